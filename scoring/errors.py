@@ -1,0 +1,23 @@
+"""The one error that bad input raises, worded the same in the terminal and the browser."""
+
+from collections.abc import Iterable
+
+PROBLEMS_SHOWN = 12
+
+
+class InputError(ValueError):
+    """Input that is wrong or ambiguous. Each problem names its row, its value and a remedy."""
+
+    def __init__(self, summary: str, problems: Iterable[str] = ()) -> None:
+        self.summary = summary
+        self.problems = tuple(problems)
+        lines = [summary, *(f"- {problem}" for problem in self.problems[:PROBLEMS_SHOWN])]
+        if len(self.problems) > PROBLEMS_SHOWN:
+            lines.append(f"- and {len(self.problems) - PROBLEMS_SHOWN:,} more")
+        super().__init__("\n".join(lines))
+
+
+def quote(value: object, limit: int = 60) -> str:
+    """A user's value as a message shows it: quoted, short, and without control characters."""
+    shown = repr(value)
+    return shown if len(shown) <= limit else shown[: limit - 1] + "…"
