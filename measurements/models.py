@@ -1,0 +1,134 @@
+"""Loading a language model and its tokenizer, by hub name or from a folder, onto a device."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor
+
+from ..scoring.errors import InputError, quote
+from ..scoring.files import Json
+from ..scoring.task import Model
+
+DEVICES = ("auto", "cpu", "cuda", "mps")
+DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+LIBRARIES = ("numpy", "torch", "transformers")
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    """A frozen network in evaluation mode, and where it came from."""
+
+    network: Any
+    tokenizer: Any
+    record: Model  # what task.json says; a folder is named without its path
+    identity: Json  # changes whenever the network's outputs could, so it keys saved work
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device(self.network.device)
+
+    @property
+    def device_name(self) -> str:
+        """The device and precision, as task.json records them."""
+        cuda = self.device.type == "cuda"
+        name = torch.cuda.get_device_name(self.device) if cuda else self.device.type
+        return f"{name}, {str(self.network.dtype).removeprefix('torch.')}"
+
+
+def choose_device(name: str) -> torch.device:
+    """The device that --device names. Each process of a shared run takes its own GPU."""
+    if name not in DEVICES:
+        raise InputError(f"--device is {quote(name)}. Use: {', '.join(DEVICES)}.")
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    if name == "auto":
+        name = next((kind for kind, found in present.items() if found), "cpu")
+    if not present.get(name, True):
+        raise InputError(
+            f"--device is {name}, but torch {torch.__version__} finds no such device here. "
+            "Use --device cpu, or install a build of torch that supports it."
+        )
+    if name == "cuda":
+        return torch.device(name, int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+    return torch.device(name)
+
+
+def load_model(
+    name: str, *, revision: str | None = None, device: str = "auto", dtype: str | None = None
+) -> LoadedModel:
+    """Load a decoder model, in float32 unless told otherwise. No code from the hub is run."""
+    dtype = dtype or "float32"
+    if dtype not in DTYPES:
+        raise InputError(f"--dtype is {quote(dtype)}. Use: {', '.join(DTYPES)}.")
+    target = choose_device(device)
+    folder = Path(name).expanduser()
+    local = folder.is_dir()
+    source = str(folder) if local else name
+    where: Json = {"revision": None if local else revision or None, "trust_remote_code": False}
+    library: Any = transformers
+    library.logging.disable_progress_bar()
+    try:
+        network, report = library.AutoModelForCausalLM.from_pretrained(
+            source, dtype=DTYPES[dtype], output_loading_info=True, **where
+        )
+        tokenizer = library.AutoTokenizer.from_pretrained(source, **where)
+        network = network.to(target).eval().requires_grad_(False)
+    except Exception as error:  # the hub, safetensors and tokenizers each raise their own kinds
+        raise _load_failure(name, error) from error
+    # transformers fills in what is absent, with random weights or an empty vocabulary.
+    if missing := sorted(report["missing_keys"]):
+        raise _load_failure(name, ValueError(f"It has no weights for {missing[0]}."))
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise _load_failure(name, ValueError("It has no tokenizer files."))
+    if local:
+        record, weights = Model(folder.resolve().name), _folder_state(folder)
+    else:
+        record, weights = Model(name, _commit(name, where["revision"])), []
+    identity = {
+        "model": [record.name, record.revision, weights],
+        "arithmetic": [target.type, dtype, torch.__version__, transformers.__version__],
+    }
+    return LoadedModel(network, tokenizer, record, identity)
+
+
+def pad_left(sequences: Sequence[Sequence[int]], device: torch.device) -> dict[str, Tensor]:
+    """A network's inputs for token lists of any lengths, each ending in the last column."""
+    width = max(map(len, sequences))
+    tokens = [[0] * (width - len(sequence)) + list(sequence) for sequence in sequences]
+    lengths = torch.tensor([len(sequence) for sequence in sequences], device=device)
+    positions = torch.arange(width, device=device) - (width - lengths)[:, None]
+    return {
+        "input_ids": torch.tensor(tokens, device=device),
+        "attention_mask": (positions >= 0).long(),
+        "position_ids": positions.clamp(min=0),
+    }
+
+
+def _commit(name: str, revision: str | None) -> str | None:
+    """The commit that was loaded, which names its folder in the hub's cache."""
+    library: Any = transformers
+    path = library.utils.cached_file(name, "config.json", revision=revision, local_files_only=True)
+    return Path(path).parent.name if path else revision
+
+
+def _folder_state(folder: Path) -> list[Any]:
+    files = sorted(path for path in folder.iterdir() if path.is_file())
+    return [[path.name, path.stat().st_size, path.stat().st_mtime_ns] for path in files]
+
+
+def _load_failure(name: str, error: Exception) -> InputError:
+    cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+    if isinstance(error, MemoryError | torch.OutOfMemoryError):
+        remedy = "It does not fit in memory. Try --dtype bfloat16, or a larger device."
+    elif Path(name).expanduser().is_dir():
+        remedy = "The folder must hold a model and a tokenizer, as save_pretrained writes them."
+    else:
+        remedy = (
+            "Check the name, the revision and the network; a gated model needs `hf auth login`. "
+            "Or download it elsewhere and set `model:` in the config to its folder."
+        )
+    return InputError(f"The model {quote(name, 200)} can't be loaded.", [cause, remedy])

@@ -1,0 +1,164 @@
+"""Long runs: saved in parts so that they resume, shared between processes, and shown as a bar."""
+
+import atexit
+import io
+import json
+import os
+import zipfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, is_dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+from ..scoring.errors import InputError
+from ..scoring.files import sha256, write_files
+
+# Part of every saved part's name, so that a part in another format is never read.
+WORK_FORMAT = "observerbench.work.v1"
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Arrays = dict[str, NDArray[Any]]
+
+
+class Work:
+    """The saved parts of one run.
+
+    `key` is whatever the results depend on besides a stage's items: usually the config and the
+    model's identity. Under torchrun or `accelerate launch`, every process makes the same calls,
+    computes its share of the parts and receives them all.
+    """
+
+    def __init__(self, folder: Path, key: object) -> None:
+        self._folder = folder
+        self._key = fingerprint([WORK_FORMAT, key])
+        self._rank = int(os.environ.get("RANK", 0))
+        self._processes = int(os.environ.get("WORLD_SIZE", 1))
+
+    @property
+    def writes_output(self) -> bool:
+        """True in one process of a run; the others' runners return None."""
+        return self._rank == 0
+
+    def map(
+        self,
+        stage: str,
+        items: Sequence[Item],
+        compute: Callable[[Sequence[Item]], Mapping[str, NDArray[Any]]],
+        *,
+        part_size: int,
+        key: object = None,
+    ) -> Arrays:
+        """Run `compute` on each `part_size` items, and join its arrays along their first axis."""
+        stem = fingerprint([self._key, stage, key])
+        parts = [items[start : start + part_size] for start in range(0, len(items), part_size)]
+        share = range(self._rank, len(parts), self._processes)
+        paths = {
+            index: self._folder / f"{fingerprint([stem, parts[index]])}.npz" for index in share
+        }
+        done = {index: saved for index in share if (saved := _read_part(paths[index]))}
+        with progress_bar(shown=self.writes_output and len(done) < len(share)) as progress:
+            bar = progress.add_task(stage, total=len(share), completed=len(done))
+            for index in share:
+                if index not in done:
+                    done[index] = dict(compute(parts[index]))
+                    _write_part(paths[index], done[index])
+                    progress.advance(bar)
+        if self._processes > 1:
+            done = _exchange(done)
+        ordered = [done[index] for index in range(len(parts))]
+        names = ordered[0] if ordered else ()
+        return {name: np.concatenate([part[name] for part in ordered]) for name in names}
+
+
+class Batcher:
+    """Calls a function on batches, halving their size for good whenever memory runs out."""
+
+    def __init__(self, size: int) -> None:
+        self.size = max(1, size)
+
+    def map(
+        self, items: Sequence[Item], compute: Callable[[Sequence[Item]], Result]
+    ) -> list[Result]:
+        """One result a batch, in order."""
+        results: list[Result] = []
+        start = 0
+        while start < len(items):
+            batch = items[start : start + self.size]
+            try:
+                results.append(compute(batch))
+                start += len(batch)
+            except (MemoryError, RuntimeError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                if len(batch) == 1:
+                    raise InputError(
+                        "Memory ran out on a batch of one. Try --dtype bfloat16, shorter prompts "
+                        "or a larger device; the finished parts are kept."
+                    ) from None
+                self.size = len(batch) // 2
+        return results
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """CUDA has an error class for it, but MPS and the CPU allocator only say so in words."""
+    words = ("out of memory", "can't allocate memory", "not enough memory")
+    return isinstance(error, MemoryError) or any(word in str(error).lower() for word in words)
+
+
+def progress_bar(*, shown: bool = True) -> Progress:
+    """A bar with the time left, on standard error."""
+    columns = ("{task.description}", BarColumn(), MofNCompleteColumn())
+    left = TimeRemainingColumn(elapsed_when_finished=True)
+    return Progress(
+        *columns, left, console=Console(stderr=True), disable=not shown, speed_estimate_period=3600
+    )
+
+
+def fingerprint(value: object) -> str:
+    """A hash of plain data, dataclasses and arrays, the same in every process."""
+    return sha256(json.dumps(value, sort_keys=True, default=_plain).encode())[:32]
+
+
+def _plain(value: object) -> object:
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return [str(value.dtype), value.shape, sha256(value.tobytes())]
+    if isinstance(value, range):
+        return list(value)
+    raise TypeError(f"A {type(value).__name__} can't key saved work.")
+
+
+def _read_part(path: Path) -> Arrays | None:
+    """A part that is missing or damaged is computed again."""
+    try:
+        with np.load(io.BytesIO(path.read_bytes())) as stored:
+            return dict(stored)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        return None
+
+
+def _write_part(path: Path, arrays: Arrays) -> None:
+    buffer = io.BytesIO()
+    named: dict[str, Any] = arrays
+    np.savez(buffer, **named)
+    write_files(path.parent, {path.name: buffer.getvalue()})
+
+
+def _exchange(mine: dict[int, Arrays]) -> dict[int, Arrays]:
+    from torch import distributed
+
+    if not distributed.is_initialized():
+        # After a resume, one process may have nothing to do while another has hours.
+        distributed.init_process_group("gloo", timeout=timedelta(days=7))
+        atexit.register(distributed.destroy_process_group)
+    shares: list[dict[int, Arrays]] = [{} for _ in range(distributed.get_world_size())]
+    distributed.all_gather_object(shares, mine)
+    return {index: part for share in shares for index, part in share.items()}
