@@ -1,0 +1,8 @@
+"""The one reader of tables, however they were saved, and the one writer."""
+
+from .limits import MAX_ROWS
+from .reading import read_table
+from .table import Table
+from .writing import write_csv
+
+__all__ = ["MAX_ROWS", "Table", "read_table", "write_csv"]

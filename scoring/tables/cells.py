@@ -1,0 +1,63 @@
+"""What one cell's text means: a number, a yes or no, or nothing."""
+
+import math
+import re
+from collections.abc import Iterable
+
+MISSING = frozenset(
+    {"", "nan", "-nan", "na", "n/a", "n.a.", "#n/a", "<na>", "null", "none", "nil", "missing"}
+    | {"-", "--", "–", "—", "?", ".", "\\n"}
+)
+_YES = ("1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero")
+_NO = ("0", "false", "f", "no", "n", "falsch", "faux", "falso")
+FLAGS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
+
+_SPACED_THOUSANDS = re.compile(r"[+-]?\d{1,3}(?:[ \xa0\u202f\u2009'’]\d{3})+(?:[.,]\d*)?")
+_WRITTEN_WITH = {
+    ".": re.compile(r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"),
+    ",": re.compile(r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+)(?:[eE][+-]?\d+)?"),
+}
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
+def number(cell: str, decimal: str) -> float | None:
+    """The cell's finite value when `decimal` is the decimal mark, or None when it has none."""
+    text = cell.strip().replace("−", "-")
+    percent = text.endswith("%")
+    text = text.removesuffix("%").rstrip()
+    if _SPACED_THOUSANDS.fullmatch(text):
+        text = re.sub(r"[^\d.,+-]", "", text)
+    if not _WRITTEN_WITH[decimal].fullmatch(text):
+        return None
+    value = float(text.replace("," if decimal == "." else ".", "").replace(",", "."))
+    if not math.isfinite(value):
+        return None
+    return value / 100 if percent else value
+
+
+def is_number(cell: str) -> bool:
+    return number(cell, ".") is not None or number(cell, ",") is not None
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The decimal marks that the cells prove: 0,5 proves a comma, and 1,234 proves nothing."""
+    marks = set()
+    for cell in cells:
+        if "," in cell or "." in cell:
+            readable = [mark for mark in ".," if number(cell, mark) is not None]
+            if len(readable) == 1:
+                marks.add(readable[0])
+    return marks
+
+
+def flag(cell: str) -> bool | None:
+    word = cell.strip().lower()
+    if word in FLAGS:
+        return FLAGS[word]
+    for mark in ".,":
+        if (value := number(word, mark)) in (0, 1):
+            return bool(value)
+    return None
