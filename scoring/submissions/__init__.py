@@ -1,0 +1,1 @@
+"""From a predictions file to a row on a sealed board."""
