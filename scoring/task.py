@@ -1,10 +1,11 @@
 """A task, and the folder that stores it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from .errors import InputError, quote
 from .files import Json, check_format, read_bytes, read_json_object, sha256
@@ -17,6 +18,8 @@ SOURCES = ("measured", "synthetic", "reported")
 ACCESS_LEVELS = ("inputs", "outputs", "internals")
 # Safe as a folder name and in an address.
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,127}")
+
+Derived = TypeVar("Derived")
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Task:
     notes: Json = field(default_factory=dict)
     provenance: Json = field(default_factory=dict)
     format: str = TASK_FORMAT
-    _tables: dict[str, Table] = field(default_factory=dict, repr=False, compare=False)
+    _memo: dict[object, Any] = field(default_factory=dict, repr=False, compare=False, init=False)
 
     @property
     def id(self) -> str:
@@ -81,13 +84,36 @@ class Task:
         return data
 
     def table(self, name: str) -> Table:
-        if name not in self._tables:
-            self._tables[name] = read_table(self.read(name), name)
-        return self._tables[name]
+        if name not in self._memo:
+            self._memo[name] = read_table(self.read(name), name)
+        table: Table = self._memo[name]
+        return table
+
+    def budget(self, asked: int | None) -> int | None:
+        """The measurement budget meant: the one asked for, or the largest."""
+        if asked is None:
+            return max(self.measurement_budgets, default=None)
+        if asked not in self.measurement_budgets:
+            offered = ", ".join(map(str, self.measurement_budgets)) or "none"
+            raise InputError(f"{self.name} has no measurement budget {asked}; it has {offered}.")
+        return asked
 
     def verify(self) -> None:
         for name in self.files:
             self.read(name)
+
+
+def once_per_task(derive: Callable[[Task], Derived]) -> Callable[[Task], Derived]:
+    """Keep what `derive` reads from a task for as long as the task itself is kept."""
+
+    @wraps(derive)
+    def remembered(task: Task) -> Derived:
+        if derive not in task._memo:
+            task._memo[derive] = derive(task)
+        value: Derived = task._memo[derive]
+        return value
+
+    return remembered
 
 
 def predictions_name(budget: int | None) -> str:
@@ -153,3 +179,12 @@ def _one_of(stored: Json, key: str, allowed: tuple[str, ...]) -> Any:
     if stored[key] not in allowed:
         raise ValueError(f"{key} is {quote(stored[key])}; it must be one of {', '.join(allowed)}")
     return stored[key]
+
+
+def rows_of(table: Table, key: str, ids: Sequence[str]) -> list[int]:
+    """Where each ID stands in one of a task's own tables."""
+    places = {value: row for row, value in enumerate(table.text(key))}
+    try:
+        return [places[value] for value in ids]
+    except KeyError as error:
+        raise InputError(f"{table.name} is damaged: it has no row for {error}.") from None
