@@ -99,10 +99,10 @@ def _web_address(address: str | None, option: str) -> str | None:
 
     if not address:
         return None
+    if "@" in address:
+        raise InputError(f"{option} must not hold a user name or password: pages would show it.")
     with suppress(ValueError):
         parts = urlsplit(address)
-        if "@" in parts.netloc:
-            raise typer.BadParameter("it would publish a user name or password.", param_hint=option)
         if parts.scheme in ("https", "http") and parts.hostname:
             return address
     raise InputError(f"{option} is {quote(address)}; it must be an address that starts https://.")

@@ -1,0 +1,43 @@
+"""What each package may import, held on the whole import graph, lazy imports included."""
+
+import sys
+
+import grimp
+import pytest
+
+ALLOWED = {
+    "scoring": {"zipfile_zstd", "compression"},
+    "measurements": {
+        *("scoring", "numpy", "pandas", "yaml", "rich", "jinja2"),
+        *("accelerate", "human_eval", "psutil", "safetensors", "sklearn", "torch", "transformers"),
+    },
+    "builder": {"scoring", "filelock", "jinja2", "markdown", "markupsafe", "numpy"},
+    "cli": {"scoring", "measurements", "builder", "rich", "typer"},
+}
+
+
+@pytest.fixture(scope="module")
+def graph():
+    return grimp.build_graph(
+        *(f"observerbench.{package}" for package in ALLOWED),
+        include_external_packages=True,
+        exclude_type_checking_imports=True,
+        cache_dir=None,
+    )
+
+
+@pytest.mark.parametrize("package", ALLOWED)
+def test_a_package_imports_only_what_it_may(graph, package):
+    root = f"observerbench.{package}"
+    imports = [
+        (module, imported)
+        for module in graph.find_descendants(root) | {root}
+        for imported in graph.find_modules_directly_imported_by(module)
+    ]
+    allowed = {package, *ALLOWED[package], *sys.stdlib_module_names}
+    assert imports
+    assert not [
+        f"{module} imports {imported}"
+        for module, imported in imports
+        if imported.removeprefix("observerbench.").partition(".")[0] not in allowed
+    ]
