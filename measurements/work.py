@@ -77,6 +77,10 @@ class Work:
         return {name: np.concatenate([part[name] for part in ordered]) for name in names}
 
 
+class OutOfMemory(InputError, MemoryError):
+    """A message for the user, unless an outer Batcher can still shrink."""
+
+
 class Batcher:
     """Calls a function on batches, halving their size for good whenever memory runs out."""
 
@@ -98,7 +102,7 @@ class Batcher:
                 if not is_out_of_memory(error):
                     raise
                 if len(batch) == 1:
-                    raise InputError(
+                    raise OutOfMemory(
                         "Memory ran out on a batch of one. Try --dtype bfloat16, shorter prompts "
                         "or a larger device; the finished parts are kept."
                     ) from None

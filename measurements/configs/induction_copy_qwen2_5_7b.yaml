@@ -1,0 +1,39 @@
+# The full Copy-v2 protocol on Qwen2.5-7B, for a GPU. docs/measuring.md has the protocol.
+runner: induction_copy
+version: v1
+title: Induction copy in Qwen2.5-7B
+model: Qwen/Qwen2.5-7B
+revision: d149729398750b98c0af14eb82c78cfe92750796
+dtype: bfloat16
+lengths: [32, 64]
+gaps: [8, 16]
+bank_tokens: 4096
+reference_prompts: 128
+discovery_prompts: 128
+head_fit_prompts: 256
+confirmation_prompts: 256
+fit_prompts: 256
+test_prompts: 512
+collateral_prompts: 128
+oversample: 2
+least_margin: 1.3862943611198906  # ln 4
+least_coverage: [0.80, 0.75, 0.70]  # overall, in each family, in each family of each bank
+shortlist: 32
+stop_at_failed_gate: true
+budgets: [16, 40, 64, 128]
+target_fractions: [0.25, 0.5, 0.75]
+token_seed: 12071
+sequence_seed: 12103
+mask_seed: 9151
+
+quick:
+  lengths: [20]
+  reference_prompts: 8
+  discovery_prompts: 8
+  head_fit_prompts: 16
+  confirmation_prompts: 8
+  fit_prompts: 16
+  test_prompts: 16
+  collateral_prompts: 2
+  oversample: 3
+  stop_at_failed_gate: false

@@ -1,0 +1,84 @@
+"""Which masks an observer may fit on, and which it is asked about. No measurement is consulted."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from ...scoring.errors import InputError
+from ...scoring.files import sha256
+from ..ablation.terms import all_masks
+
+# After the singles and pairs, the copy protocol measures one mask of each of these sizes.
+COPY_HEADS = 8
+COPY_SIZES = (8, 3, 7, 4, 5, 6)
+
+
+@dataclass(frozen=True)
+class Design:
+    """Masks are rows of `all_masks`: numbers whose least significant bit is the first head."""
+
+    heads: int
+    calibration: tuple[int, ...]  # in order; a measurement budget is a prefix
+    pools: tuple[tuple[int, ...], ...]
+
+    @property
+    def queries(self) -> list[int]:
+        return [mask for pool in self.pools for mask in pool]
+
+    def bits(self, mask: int) -> str:
+        """The mask as tables write it, with the first head leftmost."""
+        return f"{mask:0{self.heads}b}"[::-1]
+
+    def mask_id(self, mask: int) -> str:
+        """The original benchmark's ID for the same bits."""
+        text = json.dumps({"mask_bits": self.bits(mask)}, separators=(",", ":"))
+        return f"mask_{sha256(text.encode())[:16]}"
+
+
+def ioi_design(
+    is_name_mover: Sequence[bool], measurements: int, pools: int, sizes: Sequence[int], seed: int
+) -> Design:
+    """Each pool has a mask of each of `sizes` with at most one name mover off, and one with more.
+
+    Calibration is the empty mask, the single heads, then uniform draws from what is left: picks
+    that were optimal for one observer's basis would favour that observer.
+    """
+    random = np.random.default_rng(seed)
+    masks = all_masks(len(is_name_mover))
+    first = [0, *(1 << head for head in range(len(is_name_mover)))]
+    size, many = masks.sum(axis=1), masks[:, list(is_name_mover)].sum(axis=1) >= 2
+    columns = []
+    for stratum in (~many, many):
+        for wanted in sorted(set(sizes)):
+            free = np.setdiff1d(np.flatnonzero(stratum & (size == wanted)), first)
+            needed = pools * sizes.count(wanted)
+            if len(free) < needed:
+                raise InputError(
+                    f"The pools need {needed} masks of {wanted} heads in each stratum, and one has "
+                    f"only {len(free)}. Lower `pools`, or change `pool_sizes`."
+                )
+            columns.append(random.choice(free, needed, replace=False).reshape(pools, -1))
+    pooled = np.hstack(columns)
+    rest = random.permutation(np.setdiff1d(np.arange(len(masks)), [*first, *pooled.flat]))
+    if measurements > len(first) + len(rest):
+        raise InputError(
+            f"Only {len(first) + len(rest)} masks are outside the pools. Lower `budgets`."
+        )
+    calibration = [*first, *rest.tolist()][:measurements]
+    return Design(len(is_name_mover), tuple(calibration), tuple(map(tuple, pooled.tolist())))
+
+
+def copy_design(seed: int, pool_size: int = 8) -> Design:
+    """Half the masks calibrate: empty, singles, pairs, one of each larger size, then at random.
+    The other half form the pools."""
+    shuffled: list[int] = np.random.default_rng(seed).permutation(2**COPY_HEADS).tolist()
+    singles = [1 << head for head in range(COPY_HEADS)]
+    first = [0, *singles, *(one | other for one, other in combinations(singles, 2))]
+    first += [next(mask for mask in shuffled if mask.bit_count() == size) for size in COPY_SIZES]
+    order = first + [mask for mask in shuffled if mask not in first]
+    half = len(order) // 2
+    pools = (tuple(order[at : at + pool_size]) for at in range(half, len(order), pool_size))
+    return Design(COPY_HEADS, tuple(order[:half]), tuple(pools))
