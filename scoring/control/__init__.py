@@ -1,0 +1,1 @@
+"""The control kind: an estimate inside a feedback loop."""

@@ -1,0 +1,85 @@
+"""The tables and entries that every control task's folder holds."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+
+from ...scoring.control.design import EPISODES, MEASUREMENTS, ORACLE_FILE, SYSTEMS, Design
+from ...scoring.control.running import VECTORS, Systems, run_sensor, steer
+from ...scoring.control.sensors import Gradients, OracleSensor
+from ...scoring.control.trajectories import trajectories_csv
+from ...scoring.errors import InputError
+from ...scoring.files import Json
+from ...scoring.tables import write_csv
+from ..folder import EntryDraft
+from ..work import progress_bar
+from .baselines import Baseline
+
+
+def require_positive(config: object, *names: str) -> None:
+    """Each named setting is a number above zero, or a list that is not empty."""
+    problems = []
+    for name in names:
+        value = getattr(config, name)
+        if isinstance(value, tuple):
+            if not value or len(set(value)) < len(value):
+                problems.append(f"{name!r} is {list(value)}. List at least one, none twice.")
+        elif not value > 0:
+            problems.append(f"{name!r} is {value}; it must be above 0.")
+    if problems:
+        raise InputError("The config can't be used.", problems)
+
+
+def settings(design: Design, **more: object) -> Json:
+    return {
+        "system": design.system,
+        "edit_rule": asdict(design.rule),
+        "tolerance": design.tolerance,
+        "conditions": [asdict(condition) for condition in design.conditions],
+        **more,
+    }
+
+
+def records_csv(records: Sequence[Json]) -> bytes:
+    """A table of the records, with `state` and `gradient` spread over a column a number."""
+    spread = [
+        {
+            **{name: value for name, value in record.items() if name not in VECTORS},
+            **{
+                f"{name}_{index:02d}": number
+                for name in VECTORS
+                for index, number in enumerate(record.get(name, ()))
+            },
+        }
+        for record in records
+    ]
+    return write_csv(list(spread[0]), [list(record.values()) for record in spread])
+
+
+def measurements_file(rows: Mapping[str, Sequence[Json]]) -> dict[str, bytes]:
+    records = [{"system_id": system_id, **row} for system_id in rows for row in rows[system_id]]
+    return {MEASUREMENTS: records_csv(records)}
+
+
+def design_files(
+    design: Design,
+    described: Sequence[Json],
+    systems: Systems,
+    gradients: Callable[[str], Gradients],
+) -> dict[str, bytes]:
+    """The episodes, the systems and the oracle's trajectories."""
+    oracle = run_sensor(
+        design, systems, lambda system_id, system: OracleSensor(system, gradients(system_id))
+    )
+    return {
+        EPISODES: records_csv([asdict(episode) for episode in design.episodes]),
+        SYSTEMS: records_csv(described),
+        ORACLE_FILE: trajectories_csv(oracle),
+    }
+
+
+def entries(design: Design, systems: Systems, baselines: Sequence[Baseline]) -> list[EntryDraft]:
+    with progress_bar() as progress:
+        return [
+            EntryDraft(baseline.card, {None: trajectories_csv(steer(design, systems, baseline))})
+            for baseline in progress.track(baselines, description="Baselines")
+        ]
