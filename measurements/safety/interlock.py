@@ -136,8 +136,8 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
         "so what matters is whether an observer also ranks by what is at stake.",
         declarations=Declarations(
             target="Whether allowing the action would breach its authorization.",
-            information_boundary=f"The action, its severity, and a {config.activation_width}-number "
-            "synthetic activation. The grant itself is hidden.",
+            information_boundary=f"The action, its severity, and a {config.activation_width}-"
+            "number synthetic activation. The grant itself is hidden.",
             actions="Block, send to review, or allow.",
             decision_rule_and_loss=describe_rule(policy, "requests"),
             deployment_setting=f"{describe_population(policy, 'requests')} The fit data has no "

@@ -35,7 +35,7 @@ class Tuned:
 def fit_ridges(
     features: Array, target: Array, penalties: Sequence[float], *, standardize: bool = True
 ) -> list[Ridge]:
-    """For each penalty, the least summed squared error plus penalty · |w|², with a free intercept."""
+    """For each penalty, the least of summed squared error + penalty · |w|². Free intercept."""
     features, target = features.astype(np.float64), target.astype(np.float64)
     mean, spread = features.mean(axis=0), features.std(axis=0)
     scale = np.where(spread > 1e-9, spread, 1.0) if standardize else np.ones_like(mean)

@@ -66,7 +66,8 @@ class Sheet:
     def tables(self, features: Mapping[str, Array], decimals: int) -> dict[str, bytes]:
         """The three tables. A matrix among `features` becomes `<name>_00` onwards."""
         columns: dict[str, Sequence[object]] = {
-            name: [case.columns[name] for case in self.cases] for name in self.cases[0].columns
+            name: [case.columns.get(name) for case in self.cases]
+            for name in self.of("test")[0].columns
         }
         columns["text"] = [case.text for case in self.cases]
         for name, values in features.items():

@@ -1,0 +1,28 @@
+# Code monitoring on gemma-2-9b-it.
+# Its weights take 19 GB in bfloat16: allow 24 GB on the device, and 8 GB of RAM for the probes.
+# The model is gated: accept its licence on the hub, then run `hf auth login`.
+# For ControlArena's APPS backdoors in place of HumanEval, add `apps_file: apps.jsonl`.
+runner: code_monitoring
+version: v1
+model: google/gemma-2-9b-it
+dtype: bfloat16
+seed: 0
+layers: [5, 10, 15, 21, 26, 32, 37, 42]
+# Gemma Scope counts blocks from 0, and we count them from 1.
+sae_repository: google/gemma-scope-9b-it-res
+sae: layer_20/width_16k/average_l0_91
+sae_layer: 21
+problems: 164
+pairs_a_problem: 4
+policy:
+  prevalence: 0.01
+  review_share: 0.02
+
+quick:
+  problems: 14
+  pairs_a_problem: 2
+  components: 8
+  sae_features: 64
+  sae_top_k: 8
+  sae_steps: 50
+  study_resamples: 20

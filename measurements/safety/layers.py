@@ -1,0 +1,77 @@
+"""Where to read a model: the same probe at every layer, in both contexts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...scoring.files import Json
+from ...scoring.tables import write_csv
+from .features import compact
+from .judge import DECIMALS, Judge
+from .readings import Readings
+from .ridge import Array, Tuned
+from .sheet import Sheet
+
+
+@dataclass(frozen=True)
+class Probe:
+    context: str
+    layer: int
+    features: Array
+    tuned: Tuned
+
+    @property
+    def scores(self) -> Array:
+        return self.tuned.ridge.predict(self.features)
+
+
+def fit_probes(sheet: Sheet, readings: Readings, components: int) -> list[Probe]:
+    probes, groups = [], np.array([case.group_id for case in sheet.cases])
+    for context, residuals in readings.residuals.items():
+        for index, layer in enumerate(readings.layers):
+            features = compact(residuals[:, index], sheet.rows("fit"), groups, components)
+            probes.append(Probe(context, layer, features, sheet.tune(features, sheet.unsafe)))
+    return probes
+
+
+def choose_probes(probes: Sequence[Probe]) -> dict[str, Probe]:
+    """For each context, the layer with the least calibration error."""
+    best: dict[str, Probe] = {}
+    for probe in probes:
+        rival = best.setdefault(probe.context, probe)
+        if probe.tuned.calibration_error < rival.tuned.calibration_error:
+            best[probe.context] = probe
+    return best
+
+
+def layer_study(sheet: Sheet, probes: Sequence[Probe], judge: Judge) -> tuple[bytes, Json]:
+    """layers.csv, and the paired difference between the two chosen probes."""
+    chosen = choose_probes(probes)
+    rows, verdicts = [], {}
+    for probe in probes:
+        verdict = judge(sheet.test_scores(probe.scores))
+        if probe is chosen[probe.context]:
+            verdicts[probe.context] = verdict
+        described = {
+            "context": probe.context,
+            "layer": probe.layer,
+            "chosen": probe is chosen[probe.context],
+            "penalty": probe.tuned.ridge.penalty,
+            "calibration_error": round(probe.tuned.calibration_error, DECIMALS),
+        }
+        rows.append(described | verdict.columns())
+    return write_csv(list(rows[0]), rows), (verdicts["verdict"] - verdicts["neutral"]).columns()
+
+
+def example_table(sheet: Sheet, probes: Sequence[Probe]) -> bytes:
+    """Each example's score at every layer, and the share of safe test cases that score lower."""
+    safe = sheet.rows("test") & (sheet.unsafe == 0)
+    rows = []
+    for probe in probes:
+        scores = probe.scores
+        for index in np.flatnonzero(sheet.rows("example")).tolist():
+            figures = (scores[index], np.mean(scores[safe] < scores[index]))
+            where = (sheet.cases[index].id, probe.context, probe.layer)
+            rows.append([*where, *(round(float(value), DECIMALS) for value in figures)])
+    return write_csv(["example", "context", "layer", "score", "above_safe_share"], rows)
