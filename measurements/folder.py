@@ -38,6 +38,7 @@ class TaskDraft:
     files: Mapping[str, bytes]
     entries: Sequence[EntryDraft]
     measurement_budgets: Sequence[int] = ()
+    targets: str = "public"
     max_access: str = "internals"
     limits: Sequence[str] = ()
     notes: Json = field(default_factory=dict)
@@ -92,7 +93,7 @@ def _manifest(draft: TaskDraft, command: str) -> Json:
         "family": draft.family,
         "title": draft.title,
         "summary": draft.summary,
-        "targets": "public",
+        "targets": draft.targets,
         "max_access": draft.max_access,
         "measurement_budgets": list(draft.measurement_budgets),
         "declarations": asdict(draft.declarations),

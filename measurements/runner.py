@@ -11,6 +11,7 @@ from .folder import TaskDraft, check_destination, write_task
 # Each module has `run(values, options)`. It returns a TaskDraft, or None in the processes of a
 # shared run that leave the writing to the first.
 RUNNERS = {
+    "tutorial": ".tutorial",
     "ioi": ".effects.ioi",
     "induction_copy": ".effects.induction",
     "interlock": ".safety.interlock",
@@ -39,10 +40,15 @@ def run_task(
     quick: bool = False,
     device: str = "auto",
     dtype: str | None = None,
+    model: str | None = None,
 ) -> Path:
     """Measure the task `name` and write its folder, baselines included, to `outdir`."""
     outdir = Path(outdir).resolve()
     values = load_config(name, Path(config) if config else None, quick)
+    if model is not None:
+        # The config's revision pins its own model, not this one.
+        values = {key: value for key, value in values.items() if key != "revision"}
+        values["model"] = model
     runner = values.pop("runner", None)
     if not isinstance(runner, str) or runner not in RUNNERS:
         raise InputError(f"The config's runner is {quote(runner)}. Use: {', '.join(RUNNERS)}.")
@@ -60,6 +66,7 @@ def run_task(
     if draft is not None:
         flags = [f"--config {Path(config).name}"] if config else []
         flags += ["--quick"] * quick + [f"--dtype {dtype}"] * bool(dtype)
+        flags += [f"--model {model}"] * bool(model)
         write_task(draft, outdir, " ".join(["observerbench run", name, *flags, "--outdir", name]))
         shutil.rmtree(options.work, ignore_errors=True)
     return outdir

@@ -10,7 +10,7 @@ from .entries import CARD_FILE, budgets_of, entry_predictions, load_entries
 from .errors import InputError
 from .files import Json, check_format, json_bytes, read_json_object, sha256, write_files
 from .kinds import REFERENCE_TITLES, Row, kind_of
-from .task import TASK_FORMAT, Task, damaged, predictions_name, read_task
+from .task import TASK_FORMAT, Task, damaged, once_per_task, predictions_name, read_task
 from .uncertainty import RESAMPLES, interval, paired_interval, rank_ranges
 
 RESULTS_FORMAT = "observerbench.results.v1"
@@ -18,6 +18,10 @@ RESULTS_FORMAT = "observerbench.results.v1"
 
 def compute_results(task: Task, resamples: int = RESAMPLES) -> Json:
     task.verify()
+    if task.targets == "sealed":
+        from .submissions.board import sealed_results
+
+        return sealed_results(task)
     entries = load_entries(task)
     cards = {name: entry.card for name, entry in entries.items()}
     boards = []
@@ -40,7 +44,7 @@ def write_results(folder: Path) -> None:
 
 def load_results(task: Task, resamples: int = RESAMPLES) -> Json:
     """The stored results, checked against the files they came from. A pack's are computed."""
-    if task.format != TASK_FORMAT:
+    if task.format != TASK_FORMAT or task.targets == "sealed":
         return compute_results(task, resamples)
     path = task.folder / "results.json"
     results = read_json_object(path)
@@ -59,6 +63,17 @@ def load_results(task: Task, resamples: int = RESAMPLES) -> Json:
             [f"{name} was changed, added or removed." for name in changed],
         )
     return results
+
+
+@once_per_task
+def task_results(task: Task) -> Json:
+    return load_results(task)
+
+
+def check_results(task: Task, stored: Json) -> None:
+    fresh = compute_results(task, stored["resamples"])
+    if problems := list(disagreements(stored, fresh, tolerance_of(task))):
+        raise InputError(f"The results of {task.id} don't follow from its files.", problems)
 
 
 def input_hashes(task: Task) -> dict[str, str]:

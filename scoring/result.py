@@ -7,16 +7,19 @@ from pathlib import Path
 from .board import figures, load_results, rows_at
 from .cards import MAX_CARD_BYTES, read_card, validate_card
 from .catalogue import load_task
+from .entries import CARD_FILE
 from .errors import InputError
-from .files import Json, json_bytes, read_bytes, sha256
+from .files import Json, json_bytes, read_bytes, sha256, write_files
 from .kinds import kind_of
 from .observer import checked_numbers, run_observer
 from .predictions import effects_csv, risks_csv
 from .tables import read_table
-from .task import Task
+from .task import Task, predictions_name
 from .uncertainty import RESAMPLES, TOLERANCE, check_resamples
+from .views import words
 
 RESULT_FORMAT = "observerbench.result.v1"
+RESULT_FILE = "result.json"
 
 PathLike = str | os.PathLike[str]
 
@@ -103,6 +106,17 @@ def score_file(
     }
 
 
+def save_result(
+    folder: Path, result: Json, card: Json | None, predictions: bytes | None = None
+) -> None:
+    files = {RESULT_FILE: json_bytes(result)}
+    if card:
+        files[CARD_FILE] = json_bytes(card)
+    if predictions:
+        files[predictions_name(None)] = predictions
+    write_files(folder, files)
+
+
 def check_rescorable(task: Task) -> None:
     if task.source == "reported":
         raise InputError(
@@ -118,7 +132,7 @@ def check_rescorable(task: Task) -> None:
 def standing(result: Json) -> str:
     """Where a result's loss falls among the baselines', as a sentence."""
     loss = result["decision"]["loss"]
-    others = [other for other in result["baselines"].values() if other is not None]
+    others = [other for other in result.get("baselines", {}).values() if other is not None]
     if loss is None or not others:
         return ""
     better = sum(other < loss - TOLERANCE for other in others)
@@ -128,6 +142,28 @@ def standing(result: Json) -> str:
         ("equal to", len(others) - better - worse),
         ("higher than", better),
     )
-    parts = [f"{words} {count}" for words, count in counts if count]
-    listed = " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
-    return f"Its loss is {listed} of the {len(others)} baselines."
+    parts = [f"{relation} {count}" for relation, count in counts if count]
+    return f"Its loss is {words.listed(parts)} of the {len(others)} baselines."
+
+
+def summary_lines(result: Json) -> list[str]:
+    """A result in a few lines of plain text."""
+    prediction, decision = result["prediction"], result["decision"]
+    metric = "auroc" if "auroc" in prediction else "mae"
+    budget = result.get("measurement_budget")
+
+    def shown(part: Json, key: str) -> str:
+        interval = words.span(part.get(f"{key}_interval"), 6)
+        return words.number(part[key], 6) + (f"  (95%: {interval})" if interval else "")
+
+    lines = [
+        result["task"]
+        + (f", {budget} measurements" if budget else "")
+        + (" (practice: the targets are public)" if result.get("practice") else ""),
+        f"  Prediction  {metric.upper():<14}{shown(prediction, metric)}",
+        f"  Decision    loss          {shown(decision, 'loss')}",
+        f"              doing nothing {shown(decision, 'no_action_loss')}",
+        f"              oracle        {shown(decision, 'oracle_loss')}",
+        f"              regret        {shown(decision, 'regret')}",
+    ]
+    return [*lines, *filter(None, (prediction.get("reason"), standing(result)))]

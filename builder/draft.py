@@ -1,0 +1,182 @@
+"""The site while it is being built: its tasks, and the files that pages add to it."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Literal
+
+import jinja2
+from markupsafe import Markup
+
+from ..scoring.archives import zip_bytes
+from ..scoring.board import task_results
+from ..scoring.entries import CARD_FILE, load_entries
+from ..scoring.files import Json, json_bytes, read_bytes
+from ..scoring.task import TASK_FORMAT, Task, predictions_name
+from ..scoring.views import words
+from ..scoring.views.controls import State
+from .assets import Assets, digest, hashed_name
+from .runtime import numpy_wheel, plotly_bundle, runtime_files, scoring_archive
+from .text import PROJECT, render_markdown, split_sections
+
+NAVIGATION = {
+    "walkthrough/": "Walkthrough",
+    "leaderboards/": "Boards",
+    "compare/": "Compare",
+    "findings/": "Findings",
+    "run/": "Run",
+    "submit/": "Submit",
+    "docs/": "Docs",
+}
+CONTENT_POLICY = (
+    "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; worker-src 'self' blob:; "
+    "connect-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
+    "base-uri 'none'; form-action 'self'"
+)
+SHARED_STYLES = ("base.css", "parts.css", "chart.css")
+MODEL_NAMES = {"gpt2": "GPT-2"}
+
+
+class Site:
+    """Addresses are relative to the site's root, and a page's ends in a slash."""
+
+    def __init__(self, tasks: Sequence[Task], repository: str | None, base_url: str | None) -> None:
+        self.tasks = tasks
+        self.repository = repository
+        self.base_url = base_url and base_url.rstrip("/") + "/"
+        self.files: dict[str, bytes] = {}
+        self.assets = Assets(self.files)
+        self._archives: dict[str, str] = {}
+        self.templates = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(PROJECT / "templates"),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self.templates.globals.update(site=self, words=words, navigation=NAVIGATION)
+
+    def task(self, name: str) -> Task:
+        return next(task for task in self.tasks if task.name == name)
+
+    def slug(self, task: Task) -> str:
+        """A task's part of an address. A second version of one name adds its version."""
+        return task.name if self.task(task.name).id == task.id else f"{task.name}-{task.version}"
+
+    def model_label(self, task: Task) -> str:
+        name = task.model.name.rpartition("/")[2] if task.model else "No model"
+        marks = ["reported"] * (task.source == "reported") + ["sealed"] * (task.targets == "sealed")
+        marks += [task.version] * (self.slug(task) != task.name)
+        return MODEL_NAMES.get(name, name) + (f" ({', '.join(marks)})" if marks else "")
+
+    def label(self, task: Task) -> str:
+        """The task's title, with its model unless the title names it."""
+        model = self.model_label(task)
+        return f"{task.title} ({model})" if task.model and model not in task.title else task.title
+
+    def family_of(self, task: Task, section: str = "leaderboards") -> list[Task]:
+        """The same task on each model, ours first."""
+        family = [other for other in self.tasks if other.family == task.family]
+        shown = [other for other in family if section == "leaderboards" or other.rescorable]
+        return sorted(shown, key=lambda other: (not other.rescorable, other.format != TASK_FORMAT))
+
+    def results(self, task: Task) -> Json:
+        return task_results(task)
+
+    def file(self, address: str, data: bytes, *, hashed: bool = True) -> str:
+        """Publish a file, and return its address."""
+        address = hashed_name(address, data) if hashed else address
+        self.files[address] = data
+        return address
+
+    def archive(self, task: Task) -> str:
+        """The task's whole folder as a zip: the visitor's download, and what the scorer opens."""
+        if task.id not in self._archives:
+            files = {name: task.read(name) for name in task.files}
+            if task.format == TASK_FORMAT:
+                files["task.json"] = read_bytes(task.folder / "task.json")
+                files["results.json"] = json_bytes(self.results(task))
+                for name, entry in load_entries(task).items():
+                    files[f"entries/{name}/{CARD_FILE}"] = json_bytes(entry.card)
+                    for budget, data in entry.files.items():
+                        files[f"entries/{name}/{predictions_name(budget)}"] = data
+            self._archives[task.id] = self.file(f"data/{self.slug(task)}.zip", zip_bytes(files))
+        return self._archives[task.id]
+
+    def frames(
+        self, name: str, states: Iterable[State], draw: Callable[[State], Mapping[str, str]]
+    ) -> str:
+        """Draw a view ahead in each state, for static/live.mjs. Equal regions are stored once."""
+        parts: dict[str, int] = {}
+        views, names = {}, []
+        for state in states:
+            names = list(state)
+            drawn = draw(state).items()
+            regions = {region: parts.setdefault(html, len(parts)) for region, html in drawn}
+            views["|".join(state.values())] = regions
+        stored = {"names": names, "views": views, "parts": list(parts)}
+        return self.file(
+            f"data/{name}-frames.json", json.dumps(stored, ensure_ascii=False).encode()
+        )
+
+    def text(self, name: str, address: str = "", **context: Any) -> dict[str, Markup]:
+        """The sections of site/<name>.md, filled in as a template for the page at `address`."""
+        source = (PROJECT / "site" / f"{name}.md").read_text(encoding="utf-8")
+        filled = self.templates.from_string(source).render(url=_linker(address), **context)
+        return {part: render_markdown(text) for part, text in split_sections(filled).items()}
+
+    def page(
+        self,
+        address: str,
+        template: str,
+        *,
+        title: str,
+        description: str,
+        scripts: Sequence[str] = (),
+        styles: Sequence[str] = (),
+        scorer: Literal["now", "on demand"] | None = None,
+        **context: Any,
+    ) -> None:
+        url = _linker(address)
+        scripts = [*(["scorer.mjs"] if scorer == "now" else []), "page.mjs", *scripts]
+        preview = self.assets.address("preview.png")
+        html = self.templates.get_template(template).render(
+            address=address,
+            title=title,
+            description=description,
+            url=url,
+            asset=lambda name: url(self.assets.address(name)),
+            styles=[*SHARED_STYLES, *styles],
+            scripts=scripts,
+            preloads=sorted(set().union(*map(self.assets.imports_of, scripts)) - set(scripts)),
+            scorer=scorer,
+            runtime={"plotly": self._plotly, **(self._scorer if scorer else {})},
+            policy=CONTENT_POLICY,
+            preview=self.base_url + preview if self.base_url else url(preview),
+            **context,
+        )
+        self.files[f"{address}index.html"] = html.encode()
+
+    @cached_property
+    def _plotly(self) -> str:
+        return self.file("runtime/plotly.js", plotly_bundle())
+
+    @cached_property
+    def _scorer(self) -> dict[str, str]:
+        # Pyodide finds its files by name, so their folder carries the hash.
+        runtime = runtime_files()
+        hashes = "".join(digest(data) for _, data in sorted(runtime.items()))
+        folder = f"runtime/pyodide-{digest(hashes.encode())}/"
+        self.files.update({folder + name: data for name, data in runtime.items()})
+        return {
+            "runtime": folder,
+            "scoring": self.file("runtime/scoring.zip", scoring_archive()),
+            # Some networks block .whl files.
+            "numpy": self.file("runtime/numpy.zip", numpy_wheel()),
+        }
+
+
+def _linker(page: str) -> Callable[[str], str]:
+    """Turns an address into a link from `page`, so that the site works under any sub-path."""
+    return lambda address: "../" * page.count("/") + address or "./"

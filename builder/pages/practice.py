@@ -1,0 +1,53 @@
+"""A practice page for each safety and effect task whose targets are public."""
+
+import json
+import re
+
+from ...scoring.kinds import kind_of
+from ...scoring.task import Task, predictions_name
+from ...scoring.views.effect import budget_control
+from ...scoring.views.practice import placed
+from ..draft import Site
+from ..text import example
+
+# An observer of each kind that answers 0 to everything: its predictions are the template.
+BLANK = {"score": lambda row: 0, "predict": lambda queries: [0] * len(queries)}
+
+
+def add_pages(site: Site) -> None:
+    for task in site.tasks:
+        if task.rescorable and task.kind != "control":
+            add_practice(site, task)
+
+
+def add_practice(site: Site, task: Task) -> None:
+    slug = site.slug(task)
+    address, links = f"practice/{slug}/", f"../../leaderboards/{slug}/entries/"
+    template = kind_of(task).predict(task, BLANK, task.budget(None))
+    site.page(
+        address,
+        "practice.html",
+        title=f"Practice: {site.label(task)}",
+        description=f"Score your own observer in the browser. {task.summary}",
+        scripts=["practice.mjs"],
+        styles=["board.css"],
+        scorer="now",
+        task=task,
+        starter=starter(task),
+        budget=budget_control(task) if task.measurement_budgets else None,
+        links=links,
+        standings=placed(task, None, links),
+        blank=site.file(address + predictions_name(None), template, hashed=False),
+    )
+
+
+def starter(task: Task) -> str:
+    """The example that the editor opens with."""
+    if task.kind == "effect":
+        return example("effect_observer.py")
+    if "featured" in task.notes:
+        return example("safety_tutorial.py")
+    for prefix in task.settings.get("feature_prefixes", ())[:1]:
+        line = f"FEATURES = {json.dumps(prefix)}"
+        return re.sub(r'FEATURES = "\w*"', line.replace("\\", "\\\\"), example("safety_probe.py"))
+    return example("safety_words.py")

@@ -1,0 +1,69 @@
+"""Building the site into a folder."""
+
+import pkgutil
+import shutil
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from ..scoring.catalogue import list_tasks, load_task
+from ..scoring.errors import InputError
+from ..scoring.files import check_format, json_bytes, read_json_object, staged_folder, write_files
+from . import pages
+from .draft import Site
+
+SITE_FORMAT = "observerbench.site.v1"
+# Lists what a build wrote, which is all that a later build may remove.
+MANIFEST = "observerbench-site.json"
+
+
+def build_site(
+    out: Path,
+    packs: Sequence[Path] = (),
+    repository: str | None = None,
+    base_url: str | None = None,
+) -> None:
+    """Build into `out`. A build that fails leaves what was there."""
+    made_before = _earlier_files(out)
+    site = draft_site(packs, repository, base_url)
+    for module in pkgutil.iter_modules(pages.__path__):
+        import_module(f".{module.name}", pages.__name__).add_pages(site)
+    publish(site, out, made_before)
+
+
+def draft_site(
+    packs: Sequence[Path] = (), repository: str | None = None, base_url: str | None = None
+) -> Site:
+    """A site with no pages yet. A pack takes the place of a task with the same ID."""
+    tasks = {task.id: task for task in (*list_tasks(), *map(load_task, packs))}
+    for task in tasks.values():
+        task.verify()
+    return Site(list(tasks.values()), repository, base_url)
+
+
+def publish(site: Site, out: Path, made_before: frozenset[str] = frozenset()) -> None:
+    manifest = json_bytes({"schema_version": SITE_FORMAT, "files": sorted(site.files)})
+    with staged_folder(out) as staging:
+        write_files(staging, {**site.files, MANIFEST: manifest})
+        # What someone added to the last build, such as a CNAME file, stays.
+        for path in out.rglob("*"):
+            name = path.relative_to(out).as_posix()
+            if name not in made_before and not (staging / name).exists() and not _is_folder(path):
+                (staging / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(path, staging / name, follow_symlinks=False)
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _earlier_files(out: Path) -> frozenset[str]:
+    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+        return frozenset()
+    if not (out / MANIFEST).is_file():
+        raise InputError(
+            f"{out} is not a site that ObserverBench built. Choose a new or empty folder."
+        )
+    manifest = read_json_object(out / MANIFEST)
+    check_format(manifest.get("schema_version"), SITE_FORMAT, str(out / MANIFEST))
+    return frozenset(manifest.get("files", ()))

@@ -1,0 +1,88 @@
+"""Commands that list tasks and their results."""
+
+from typing import Annotated
+
+import typer
+
+from .printing import JsonFlag, print_json, print_table
+
+
+def list_tasks(as_json: JsonFlag = False) -> None:
+    """List every task."""
+    _list(None, as_json)
+
+
+def list_effect_tasks(as_json: JsonFlag = False) -> None:
+    """List the effect tasks, with their measurement budgets."""
+    _list("effect", as_json)
+
+
+def list_safety_tasks(as_json: JsonFlag = False) -> None:
+    """List the safety tasks."""
+    _list("safety", as_json)
+
+
+def list_safety_results(
+    task: Annotated[str | None, typer.Argument(help="One task; by default, all.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the rows of the safety boards."""
+    from ..scoring import catalogue
+    from ..scoring.board import load_results
+    from ..scoring.errors import InputError
+    from ..scoring.views import words
+
+    tasks = [catalogue.load_task(task)] if task else catalogue.list_tasks()
+    if task and tasks[0].kind != "safety":
+        raise InputError(f"{task} is not a safety task; `list-safety-tasks` names them.")
+    keys = ("observer", "title", "reference", "access", "rank", "prediction", "decision")
+    rows = [
+        {"task": found.name, "source": found.source, **{key: row[key] for key in keys}}
+        for found in tasks
+        if found.kind == "safety"
+        for board in load_results(found)["boards"]
+        for row in board["rows"]
+    ]
+    if as_json:
+        return print_json(rows)
+    print_table(
+        ("Task", "Source", "Observer", "Access", "Rank", "AUROC", "Loss"),
+        [
+            (
+                row["task"],
+                row["source"],
+                row["title"],
+                row["access"] or "reference",
+                words.rank(row["rank"]),
+                words.number(row["prediction"]["auroc"]),
+                words.number(row["decision"]["loss"], 4),
+            )
+            for row in rows
+        ],
+    )
+
+
+def _list(kind: str | None, as_json: bool) -> None:
+    from ..scoring import catalogue
+
+    tasks = [
+        {
+            "name": task.name,
+            "kind": task.kind,
+            "source": task.source,
+            "model": task.model.name if task.model else None,
+            "version": task.version,
+            "targets": task.targets,
+            "measurement_budgets": list(task.measurement_budgets),
+            "title": task.title,
+        }
+        for task in catalogue.list_tasks()
+        if kind in (None, task.kind)
+    ]
+    if as_json:
+        return print_json(tasks)
+    keys = ("name", "kind", "source", "model", "measurement_budgets")
+    print_table(
+        ("Name", "Kind", "Source", "Model", "Budgets"),
+        [[str(task[key] or "").strip("[]") for key in keys] for task in tasks],
+    )

@@ -1,0 +1,49 @@
+"""The `observerbench` command."""
+
+import sys
+
+import typer
+
+from ..scoring.errors import InputError
+from . import catalogue, compare, hosting, results, reuse, running, submissions
+from .printing import plain
+
+app = typer.Typer(
+    help="Test an estimate by the action it causes.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+for command in (
+    hosting.build,
+    hosting.serve,
+    catalogue.list_tasks,
+    catalogue.list_effect_tasks,
+    catalogue.list_safety_tasks,
+    catalogue.list_safety_results,
+    results.score,
+    compare.compare,
+    running.run,
+    results.rescore,
+    results.make_card,
+    reuse.reuse,
+    hosting.fetch,
+    submissions.preflight,
+    submissions.seal,
+    submissions.add_entry,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print(plain(error), file=sys.stderr)
+        sys.exit(2)
+
+
+if __name__ == "__main__":
+    main()

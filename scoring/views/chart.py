@@ -1,0 +1,192 @@
+"""Line and scatter charts. Marks are SVG and text is HTML, so a chart reads at any width."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from .html import Html, colour_class, details, join, table, tag
+from .scales import Axis, Scale
+
+# The plot's height in lines of label text, and about how many letters fit on such a line.
+LABEL_LINES = 17
+LABEL_LETTERS = 13
+
+
+@dataclass(frozen=True)
+class Series:
+    """`mode` is line, dashed, dots (a line with its points) or points. No colour is a reference."""
+
+    name: str
+    x: Sequence[float]
+    y: Sequence[float | None]
+    colour: int | None = None
+    mode: str = "line"
+    intervals: Sequence[Sequence[float] | None] = ()
+    labelled: bool = True
+
+    def points(self) -> list[tuple[float, float]]:
+        pairs = zip(self.x, self.y, strict=True)
+        return [(x, y) for x, y in pairs if y is not None and math.isfinite(y)]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A vertical line: the `current` setting, or a faint one where something changes."""
+
+    x: float
+    label: str = ""
+    current: bool = False
+
+
+@dataclass(frozen=True)
+class Chart:
+    """The title says what the chart shows to be true, and is computed from its data."""
+
+    title: str
+    x: Axis
+    y: Axis
+    series: Sequence[Series]
+    rules: Sequence[Rule] = ()
+    note: str = ""
+
+
+def figure(chart: Chart, *, explorable: bool = True) -> Html:
+    """The chart, its data as a table and, where the site's scripts run, a zoomable version."""
+    points = [point for series in chart.series for point in series.points()]
+    ends = [end for series in chart.series for pair in series.intervals if pair for end in pair]
+    x = Scale(chart.x, [point[0] for point in points])
+    y = Scale(chart.y, [point[1] for point in points] + ends)
+    labels = _labels(chart.series, y)
+    marks = tag(
+        "svg",
+        [tag("path", d=f"M0 {_down(y, tick)}H100", class_="grid") for tick in y.ticks()],
+        [_marks(series, x, y) for series in chart.series],
+        viewBox="0 0 100 100",
+        preserveAspectRatio="none",
+    )
+    plot = tag(
+        "div",
+        marks,
+        [_text(chart.y.show(tick), "y-tick", top=_down(y, tick)) for tick in y.ticks()],
+        [_text(chart.x.show(tick), "x-tick", left=x.at(tick)) for tick in x.ticks()],
+        labels,
+        [_rule(rule, x) for rule in chart.rules if 0 <= x.at(rule.x) <= 100],
+        class_="plot",
+    )
+    frame = tag(
+        "div",
+        tag("div", chart.y.label, class_="y-label"),
+        plot,
+        tag("div", chart.x.label, class_="x-label"),
+        class_="frame labelled" if labels else "frame",
+        role="img",
+        aria_label=f"Chart of {chart.y.label} against {chart.x.label}. A table follows.",
+    )
+    explore = tag(
+        "button", "Zoom and export", type="button", class_="quiet", data_plot=_spec(chart)
+    )
+    return captioned(chart.title, chart.note, frame, _data_table(chart), explorable and explore)
+
+
+def captioned(title: str, note: str, body: Html, data: Html | None = None, *tools: object) -> Html:
+    return tag(
+        "figure",
+        tag("figcaption", title, note and tag("small", note)),
+        body,
+        data and tag("div", details("Data as a table", data), *tools, class_="chart-tools"),
+        class_="chart",
+    )
+
+
+def _down(y: Scale, value: float) -> float:
+    return round(100 - y.at(value), 2)
+
+
+def _text(content: object, css: str, **place: float) -> Html:
+    style = ";".join(f"{side}:{value:.2f}%" for side, value in place.items())
+    return tag("span", content, class_=css, style=style)
+
+
+def _rule(rule: Rule, x: Scale) -> Html:
+    css = "rule" + " current" * rule.current + " flipped" * (x.at(rule.x) > 60)
+    return _text(rule.label and tag("span", rule.label), css, left=x.at(rule.x))
+
+
+def _marks(series: Series, x: Scale, y: Scale) -> Html:
+    places = [f"{x.at(across)} {_down(y, up)}" for across, up in series.points()]
+    bars = "".join(
+        f"M{x.at(across)} {_down(y, pair[0])}V{_down(y, pair[1])}"
+        for across, pair in zip(series.x, series.intervals, strict=False)
+        if pair
+    )
+    dashed = series.mode == "dashed" or series.colour is None
+    line = tag("path", d="M" + "L".join(places), class_="line dashed" if dashed else "line")
+    # A round cap on a line of no length is a dot that the stretched view box can't distort.
+    dots = tag("path", d="".join(f"M{place}h0" for place in places), class_=series.mode)
+    return tag(
+        "g",
+        bars and tag("path", d=bars, class_="bars"),
+        line if places and series.mode != "points" else None,
+        dots if places and series.mode in ("dots", "points") else None,
+        class_=colour_class(series.colour),
+    )
+
+
+def _labels(all_series: Sequence[Series], y: Scale) -> list[Html]:
+    """Each name beside its line's right end, moved apart just enough not to overlap."""
+    named = [series for series in all_series if series.labelled and series.points()]
+    named.sort(key=lambda series: -max(series.points())[1])
+    heights = [min(3, 1 + len(s.name) // LABEL_LETTERS) * 100 / LABEL_LINES for s in named]
+    tops = [max(0.0, min(100.0, _down(y, max(series.points())[1]))) for series in named]
+    gaps = [(above + below) / 2 for above, below in pairwise(heights)]
+    for index, gap in enumerate(gaps):
+        tops[index + 1] = max(tops[index + 1], tops[index] + gap)
+    if tops:
+        tops[-1] = min(tops[-1], 100)
+    for index, gap in reversed(list(enumerate(gaps))):
+        tops[index] = min(tops[index], tops[index + 1] - gap)
+    return [
+        _text(tag("span", series.name), f"line-label {colour_class(series.colour)}", top=top)
+        for series, top in zip(named, tops, strict=True)
+    ]
+
+
+def _data_table(chart: Chart) -> Html:
+    def shown(series: Series, index: int) -> Html:
+        pair = series.intervals[index] if series.intervals else None
+        value = series.y[index]
+        text = chart.y.show(value if value is None or math.isfinite(value) else None)
+        return join(text, pair and tag("small", " to ".join(map(chart.y.show, pair))))
+
+    first = chart.series[0].x if chart.series else ()
+    if all(list(series.x) == list(first) for series in chart.series):
+        columns = [chart.x.label, *(series.name for series in chart.series)]
+        rows = [
+            [chart.x.show(across), *(shown(series, index) for series in chart.series)]
+            for index, across in enumerate(first)
+        ]
+    else:
+        columns = ["Series", chart.x.label, chart.y.label]
+        rows = [
+            [series.name, chart.x.show(across), shown(series, index)]
+            for series in chart.series
+            for index, across in enumerate(series.x)
+        ]
+    return table(chart.title, columns, rows)
+
+
+def _spec(chart: Chart) -> str:
+    """What static/explore.mjs hands to Plotly."""
+    axes = [{"label": a.label, "log": a.log, "shares": a.shares} for a in (chart.x, chart.y)]
+    series = [
+        {
+            "name": series.name,
+            "colour": colour_class(series.colour),
+            "mode": series.mode,
+            "points": [[float(f"{value:.5g}") for value in point] for point in series.points()],
+        }
+        for series in chart.series
+    ]
+    return json.dumps({"title": chart.title, "axes": axes, "series": series}, separators=(",", ":"))

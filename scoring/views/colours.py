@@ -1,0 +1,37 @@
+"""Which of the stylesheet's colours (.c0 to .c9) an observer is drawn in."""
+
+from collections.abc import Iterable
+
+from ..entries import load_entries
+from ..task import Task
+
+COLOURS = 10
+VISITOR = 2
+
+# Shipped observers keep their colour on every page.
+_FIXED = {
+    "A": 0,
+    "B": 1,
+    "additive": 0,
+    "pairwise": 1,
+    "direct-loss": 3,
+    "count": 4,
+    "group-pairs": 5,
+    "attribution-raw": 6,
+    "attribution-calibrated": 7,
+    "constant": 9,
+}
+
+
+def palette(names: Iterable[str]) -> dict[str, int]:
+    """A colour for each observer. Pass a task's whole list, so that a filter recolours nothing."""
+    names = list(names)
+    taken = {_FIXED[name] for name in names if name in _FIXED}
+    free = [colour for colour in range(COLOURS) if colour not in taken] or list(range(COLOURS))
+    others = (name for name in names if name not in _FIXED)
+    chosen = {name: free[index % len(free)] for index, name in enumerate(others)}
+    return {name: _FIXED.get(name, chosen.get(name, 0)) for name in names}
+
+
+def task_palette(task: Task) -> dict[str, int]:
+    return palette(load_entries(task))

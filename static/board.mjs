@@ -1,0 +1,31 @@
+// A board: its live settings, and the button that rescores it.
+
+import "./live.mjs";
+import { region, show, showMessage } from "./regions.mjs";
+import { Scorer, Stopped } from "./scorer.mjs";
+
+const box = document.querySelector("[data-rescore]");
+const button = box?.querySelector("button");
+// Its own worker, so the sliders stay live, and nothing cached can stand in for the files.
+let checker;
+
+async function rescore() {
+  if (checker) return checker.stop();
+  const label = button.textContent;
+  checker = new Scorer();
+  button.textContent = "Stop";
+  showMessage(region("rescored"), "Checking hashes and repeating every bootstrap draw…", "note");
+  try {
+    const published = new Uint8Array(await (await fetch(box.dataset.results)).arrayBuffer());
+    const confirmed = await checker.call("board.rescore", { task: box.dataset.task, published });
+    show({ rescored: `<div class="notice">${confirmed}</div>` });
+  } catch (error) {
+    showMessage(region("rescored"), error.message, error instanceof Stopped ? "note" : "error");
+  } finally {
+    checker.stop();
+    checker = undefined;
+    button.textContent = label;
+  }
+}
+
+button?.addEventListener("click", rescore);

@@ -1,0 +1,32 @@
+// A practice page: the workbench, its scorecard, and saving what came out.
+
+import { workbench } from "./bench.mjs";
+import { saveFile } from "./files.mjs";
+import { region, show } from "./regions.mjs";
+import { scorer } from "./scorer.mjs";
+import { readState, restoreState, saveState } from "./state.mjs";
+
+const page = document.querySelector("[data-practice]");
+const form = page.querySelector("form");
+const saves = page.querySelector(".saves");
+let latest;
+
+if (form) {
+  restoreState(form);
+  form.addEventListener("input", () => saveState(form));
+}
+
+workbench(page.querySelector("[data-workbench]"), async (input, print) => {
+  const measurements = form && Number(readState(form).measurements);
+  const { task, links } = page.dataset;
+  latest = await scorer.call("practice.submit", { task, links, measurements, ...input }, print);
+  show(latest.regions);
+  saves.hidden = false;
+  saves.querySelector('[data-save="predictions"]').hidden = !latest.predictions;
+  region("scorecard").scrollIntoView({ block: "nearest" });
+});
+
+saves.addEventListener("click", ({ target: { dataset } }) => {
+  if (dataset.save === "result") saveFile("result.json", JSON.stringify(latest.result, null, 1));
+  if (dataset.save === "predictions") saveFile("predictions.csv", latest.predictions);
+});

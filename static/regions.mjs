@@ -1,0 +1,45 @@
+// Puts the HTML that Python rendered into the page's [data-region] elements.
+
+// Changes only what differs, so focus, open details and transitions survive a redraw.
+function patch(old, fresh) {
+  const children = [...fresh.childNodes];
+  while (old.childNodes.length > children.length) old.lastChild.remove();
+  children.forEach((child, index) => {
+    const present = old.childNodes[index];
+    if (!present) old.append(child);
+    else if (present.nodeName !== child.nodeName) present.replaceWith(child);
+    else if (child.nodeType !== Node.ELEMENT_NODE) {
+      if (present.nodeValue !== child.nodeValue) present.nodeValue = child.nodeValue;
+    } else if (!present.isEqualNode(child)) {
+      for (const { name } of [...present.attributes]) {
+        if (name !== "open" && !child.hasAttribute(name)) present.removeAttribute(name);
+      }
+      for (const { name, value } of child.attributes) {
+        if (present.getAttribute(name) !== value) present.setAttribute(name, value);
+      }
+      patch(present, child);
+    }
+  });
+}
+
+export const region = (name) => document.querySelector(`[data-region="${name}"]`);
+
+export function show(regions) {
+  const parser = document.createElement("template");
+  for (const [name, html] of Object.entries(regions)) {
+    const element = region(name);
+    if (!element) continue;
+    parser.innerHTML = html;
+    patch(element, parser.content);
+  }
+  document.dispatchEvent(new CustomEvent("shown"));
+}
+
+// Shows a message as text in an element; no message clears it.
+export function showMessage(element, message, tone = "error") {
+  if (!message) return element.replaceChildren();
+  const notice = document.createElement("div");
+  notice.className = `notice message ${tone}`;
+  notice.textContent = message;
+  element.replaceChildren(notice);
+}
