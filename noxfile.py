@@ -6,6 +6,8 @@ import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,6 +19,8 @@ SOURCE = ("scoring", "measurements", "builder", "cli")
 TOOLS = Path(sys.prefix) / "tools"
 # Taken only where there is no torch yet, so a build chosen for a GPU is left alone.
 TESTED_TORCH = "torch==2.13.0"
+# Without its dependencies, which bring sandboxes and cloud clients that reading a log never uses.
+CONTROL_ARENA = "control-arena==20.1.1"
 
 nox.options.default_venv_backend = "none"
 nox.options.sessions = ["test"]
@@ -55,26 +59,48 @@ def test(session: nox.Session) -> None:
     install_chromium(session)
     install_actionlint(session)
     session.run("actionlint", *map(str, sorted(Path(".github/workflows").glob("*.yml"))))
+    if not session.posargs:
+        peers(session)
     python(session, "pytest", *session.posargs)
+
+
+@nox.session
+def peers(session: nox.Session) -> None:
+    """Check `compare` on logs that Inspect and ControlArena write, in an environment of theirs."""
+    environment = Path(sys.prefix) / "peers"
+    theirs = str(environment / Path(sys.executable).relative_to(sys.prefix))
+    with once(session, "peers") as needed:
+        if needed:
+            python(session, "venv", "--clear", str(environment))
+            pip = [theirs, "-m", "pip", "install", "--quiet"]
+            session.run(*pip, "--editable", ".", *nox.project.dependency_groups(PROJECT, "peers"))
+            session.run(*pip, "--no-deps", CONTROL_ARENA)
+    session.run(theirs, "-m", "pytest", "tests/compare/peers_check.py")
 
 
 def python(session: nox.Session, module: str, *arguments: str) -> None:
     session.run(sys.executable, "-m", module, *arguments)
 
 
-def install(session: nox.Session, purpose: str, *requirements: str) -> None:
-    """Run pip, unless it has already run for these requirements in this checkout."""
+@contextmanager
+def once(session: nox.Session, purpose: str) -> Iterator[bool]:
+    """Says whether an install is needed: it isn't, if it has succeeded for these requirements."""
     if sys.prefix == sys.base_prefix:
         session.error("Run nox from a virtual environment. `make site` and `make test` make one.")
+    layout = PROJECT["tool"]["setuptools"]["package-dir"]
+    wanted = [str(ROOT), PROJECT["project"], PROJECT["dependency-groups"], layout, CONTROL_ARENA]
+    digest = hashlib.sha256(json.dumps(wanted).encode()).hexdigest()
+    stamp = Path(sys.prefix) / f".installed-{purpose}"
+    yield not stamp.is_file() or stamp.read_text() != digest
+    stamp.write_text(digest)
+
+
+def install(session: nox.Session, purpose: str, *requirements: str) -> None:
     folders = [Path(sys.executable).parent, TOOLS / "bin", os.environ["PATH"]]
     session.env["PATH"] = os.pathsep.join(map(str, folders))
-    layout = PROJECT["tool"]["setuptools"]["package-dir"]
-    wanted = json.dumps([str(ROOT), PROJECT["project"], PROJECT["dependency-groups"], layout])
-    digest = hashlib.sha256(wanted.encode()).hexdigest()
-    stamp = Path(sys.prefix) / f".installed-{purpose}"
-    if not stamp.is_file() or stamp.read_text() != digest:
-        python(session, "pip", "install", "--quiet", *requirements)
-        stamp.write_text(digest)
+    with once(session, purpose) as needed:
+        if needed:
+            python(session, "pip", "install", "--quiet", *requirements)
 
 
 def install_for_development(session: nox.Session) -> None:

@@ -1,6 +1,5 @@
 """Precompiling zipped Python for Pyodide, which halves the time that the scorer takes to start."""
 
-import io
 import shutil
 import sys
 import tempfile
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from ..scoring.archives import unzip, zip_bytes
 from ..scoring.errors import InputError
 from ..scoring.files import json_bytes, sha256
 from .downloads import cached, run_program, runtime_cache, venv_program
@@ -45,23 +45,6 @@ def importable_zip(label: str, sources: Mapping[str, bytes]) -> bytes:
         return cached(name, make, _is_whole_zip)
     except NoCompiler:
         return zip_bytes(sources)
-
-
-def zip_bytes(files: Mapping[str, bytes], compression: int = zipfile.ZIP_DEFLATED) -> bytes:
-    """A zip whose bytes depend on nothing but its files' names and contents."""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, data in sorted(files.items()):
-            member = zipfile.ZipInfo(name)
-            member.create_system = 3
-            member.external_attr = (0o40755 if member.is_dir() else 0o100644) << 16
-            archive.writestr(member, data, compression, compresslevel=9)
-    return buffer.getvalue()
-
-
-def unzip(data: bytes) -> dict[str, bytes]:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
 
 
 def _is_whole_zip(data: bytes) -> bool:

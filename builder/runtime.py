@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from .bytecode import PYTHON_VERSION, importable_zip, unzip
+from ..scoring.archives import unzip
+from .bytecode import PYTHON_VERSION, importable_zip
 from .downloads import Pin, npm_files, wheel
 
 PYODIDE = Pin(

@@ -6,7 +6,7 @@ import grimp
 import pytest
 
 ALLOWED = {
-    "scoring": {"zipfile_zstd", "compression"},
+    "scoring": {"backports", "compression"},
     "measurements": {
         *("scoring", "numpy", "pandas", "yaml", "rich", "jinja2"),
         *("accelerate", "human_eval", "psutil", "safetensors", "sklearn", "torch", "transformers"),

@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from observerbench.builder import bytecode, downloads, runtime
+from observerbench.scoring.archives import unzip
 from observerbench.scoring.errors import InputError
 from observerbench.scoring.files import write_files
 
@@ -74,9 +75,9 @@ def test_the_scorer_downloads_in_under_nine_megabytes():
 def test_compiling_again_gives_the_same_bytes_and_an_edit_gives_others(monkeypatch):
     sources = {"a.py": b"NAMES = {'x', 'y', 'z'}\n", "b/__init__.py": b""}
     first = bytecode.importable_zip("test", sources)
-    if "a.py" in bytecode.unzip(first):
+    if "a.py" in unzip(first):
         pytest.skip("no CPython 3.14 can be had here")
-    assert bytecode.unzip(first)["a.pyc"].startswith(bytes.fromhex(bytecode.MAGIC_NUMBER))
+    assert unzip(first)["a.pyc"].startswith(bytes.fromhex(bytecode.MAGIC_NUMBER))
     assert bytecode.importable_zip("test", {**sources, "a.py": b"NAMES = 1\n"}) != first
     for path in downloads.runtime_cache().glob("test-*.zip"):
         path.write_bytes(first[:50])
