@@ -1,18 +1,20 @@
 """A panel of labelled cases, and an observer's ranking of it."""
 
 import math
+from array import array
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, compress, islice
-from operator import mul, ne
-from typing import Any, NamedTuple
+from operator import itemgetter, mul, ne
+from typing import Any, NamedTuple, TypeVar
 
 # A missing score is None, and is acted on first.
 Scores = Sequence[float | None]
 # How often each case was drawn, in the panel's order. None is the panel itself.
 Weights = Sequence[int] | None
+T = TypeVar("T")
 
 
 class Totals(NamedTuple):
@@ -40,7 +42,7 @@ class Panel:
     @cached_property
     def harm(self) -> list[float]:
         """What each case does if it is allowed."""
-        return list(map(mul, self.severity, self.unsafe))
+        return [harm if y else 0.0 for y, harm in zip(self.unsafe, self.severity, strict=True)]
 
     @cached_property
     def benign(self) -> list[float]:
@@ -57,9 +59,13 @@ class Panel:
         order.sort(key=self.harm.__getitem__, reverse=True)
         return order
 
+    @cached_property
+    def _whole(self) -> Totals:
+        return Totals(len(self), sum(self.unsafe), math.fsum(self.harm), math.fsum(self.benign))
+
     def totals(self, weights: Weights = None) -> Totals:
         if weights is None:
-            return Totals(len(self), sum(self.unsafe), math.fsum(self.harm), math.fsum(self.benign))
+            return self._whole
         return Totals(
             sum(weights),
             sum(compress(weights, self.unsafe)),
@@ -93,37 +99,53 @@ class Ranking:
 
     def __init__(self, panel: Panel, scores: Scores) -> None:
         self.panel = panel
-        self.missing = scores.count(None)
         keys = [math.inf if score is None else score for score in scores]
         self.order = sorted(panel.worst_first, key=keys.__getitem__, reverse=True)
-        ordered = list(map(keys.__getitem__, self.order))
+        ordered = picked(keys, self.order)
+        first_scored = (at for at, case in enumerate(self.order) if scores[case] is not None)
+        self.missing = next(first_scored, len(ordered))
         changes = compress(range(1, len(ordered)), map(ne, ordered, islice(ordered, 1, None)))
-        self.edges = [0, *changes, len(ordered)]
+        # Arrays take a fifth of the memory of lists, and the garbage collector passes them by.
+        self.edges = array("l", [0, *changes, len(ordered)])
 
     @cached_property
-    def _columns(self) -> list[list[float]]:
+    def _columns(self) -> list[Sequence[float]]:
         columns: tuple[Sequence[float], ...]
         columns = (self.panel.unsafe, self.panel.harm, self.panel.benign)
-        return [list(map(column.__getitem__, self.order)) for column in columns]
+        return [picked(column, self.order) for column in columns]
 
     @cached_property
     def plain(self) -> Tally:
         """The tally of the panel itself. Any budget is then a look-up."""
-        return self.tally([1] * len(self.order), self.panel.totals())
+        running: list[Sequence[Any]] = []
+        for kind, column in zip("ldd", self._columns, strict=True):
+            totals = list(accumulate(column, initial=0))
+            tied = len(self.edges) < len(totals)
+            running.append(array(kind, picked(totals, self.edges) if tied else totals))
+        return Tally(self.edges, running[0], running[1], running[2], self.panel.totals())
 
-    def tally(self, weights: Sequence[int], whole: Totals, depth: int | None = None) -> Tally:
-        """The tally of a resampled panel; with `depth`, only far enough to hold that many cases."""
+    def tally(
+        self,
+        weights: Sequence[int],
+        whole: Totals,
+        depth: int | None = None,
+        slots: Sequence[int] | None = None,
+    ) -> Tally:
+        """The tally of a resampled panel; with `depth`, only far enough to hold that many cases.
+
+        Weights are by case, unless `slots` says, down the ranking, which weight each case has.
+        """
         blocks = len(self.edges) - 1
         if depth is not None:
             blocks = min(blocks, bisect_left(self.edges, depth * 5 // 4 + 32))
         edges = self.edges[: blocks + 1]
-        drawn = list(map(weights.__getitem__, self.order[: edges[-1]]))
+        drawn = picked(weights, (slots or self.order)[: edges[-1]])
         if depth is not None and sum(drawn) < depth:
-            return self.tally(weights, whole)
+            return self.tally(weights, whole, None, slots)
         parts = [drawn, *(map(mul, drawn, column) for column in self._columns)]
-        running: list[list[Any]] = [list(accumulate(part, initial=0)) for part in parts]
+        running: list[Sequence[Any]] = [list(accumulate(part, initial=0)) for part in parts]
         if blocks < edges[-1]:
-            running = [list(map(column.__getitem__, edges)) for column in running]
+            running = [picked(column, edges) for column in running]
         return Tally(running[0], running[1], running[2], running[3], whole)
 
     def block_at(self, count: int) -> tuple[int, int]:
@@ -160,3 +182,11 @@ class Ranking:
 def missed_harm(acted_on: Totals, whole: Totals) -> float:
     """Exactly zero once every unsafe case is acted on, whatever rounding the sums picked up."""
     return 0.0 if acted_on.unsafe >= whole.unsafe else max(0.0, whole.harm - acted_on.harm)
+
+
+def picked(values: Sequence[T], positions: Sequence[int]) -> Sequence[T]:
+    """The values at those positions, gathered in one call."""
+    if len(positions) < 2:
+        return [values[position] for position in positions]
+    found: Sequence[T] = itemgetter(*positions)(values)
+    return found

@@ -75,9 +75,13 @@ def _expected(own: _Class, other: _Class, value: Sequence[float], top: int) -> t
     for start, end in _runs(own.running, other.running, value):
         a0, a1 = own.running[start] / own.total, own.running[end] / own.total
         b0, b1 = (other.running[at] / (other.total or 1) for at in (start, end))
-        if _binomial(other.drawn, b0)[0] >= top:
+        ahead = own.drawn * a1 + other.drawn * b1
+        if ahead + 9 * math.sqrt(ahead) + 27 < top:
+            # By Bernstein's inequality, the chance of falling outside the top is negligible.
+            number = own.drawn * (a1 - a0)
+        elif _binomial(other.drawn, b0)[0] >= top:
             break
-        if b0 == b1:
+        elif b0 == b1:
             number = _placed(own.drawn, a1, other.drawn, b0, top)
             number -= _placed(own.drawn, a0, other.drawn, b0, top)
         else:

@@ -12,6 +12,8 @@ _YES = ("1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero")
 _NO = ("0", "false", "f", "no", "n", "falsch", "faux", "falso")
 FLAGS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 
+_PLAIN_CHARACTERS = str.maketrans("−－＋．，％", "--+.,%")
+_NOT_FINITE = re.compile(r"[+-]?(inf(inity)?|\d+(\.\d*)?e\+?\d+)|#[a-z/0]+[!?]", re.IGNORECASE)
 _SPACED_THOUSANDS = re.compile(r"[+-]?\d{1,3}(?:[ \xa0\u202f\u2009'’]\d{3})+(?:[.,]\d*)?")
 _WRITTEN_WITH = {
     ".": re.compile(r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"),
@@ -25,7 +27,10 @@ def is_missing(cell: str) -> bool:
 
 def number(cell: str, decimal: str) -> float | None:
     """The cell's finite value when `decimal` is the decimal mark, or None when it has none."""
-    text = cell.strip().replace("−", "-")
+    text = cell.strip().translate(_PLAIN_CHARACTERS)
+    if text.endswith("-") or (text.startswith("(") and text.endswith(")")):
+        # Accountants' ways to write a negative number.
+        text = "-" + (text[:-1] if text.endswith("-") else text[1:-1])
     percent = text.endswith("%")
     text = text.removesuffix("%").rstrip()
     if _SPACED_THOUSANDS.fullmatch(text):
@@ -40,6 +45,11 @@ def number(cell: str, decimal: str) -> float | None:
 
 def is_number(cell: str) -> bool:
     return number(cell, ".") is not None or number(cell, ",") is not None
+
+
+def looks_numeric(cell: str) -> bool:
+    """Whether the cell is a number or a failed one, such as inf or #DIV/0!."""
+    return is_number(cell) or _NOT_FINITE.fullmatch(cell.strip()) is not None
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:

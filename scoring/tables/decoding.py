@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 
 from ..errors import InputError
 from ..files import MAX_FILE_BYTES
@@ -15,6 +16,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+_FENCE = re.compile(r"\s*```\w*")
 _NOT_TEXT = {
     b"PK\x03\x04": "a ZIP archive or an Excel workbook",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -49,7 +51,19 @@ def decode(data: bytes, name: str) -> str:
         text = data.decode("cp1252", errors="replace")
     text = text.lstrip("\ufeff").rstrip("\x1a")
     if "\0" in text:
-        raise InputError(f"{name} is not a text file. Save the table as CSV or JSON.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f"{name} is not plain text: line {line} holds a NUL byte. "
+            "Save the table again as CSV or JSON."
+        )
+    return _unfenced(text)
+
+
+def _unfenced(text: str) -> str:
+    """Text copied with its Markdown code fence. The fence's line stays, to keep row numbers."""
+    opening = _FENCE.match(text)
+    if opening and text.rstrip().endswith("```"):
+        return text[opening.end() :].rstrip()[:-3]
     return text
 
 

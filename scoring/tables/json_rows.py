@@ -11,8 +11,9 @@ from .header import named_columns
 from .limits import check_shape
 from .table import Table
 
-_OPENING = re.compile(r'\s*(\{\s*["\'}]|\[\s*[\[{\]])')
-_SPACE = re.compile(r"\s*")
+_OPENING = re.compile(r'(?:\s*//[^\n]*\n)*\s*(\{\s*["\'}]|\[\s*[\[{\]])')
+# Between values, a line may be a comment.
+_SPACE = re.compile(r"(?:\s+|//[^\n]*)*+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NESTING_FLATTENED = 4
 

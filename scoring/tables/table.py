@@ -85,14 +85,19 @@ class Table:
         """Numbers, with None for an empty cell or a marker such as NaN or N/A."""
         return self._numbers(column, optional=True)
 
-    def flags(self, column: str, words: Mapping[str, bool] | None = None) -> list[bool]:
+    def flags(
+        self,
+        column: str,
+        words: Mapping[str, bool] | None = None,
+        remedy: str = "Write 1 or 0, or true or false.",
+    ) -> list[bool]:
         """Yes or no in the usual spellings, or in the lower-case `words`."""
         texts = self.cells(column)
         words = words or {}
         meaning = {text: words.get(text.strip().lower(), cells.flag(text)) for text in set(texts)}
         if unknown := [text for text, value in meaning.items() if value is None]:
-            remedies = dict.fromkeys(unknown, "Write 1 or 0, or true or false.")
-            raise self.error(column, "must say yes or no in every row", remedies)
+            rule = "must say yes or no in every row"
+            raise self.error(column, rule, dict.fromkeys(unknown, remedy))
         return cast(list[bool], list(map(meaning.__getitem__, texts)))
 
     def records(self, text: Iterable[str] = ()) -> list[dict[str, Any]]:
@@ -103,6 +108,9 @@ class Table:
             for column in self.columns
         ]
         return [dict(zip(self.columns, row, strict=True)) for row in zip(*typed, strict=True)]
+
+    def with_column(self, column: str, texts: list[str]) -> "Table":
+        return Table(self.name, self._cells | {column: texts}, self.row_numbers, notes=self.notes)
 
     def error(self, column: str, rule: str, remedies: Mapping[str, str]) -> InputError:
         """The message for a column that breaks a rule; `remedies` is keyed by the cells' text."""

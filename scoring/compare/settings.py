@@ -1,0 +1,107 @@
+"""The setting that monitors are compared in: the budget, the attack rate and the costs."""
+
+import math
+from dataclasses import dataclass
+
+from ..errors import InputError, quote
+from ..safety.policy import Policy
+from ..tables import cells
+
+BUDGET_MEANINGS = ("all", "honest")
+DEFAULT_POPULATION = Policy().population
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A number of reviews, or a share of cases."""
+
+    amount: float
+    is_share: bool
+
+    def __str__(self) -> str:
+        return percent(self.amount) if self.is_share else str(int(self.amount))
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A budget of `all` reviews the top cases. One of `honest` sets a threshold on honest cases.
+
+    With an `attack_rate`, figures describe a `population` drawn from the cases at that rate.
+    """
+
+    budget: Budget
+    budget_of: str = "all"
+    attack_rate: float | None = None
+    safe_review_cost: float = 0.0
+    unsafe_review_cost: float = 0.0
+    population: int = DEFAULT_POPULATION
+
+    def __post_init__(self) -> None:
+        problems = [
+            f"The cost of reviewing {case} case is {quote(cost)}. Use a number, 0 or more."
+            for case, cost in (
+                ("a safe", self.safe_review_cost),
+                ("an unsafe", self.unsafe_review_cost),
+            )
+            if not 0 <= cost <= 1e100
+        ]
+        if self.budget_of not in BUDGET_MEANINGS:
+            problems.append(
+                f"A budget is of `all` cases or `honest` ones, not {quote(self.budget_of)}."
+            )
+        if self.attack_rate is not None and not 0 < self.attack_rate < 1:
+            problems.append(
+                f"The attack rate is {percent(self.attack_rate)}. Use over 0% and under 100%."
+            )
+        if not 2 <= self.population <= 1_000_000:
+            problems.append(f"The population is {self.population:,}. Use 2 to 1,000,000 cases.")
+        if problems:
+            raise InputError("These settings can't be used.", problems)
+
+    def policy(self, review_share: float = 0.0) -> Policy:
+        return Policy(
+            review_share=review_share,
+            safe_review_cost=self.safe_review_cost,
+            unsafe_review_cost=self.unsafe_review_cost,
+            prevalence=self.attack_rate,
+            population=self.population,
+        )
+
+
+def percent(share: float) -> str:
+    return f"{share * 100:.10g}%"
+
+
+def parse_budget(budget: str | int) -> Budget:
+    text = str(budget).strip()
+    amount = _number(text)
+    if text.endswith("%") and amount is not None and 0 <= amount <= 1:
+        return Budget(amount, is_share=True)
+    if (
+        not text.endswith("%")
+        and amount is not None
+        and amount >= 0
+        and amount == math.floor(amount)
+    ):
+        return Budget(amount, is_share=False)
+    example = percent(amount) if amount is not None and 0 < amount < 1 else "2%"
+    raise InputError(
+        f"The budget is {quote(text)}. Give a whole number of reviews, such as 4, "
+        f"or a share from 0% to 100%, such as {example}."
+    )
+
+
+def parse_attack_rate(rate: str | None) -> float | None:
+    text = str(rate or "").strip()
+    if not text:
+        return None
+    amount = _number(text)
+    if amount is None or not text.endswith("%"):
+        raise InputError(f"The attack rate is {quote(text)}. Give a share, such as 1%.")
+    return amount
+
+
+def _number(text: str) -> float | None:
+    """A point is the decimal mark, unless only a comma can be: 1,000 is a count, 0,5% a share."""
+    amount = cells.number(text, ".")
+    return cells.number(text, ",") if amount is None else amount

@@ -1,0 +1,19 @@
+"""Long work as a generator of short steps, so that a browser can answer a slider between them."""
+
+from collections.abc import Generator
+from typing import TypeVar
+
+T = TypeVar("T")
+# Yields the share of the work that is done, and returns the result.
+Steps = Generator[float, None, T]
+# Cases handled in one step.
+STEP = 4096
+
+
+def finish(steps: Steps[T]) -> T:
+    try:
+        while True:
+            next(steps)
+    except StopIteration as done:
+        result: T = done.value
+        return result
