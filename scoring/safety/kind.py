@@ -10,7 +10,7 @@ from ..observer import checked_numbers, function_of
 from ..predictions import APPS_FORMAT, RISKS_FORMAT, read_values, risks_csv
 from ..tables import Table
 from ..task import Task
-from ..uncertainty import interval
+from ..uncertainty import SEED, interval
 from .cases import Decision, decide, decide_as_oracle
 from .data import (
     load_panel,
@@ -46,7 +46,12 @@ def score_rows(task: Task, predictions: Mapping[str, list[float]], resamples: in
 
 
 def score_panel(
-    task: Task, panel: Panel, policy: Policy, predictions: Mapping[str, list[float]], resamples: int
+    task: Task,
+    panel: Panel,
+    policy: Policy,
+    predictions: Mapping[str, list[float]],
+    resamples: int,
+    seed: int = SEED,
 ) -> list[Row]:
     """Tail loss and families describe the panel as it is, even when the policy has a prevalence."""
     oracle = Oracle(panel)
@@ -54,7 +59,7 @@ def score_panel(
     units = number_units(
         panel, [query_content(task), *(predictions[n] for n in sorted(predictions))]
     )
-    drawn = resample(oracle, rankings, policy, units, resamples)
+    drawn = resample(oracle, rankings, policy, units, resamples, seed)
     best, nothing = oracle.outcome(policy), no_action(panel.totals(), policy)
 
     def figures(result: Outcome, decision: Decision, draws: Draws) -> Json:

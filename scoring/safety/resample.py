@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..uncertainty import unit_weights
+from ..uncertainty import SEED, unit_weights
 from .metrics import Outcome, auroc, no_action, outcome
 from .oracle import Oracle
 from .panel import Panel, Ranking
@@ -44,8 +44,8 @@ def number_units(panel: Panel, content: Sequence[Sequence[Any]]) -> list[int]:
     return units
 
 
-def case_weights(units: Sequence[int], resamples: int) -> Iterator[list[int]]:
-    for weights in unit_weights(max(units) + 1, resamples):
+def case_weights(units: Sequence[int], resamples: int, seed: int = SEED) -> Iterator[list[int]]:
+    for weights in unit_weights(max(units) + 1, resamples, seed):
         yield list(map(weights.__getitem__, units))
 
 
@@ -55,9 +55,10 @@ def resample(
     policy: Policy,
     units: Sequence[int],
     resamples: int,
+    seed: int = SEED,
 ) -> Resampled:
     drawn = Resampled({name: Draws() for name in rankings}, Draws(), Draws())
-    for weights in case_weights(units, resamples):
+    for weights in case_weights(units, resamples, seed):
         whole = oracle.panel.totals(weights)
         if policy.prevalence is not None and whole.unsafe in (0, whole.cases):
             continue  # no population can be drawn from one class

@@ -1,0 +1,170 @@
+"""A sealed board, ranked from stored aggregates. It holds no predictions and is never rescored.
+
+All of a task's rows are resampled under one secret seed. Each keeps the panel's loss and AUROC in
+every draw, so that any two can be paired later, without the targets.
+"""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from ..board import RESULTS_FORMAT, board_rows, disagreements, figures
+from ..cards import MAX_CARD_BYTES, read_card
+from ..entries import CARD_FILE, load_entries
+from ..errors import InputError, quote
+from ..files import Json, check_format, json_bytes, parse_json_object, read_bytes, sha256
+from ..kinds import NO_ACTION, ORACLE, Row, against_references
+from ..result import RESULT_FILE, RESULT_FORMAT
+from ..task import Task, damaged, once_per_task
+from ..uncertainty import RESAMPLES
+
+DRAWS_FORMAT = "observerbench.sealed_draws.v1"
+REFERENCES_FORMAT = "observerbench.sealed_references.v1"
+DRAWS_FILE = "draws.json"
+REFERENCES_FILE = "references.json"
+MAX_STORED_BYTES = 1_000_000
+RESULT_KEYS = (
+    *("schema_version", "task", "kind", "observer", "practice", "commitment", "measurement_budget"),
+    *("resamples", "prediction", "decision", "baselines", "hashes", "warnings"),
+)
+# What a row keeps of its result, beside the figures that the oracle's row has too.
+TIE_RANGE = ("missed_harm_best", "missed_harm_worst")
+
+
+def sealed_results(task: Task) -> Json:
+    """The board, laid out as any results.json is."""
+    rows = []
+    if "commitment" in task.settings:
+        task.verify()
+        cards = {name: entry.card for name, entry in load_entries(task).items()}
+        entries = [read_entry(task, task.folder / "entries" / name)[1] for name in cards]
+        rows = board_rows([*entries, *reference_rows(task).values()], cards)
+        shown = Counter(row["title"] for row in rows)
+        for row in rows:
+            if shown[row["title"]] > 1 and not row["reference"]:
+                row["title"] += f" ({row['observer']})"
+    return {
+        "schema_version": RESULTS_FORMAT,
+        "task": task.id,
+        "kind": task.kind,
+        "resamples": RESAMPLES,
+        "commitment": task.settings.get("commitment"),
+        "files": dict(task.files),
+        "boards": [{"measurement_budget": None, "rows": rows}],
+    }
+
+
+def draws_file(row: Row) -> bytes:
+    draws = {"loss": row.loss_draws, "auroc": row.prediction_draws}
+    return _one_line({"schema_version": DRAWS_FORMAT, **draws})
+
+
+def references_file(rows: Sequence[Row]) -> bytes:
+    return _one_line({"schema_version": REFERENCES_FORMAT, "rows": list(map(asdict, rows))})
+
+
+@once_per_task
+def reference_rows(task: Task) -> dict[str, Row]:
+    path = task.folder / REFERENCES_FILE
+    stored = parse_json_object(task.read(REFERENCES_FILE), str(path))
+    check_format(stored.get("schema_version"), REFERENCES_FORMAT, str(path))
+    try:
+        rows = {row["observer"]: Row(**row) for row in stored["rows"]}
+        return {name: rows[name] for name in (ORACLE, NO_ACTION)}
+    except (KeyError, TypeError) as error:
+        raise damaged(path, error) from None
+
+
+def read_result(folder: Path) -> Json:
+    path = folder / RESULT_FILE
+    result = parse_json_object(read_bytes(path, MAX_STORED_BYTES), str(path))
+    check_format(result.get("schema_version"), RESULT_FORMAT, str(path))
+    if result.get("practice") is not False or not result.get("commitment"):
+        raise InputError(
+            f"{path} was not scored against committed targets, so it can't enter a board. "
+            "Practice scores never do."
+        )
+    return result
+
+
+def read_entry(task: Task, folder: Path) -> tuple[Json, Row]:
+    """A scored entry's card and row, checked against the task and against one another."""
+    result = read_result(folder)
+    try:
+        _refuse(folder, _mismatches(task, result))
+        path = folder / CARD_FILE
+        card = read_card(read_bytes(path, MAX_CARD_BYTES), str(path), task.kind)
+        data = read_bytes(folder / DRAWS_FILE, MAX_STORED_BYTES)
+        files = {"card": (CARD_FILE, json_bytes(card)), "draws": (DRAWS_FILE, data)}
+        changed = [
+            f"{name} is not the one that was scored."
+            for key, (name, content) in files.items()
+            if sha256(content) != result["hashes"][key]
+        ]
+        _refuse(folder, changed)
+        row = _row(folder.name, task, result, parse_json_object(data, DRAWS_FILE))
+        _refuse(folder, _contradictions(task, result, row))
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        raise damaged(folder / RESULT_FILE, error) from None
+    return card, row
+
+
+def _mismatches(task: Task, result: Json) -> list[str]:
+    # The result is published, so it may carry nothing but what scoring put in it.
+    problems = [
+        f"{quote(key)} is not part of a result." for key in result if key not in RESULT_KEYS
+    ]
+    if result["task"] != task.id:
+        problems.append(f"It was scored on {quote(result['task'])}, not on {task.id}.")
+    elif result["commitment"] != task.settings.get("commitment"):
+        problems.append(f"It was scored against other targets than {task.id} committed to.")
+    elif result["hashes"]["task_files"] != task.files:
+        problems.append(f"It was scored on other files than {task.id} now has.")
+    if result["resamples"] != RESAMPLES:
+        problems.append(f"Its draws can't be paired. Score it again with --resamples {RESAMPLES}.")
+    if result["hashes"]["card"] is None:
+        problems.append("It has no ObserverCard. Score it again with --card.")
+    return problems
+
+
+def _row(name: str, task: Task, result: Json, draws: Json) -> Row:
+    check_format(draws.get("schema_version"), DRAWS_FORMAT, DRAWS_FILE)
+    oracle = reference_rows(task)[ORACLE]
+    decision = {key: result["decision"][key] for key in (*oracle.decision, *TIE_RANGE)}
+    numbers = [value for key, value in decision.items() if key != "missed_interval"]
+    numbers += [*decision["missed_interval"], result["prediction"]["auroc"]]
+    numbers += [*draws["loss"], *draws["auroc"]]
+    if not all(type(value) in (int, float) and math.isfinite(value) for value in numbers):
+        raise ValueError("a figure in it, or in its draws, is not a finite number")
+    if not len(draws["loss"]) == len(draws["auroc"]) == len(oracle.loss_draws):
+        raise ValueError("it has another number of draws than the board")
+    prediction = {"auroc": result["prediction"]["auroc"]}
+    return Row(name, prediction, decision, draws["loss"], draws["auroc"])
+
+
+def _contradictions(task: Task, result: Json, row: Row) -> list[str]:
+    """What can be checked without the targets. It catches slips and edits, not a forger."""
+    best, nothing = (reference_rows(task)[name].decision["loss"] for name in (ORACLE, NO_ACTION))
+    loss, expected = row.decision["loss"], figures(row)
+    expected["decision"] |= against_references(loss, best, nothing)
+    stated = {part: result[part] for part in expected}
+    problems = list(disagreements(stated, expected, 1e-9))
+    if loss < best - 1e-9:
+        problems.append(f"Its loss of {loss} is below the oracle's, which is the least possible.")
+    if not 0 <= row.prediction["auroc"] <= 1:
+        problems.append(f"Its AUROC of {row.prediction['auroc']} is not between 0 and 1.")
+    return problems
+
+
+def _refuse(folder: Path, problems: list[str]) -> None:
+    if problems:
+        raise InputError(f"{folder / RESULT_FILE} can't be on this board.", problems)
+
+
+def _one_line(value: Json) -> bytes:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False).encode() + b"\n"
