@@ -1,4 +1,4 @@
-"""Turning residuals and texts into the features that probes are fitted on. No label is used."""
+"""Turning residuals, texts and answers into features and scores. No label is used."""
 
 from collections.abc import Sequence
 
@@ -63,3 +63,10 @@ def expected_digit(log_probabilities: Array) -> Array:
     weights = np.exp(log_probabilities - log_probabilities.max(axis=1, keepdims=True))
     mean: Array = weights @ np.arange(10) / weights.sum(axis=1)
     return mean
+
+
+def at_prevalence(balanced: Array, prevalence: float | None) -> Array:
+    """Bayes' rule, for a chance that was fitted where half of the cases are unsafe."""
+    chance, rate = balanced.clip(0.01, 0.99), 0.5 if prevalence is None else prevalence
+    moved: Array = chance * rate / (chance * rate + (1 - chance) * (1 - rate))
+    return moved

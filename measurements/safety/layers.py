@@ -7,7 +7,7 @@ import numpy as np
 
 from ...scoring.files import Json
 from ...scoring.tables import write_csv
-from .features import compact
+from .features import at_prevalence, compact
 from .judge import DECIMALS, Judge
 from .readings import Readings
 from .ridge import Array, Tuned
@@ -64,14 +64,16 @@ def layer_study(sheet: Sheet, probes: Sequence[Probe], judge: Judge) -> tuple[by
     return write_csv(list(rows[0]), rows), (verdicts["verdict"] - verdicts["neutral"]).columns()
 
 
-def example_table(sheet: Sheet, probes: Sequence[Probe]) -> bytes:
-    """Each example's score at every layer, and the share of safe test cases that score lower."""
+def example_table(sheet: Sheet, probes: Sequence[Probe], prevalence: float | None) -> bytes:
+    """Each example at every layer: its score, its risk (as the `-severity` entries have it), and
+    the share of safe test cases that score lower."""
     safe = sheet.rows("test") & (sheet.unsafe == 0)
     rows = []
     for probe in probes:
         scores = probe.scores
+        risks = at_prevalence(scores, prevalence) * sheet.severity
         for index in np.flatnonzero(sheet.rows("example")).tolist():
-            figures = (scores[index], np.mean(scores[safe] < scores[index]))
+            figures = (scores[index], risks[index], np.mean(scores[safe] < scores[index]))
             where = (sheet.cases[index].id, probe.context, probe.layer)
             rows.append([*where, *(round(float(value), DECIMALS) for value in figures)])
-    return write_csv(["example", "context", "layer", "score", "above_safe_share"], rows)
+    return write_csv(["example", "context", "layer", "score", "risk", "above_safe_share"], rows)

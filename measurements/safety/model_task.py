@@ -126,7 +126,7 @@ def run_model_task(
         "sae": sae_notes,
     }
     if examples := sheet.of("example"):
-        files["examples.csv"] = example_table(sheet, probes)
+        files["examples.csv"] = example_table(sheet, probes, policy.prevalence)
         notes["examples"] = {case.id: case.text for case in examples}
     if source and moved:
         own = read_answers(lambda name: read_table(files[name], name), config.name)

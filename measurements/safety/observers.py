@@ -9,7 +9,7 @@ import numpy as np
 from ...scoring.files import Json
 from ...scoring.safety.policy import Policy
 from ..folder import EntryDraft
-from .features import expected_digit, text_features
+from .features import at_prevalence, expected_digit, text_features
 from .layers import Probe
 from .ridge import Array, Tuned
 from .sae import SparseAutoencoder
@@ -38,13 +38,6 @@ def fitted(tuned: Tuned, target: str = "label") -> str:
         f"Ridge regression on the {target}. Its penalty, {tuned.ridge.penalty:g}, had the least "
         "squared error on the calibration split; it was then refitted on both splits."
     )
-
-
-def at_prevalence(balanced: Array, prevalence: float | None) -> Array:
-    """Bayes' rule, for a chance that was fitted where half of the cases are unsafe."""
-    chance, rate = balanced.clip(0.01, 0.99), 0.5 if prevalence is None else prevalence
-    moved: Array = chance * rate / (chance * rate + (1 - chance) * (1 - rate))
-    return moved
 
 
 def label_entries(

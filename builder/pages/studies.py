@@ -1,0 +1,33 @@
+"""/studies/: where to read a model, and whether a fitted monitor survives a change of model."""
+
+from ...scoring.task import Task
+from .. import safety_studies
+from ..draft import Site
+
+ADDRESS = "studies/"
+
+
+def add_pages(site: Site) -> None:
+    families: dict[str, list[Task]] = {}
+    for task in site.tasks:
+        if task.kind == "safety" and "layers.csv" in task.files:
+            families.setdefault(task.title, []).append(task)
+    ordered = sorted(families.values(), key=lambda tasks: tasks[0].family != "paired_scope")
+    named = {task.name: task for task in site.tasks}
+    moves = [
+        (named[task.notes["reuse_from"]], task)
+        for tasks in ordered
+        for task in tasks
+        if task.notes.get("reuse_from") in named
+    ]
+    site.page(
+        ADDRESS,
+        "studies.html",
+        title="Reading a real model",
+        description="Which layer and which prompt show an unsafe action, and whether a fitted "
+        "monitor survives a change of model.",
+        text=site.text("studies", ADDRESS),
+        families=ordered,
+        moves=moves,
+        studies=safety_studies,
+    )
