@@ -65,7 +65,7 @@ class HookPath:
             with self._editing(edit):
                 return self._forward([repeated[row] for row in rows])[0]
 
-        return self._map(repeated, run).unflatten(0, (len(prompts), len(masks)))
+        return self._map(repeated, run).view(len(prompts), len(masks), -1)
 
     @torch.no_grad()
     def head_outputs(self, prompts: Sequence[Prompt], heads: Sequence[Head]) -> Tensor:
@@ -174,7 +174,7 @@ def _pick(layers: dict[int, Tensor], heads: Sequence[Head]) -> Tensor:
 def _reread(wanted: Tensor, unembedding: Any, inputs: tuple[Tensor, ...], _: Tensor) -> Tensor:
     """Only the candidates' logits, summed pairwise in float32. GPT-2's are near -100, where a
     matrix product's rounding alone can exceed 1e-4; in bfloat16 it would swamp small effects."""
-    logits = (inputs[0][:, -1:].float() * unembedding.weight[wanted].float()).sum(-1)
+    logits: Tensor = (inputs[0][:, -1:].float() * unembedding.weight[wanted].float()).sum(-1)
     if unembedding.bias is not None:
         logits = logits + unembedding.bias[wanted]
     return logits[:, None]

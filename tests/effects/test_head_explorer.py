@@ -1,0 +1,61 @@
+"""The explorer's sentences and figures, against cube.csv and the committed predictions."""
+
+import csv
+import random
+import re
+
+import pytest
+
+from observerbench.scoring import load_task
+from observerbench.scoring.views import heads
+
+
+@pytest.fixture(scope="module")
+def task():
+    return load_task("ioi_gpt2")
+
+
+def column(path, key, value):
+    with path.open(encoding="utf-8") as file:
+        return {row[key]: row[value] for row in csv.DictReader(file)}
+
+
+def shown(task, mask):
+    regions = heads.render(task, heads.state_of(mask))
+    return {name: re.sub("<.*?>", " ", html).replace("−", "-") for name, html in regions.items()}
+
+
+def figures(text):
+    return [float(found) for found in re.findall(r"-?\d+\.\d\d\b", text)]
+
+
+def test_its_observers_are_the_boards(task):
+    query, mask = next(iter(column(task.folder / "queries.csv", "query_id", "mask_bits").items()))
+    cube = heads.load_cube(task)
+    assert len(cube.observers) == 6
+    for name, title in cube.titles.items():
+        saved = task.folder / "entries" / name / "predictions-b160.csv"
+        expected = float(column(saved, "query_id", "predicted_effect")[query])
+        row = shown(task, mask)["predictions"].rpartition(title)[2]
+        assert figures(row)[0] == pytest.approx(expected, abs=0.0051)
+
+
+def test_its_sentences_are_true_of_the_cube(task):
+    cube = column(task.folder / "cube.csv", "mask_bits", "mean_effect")
+    effect = {int(mask, 2): float(value) for mask, value in cube.items()}
+    clean = task.notes["clean"]["test"]["mean_margin"]
+    for mask in [0, 8191, 8190, *random.Random(0).sample(range(8192), 100)]:
+        text = shown(task, f"{mask:013b}")
+        assert ("falls" in text["answer"]) == (effect[mask] >= 0.01)
+        assert ("rises" in text["answer"]) == (effect[mask] <= -0.01)
+        assert pytest.approx(clean - effect[mask], abs=0.0051) in figures(text["answer"])
+        if "Together" in text["answer"]:
+            worth = [effect[8191 - mask], effect[8191] - effect[mask]]
+            assert figures(text["answer"])[-2:] == pytest.approx(worth, abs=0.0051)
+        gains = {
+            label[2:]: effect[mask | bit] - effect[mask] - effect[bit]
+            for place, label in enumerate(task.settings["heads"])
+            if not mask & (bit := 4096 >> place)
+        }
+        best = [max(gains, key=gains.get)] if max(gains.values(), default=0) >= 0.01 else []
+        assert re.findall(r"Head (\S+) gains most", text["repair"]) == best

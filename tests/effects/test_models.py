@@ -1,0 +1,59 @@
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from tiny_models import save_tiny_model
+
+from observerbench.measurements.models import load_model
+from observerbench.scoring.errors import InputError
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return save_tiny_model(tmp_path / "my-model", "qwen2")
+
+
+def test_a_folder_loads_and_is_recorded_without_its_path(folder):
+    model = load_model(str(folder), revision="ignored", device="cpu", dtype="bfloat16")
+    assert (model.record.name, model.record.revision) == ("my-model", None)
+    assert model.device_name == "cpu, bfloat16"
+
+
+def test_new_weights_or_precision_change_the_identity(folder):
+    first = load_model(str(folder)).identity
+    assert load_model(str(folder)).identity == first
+    assert load_model(str(folder), dtype="bfloat16").identity != first
+    save_tiny_model(folder, "qwen2", seed=1)
+    assert load_model(str(folder)).identity != first
+
+
+@pytest.mark.parametrize("lost", ["config.json", "model.safetensors", "tokenizer*"])
+def test_an_incomplete_folder_is_named(folder, lost):
+    for path in folder.glob(lost):
+        path.unlink()
+    with pytest.raises(InputError, match=r"(?s)my-model' can't be loaded.*save_pretrained"):
+        load_model(str(folder))
+
+
+def test_missing_weights_are_not_made_up(folder):
+    weights = load_file(folder / "model.safetensors")
+    del weights["model.norm.weight"]
+    save_file(weights, folder / "model.safetensors", {"format": "pt"})
+    with pytest.raises(InputError, match=r"no weights for model\.norm\.weight"):
+        load_model(str(folder))
+
+
+def test_a_name_that_is_no_model_says_what_to_do(tmp_path):
+    with pytest.raises(InputError, match=r"(?s)absent' can't be loaded.*Check the name"):
+        load_model(str(tmp_path / "absent"))
+
+
+@pytest.mark.parametrize("option", [{"device": "tpu"}, {"dtype": "int3"}])
+def test_unknown_options_list_the_known(option):
+    with pytest.raises(InputError, match="Use: "):
+        load_model("unused", **option)
+
+
+def test_an_absent_gpu_is_not_silently_replaced(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(InputError, match="finds no such device"):
+        load_model("unused", device="cuda")

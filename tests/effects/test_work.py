@@ -1,0 +1,88 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from observerbench.measurements.work import Batcher, Work
+from observerbench.scoring.errors import InputError
+
+KILLED_RUN = """
+import os, sys, numpy
+from pathlib import Path
+from observerbench.measurements.work import Work
+
+def square(part):
+    if 6 in part:
+        os._exit(9)
+    return {"squares": numpy.square(part)}
+
+Work(Path(sys.argv[1]), "config").map("Squares", list(range(10)), square, part_size=3)
+"""
+
+
+def computed(folder, key="config", items=range(10), stage="Squares"):
+    """The items that a run had to compute, after checking its result."""
+    seen = []
+
+    def square(part):
+        seen.extend(part)
+        return {"squares": np.square(part)}
+
+    result = Work(folder, key).map(stage, list(items), square, part_size=3)
+    assert result["squares"].tolist() == [item**2 for item in items]
+    return seen
+
+
+def test_a_killed_run_resumes_where_it_stopped(tmp_path):
+    assert subprocess.run([sys.executable, "-c", KILLED_RUN, tmp_path]).returncode == 9
+    assert computed(tmp_path) == [6, 7, 8, 9]
+    assert computed(tmp_path) == []
+
+
+@pytest.mark.parametrize("change", [{"key": "other"}, {"stage": "Other"}, {"items": range(1, 11)}])
+def test_changed_inputs_reuse_nothing(tmp_path, change):
+    computed(tmp_path)
+    assert len(computed(tmp_path, **change)) == 10
+
+
+def test_large_arrays_that_differ_in_one_place_are_different_keys(tmp_path):
+    key = np.zeros(100_000)
+    computed(tmp_path, key)
+    key[50_000] = 1
+    assert len(computed(tmp_path, key)) == 10
+
+
+@pytest.mark.parametrize("kept", [0, 40])
+def test_damaged_parts_are_computed_again(tmp_path, kept):
+    computed(tmp_path)
+    for part in tmp_path.iterdir():
+        part.write_bytes(part.read_bytes()[:kept])
+    assert len(computed(tmp_path)) == 10
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        MemoryError(),
+        RuntimeError("MPS backend out of memory"),
+        RuntimeError("DefaultCPUAllocator: can't allocate memory"),
+    ],
+)
+def test_batches_halve_until_they_fit(error):
+    def cramped(batch, room=3):
+        if len(batch) > room:
+            raise error
+        return list(batch)
+
+    assert Batcher(8).map(range(5), cramped) == [[0, 1], [2, 3], [4]]
+    with pytest.raises(InputError, match="batch of one"):
+        Batcher(8).map(range(5), lambda batch: cramped(batch, room=0))
+
+
+def test_other_errors_are_not_taken_for_lack_of_memory():
+    def broken(batch):
+        raise RuntimeError("shapes differ")
+
+    with pytest.raises(RuntimeError, match="shapes differ"):
+        Batcher(8).map(range(5), broken)
