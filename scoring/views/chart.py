@@ -50,15 +50,17 @@ class Chart:
     series: Sequence[Series]
     rules: Sequence[Rule] = ()
     note: str = ""
+    # For a few lines that end together: name each where it is furthest from the others.
+    labels_inside: bool = False
 
 
-def figure(chart: Chart, *, explorable: bool = True) -> Html:
+def figure(chart: Chart, *, explorable: bool = True, overlay: Html | None = None) -> Html:
     """The chart, its data as a table and, where the site's scripts run, a zoomable version."""
     points = [point for series in chart.series for point in series.points()]
     ends = [end for series in chart.series for pair in series.intervals if pair for end in pair]
     x = Scale(chart.x, [point[0] for point in points])
     y = Scale(chart.y, [point[1] for point in points] + ends)
-    labels = _labels(chart.series, y)
+    labels = _inner_labels(chart.series, x, y) if chart.labels_inside else _labels(chart.series, y)
     marks = tag(
         "svg",
         [tag("path", d=f"M0 {_down(y, tick)}H100", class_="grid") for tick in y.ticks()],
@@ -73,6 +75,7 @@ def figure(chart: Chart, *, explorable: bool = True) -> Html:
         [_text(chart.x.show(tick), "x-tick", left=x.at(tick)) for tick in x.ticks()],
         labels,
         [_rule(rule, x) for rule in chart.rules if 0 <= x.at(rule.x) <= 100],
+        overlay,
         class_="plot",
     )
     frame = tag(
@@ -80,7 +83,7 @@ def figure(chart: Chart, *, explorable: bool = True) -> Html:
         tag("div", chart.y.label, class_="y-label"),
         plot,
         tag("div", chart.x.label, class_="x-label"),
-        class_="frame labelled" if labels else "frame",
+        class_="frame labelled" if labels and not chart.labels_inside else "frame",
         role="img",
         aria_label=f"Chart of {chart.y.label} against {chart.x.label}. A table follows.",
     )
@@ -151,6 +154,27 @@ def _labels(all_series: Sequence[Series], y: Scale) -> list[Html]:
         _text(tag("span", series.name), f"line-label {colour_class(series.colour)}", top=top)
         for series, top in zip(named, tops, strict=True)
     ]
+
+
+def _inner_labels(all_series: Sequence[Series], x: Scale, y: Scale) -> list[Html]:
+    """For falling lines on the same x values. A name goes on the side with more room."""
+    heights = [[y.at(up) for _, up in series.points()] for series in all_series]
+    labels: list[Html] = []
+    taken: list[tuple[float, float]] = []
+    for series, own in zip(all_series, heights, strict=True):
+        spots = []
+        for index, (across, _) in enumerate(series.points()):
+            left, height = x.at(across), own[index]
+            gaps = [other[index] - height for other in heights if other is not own]
+            crowded = any(abs(left - a) < 25 and abs(height - b) < 7 for a, b in taken)
+            for side, fits in ((1, left <= 72), (-1, left >= 18 and height > 8)):
+                room = min((gap * side for gap in gaps if gap * side >= 0), default=40)
+                spots.append((fits, not crowded, room, side, left, height))
+        *_, side, left, height = max(spots)
+        taken.append((left, height))
+        css = f"inner-label {colour_class(series.colour)}" + " below" * (side < 0)
+        labels.append(_text(series.name, css, left=left, top=100 - height))
+    return labels
 
 
 def _data_table(chart: Chart) -> Html:
