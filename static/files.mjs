@@ -19,11 +19,15 @@ export function dropZone(zone, onFiles) {
   }
 }
 
-export async function bytesOf(file) {
-  if (file.size > MAX_BYTES) {
-    const [size, limit] = [file.size, MAX_BYTES].map((count) => count.toLocaleString("en"));
-    throw new Error(`${file.name} has ${size} bytes, over the limit of ${limit}.`);
+export function checkSize(name, bytes) {
+  if (bytes > MAX_BYTES) {
+    const [size, limit] = [bytes, MAX_BYTES].map((count) => count.toLocaleString("en"));
+    throw new Error(`${name} has ${size} bytes, over the limit of ${limit}.`);
   }
+}
+
+export async function bytesOf(file) {
+  checkSize(file.name, file.size);
   return new Uint8Array(await file.arrayBuffer());
 }
 
