@@ -108,8 +108,10 @@ def _predictions(cube: Cube, mask: str) -> Html:
     predicted = {
         name: fit.predict([{"mask_bits": mask}])[0] for name, fit in cube.observers.items()
     }
-    guesses = [("Single heads, added up", _added_up(cube, mask), None)]
-    guesses += [(cube.titles[name], value, cube.colours[name]) for name, value in predicted.items()]
+    guesses = [
+        ("Single heads, added up", _added_up(cube, mask), None),
+        *((cube.titles[name], value, cube.colours[name]) for name, value in predicted.items()),
+    ]
     values = [effect, *(value for _, value, _ in guesses)]
     track = _Track(min(0, *values), max(0, *values))
     measured = ["Measured", track.bar(effect, "solid", effect), number(effect, 2), ""]
