@@ -12,6 +12,8 @@ from ..scoring.archives import zip_bytes
 from ..scoring.board import task_results
 from ..scoring.entries import CARD_FILE, load_entries
 from ..scoring.files import Json, json_bytes, read_bytes
+from ..scoring.result import RESULT_FILE
+from ..scoring.submissions.board import DRAWS_FILE
 from ..scoring.task import TASK_FORMAT, Task, predictions_name
 from ..scoring.views import words
 from ..scoring.views.controls import State
@@ -33,6 +35,8 @@ CONTENT_POLICY = (
     "connect-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
     "base-uri 'none'; form-action 'self'"
 )
+# Lists what a build wrote, which is all that a later build may remove.
+MANIFEST = "observerbench-site.json"
 SHARED_STYLES = ("base.css", "parts.css", "chart.css")
 MODEL_NAMES = {"gpt2": "GPT-2"}
 
@@ -101,6 +105,9 @@ class Site:
                     files[f"entries/{name}/{CARD_FILE}"] = json_bytes(entry.card)
                     for budget, data in entry.files.items():
                         files[f"entries/{name}/{predictions_name(budget)}"] = data
+                    for kept in (RESULT_FILE, DRAWS_FILE) if task.targets == "sealed" else ():
+                        path = f"entries/{name}/{kept}"
+                        files[path] = read_bytes(task.folder / path)
             self._archives[task.id] = self.file(f"data/{self.slug(task)}.zip", zip_bytes(files))
         return self._archives[task.id]
 

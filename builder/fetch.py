@@ -15,7 +15,8 @@ MAX_DOWNLOAD_BYTES = 5_000_000
 class PublishedPack:
     name: str
     credit: str
-    address: str
+    address: str  # of the files themselves
+    page: str  # where a person can see them
     files: Mapping[str, str]  # name: SHA-256
 
     @property
@@ -30,11 +31,12 @@ class PublishedPack:
         )
 
 
+_PINNED = "32f8e38a73f8c511ea37d7dbe5ac9d6a80d7b29e/practice/qwen_copy_v2_b040"
 QWEN_COPY = PublishedPack(
     name="qwen-copy-v2",
     credit="Vijay Erramilli's ObserverBench (doi:10.5281/zenodo.22136091, Apache-2.0)",
-    address="https://raw.githubusercontent.com/kwisatzh/observerbench/"
-    "32f8e38a73f8c511ea37d7dbe5ac9d6a80d7b29e/practice/qwen_copy_v2_b040",
+    address=f"https://raw.githubusercontent.com/kwisatzh/observerbench/{_PINNED}",
+    page=f"https://github.com/kwisatzh/observerbench/tree/{_PINNED}",
     files={
         "task_card.json": "ed7f468b0966a98ecf099b70f0a062c2b7810fa909513e125002bb78aeef1e2f",
         "calibration_measurements.csv": (

@@ -11,6 +11,9 @@ const form = page.querySelector("form");
 const saves = page.querySelector(".saves");
 let latest;
 
+// The pack's files, on the page whose visitor brings them.
+export const pack = {};
+
 if (form) {
   restoreState(form);
   form.addEventListener("input", () => saveState(form));
@@ -18,8 +21,8 @@ if (form) {
 
 workbench(page.querySelector("[data-workbench]"), async (input, print) => {
   const measurements = form && Number(readState(form).measurements);
-  const { task, links } = page.dataset;
-  latest = await scorer.call("practice.submit", { task, links, measurements, ...input }, print);
+  const { view = "practice.submit", task, links } = page.dataset;
+  latest = await scorer.call(view, { task, links, measurements, ...pack, ...input }, print);
   show(latest.regions);
   saves.hidden = false;
   saves.querySelector('[data-save="predictions"]').hidden = !latest.predictions;

@@ -1,0 +1,38 @@
+"""The Submit page, the card schemas, and a predictions template for each sealed pack."""
+
+from ...scoring.cards import ACCESS_MEANINGS, CARD_FORMATS
+from ...scoring.predictions import risks_csv
+from ...scoring.safety.data import query_ids
+from ...scoring.submissions.preflight import takes_entries, takes_predictions
+from ...scoring.submissions.schemas import schema_files
+from ...scoring.task import ACCESS_LEVELS
+from ..draft import Site
+
+
+def add_pages(site: Site) -> None:
+    for name, data in schema_files().items():
+        site.file(f"schemas/{name}", data, hashed=False)
+    tasks = list(filter(takes_predictions, site.tasks))
+    sealed = [task for task in tasks if task.targets == "sealed"]
+    for task in sealed:
+        template = risks_csv(dict.fromkeys(query_ids(task), 0.0))
+        site.file(f"leaderboards/{site.slug(task)}/predictions.csv", template, hashed=False)
+    open_boards = list(filter(takes_entries, sealed))
+    groups = {
+        "Sealed boards that take entries": open_boards,
+        "Sealed packs, file check only": [task for task in sealed if not takes_entries(task)],
+        "Public tasks, file check only": [task for task in tasks if task.targets == "public"],
+    }
+    site.page(
+        "submit/",
+        "submit.html",
+        title="Submit an observer",
+        description="Write an ObserverCard, check your predictions, and get a bundle to submit.",
+        scripts=["submit.mjs"],
+        styles=["submit.css"],
+        scorer="now",
+        text=site.text("submit", "submit/", open_boards=open_boards, formats=CARD_FORMATS),
+        groups={label: members for label, members in groups.items() if members},
+        open_boards=open_boards,
+        levels={level: ACCESS_MEANINGS[level] for level in ACCESS_LEVELS},
+    )
