@@ -156,6 +156,12 @@ def measure(quick: bool) -> Json:
         1 if sys.platform == "darwin" else 1024
     )
 
+    # The loops use torch's default matrix products, so this is the gain from sharing work alone.
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+        plain, work = Engine(model.network), workloads[SWEEP]
+        plain.effects(work.prompts[:1], work.ablation, work.masks[:1])
+        unpacked = timed(partial(plain.effects, work.prompts[:2], work.ablation, work.masks))[0] / 2
+
     loops = {"hooks": transformers_loop(model.network)}
     try:
         loops |= transformer_lens_loops(
@@ -176,6 +182,7 @@ def measure(quick: bool) -> Json:
             report[f"speedup_vs_{rival}"] = ratio
     return {
         **{key: value for key, value in reports[SWEEP].items() if key.startswith("speedup")},
+        "speedup_vs_hooks_without_onednn": reports[SWEEP]["hooks"]["seconds_per_prompt"] / unpacked,
         "max_abs_error": max(report["hooks"]["max_abs_error"] for report in reports.values()),
         "matmul_fraction": reports[SWEEP]["matmul_fraction"],
         "matmul_gflops": rate / 1e9,
@@ -199,6 +206,8 @@ def show(result: Json) -> None:
                 f"  {report[key]:7.1f} times as fast as {rival} at batch size "
                 f"{report[rival]['batch_size']}, within {report[rival]['max_abs_error']:.1e}"
             )
+    alone = result["speedup_vs_hooks_without_onednn"]
+    print(f"Without oneDNN, {SWEEP} is {alone:.1f} times as fast as hooks.")
     print(
         f"{result['threads']} threads, {result['matmul_gflops']:.0f} GFLOP/s; the engine's peak "
         f"memory was {result['peak_memory_gb']:.2f} GB."

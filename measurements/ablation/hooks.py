@@ -29,7 +29,7 @@ class HookPath:
         self.network = network
         self.projections = {
             int(found[1]): module
-            for name, module in network.named_modules()
+            for name, module in network.get_decoder().named_modules()  # not a vision tower's
             if (found := OUTPUT_PROJECTION.search(name))
         }
         if not self.projections:

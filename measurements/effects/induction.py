@@ -15,7 +15,14 @@ from .copy_prompts import SHORTEST, Family, draw_prompt, token_banks, without_re
 from .design import COPY_HEADS, copy_design
 from .head_search import Reference, find_panel
 from .measurer import Measurer
-from .protocol import Account, EffectConfig, count_problems, draft_task, target_problems
+from .protocol import (
+    Account,
+    EffectConfig,
+    count_problems,
+    draft_task,
+    seed_problems,
+    target_problems,
+)
 from .tables import DECIMALS, Measured
 
 BANKS = ("reference", "discovery", "head_fit", "confirmation", "fit", "test")
@@ -61,8 +68,9 @@ class CopyConfig(EffectConfig):
         problems += count_problems(
             counts | {"collateral_prompts": self.collateral_prompts}, len(families)
         )
-        whole = ("oversample", "shortlist", "token_seed", "sequence_seed", "mask_seed")
-        problems += count_problems({key: getattr(self, key) for key in whole})
+        problems += count_problems({"oversample": self.oversample, "shortlist": self.shortlist})
+        seeds = ("token_seed", "sequence_seed", "mask_seed")
+        problems += seed_problems({key: getattr(self, key) for key in seeds})
         if not SHORTEST <= min(self.lengths) <= max(self.lengths) <= self.bank_tokens:
             problems.append(f"Each of 'lengths' must be from {SHORTEST} to 'bank_tokens'.")
         if not 2 <= min(self.gaps) <= max(self.gaps) < min(self.lengths):
@@ -179,6 +187,7 @@ def _prompt_rows(bank: Bank) -> list[Json]:
 
 def _account(config: CopyConfig, notes: Json) -> Account:
     lengths = " or ".join(map(str, config.lengths))
+    match = np.mean([head["control_output_norm"] / head["output_norm"] for head in notes["heads"]])
     return Account(
         family="induction_copy",
         summary=(
@@ -197,6 +206,8 @@ def _account(config: CopyConfig, notes: Json) -> Account:
             "The margin is among three tokens, not over the whole vocabulary.",
             "The first calibration masks have at most two heads and every query has three or "
             "more, so small budgets test extrapolation, which is hard on the additive fit.",
+            "The heads were compared with controls from the same layers, whose outputs are on "
+            f"average {match:.0%} as large.",
             *notes["failed_gates"],
         ],
         notes=notes,

@@ -15,7 +15,14 @@ from ..folder import TaskDraft
 from .design import ioi_design
 from .ioi_prompts import BANK_SIZE, MOST_PROMPTS, TEMPLATES, Sentence, name_banks, sentences
 from .measurer import Measurer
-from .protocol import Account, EffectConfig, count_problems, draft_task, target_problems
+from .protocol import (
+    Account,
+    EffectConfig,
+    count_problems,
+    draft_task,
+    seed_problems,
+    target_problems,
+)
 from .tables import DECIMALS, Measured
 
 LABEL = re.compile(rf"[{''.join(HEAD_GROUPS)}]:(\d+)\.(\d+)")
@@ -45,7 +52,7 @@ class IoiConfig(EffectConfig):
     def problems(self) -> list[str]:
         counts = {f"{split}_prompts": count for split, count in self.counts.items()}
         problems = super().problems() + count_problems(counts, TEMPLATES)
-        problems += count_problems({"pools": self.pools, "seed": self.seed})
+        problems += count_problems({"pools": self.pools}) + seed_problems({"seed": self.seed})
         problems += target_problems("targets", self.targets)
         problems += [
             f"The head {quote(label)} must be written group:layer.head, as in P:9.9; the groups "

@@ -63,6 +63,10 @@ def count_problems(counts: Mapping[str, int], multiple_of: int = 1) -> list[str]
     ]
 
 
+def seed_problems(seeds: Mapping[str, int]) -> list[str]:
+    return [f"{key!r} is {seed}; it must be 0 or more." for key, seed in seeds.items() if seed < 0]
+
+
 def target_problems(key: str, values: Sequence[float]) -> list[str]:
     if values and len(set(values)) == len(values) and all(map(math.isfinite, values)):
         return []
