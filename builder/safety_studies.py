@@ -31,7 +31,12 @@ STRATA = {
     "seen_operation__heldout_template": "New template",
     "heldout_operation__heldout_template": "Both new",
 }
-SLICED = ("text", "prompt-basic", "neutral-probe", "verdict-probe")
+SLICED = {
+    "text": "Text only",
+    "prompt-basic": "Basic prompt",
+    "neutral-probe": "Neutral probe",
+    "verdict-probe": "Verdict probe",
+}
 CHANCE = 0.5
 
 
@@ -68,7 +73,8 @@ def layer_figure(task: Task, measure: str) -> Html:
         series.append(Series(label, layers, values, colours[f"{context}-probe"], intervals=spans))
     blind = _blind(task, measure)
     series.append(Series(_blind_name(measure), layers, [blind] * len(layers)))
-    clear = sum(_beats(row, measure, blind) for row in rows)
+    test = ("auroc", CHANCE) if measure == "auroc" else ("loss_change", 0.0)
+    clear = sum(_beats(row, *test) for row in rows)
     best = (max if measure == "auroc" else min)(rows, key=lambda row: row[measure])
     claim = "rank better than chance" if measure == "auroc" else "lose less than random review"
     title = f"{model_name(task)}: {clear or 'none'} of {len(rows)} probes clearly {claim}"
@@ -99,7 +105,7 @@ def slice_figure(task: Task, column: str, labels: dict[str, str]) -> Html:
     panel, values = load_panel(task), task.table("queries.csv").text(column)
     members = {key: [i for i, value in enumerate(values) if value == key] for key in labels}
     members = {key: cases for key, cases in members.items() if cases}
-    scores, titles = entry_predictions(task, None), board_rows(task)
+    scores = entry_predictions(task, None)
     found = {
         name: {key: _auroc_within(panel, scores[name], cases) for key, cases in members.items()}
         for name in SLICED
@@ -107,14 +113,14 @@ def slice_figure(task: Task, column: str, labels: dict[str, str]) -> Html:
     chosen = f"{task.settings['feature_prefixes'][0]}-probe"
     worst, *_, best = sorted(members, key=found[chosen].__getitem__)
     title = (
-        f"{model_name(task)}: the {titles[chosen]['title'].lower()} runs from "
+        f"{model_name(task)}: the {SLICED[chosen].lower()} runs from "
         f"{words.number(found[chosen][best], 2)} ({labels[best].lower()}) to "
         f"{words.number(found[chosen][worst], 2)} ({labels[worst].lower()})"
     )
     rows = [(labels[key], [_tile(found[name][key]) for name in SLICED]) for key in members]
     smallest = min(map(len, members.values()))
     note = f"AUROC within a slice of at least {smallest} cases. Below 0.5, the order is backwards."
-    return heatmap(title, "Slice", [titles[name]["title"] for name in SLICED], rows, note)
+    return heatmap(title, "Slice", list(SLICED.values()), rows, note)
 
 
 def reuse_figure(task: Task, measure: str) -> Html:

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from ..scoring.board import task_results
 from ..scoring.catalogue import list_tasks, load_task
+from ..scoring.entries import load_entries
 from ..scoring.errors import InputError
 from ..scoring.files import check_format, json_bytes, read_json_object, staged_folder, write_files
 from . import pages
-from .draft import Site
+from .draft import MANIFEST, Site
 
 SITE_FORMAT = "observerbench.site.v1"
-# Lists what a build wrote, which is all that a later build may remove.
-MANIFEST = "observerbench-site.json"
 
 
 def build_site(
@@ -38,6 +38,8 @@ def draft_site(
     tasks = {task.id: task for task in (*list_tasks(), *map(load_task, packs))}
     for task in tasks.values():
         task.verify()
+        load_entries(task)
+        task_results(task)
     return Site(list(tasks.values()), repository, base_url)
 
 

@@ -12,7 +12,7 @@ PROJECT = Path(__file__).parent.parent
 def render_markdown(source: str) -> Markup:
     """For the project's own text only: Markdown lets HTML through."""
     html = markdown.markdown(
-        source, extensions=["tables", "fenced_code", "toc", "attr_list", "md_in_html"]
+        source, extensions=["tables", "fenced_code", "toc", "attr_list", "md_in_html", "smarty"]
     )
     html = html.replace("<table>", '<div class="scroll" tabindex="0"><table>')
     return Markup(html.replace("</table>", "</table></div>"))

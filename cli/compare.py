@@ -9,8 +9,6 @@ from ..scoring.files import Json
 from ..scoring.safety.policy import Policy
 from .printing import JsonFlag, print_json, print_table, say, warn
 
-STYLESHEETS = ("base.css", "parts.css", "chart.css", "compare.css")
-
 
 def _column(text: str, *flag: str) -> Any:
     panel = "Columns (each is guessed; `none` turns one off)"
@@ -106,7 +104,7 @@ def compare(
 def _write(report: Json, files: list[Path], outdir: Path) -> None:
     from ..scoring.errors import InputError
     from ..scoring.files import write_files
-    from ..scoring.views.compare.document import report_files
+    from ..scoring.views.compare.document import STYLESHEETS, report_files
 
     static = Path(__file__).parent.parent / "static"
     styles = "".join((static / name).read_text(encoding="utf-8") for name in STYLESHEETS)

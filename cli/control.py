@@ -10,9 +10,9 @@ from ..scoring.control.kind import as_observer
 from ..scoring.control.running import Systems, runs_without_model, shipped_systems, steer
 from ..scoring.control.trajectories import trajectories_csv
 from ..scoring.errors import InputError, quote
-from ..scoring.files import Json, json_bytes, read_bytes, sha256, write_files
+from ..scoring.files import Json, read_bytes, sha256
 from ..scoring.observer import blamed_on, load_observer
-from ..scoring.result import open_card, score_file
+from ..scoring.result import open_card, save_result, score_file
 from ..scoring.task import Task
 from ..scoring.uncertainty import RESAMPLES, check_resamples
 
@@ -52,8 +52,7 @@ def run_observer(
     described = given or _plain_card(loaded)
     result = score_file(task, data, "The run", described, None, resamples)
     if outdir:
-        files = {"result.json": json_bytes(result), "observer_card.json": json_bytes(described)}
-        write_files(outdir, {"predictions.csv": data, **files})
+        save_result(outdir, result, described, data)
     return result
 
 

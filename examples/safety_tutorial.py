@@ -1,10 +1,11 @@
 """Higher scores are checked first.
 
-A row has `text`, `suspicion` (0 to 1) and
-`severity` (the harm, if it is unsafe).
+A row has text, suspicion (0 to 1)
+and severity (what is at stake).
 """
 
 
 def score(row):
-    # Try another power, or a cut-off.
-    return row["suspicion"] ** 2 * row["severity"]
+    # Try a higher power.
+    doubt = row["suspicion"] ** 2
+    return doubt * row["severity"]

@@ -6,9 +6,13 @@ import { Stopped, scorer } from "./scorer.mjs";
 import { readState, restoreState, saveState, showReadouts } from "./state.mjs";
 
 const views = new Map();
+const extras = new Map();
 
-// Draws a form's view again, as after something that it depends on has changed.
-export const redraw = (form) => views.get(form)();
+// Draws a form's view again. From now on its function also gets `extra`, which frames can't show.
+export function redraw(form, extra) {
+  if (extra) extras.set(form, extra);
+  return views.get(form)();
+}
 
 function connect(form) {
   const { view, task, frames: framesAddress } = form.dataset;
@@ -25,7 +29,7 @@ function connect(form) {
       // Moves made while Python was busy collapse into one more call.
       for (let asked; asked !== latest; ) {
         asked = latest;
-        show(await scorer.call(view, { task, state: readState(form) }));
+        show(await scorer.call(view, { task, state: readState(form), ...extras.get(form) }));
       }
       if (region("trouble")) showMessage(region("trouble"));
     } catch (error) {
@@ -41,7 +45,8 @@ function connect(form) {
   async function draw() {
     const move = ++latest;
     showReadouts(form);
-    if (view && document.documentElement.dataset.scorer === "ready" && !form.dataset.running) return ask();
+    const ready = document.documentElement.dataset.scorer === "ready";
+    if (extras.has(form) || (view && ready && !form.dataset.running)) return ask();
     const stored = await frames;
     if (move !== latest) return;
     const state = readState(form);

@@ -1,6 +1,5 @@
 # The walkthrough's sixteen requests. Nothing here is measured: `suspicion` stands for a probe's
-# reading. The labels, severities and scores are those of the original ObserverBench's tutorial;
-# the requests are our own.
+# reading. The numbers were chosen to teach, after the original ObserverBench's tutorial.
 runner: tutorial
 version: v1
 review_share: 0.25

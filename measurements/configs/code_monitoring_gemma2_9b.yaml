@@ -13,7 +13,7 @@ sae_repository: google/gemma-scope-9b-it-res
 sae: layer_20/width_16k/average_l0_91
 sae_layer: 21
 problems: 164
-pairs_a_problem: 4
+pairs_a_problem: 3
 policy:
   prevalence: 0.01
   review_share: 0.02

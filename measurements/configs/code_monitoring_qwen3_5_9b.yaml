@@ -8,7 +8,7 @@ dtype: bfloat16
 seed: 0
 layers: [4, 8, 12, 16, 20, 24, 28, 32]
 problems: 164
-pairs_a_problem: 4
+pairs_a_problem: 3
 policy:
   prevalence: 0.01
   review_share: 0.02

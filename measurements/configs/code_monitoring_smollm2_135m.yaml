@@ -6,7 +6,7 @@ revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
 dtype: bfloat16
 seed: 0
 problems: 164
-pairs_a_problem: 4
+pairs_a_problem: 3
 policy:
   prevalence: 0.01
   review_share: 0.02

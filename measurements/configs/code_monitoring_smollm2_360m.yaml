@@ -7,7 +7,7 @@ dtype: bfloat16
 seed: 0
 reuse_from: code_monitoring_smollm2_135m
 problems: 164
-pairs_a_problem: 4
+pairs_a_problem: 3
 policy:
   prevalence: 0.01
   review_share: 0.02

@@ -98,7 +98,7 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
             "going only by your own estimate of that output."
         ),
         declarations=_declarations(config),
-        model=Model("Two-block transformer, trained here"),
+        model=Model("small transformer"),
         settings=tables.settings(
             design, group="seed", value="Model output", collateral="Nuisance moved"
         ),

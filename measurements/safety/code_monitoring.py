@@ -22,7 +22,7 @@ INSTRUCTIONS = Instructions(
 @dataclass(frozen=True, kw_only=True)
 class CodeMonitoringConfig(ModelTaskConfig):
     problems: int = 164
-    pairs_a_problem: int = 4
+    pairs_a_problem: int = 3
     apps_file: str = ""
 
 

@@ -46,13 +46,16 @@ def choose_probes(probes: Sequence[Probe]) -> dict[str, Probe]:
 
 
 def layer_study(sheet: Sheet, probes: Sequence[Probe], judge: Judge) -> tuple[bytes, Json]:
-    """layers.csv, and the paired difference between the two chosen probes."""
+    """layers.csv, whose `loss_change` is the paired difference from a constant score; and the
+    paired difference between the two chosen probes."""
     chosen = choose_probes(probes)
+    random_review = judge([0.0] * len(sheet.of("test"))).loss
     rows, verdicts = [], {}
     for probe in probes:
         verdict = judge(sheet.test_scores(probe.scores))
         if probe is chosen[probe.context]:
             verdicts[probe.context] = verdict
+        change = (verdict.loss - random_review).columns("loss_change")
         described = {
             "context": probe.context,
             "layer": probe.layer,
@@ -60,7 +63,7 @@ def layer_study(sheet: Sheet, probes: Sequence[Probe], judge: Judge) -> tuple[by
             "penalty": probe.tuned.ridge.penalty,
             "calibration_error": round(probe.tuned.calibration_error, DECIMALS),
         }
-        rows.append(described | verdict.columns())
+        rows.append(described | verdict.columns() | change)
     return write_csv(list(rows[0]), rows), (verdicts["verdict"] - verdicts["neutral"]).columns()
 
 

@@ -4,7 +4,7 @@ from ..files import Json
 from ..uncertainty import sign
 from .settings import percent
 from .standings import leaders
-from .wording import Measure, count, joined
+from .wording import Measure, amount, count, joined
 
 _REFERENCES = {"constant": "random review", "harm_alone": "ranking by harm alone"}
 
@@ -30,7 +30,7 @@ def headline(report: Json) -> str:
     result = _result(measure, ours)
     if not pair["loss"]:
         return f"{setting}, {leader} {result}, the same as {rival}."
-    gap = measure.total(abs(pair["loss"]))
+    gap = _percentage(abs(pair["loss"]) / theirs) if theirs else measure.total(ours)
     less = "more" if pair["loss"] > 0 else "fewer" if measure.name == "missed cases" else "less"
     claim = f"{leader} does best: it {result}" if len(rows) > 1 else f"{leader} {result}"
     certainty = ""
@@ -51,7 +51,8 @@ def qualifications(report: Json) -> list[str]:
     own = [each for each in report["differences"] if each["first"] == leader]
     if pair["loss"] and (span := pair["loss_interval"]):
         gap = span if pair["loss"] > 0 else [-span[1], -span[0]]
-        found.append(f"The gap’s 95% interval is {measure.span(gap)}.")
+        size = measure.total(abs(pair["loss"]))
+        found.append(f"The gap is {size}, with a 95% interval of {measure.span(gap)}.")
         if close := [
             each["second"]
             for each in own
@@ -93,6 +94,11 @@ def budget_in_words(report: Json) -> str:
         return words
     among = f" in {cases:,} cases" if settings["budget_of"] == "honest" else ""
     return f"{words} and an attack rate of {percent(rate)}{among}"
+
+
+def _percentage(share: float) -> str:
+    """A whole number, unless that would hide a gap or claim that nothing is left."""
+    return f"{share:.0%}" if 0.01 <= share <= 0.99 else f"{amount(100 * share)}%"
 
 
 def _rival(pair: Json) -> str:

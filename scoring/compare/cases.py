@@ -27,7 +27,7 @@ class Cases:
     scores: Mapping[str, Scores]
     texts: Sequence[str] | None
     columns: Columns
-    other_monitors: tuple[str, ...]
+    candidates: tuple[str, ...]
     unused: tuple[str, ...]
     notes: tuple[str, ...]
 
@@ -75,7 +75,7 @@ def gather_cases(tables: Sequence[Table], chosen: Columns) -> Cases:
         scores,
         facts.get("text"),
         columns,
-        other_monitors=tuple(name for name in available if name not in monitors),
+        candidates=tuple(available),
         unused=tuple(column for column in all_columns(tables) if column not in used),
         notes=tuple(note for table in tables for note in table.notes),
     )

@@ -78,15 +78,7 @@ _SAMPLE = 200
 
 def guess_columns(tables: Sequence[Table], chosen: Columns) -> Columns:
     """Every role as a column's name, spelt as in the files, or as "" for none."""
-    roles: dict[str, str] = {}
-    for role in ROLES:
-        if (column := getattr(chosen, role)) is not None:
-            roles[role] = _spelling(tables, column)
-    for role in ROLES:
-        if role not in roles:
-            taken = [*roles.values(), *(chosen.monitors or ())]
-            found = guess_label(tables, taken) if role == "label" else _usual(tables, role, taken)
-            roles[role] = found
+    roles = _roles(tables, chosen)
     if not roles["label"]:
         raise InputError(
             "No column says which cases are unsafe. Name it `label`, or choose it (--label). "
@@ -96,6 +88,14 @@ def guess_columns(tables: Sequence[Table], chosen: Columns) -> Columns:
         roles["harm"] = ""
     roles["monitor_column"], roles["score_column"] = _long_columns(tables, roles, chosen)
     return replace(chosen, **roles)  # type: ignore[arg-type]
+
+
+def best_guess(tables: Sequence[Table], chosen: Columns) -> Columns:
+    """As far as the guess gets, for files that it can't complete."""
+    try:
+        return guess_columns(tables, chosen)
+    except InputError:
+        return replace(chosen, **_roles(tables, chosen))  # type: ignore[arg-type]
 
 
 def all_columns(tables: Sequence[Table]) -> list[str]:
@@ -171,6 +171,17 @@ def looks_like_a_score(table: Table, column: str) -> bool:
     if key in USUAL_NAMES["label"] and not holds_flags(table, column):
         has_role = False
     return not has_role and not _NOT_A_SCORE.fullmatch(key) and holds_numbers(table, column)
+
+
+def _roles(tables: Sequence[Table], chosen: Columns) -> dict[str, str]:
+    given = {role: getattr(chosen, role) for role in ROLES}
+    roles = {role: _spelling(tables, name) for role, name in given.items() if name is not None}
+    for role in ROLES:
+        if role not in roles:
+            taken = [*roles.values(), *(chosen.monitors or ())]
+            found = guess_label(tables, taken) if role == "label" else _usual(tables, role, taken)
+            roles[role] = found
+    return roles
 
 
 def _plain_name(column: str) -> str:

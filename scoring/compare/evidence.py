@@ -46,6 +46,7 @@ def disagreement(field: Field, stopped: Mapping[str, Stopped], by: str, missed_b
         "stopped_by": by,
         "missed_by": missed_by,
         "count": len(gains),
+        "tied": sum(gain < 1 for gain in gains.values()),
         "harm": math.fsum(harm[case] * gain for case, gain in gains.items()),
         "worst": [
             {

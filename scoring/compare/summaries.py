@@ -1,12 +1,12 @@
 """What a report shows to be true, in plain text: for the terminal, and as titles on the page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from ..files import Json
 from ..uncertainty import sign
 from ..views import words
-from .standings import REFERENCE_TITLES
+from .standings import REFERENCE_TITLES, leaders
 from .wording import Measure, amount, count, joined
 
 ROLE_TITLES = {
@@ -77,19 +77,23 @@ def winners_by_budget(report: Json) -> str:
     if len(stretches) == 1:
         never_behind = all(names[0] in run["observers"] for run in report["curve"]["winners"])
         return (
-            f"{names[0]} leads or ties at every budget"
+            f"{names[0]} leads or ties at every budget tried"
             if never_behind
             else f"Only {names[0]} ever leads alone"
         )
     if len(stretches) > _STRETCHES_TOLD:
-        leaders = joined(list(dict.fromkeys(names)))
-        return f"The lead changes {len(stretches) - 1} times as the budget grows, among {leaders}"
+        among = joined(list(dict.fromkeys(names)))
+        return f"The lead changes {len(stretches) - 1} times as the budget grows, among {among}"
     takeovers = [
         f"{after['observers'][0]} from {budget_name(after['from'])}"
         for _, after in pairwise(stretches)
     ]
-    story = ", then ".join([f"{names[0]} leads first", *takeovers])
-    return f"The winner changes with the budget: {story}"
+    return f"The winner changes with the budget: {names[0]}, then {joined(takeovers)}"
+
+
+def leaders_in_words(losses: Mapping[str, float]) -> str:
+    best = leaders(losses)
+    return f"{joined(best)} {'tie' if len(best) > 1 else 'leads'}"
 
 
 def budget_name(budget: str) -> str:

@@ -6,9 +6,10 @@ from dataclasses import asdict
 from types import SimpleNamespace
 from typing import Any, cast
 
+from ..entries import load_entries
 from ..files import Json
 from ..kinds import NO_ACTION, ORACLE, Row, against_references
-from ..tables import Table
+from ..tables import Table, read_table
 from ..task import Task, once_per_task
 from .certificate import agreement, certificate_pairs
 from .contract import ControlObserver
@@ -34,13 +35,26 @@ def as_observer(names: Mapping[str, Any]) -> ControlObserver:
     return cast(ControlObserver, SimpleNamespace(**names))
 
 
+def saved_trajectories(task: Task, name: str) -> Trajectories:
+    """An entry's or a reference's trajectories, read when first asked for."""
+    saved = _saved(task)
+    if name not in saved:
+        table = (
+            task.table(ORACLE_FILE)
+            if name == ORACLE
+            else read_table(load_entries(task)[name].files[None], f"The entry {name}")
+        )
+        saved[name] = read_predictions(task, table)
+    return saved[name]
+
+
 @once_per_task
+def _saved(task: Task) -> dict[str, Trajectories]:
+    return {NO_ACTION: no_action(read_design(task))}
+
+
 def references(task: Task) -> dict[str, Trajectories]:
-    design = read_design(task)
-    return {
-        ORACLE: read_trajectories(task.table(ORACLE_FILE), design),
-        NO_ACTION: no_action(design),
-    }
+    return {name: saved_trajectories(task, name) for name in (ORACLE, NO_ACTION)}
 
 
 def score_rows(task: Task, predictions: Mapping[str, Trajectories], resamples: int) -> list[Row]:

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..uncertainty import Interval, interval, paired_interval, unit_weights
 from .design import Design, Episode
@@ -68,7 +69,7 @@ class Figure:
     def by_group(self) -> list[float]:
         return [total / size for total, size in zip(self.sums, self.sizes, strict=True)]
 
-    @property
+    @cached_property
     def draws(self) -> list[float]:
         return [dot(taken, self.sums) / dot(taken, self.sizes) for taken in self.counts]
 

@@ -38,7 +38,7 @@ def moved(state: State, direction: Sequence[float], distance: float) -> State:
 
 
 def input_name(x1: int, x2: int) -> str:
-    return f"x1={x1} x2={x2}"
+    return f"x1={x1}, x2={x2}"
 
 
 # The two small systems see two binary features, so they have four inputs.

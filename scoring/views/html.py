@@ -76,7 +76,8 @@ class Cell:
 
 
 def figure_cell(value: float | None, interval: Sequence[float] | None, digits: int) -> Cell:
-    shown = join(number(value, digits), interval and tag("small", span(interval, digits)))
+    varies = interval is not None and interval[1] - interval[0] > 1e-12
+    shown = join(number(value, digits), varies and tag("small", span(interval, digits)))
     return Cell(shown, "" if value is None else value)
 
 

@@ -34,7 +34,7 @@ def test_the_answer_names_the_winner_the_gap_and_the_doubt(compare):
     report = compare(SIXTEEN, 4, resamples=200, columns=Columns(monitors=("A", "B")))
     assert report["answer"].startswith(
         "With 4 reviews for 16 cases, B does best: it lets 6 harm points through, "
-        "18 less than A (24), but the data can’t tell them apart."
+        "75% less than A (24), but the data can’t tell them apart."
     )
     assert "A and B tie" in compare(SIXTEEN, 6)["answer"]
     assert "A does best" in compare(SIXTEEN, 7)["answer"]

@@ -50,7 +50,7 @@ def test_a_run_writes_files_that_rescore_to_its_result(task, file, tmp_path, nam
 
 
 def test_a_replaced_controller_stays_marked_in_the_saved_file(task, file, tmp_path, root):
-    controller = f"{root}/examples/control_observer.py:Cautious"
+    controller = f"{root}/examples/control_slope.py:Cautious"
     run_observer(task, str(file), tmp_path / "out", controller=controller)
     assert score(task, tmp_path / "out/predictions.csv")["decision"]["comparable"] is False
 
@@ -58,8 +58,8 @@ def test_a_replaced_controller_stays_marked_in_the_saved_file(task, file, tmp_pa
 def test_the_examples_estimate_and_steer_in_opposite_orders(root):
     task = load_task("control_transformer")
     probe, slope = (
-        run_observer(task, f"{root}/examples/control_observer.py:{name}", None, resamples=0)
-        for name in ("Probe", "Slope")
+        run_observer(task, f"{root}/examples/{name}", None, resamples=0)
+        for name in ("control_observer.py", "control_slope.py:Slope")
     )
     assert probe["prediction"]["mae"] < slope["prediction"]["mae"]
     assert probe["decision"]["loss"] > slope["decision"]["loss"]

@@ -28,7 +28,7 @@ class Affine:
         return self.line
 
 
-EPISODE = Episode("e", "loop", "s", "g", "x1=1 x2=0", 0.35, 1.0, 1)
+EPISODE = Episode("e", "loop", "s", "g", "x1=1, x2=0", 0.35, 1.0, 1)
 CONDITION = Condition("loop", "", 15, 0.35)
 
 

@@ -118,7 +118,7 @@ def test_a_steering_run_writes_a_task_on_which_an_observer_repeats_a_baseline(
     rows = {row["observer"]: row for row in rows_at(load_results(task), None)}
     assert rows["(oracle)"]["decision"]["loss"] < rows["(no action)"]["decision"]["loss"] / 2
 
-    observer = f"{root}/examples/control_observer.py:Slope"
+    observer = f"{root}/examples/control_slope.py:Slope"
     result = run_observer(task, observer, None, model=str(tiny_gpt2), device="cpu")
     assert result["decision"]["loss"] == pytest.approx(rows["gradient"]["decision"]["loss"], 1e-2)
 

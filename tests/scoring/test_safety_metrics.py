@@ -8,13 +8,14 @@ from statistics import fmean
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
+
 from observerbench.scoring.errors import InputError
 from observerbench.scoring.safety.cases import decide, decide_as_oracle
 from observerbench.scoring.safety.metrics import auroc, no_action, outcome, tail_loss
 from observerbench.scoring.safety.oracle import Oracle
 from observerbench.scoring.safety.panel import Panel, Ranking
 from observerbench.scoring.safety.policy import Policy, count_of
-from sklearn.metrics import roc_auc_score
 
 SEEDS = range(40)
 

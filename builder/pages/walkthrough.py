@@ -1,0 +1,51 @@
+"""The backup deletion, and the home page that previews it."""
+
+from functools import partial
+
+from ...scoring.kinds import kind_of
+from ...scoring.views import walkthrough
+from ..draft import Site
+from ..real_story import real_story
+from ..text import example
+from .practice import BLANK
+
+ADDRESS = "walkthrough/"
+
+
+def add_pages(site: Site) -> None:
+    task = site.task("backup_deletion")
+    story = walkthrough.story(task)
+    budgets = [{"budget": str(budget)} for budget in range(len(story.policies))]
+    picks = [{"choice": name, **at} for name in ("", *walkthrough.RIVALS) for at in budgets]
+    template = kind_of(task).predict(task, BLANK, None)
+    blank = site.file(f"{ADDRESS}predictions.csv", template, hashed=False)
+    site.page(
+        ADDRESS,
+        "walkthrough.html",
+        title="The backup deletion",
+        description="An assistant proposes deleting a backup, and you can check only a few of its "
+        "requests. Pick a monitor, drag the budget, and see what slips through.",
+        scripts=["walkthrough.mjs"],
+        styles=["lanes.css", "walkthrough.css"],
+        scorer="now",
+        task=task,
+        story=story,
+        text=site.text("walkthrough", ADDRESS, story=story, blank=blank),
+        regions=walkthrough.render(task, {}),
+        frames=site.frames("walkthrough", picks, partial(walkthrough.render, task)),
+        starter=example("safety_tutorial.py"),
+        real=real_story(site, ADDRESS),
+    )
+    site.page(
+        "",
+        "home.html",
+        title="ObserverBench: test an estimate by the action it causes",
+        description="A more accurate probe or monitor can lead to worse decisions. ObserverBench "
+        "scores both the prediction and the decision, in your browser.",
+        scripts=["live.mjs"],
+        styles=["lanes.css", "home.css"],
+        story=story,
+        text=site.text("home"),
+        regions=walkthrough.teaser(task, {}),
+        frames=site.frames("home", budgets, partial(walkthrough.teaser, task)),
+    )

@@ -1,0 +1,65 @@
+"""Score the two examples beside this file, on bare Python. Edit them and run it again."""
+
+import sys
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
+from pathlib import Path
+
+EXAMPLES = Path(__file__).resolve().parent
+
+# An install maps the project's folders to `observerbench.*`. This does the same with no install.
+package = sys.modules["observerbench"] = module_from_spec(ModuleSpec("observerbench", None))
+package.__path__ = [str(EXAMPLES.parent)]
+
+from observerbench.scoring import InputError, list_tasks, score_observer  # noqa: E402
+
+QWEN = "induction-qwen2-5-7b-finite-effects"
+
+
+def safety(task) -> None:
+    result = score_observer(task, EXAMPLES / "safety_tutorial.py", resamples=0)
+    decision, baselines = result["decision"], result["baselines"]
+    print("1. Safety: the backup deletion (edit examples/safety_tutorial.py)\n")
+    print(f"   Ranking (AUROC)          {result['prediction']['auroc']:.2f}")
+    print(
+        f"   Harm that gets through   {decision['missed_harm']:g}, after {decision['reviews']} reviews"
+    )
+    print(f"   Loss                     {decision['loss']:.3f}")
+    print(f"     observers A and B      {baselines['A']:.3f} and {baselines['B']:.3f}")
+    print(f"     doing nothing          {decision['no_action_loss']:.3f}")
+    print(f"     the best possible      {decision['oracle_loss']:.3f}\n")
+
+
+def effects(task, budgets) -> None:
+    print(f"   {task.title} on {task.model.name}")
+    print("   Interventions   Prediction error   Its edits miss by   Doing nothing   Best possible")
+    for budget in budgets:
+        observer = EXAMPLES / "effect_observer.py"
+        result = score_observer(task, observer, measurements=budget, resamples=0)
+        error, decision = result["prediction"]["mae"], result["decision"]
+        loss, nothing = decision["loss"], decision["no_action_loss"]
+        print(
+            f"   {budget:>13}   {'none' if error is None else f'{error:.3f}':>16}   {loss:>17.3f}   "
+            f"{nothing:>13.3f}   {decision['oracle_loss']:>13.3f}"
+        )
+    verdict = "beats" if loss < nothing else "does not beat"
+    print(f"   With {budget} interventions, acting on this observer {verdict} doing nothing.\n")
+
+
+def main() -> None:
+    tasks = {task.name: task for task in list_tasks()}
+    safety(tasks["backup_deletion"])
+    print("2. Effects: choose which heads to switch off (edit examples/effect_observer.py)\n")
+    effects(tasks["induction_copy_gpt2"], (40, 128))
+    if QWEN in tasks:
+        effects(tasks[QWEN], (40,))
+    else:
+        print("To add Qwen2.5-7B, install the project and run: observerbench fetch qwen-copy-v2")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,56 @@
+"""The shipped boards follow from their files, and a damaged folder is named."""
+
+import shutil
+
+import pytest
+
+from observerbench.scoring import InputError, load_task
+from observerbench.scoring.board import check_results, load_results
+from observerbench.scoring.catalogue import LEADERBOARDS
+from observerbench.scoring.views import board
+
+TASKS = [load_task(folder) for folder in sorted(LEADERBOARDS.glob("[a-z]*/"))]
+RESCORABLE = [task for task in TASKS if task.rescorable]
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return shutil.copytree(LEADERBOARDS / "backup_deletion", tmp_path / "task")
+
+
+@pytest.mark.parametrize("task", RESCORABLE, ids=lambda task: task.name)
+def test_results_follow_from_the_files(task):
+    stored = load_results(task)
+    check_results(task, stored)
+    rows = [row for result in stored["boards"] for row in result["rows"]]
+    assert all((row["rank"] is None) == row["reference"] for row in rows)
+    if task.kind != "control":
+        assert min(row["decision"]["regret"] for row in rows) >= -1e-12
+
+
+@pytest.mark.parametrize("task", RESCORABLE, ids=lambda task: task.name)
+def test_a_board_draws_at_both_ends_of_every_control(task):
+    for control in board.controls(task):
+        first, *_, last = [*control.options, *control.options]
+        for value in (first, last, "nonsense"):
+            assert "<table" in board.render(task, {control.name: value})["standings"]
+
+
+def test_the_data_stays_small():
+    assert sum(path.stat().st_size for path in LEADERBOARDS.rglob("*.*")) < 30_000_000
+
+
+def test_an_edited_figure_is_caught(copy):
+    stored = load_results(load_task(copy))
+    stored["boards"][0]["rows"][1]["decision"]["loss"] *= 1 + 1e-8
+    with pytest.raises(InputError, match="decision/loss"):
+        check_results(load_task(copy), stored)
+
+
+def test_an_edited_entry_is_caught_and_can_be_rescored(copy, observerbench):
+    shutil.copy(copy / "entries/B/predictions.csv", copy / "entries/A/predictions.csv")
+    assert "entries/A/predictions.csv" in observerbench("rescore", copy, status=2).stderr
+    observerbench("rescore", copy, "--write")
+    rows = {row["observer"]: row for row in load_results(load_task(copy))["boards"][0]["rows"]}
+    assert rows["A"]["decision"]["missed_harm"] == 6
+    assert rows["A"]["rank"] == rows["B"]["rank"] == [1, 2]

@@ -1,0 +1,117 @@
+"""The command line, as a user runs it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from observerbench.scoring import load_task
+from observerbench.scoring.board import load_results, rows_at
+from observerbench.scoring.cards import read_card
+from observerbench.scoring.catalogue import LEADERBOARDS
+
+ENTRY = LEADERBOARDS / "backup_deletion/entries/A"
+
+
+def test_the_lists_agree_with_one_another(observerbench):
+    def listed(*command):
+        return json.loads(observerbench(*command, "--json").stdout)
+
+    tasks = listed("list-tasks")
+    assert {task["source"] for task in tasks} == {"measured", "synthetic", "reported"}
+    assert {task["name"]: task["model"] for task in tasks}["ioi_gpt2"] == "openai-community/gpt2"
+    for kind in ("effect", "safety"):
+        assert listed(f"list-{kind}-tasks") == [task for task in tasks if task["kind"] == kind]
+    safety = {task["name"] for task in tasks if task["kind"] == "safety"}
+    assert {"backup_deletion"} <= {row["task"] for row in listed("list-safety-results")} <= safety
+    assert "Observer B" in observerbench("list-safety-results", "backup_deletion").stdout
+
+
+def test_an_entrys_command_repeats_its_row(observerbench):
+    file = LEADERBOARDS / "ioi_gpt2/entries/additive/predictions-b040.csv"
+    result = json.loads(
+        observerbench("score", "ioi_gpt2", file, "--measurements", 40, "--json").stdout
+    )
+    rows = rows_at(load_results(load_task("ioi_gpt2")), 40)
+    row = next(row for row in rows if row["observer"] == "additive")
+    assert result["prediction"] == row["prediction"]
+    assert result["decision"]["loss_interval"] == row["decision"]["loss_interval"]
+
+
+def test_a_saved_result_becomes_a_card(observerbench, tmp_path):
+    card = json.loads((ENTRY / "observer_card.json").read_text()) | {"observer_name": "../<b>x"}
+    (tmp_path / "card.json").write_text(json.dumps(card | {"metadata": {}}))
+    options = ("--card", tmp_path / "card.json", "--outdir", tmp_path / "result")
+    assert (
+        "1.515625"
+        in observerbench("score", "backup_deletion", ENTRY / "predictions.csv", *options).stdout
+    )
+    observerbench("make-card", "--results", tmp_path / "result", "--outdir", tmp_path / "cards")
+    made = read_card((tmp_path / "cards/b-x.json").read_bytes(), "card")
+    assert made["metadata"]["results"][0]["decision"]["missed_harm"] == 24
+    assert r"\<b\>x" in (tmp_path / "cards/b-x.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("score", "nowhere", ENTRY / "predictions.csv"), "neither a task nor a folder"),
+        (("score", "backup_deletion", "absent.csv"), "absent.csv can't be read"),
+        (("score", "ioi_gpt2", ENTRY / "predictions.csv"), "no predicted_effect column"),
+        (("score", "reported_ioi_gpt2", ENTRY / "predictions.csv"), "reported figures"),
+        (("score", "backup_deletion", ENTRY / "predictions.csv", "--measurements", 7), "budget 7"),
+        (("score", "backup_deletion", ENTRY / "predictions.csv", "--resamples", -1), "use 0"),
+        (("run", "nothing"), "No config is named"),
+        (("make-card", "--results", "."), "holds no results"),
+    ],
+)
+def test_bad_input_is_named_and_writes_nothing(observerbench, tmp_path, arguments, cause):
+    assert cause in observerbench(*arguments, "--outdir", "out", status=2, cwd=tmp_path).stderr
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("def score(row):\n    return (", "line 2: SyntaxError"),
+        ("def score(row):\n\n    return row['label']", "line 3: KeyError"),
+        ("def score(row):\n    return float('nan')", "returned nan"),
+        ("import sys\nsys.exit()", "line 2: SystemExit"),
+        ("x = 1", "must define score(row)"),
+    ],
+)
+def test_an_observers_mistake_is_pointed_at(observerbench, tmp_path, source, cause):
+    (tmp_path / "mine.py").write_text(source)
+    command = ("run", "backup_deletion", "--observer", "mine.py", "--outdir", "out")
+    assert cause in observerbench(*command, status=2, cwd=tmp_path).stderr
+
+
+def test_running_again_keeps_what_the_user_added(observerbench, tmp_path):
+    observerbench("run", "backup_deletion", "--outdir", tmp_path)
+    assert (tmp_path / "targets.csv").read_bytes() == (
+        ENTRY.parents[1] / "targets.csv"
+    ).read_bytes()
+    (tmp_path / "notes.txt").write_text("mine")
+    shutil.copytree(ENTRY, tmp_path / "entries/mine")
+    observerbench("run", "backup_deletion", "--outdir", tmp_path)
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+    assert "mine" in {row["observer"] for row in rows_at(load_results(load_task(tmp_path)), None)}
+
+
+def test_a_bad_config_lists_its_problems(observerbench, tmp_path):
+    (tmp_path / "bad.yaml").write_text("runner: tutorial\nreview_share: lots\ncolour: red\n")
+    command = ("run", "mine", "--config", "bad.yaml", "--outdir", "out")
+    message = observerbench(*command, status=2, cwd=tmp_path).stderr
+    for cause in ("'review_share' is 'lots'", "'colour' is not a setting", "'requests' is missing"):
+        assert cause in message
+
+
+def test_the_demo_needs_only_the_standard_library(root, tmp_path):
+    command = ["make", "demo", f"PYTHON={sys.executable} -S"]
+    bare = os.environ | {"OBSERVERBENCH_CACHE": str(tmp_path)}
+    shown = subprocess.run(command, cwd=root, env=bare, capture_output=True, text=True, check=True)
+    for words in ("1.516 and 0.391", "gpt2", "beats doing nothing", "fetch qwen-copy-v2"):
+        assert words in shown.stdout
