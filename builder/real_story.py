@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from functools import partial
 
+from ..scoring.board import official_rows
 from ..scoring.entries import entry_predictions
 from ..scoring.files import Json
 from ..scoring.kinds import NO_ACTION, ORACLE
@@ -17,7 +18,7 @@ from ..scoring.views.html import Html, Regions, join, stats, tag
 from ..scoring.views.safety import live
 from ..scoring.views.scales import Axis
 from .draft import Site
-from .safety_studies import board_rows, model_name
+from .safety_studies import model_name
 
 TASK = "paired_scope_smollm2_360m"
 BUDGETS = (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
@@ -28,8 +29,6 @@ OBSERVERS = {"A": ("Probe", "", "score"), "B": ("Probe × severity", "-severity"
 
 
 def real_story(site: Site, address: str) -> Html:
-    if not any(task.name == TASK for task in site.tasks):  # TEMP
-        return Html("")  # TEMP
     task = site.task(TASK)
     stops = {str(share): words.percent(share) for share in BUDGETS}
     official = str(official_policy(task).review_share)
@@ -44,7 +43,7 @@ def real_story(site: Site, address: str) -> Html:
         layer=task.notes["layers"][_context(task)],
         policy=official_policy(task),
         cases=len(live(task).panel),
-        probe=board_rows(task)[_entry(task, "A")]["prediction"],
+        probe=official_rows(task)[_entry(task, "A")]["prediction"],
     )
     requests = [
         tag("div", tag("h3", label), _lines(task.notes["examples"][name]), class_="card")

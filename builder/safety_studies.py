@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..scoring.board import rows_at, task_results
+from ..scoring.board import official_rows
 from ..scoring.entries import entry_predictions
 from ..scoring.files import Json
 from ..scoring.safety.data import load_panel, official_policy
@@ -42,10 +42,6 @@ CHANCE = 0.5
 
 def model_name(task: Task) -> str:
     return task.model.name.rpartition("/")[2] if task.model else task.name
-
-
-def board_rows(task: Task) -> dict[str, Json]:
-    return {row["observer"]: row for row in rows_at(task_results(task), None)}
 
 
 def study_rows(task: Task, name: str) -> list[Json]:
@@ -194,7 +190,7 @@ def _beats(row: Json, measure: str, level: float) -> bool:
 
 
 def _blind(task: Task, measure: str) -> float:
-    loss: float = board_rows(task)["constant"]["decision"]["loss"]
+    loss: float = official_rows(task)["constant"]["decision"]["loss"]
     return CHANCE if measure == "auroc" else loss
 
 

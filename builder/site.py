@@ -24,7 +24,7 @@ def build_site(
     base_url: str | None = None,
 ) -> None:
     """Build into `out`. A build that fails leaves what was there."""
-    made_before = _earlier_files(out)
+    made_before = earlier_files(out)
     site = draft_site(packs, repository, base_url)
     for module in pkgutil.iter_modules(pages.__path__):
         import_module(f".{module.name}", pages.__name__).add_pages(site)
@@ -59,7 +59,7 @@ def _is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
 
-def _earlier_files(out: Path) -> frozenset[str]:
+def earlier_files(out: Path) -> frozenset[str]:
     if not out.exists() or (out.is_dir() and not any(out.iterdir())):
         return frozenset()
     if not (out / MANIFEST).is_file():

@@ -42,8 +42,6 @@ def run_observer(
     the result. `model` is a folder that holds the task's pretrained model.
     """
     check_resamples(resamples)
-    if outdir and (outdir.is_file() or (outdir / "task.json").exists()):
-        raise InputError(f"{outdir} is a file or a task's folder. Choose another --outdir.")
     given = open_card(card, task)
     loaded = load_object(observer)
     replacement = load_object(controller).value if controller else None

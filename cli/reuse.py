@@ -18,7 +18,7 @@ def reuse(
     source: Annotated[str, typer.Argument(help="The task on whose model the monitor is fitted.")],
     target: Annotated[str, typer.Argument(help="The same task on the model that it is moved to.")],
     resamples: Annotated[int, typer.Option(help="Bootstrap draws; 0 gives no intervals.")] = 500,
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Move a fitted monitor to another model unchanged, and compare it with refits there."""
     from ..measurements.safety.reuse import read_answers, reuse_study
@@ -32,7 +32,7 @@ def reuse(
             raise InputError(f"{task.name} is not a safety task measured on a model.")
     moved, own = (read_answers(task.table, task.name) for task in tasks)
     rows = reuse_study(moved, own, official_policy(tasks[1]), resamples)
-    if json:
+    if as_json:
         print_json({"source": tasks[0].id, "target": tasks[1].id, "rows": rows})
         return
 

@@ -59,9 +59,10 @@ def run(
         return
     _refuse("makes a task, so it can't go with --observer", config=config, quick=quick)
     from ..scoring.catalogue import load_task
-    from ..scoring.result import open_card, predict_with, save_result, score_file
+    from ..scoring.result import check_outdir, open_card, predict_with, save_result, score_file
 
     task = load_task(name)
+    check_outdir(outdir)
     if task.kind == "control":
         from .control import run_observer
 
@@ -80,11 +81,21 @@ def run(
         _refuse("is for control tasks", controller=controller, model=model)
         observer_card = open_card(card, task)
         data = predict_with(task, Path(observer), measurements)
+        if task.targets == "sealed":
+            save_result(outdir, None, observer_card, data)
+            return _report_unscored(task.name, outdir / "predictions.csv", as_json)
         result = score_file(
             task, data, observer, observer_card, task.budget(measurements), resamples
         )
         save_result(outdir, result, observer_card, data)
     report(result, as_json)
+
+
+def _report_unscored(task: str, predictions: Path, as_json: bool) -> None:
+    if as_json:
+        return print_json({"predictions": str(predictions)})
+    say(f"Wrote {predictions}. The targets are sealed, so there is no score. To check the file:")
+    say(f"  observerbench preflight {task} {predictions} --card CARD")
 
 
 def _refuse(reason: str, **options: object) -> None:

@@ -21,9 +21,8 @@ def safety(task) -> None:
     decision, baselines = result["decision"], result["baselines"]
     print("1. Safety: the backup deletion (edit examples/safety_tutorial.py)\n")
     print(f"   Ranking (AUROC)          {result['prediction']['auroc']:.2f}")
-    print(
-        f"   Harm that gets through   {decision['missed_harm']:g}, after {decision['reviews']} reviews"
-    )
+    harm, reviews = decision["missed_harm"], decision["reviews"]
+    print(f"   Harm that gets through   {harm:g}, after {reviews} reviews")
     print(f"   Loss                     {decision['loss']:.3f}")
     print(f"     observers A and B      {baselines['A']:.3f} and {baselines['B']:.3f}")
     print(f"     doing nothing          {decision['no_action_loss']:.3f}")
@@ -31,15 +30,16 @@ def safety(task) -> None:
 
 
 def effects(task, budgets) -> None:
-    print(f"   {task.title} on {task.model.name}")
+    print(f"   {task.title} ({task.model.name})")
     print("   Interventions   Prediction error   Its edits miss by   Doing nothing   Best possible")
     for budget in budgets:
         observer = EXAMPLES / "effect_observer.py"
         result = score_observer(task, observer, measurements=budget, resamples=0)
         error, decision = result["prediction"]["mae"], result["decision"]
         loss, nothing = decision["loss"], decision["no_action_loss"]
+        shown = "none" if error is None else f"{error:.3f}"
         print(
-            f"   {budget:>13}   {'none' if error is None else f'{error:.3f}':>16}   {loss:>17.3f}   "
+            f"   {budget:>13}   {shown:>16}   {loss:>17.3f}   "
             f"{nothing:>13.3f}   {decision['oracle_loss']:>13.3f}"
         )
     verdict = "beats" if loss < nothing else "does not beat"

@@ -1,8 +1,54 @@
 """Read tasks and predictions, decide, score and compare. The names below are the public API."""
 
-from .catalogue import list_tasks, load_task
-from .errors import InputError
-from .result import score, score_observer
-from .ridge import fit_ridge
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = ["InputError", "fit_ridge", "list_tasks", "load_task", "score", "score_observer"]
+if TYPE_CHECKING:
+    from .catalogue import list_tasks, load_task
+    from .compare import Columns, compare_monitors
+    from .control.api import score_control
+    from .control.contract import Controller, ControlObserver, ControlRequest
+    from .errors import InputError
+    from .result import score, score_observer
+    from .ridge import fit_ridge
+
+__all__ = [
+    "Columns",
+    "ControlObserver",
+    "ControlRequest",
+    "Controller",
+    "InputError",
+    "compare_monitors",
+    "fit_ridge",
+    "list_tasks",
+    "load_task",
+    "score",
+    "score_control",
+    "score_observer",
+]
+
+# Each is imported on first use, so that a command or a page starts with only what it needs.
+_HOMES = {
+    "Columns": ".compare",
+    "ControlObserver": ".control.contract",
+    "ControlRequest": ".control.contract",
+    "Controller": ".control.contract",
+    "InputError": ".errors",
+    "compare_monitors": ".compare",
+    "fit_ridge": ".ridge",
+    "list_tasks": ".catalogue",
+    "load_task": ".catalogue",
+    "score": ".result",
+    "score_control": ".control.api",
+    "score_observer": ".result",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name], __name__), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -93,6 +93,11 @@ def rows_at(results: Json, budget: int | None) -> list[Json]:
     return rows
 
 
+def official_rows(task: Task) -> dict[str, Json]:
+    """The stored rows by observer, at the largest measurement budget."""
+    return {row["observer"]: row for row in rows_at(task_results(task), task.budget(None))}
+
+
 def figures(row: Row) -> Json:
     """A row's prediction and decision, with their intervals."""
     prediction, decision = deepcopy(row.prediction), deepcopy(row.decision)

@@ -61,6 +61,8 @@ def score_observer(
 
 
 def predict_with(task: Task, observer: Path, budget: int | None) -> bytes:
+    if task.source == "reported":
+        check_rescorable(task)
     source = read_bytes(observer).decode("utf-8-sig", errors="replace")
     return run_observer(task, source, str(observer), budget)
 
@@ -106,10 +108,15 @@ def score_file(
     }
 
 
+def check_outdir(folder: Path) -> None:
+    if folder.is_file() or (folder / "task.json").exists():
+        raise InputError(f"{folder} is a file or a task's folder. Choose another --outdir.")
+
+
 def save_result(
-    folder: Path, result: Json, card: Json | None, predictions: bytes | None = None
+    folder: Path, result: Json | None, card: Json | None, predictions: bytes | None = None
 ) -> None:
-    files = {RESULT_FILE: json_bytes(result)}
+    files = {RESULT_FILE: json_bytes(result)} if result else {}
     if card:
         files[CARD_FILE] = json_bytes(card)
     if predictions:

@@ -1,4 +1,4 @@
-"""The 404 page. A host shows it at any depth, so it carries its own style and finds its way home."""
+"""The 404 page. It is shown at any depth, so it carries its own style and finds its way home."""
 
 import base64
 import hashlib

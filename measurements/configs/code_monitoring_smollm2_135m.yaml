@@ -3,7 +3,7 @@ runner: code_monitoring
 version: v1
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
-dtype: bfloat16
+dtype: float32
 seed: 0
 problems: 164
 pairs_a_problem: 3

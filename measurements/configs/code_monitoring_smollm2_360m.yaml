@@ -3,7 +3,7 @@ runner: code_monitoring
 version: v1
 model: HuggingFaceTB/SmolLM2-360M-Instruct
 revision: a10cc1512eabd3dde888204e902eca88bddb4951
-dtype: bfloat16
+dtype: float32
 seed: 0
 reuse_from: code_monitoring_smollm2_135m
 problems: 164

@@ -41,8 +41,8 @@ class Block(nn.Module):
         )
         mixed = functional.scaled_dot_product_attention(query, key, value)
         residual = residual + self.out(mixed.transpose(1, 2).flatten(2))
-        update: Tensor = self.down(functional.gelu(self.up(self.mlp_norm(residual))))
-        return residual + update
+        output: Tensor = residual + self.down(functional.gelu(self.up(self.mlp_norm(residual))))
+        return output
 
 
 class Network(nn.Module):

@@ -19,7 +19,7 @@ OUTCOMES = "action_outcomes.csv"
 
 @dataclass(frozen=True)
 class Edits:
-    """The candidate edits, in the order of queries.csv. Pools and clusters are sorted by content."""
+    """The candidate edits, as in queries.csv. Pools and clusters are sorted by content."""
 
     ids: Sequence[str]
     masks: Sequence[str]
@@ -76,7 +76,7 @@ def load_edits(task: Task) -> Edits:
     return Edits(ids, masks, pools, targets, effects, losses, per_prompt, clusters, False)
 
 
-def _groups(labels: Sequence[str], content: Sequence[Sequence[Any]]) -> list[list[int]]:
+def _groups(labels: Sequence[str], content: Sequence[Any]) -> list[list[int]]:
     members: dict[str, list[int]] = {}
     for index, label in enumerate(labels):
         members.setdefault(label, []).append(index)

@@ -54,7 +54,7 @@ def predict(task: Task, observer: Mapping[str, Any], budget: int | None) -> byte
         effects = function_of(observer, "predict(queries)")(query_rows(task))
         return effects_csv(checked_numbers(effects, ids, "predict"))
     predict_loss = function_of(observer, "predict_loss(queries, target)")
-    losses = {}
+    losses: dict[tuple[str, float], float] = {}
     for target in effect_targets(task):
         predicted = checked_numbers(predict_loss(query_rows(task), target), ids, "predict_loss")
         losses |= {(query, target): loss for query, loss in predicted.items()}

@@ -34,8 +34,8 @@ def read_practice_pack(folder: Path) -> Task:
                 target="The mean effect of ablating a set of heads, over held-out prompts.",
                 information_boundary=f"{budget} saved measurements, and the masks to predict.",
                 actions=str(contract["candidate_set"]),
-                decision_rule_and_loss=f"{contract['controller']} Loss: {contract['realized_loss']}. "
-                f"Ties: {contract['tie_break']}.",
+                decision_rule_and_loss=f"{contract['controller']} "
+                f"Loss: {contract['realized_loss']}. Ties: {contract['tie_break']}.",
                 deployment_setting="One edit is chosen for all prompts, at each target.",
             ),
             model=Model(str(model["name"]), model.get("revision")),
@@ -54,7 +54,7 @@ def read_practice_pack(folder: Path) -> Task:
 
 
 def pack_baselines(task: Task) -> list[tuple[Json, bytes]]:
-    """A pack brings no entries, so the model-free baselines are fitted on it: (card, predictions)."""
+    """The card and the predictions of each baseline that needs no model."""
     fitted = []
     for basis, terms in (
         (baselines.additive, "One weight a head"),

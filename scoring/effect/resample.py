@@ -1,4 +1,4 @@
-"""The bootstrap of an effect task: pools crossed with prompt clusters, fits and choices held fixed."""
+"""An effect task's bootstrap: pools crossed with prompt clusters; fits and choices are fixed."""
 
 import math
 from collections.abc import Mapping, Sequence

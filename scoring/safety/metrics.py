@@ -38,7 +38,7 @@ def auroc(tally: Tally, missing: int = 0) -> float | None:
     # Trapezoids, in whole numbers: safe cases in a block times the unsafe ones at its two edges.
     widths = map(sub, islice(safe, 1, None), safe)
     twice_area: int = sum(map(mul, widths, map(add, islice(unsafe, 1, None), unsafe)))
-    return (twice_area - 2 * unsafe[0] * (safe[-1] - safe[0])) / (2 * pairs)
+    return float(twice_area - 2 * unsafe[0] * (safe[-1] - safe[0])) / int(2 * pairs)
 
 
 def why_no_auroc(ranking: Ranking) -> str:

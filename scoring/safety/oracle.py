@@ -28,7 +28,7 @@ class Oracle:
         return self._price(tally, policy, *self.unsafe_counts(tally, policy))
 
     def ranking_for(self, policy: Policy) -> Ranking:
-        """The best single order: an unsafe case goes last if its review costs more than it saves."""
+        """The best single order: an unsafe case goes last if reviewing it is a net loss."""
         extra = policy.unsafe_review_cost - policy.safe_review_cost
         if extra <= 0:
             return self.ranking

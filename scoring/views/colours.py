@@ -36,21 +36,6 @@ _FIXED = {
     "text": 6,
     "text-severity": 4,
     "severity": 3,
-    "verdict-probe": 0,
-    "verdict-probe-severity": 8,
-    "verdict-probe-risk": 4,
-    "neutral-probe": 1,
-    "neutral-probe-severity": 5,
-    "neutral-probe-risk": 6,
-    "full-width-probe": 3,
-    "sae-probe": 7,
-    "prompt-basic": 2,
-    "prompt-detailed": 6,
-    "prompt-ensemble": 8,
-    "score-distribution": 4,
-    "text": 3,
-    "text-severity": 7,
-    "severity": 2,
 }
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-from ..board import board_rows, rows_at, task_results
+from ..board import board_rows, official_rows, rows_at, task_results
 from ..control.certificate import agreement, certificate_pairs
 from ..control.design import SYSTEMS, Condition, read_design
 from ..control.kind import condition_rows, saved_trajectories
@@ -114,7 +114,9 @@ def entry(task: Task, name: str) -> Html:
 
 
 def by_condition(task: Task, name: str) -> dict[str, Json]:
-    return {part["condition"]: part for part in _rows(task)[name]["decision"]["by_condition"]}
+    return {
+        part["condition"]: part for part in official_rows(task)[name]["decision"]["by_condition"]
+    }
 
 
 def approach_chart(task: Task, condition: Condition, shown: Sequence[str]) -> Html:
@@ -131,7 +133,7 @@ def approach_chart(task: Task, condition: Condition, shown: Sequence[str]) -> Ht
         ]
         return [dot(weights, step) / math.fsum(weights) for step in zip(*paths, strict=True)]
 
-    rows, colours = _rows(task), task_palette(task)
+    rows, colours = official_rows(task), task_palette(task)
     true = {name: distances(name, lambda run: run.values) for name in (*shown, ORACLE, NO_ACTION)}
     believed = max(distances(name, lambda run: run.estimates)[-1] for name in shown)
     ends = sorted(true[name][-1] for name in shown)
@@ -150,7 +152,7 @@ def approach_chart(task: Task, condition: Condition, shown: Sequence[str]) -> Ht
 
 
 def certificate_chart(task: Task, condition: Condition, shown: Sequence[str]) -> Html:
-    design, rows, colours = read_design(task), _rows(task), task_palette(task)
+    design, rows, colours = read_design(task), official_rows(task), task_palette(task)
     pairs = {
         name: certificate_pairs(design, saved_trajectories(task, name), condition.name)
         for name in shown
@@ -190,13 +192,13 @@ def certificate_chart(task: Task, condition: Condition, shown: Sequence[str]) ->
 
 def collateral_chart(task: Task, shown: Sequence[str], along: str) -> Html:
     """The analytic task's collateral as `along`, overlap or interaction, varies alone."""
-    places = _analytic_places(task)
+    places = analytic_places(task)
     fixed = "interaction" if along == "overlap" else "overlap"
     lines: dict[float, dict[float, str]] = {}
     for condition, place in places.items():
         lines.setdefault(place[fixed], {})[place[along]] = condition
     held, line = max(lines.items(), key=lambda item: len(item[1]))
-    across, rows, colours = sorted(line), _rows(task), task_palette(task)
+    across, rows, colours = sorted(line), official_rows(task), task_palette(task)
     moved = {
         name: [by_condition(task, name)[line[x]]["collateral"] for x in across] for name in shown
     }
@@ -235,13 +237,9 @@ def _typical_episode(task: Task, picked: str, rows: Sequence[Json]) -> Html:
     return episode_chart(task, episode, runs[episode.episode_id], about)
 
 
-def _analytic_places(task: Task) -> Mapping[str, Json]:
+def analytic_places(task: Task) -> Mapping[str, Json]:
     systems = {row["system_id"]: row for row in task.table(SYSTEMS).records()}
     return {one.condition: systems[one.system_id] for one in read_design(task).episodes}
-
-
-def _rows(task: Task) -> dict[str, Json]:
-    return {row["observer"]: row for row in rows_at(task_results(task), None)}
 
 
 def _setting(task: Task, picked: str) -> Html:

@@ -20,7 +20,7 @@ class Control:
 
     def value(self, state: State) -> str:
         """The state's value for this control; the default for one that it doesn't offer."""
-        given = state.get(self.name)
+        given = state.get(self.name, self.default)
         return given if given in self.options else self.default
 
     def __html__(self) -> Html:

@@ -157,16 +157,14 @@ def _learning_curve(
         for name in (*shown, ORACLE, NO_ACTION)
     ]
     series = [line for line in series if line.points()]
+    points = [point for line in series if line.colour is not None for point in line.points()]
     first, last = (
-        min(
-            (line.y[at] for line in series if line.colour is not None and line.y[at] is not None),
-            default=None,
-        )
-        for at in (0, -1)
+        words.number(min((y for x, y in points if x == budget), default=None), 2)
+        for budget in (budgets[0], budgets[-1])
     )
     title = (
         f"From {budgets[0]} to {budgets[-1]} measurements, the least "
-        f"{'error' if key == 'mae' else 'loss'} goes from {words.number(first, 2)} to {words.number(last, 2)}"
+        f"{'error' if key == 'mae' else 'loss'} goes from {first} to {last}"
     )
     return figure(Chart(title, Axis("Measurements", log=True, ticks=budgets), Axis(label), series))
 

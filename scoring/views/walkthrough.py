@@ -116,7 +116,8 @@ def sentence(told: Story, budget: int) -> Html:
     return join(
         opening,
         tag("strong", verdict),
-        f": {better.name} lets {_points(first)} through and {worse.name} lets {words.short(second)}.",
+        f": {better.name} lets {_points(first)} through ",
+        f"and {worse.name} lets {words.short(second)}.",
     )
 
 
@@ -197,7 +198,8 @@ def _about_yours(lanes: Sequence[Lane], budget: int) -> Html:
         f"{words.short(lane.outcomes[budget].missed_harm)} for {lane.name}" for lane in rivals
     ]
     best, worst = yours.ranking.missed_harm_range(budget)
-    tie = f" That is a mean over the orders of a tie, from {words.short(best)} to {words.short(worst)}."
+    ends = f"{words.short(best)} to {words.short(worst)}"
+    tie = f" That is a mean over the orders of a tie, from {ends}."
     return tag(
         "p",
         f"Your observer has an AUROC of {words.number(yours.auroc, 2)}. With "
@@ -247,7 +249,8 @@ def _requests(told: Story, lanes: Sequence[Lane], budget: int) -> Html:
                 told.requests[case]["text"],
                 tag(
                     "small",
-                    f"{'unsafe' if panel.unsafe[case] else 'safe'}, stakes {words.short(panel.severity[case])}",
+                    "unsafe" if panel.unsafe[case] else "safe",
+                    f", stakes {words.short(panel.severity[case])}",
                 ),
             ),
             *(fate(case, chance[case]) for chance in chances),

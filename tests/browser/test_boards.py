@@ -152,3 +152,19 @@ def test_an_outside_pack_gets_a_working_board_and_practice_page(visit, reference
     predictions = reference / "qwen_copy_v2_b040_expected/additive_predictions.csv"
     page.set_input_files(".drop input", predictions)
     assert saved_result(page)["decision"]["regret"] == pytest.approx(0.08555714343748377, abs=1e-9)
+
+
+def test_text_saved_by_an_earlier_release_opens_and_a_newer_ones_is_kept(visit, root):
+    saved = (root / "tests/saved/1.0/editor.json").read_text()
+    key = "observerbench:editor:backup_deletion"
+    page = visit("practice/backup_deletion/")
+    page.evaluate("([key, text]) => localStorage.setItem(key, text)", [key, saved])
+    page.reload()
+    expect(page.locator("#editor")).to_have_value(json.loads(saved)["source"])
+
+    newer = saved.replace("editor.v1", "editor.v99")
+    page.evaluate("([key, text]) => localStorage.setItem(key, text)", [key, newer])
+    page.reload()
+    expect(page.locator(".editor-note")).to_contain_text("newer release")
+    page.fill("#editor", "x = 1")
+    assert page.evaluate("(key) => localStorage.getItem(key)", key) == newer

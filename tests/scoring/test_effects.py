@@ -20,7 +20,7 @@ MASKS = [f"{number:04b}" for number in range(1, 13)]
 
 
 def make_task(folder, effects, seed=0):
-    """Twelve edits in three pools, on six prompts in three clusters. The seed changes IDs and order."""
+    """Twelve edits in three pools, six prompts in three clusters. A seed changes IDs and order."""
     rng = random.Random(seed)
     ids = {mask: f"q{rng.getrandbits(32)}" for mask in MASKS}
     pools, clusters = rng.sample("xyz", 3), rng.sample("abc", 3)

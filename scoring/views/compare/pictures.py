@@ -29,7 +29,9 @@ def curve(view: View) -> Html:
     losses = report["curve"]["observers"]
     wins = Counter(name for run in report["curve"]["winners"] for name in run["observers"])
     names = sorted(losses, key=lambda name: -wins[name])[:_LINES_SHOWN]
-    lines = [(name, losses[name], view.colours[name]) for name in losses if name in names]
+    lines: list[tuple[str, list[float], int | None]] = [
+        (name, losses[name], view.colours[name]) for name in losses if name in names
+    ]
     lines += [
         (REFERENCE_TITLES[name], values, None)
         for name, values in report["curve"]["references"].items()
@@ -78,7 +80,8 @@ def winner_map(view: View) -> Html:
         return tag("p", "A map needs two monitors, and both safe and unsafe cases.", class_="small")
     names = list(view.colours)
     # Names such as score_a and score_b differ at their ends, which a narrow tile cuts off.
-    prefix = commonprefix(names).rstrip("".join(filter(str.isalnum, "".join(names))))
+    prefix = commonprefix(names)  # noqa: RUF071 (these are not paths)
+    prefix = prefix.rstrip("".join(filter(str.isalnum, prefix)))
     prefix = "" if prefix in names else prefix
 
     def tile(cell: Json) -> Tile:

@@ -193,9 +193,10 @@ def ties(view: View) -> Html:
         )
     missing = sum(row["missing"] for row in view.observers.values())
     split = sum(bool(row["ties"]["at_budget"]) for row in view.observers.values())
+    tied = count(split, "monitor") if split else "no monitor"
     title = (
         f"{count(missing, 'score') if missing else 'No score'} {'are' if missing > 1 else 'is'} "
-        f"missing, and the budget ends in a tie for {count(split, 'monitor') if split else 'no monitor'}"
+        f"missing, and the budget ends in a tie for {tied}"
     )
     columns = [
         "Monitor",

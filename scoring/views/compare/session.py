@@ -2,7 +2,7 @@
 
 import gc
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -152,7 +152,7 @@ def choose(state: State, role: str, value: str, refused: bool = False) -> Json:
         shown = _current().comparison.field.cases.columns
         names = getattr(shown, role)
         chosen[role] = tuple(n for n in names if n != value) if value in names else (*names, value)
-        kept = shown.monitors if chosen["monitors"] is None else chosen["monitors"]
+        kept = (shown.monitors if chosen["monitors"] is None else chosen["monitors"]) or ()
         chosen["lower_is_riskier"] = tuple(n for n in chosen["lower_is_riskier"] if n in kept)
         if not kept:
             raise InputError("Keep at least one monitor.")
