@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .errors import InputError, quote
-from .files import Json, check_format, parse_json_object
+from .files import Json, check_format, json_bytes, parse_json_object
 from .task import ACCESS_LEVELS
 
 MAX_CARD_BYTES = 64 * 1024
@@ -120,7 +120,7 @@ def card_problems(card: Json, kind: str | None = None) -> list[str]:
             problems.append(f"{quote(key)} is not a card field. Move it under metadata.")
         elif wanted := _wanted_instead(key, value):
             problems.append(f"{key} is {quote(value)}; it must be {wanted}.")
-    return problems + _metadata_problems(card)
+    return problems + _metadata_problems(card) or _unwritable(card)
 
 
 def card_kind(card: Json) -> str:
@@ -161,6 +161,17 @@ def _wanted_instead(key: str, value: object) -> str | None:
         fits = value is None or (whole and isinstance(value, int | float) and value >= 0)
         return None if fits else "a whole number, 0 or more, or null"
     return None if _is_text(value) else "text that is not blank"
+
+
+def _unwritable(card: Json) -> list[str]:
+    """Python reads more than JSON allows, and a card is hashed and published as JSON."""
+    try:
+        json_bytes(card)
+    except UnicodeError:
+        return ["It holds half of a character, such as \\ud83d. Save it again as UTF-8."]
+    except (ValueError, TypeError, RecursionError):
+        return ["Its metadata holds a value that JSON lacks, such as NaN. Write null instead."]
+    return []
 
 
 def _metadata_problems(card: Json) -> list[str]:

@@ -172,7 +172,7 @@ def read_task(folder: Path) -> Task:
 
 def damaged(path: Path, error: Exception) -> InputError:
     cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-    return InputError(f"{path} is damaged: {cause}.")
+    return InputError(f"{path} is damaged: {cause.removesuffix('.')}.")
 
 
 def _one_of(stored: Json, key: str, allowed: tuple[str, ...]) -> Any:

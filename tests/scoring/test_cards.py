@@ -47,3 +47,10 @@ def test_a_card_saved_on_windows_reads_the_same(encoding):
 def test_the_originals_cards_get_an_access_level(white_box, level):
     theirs = card() | {"metadata": {}, "requires_white_box_access": white_box}
     assert access_level(validate_card(theirs)) == level
+
+
+@pytest.mark.parametrize(("value", "cause"), [("NaN", "such as NaN"), ('"\\ud83d"', "half of a")])
+def test_a_card_that_could_not_be_published_is_refused(root, value, cause):
+    text = (root / "examples/observer_card.json").read_text("utf-8")
+    with pytest.raises(InputError, match=cause):
+        read_card(text.replace('"metadata": {', f'"metadata": {{"x": {value},').encode(), "card")
