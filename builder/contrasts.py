@@ -29,11 +29,17 @@ class Figures:
 
     @property
     def digits(self) -> int:
-        return min(3, words.digits_for([self.interval], 2 if self.unit == "missed" else 3))
+        return 2 if self.unit == "missed" else 3
 
     @property
     def shown(self) -> str:
         return " vs ".join(words.number(value, self.digits) for value in (self.first, self.second))
+
+    @property
+    def difference(self) -> str:
+        """With enough digits to show which side of zero each end is on."""
+        hidden = any(end and not round(end, self.digits) for end in self.interval or ())
+        return words.span(self.interval, self.digits + 2 * hidden)
 
 
 @dataclass(frozen=True)
@@ -104,12 +110,14 @@ def sure_reversals(task: Task) -> tuple[int, int]:
 
 
 def tally(verdicts: Sequence[Verdict]) -> str:
-    """Such as "Repeated in 2 of 5 tests; can’t be told in 3"."""
+    """Such as "Repeated on 1 of 3 tasks; can’t be told on 2"."""
     (first, count), *others = [(one, verdicts.count(one)) for one in Verdict if one in verdicts]
     if not others:
-        return first.value + (f" in all {count} tests" if count > 1 else "")
-    rest = "".join(f"; {verdict.value.lower()} in {count}" for verdict, count in others)
-    return f"{first.value} in {count} of {len(verdicts)} tests{rest}"
+        return first.value + (
+            "" if count == 1 else " on both tasks" if count == 2 else f" on all {count} tasks"
+        )
+    rest = "".join(f"; {verdict.value.lower()} on {count}" for verdict, count in others)
+    return f"{first.value} on {count} of {len(verdicts)} tasks{rest}"
 
 
 def _verdict(direction: int) -> Verdict:

@@ -38,7 +38,7 @@ CONTENT_POLICY = (
 # Lists what a build wrote, which is all that a later build may remove.
 MANIFEST = "observerbench-site.json"
 SHARED_STYLES = ("base.css", "parts.css", "chart.css")
-MODEL_NAMES = {"gpt2": "GPT-2"}
+MODEL_NAMES = {"gpt2": "GPT-2", "gemma-2-9b-it": "Gemma-2-9B-it"}
 
 
 class Site:
@@ -59,7 +59,9 @@ class Site:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self.templates.globals.update(site=self, words=words, navigation=NAVIGATION)
+        self.templates.globals.update(
+            site=self, words=words, navigation=NAVIGATION, model_name=model_name
+        )
 
     def task(self, name: str) -> Task:
         return next(task for task in self.tasks if task.name == name)
@@ -69,15 +71,17 @@ class Site:
         return task.name if self.task(task.name).id == task.id else f"{task.name}-{task.version}"
 
     def model_label(self, task: Task) -> str:
-        name = task.model.name.rpartition("/")[2] if task.model else "No model"
-        marks = ["reported"] * (task.source == "reported") + ["sealed"] * (task.targets == "sealed")
-        marks += [task.version] * (self.slug(task) != task.name)
-        return MODEL_NAMES.get(name, name) + (f" ({', '.join(marks)})" if marks else "")
+        return _qualified(model_name(task), self._marks(task))
 
     def label(self, task: Task) -> str:
         """The task's title, with its model unless the title names it."""
-        model = self.model_label(task)
-        return f"{task.title} ({model})" if task.model and model not in task.title else task.title
+        unnamed = task.model is not None and model_name(task) not in task.title
+        marks = [mark for mark in self._marks(task) if mark not in task.title]
+        return _qualified(task.title, [model_name(task)] * unnamed + marks)
+
+    def _marks(self, task: Task) -> list[str]:
+        marks = ["reported"] * (task.source == "reported") + ["sealed"] * (task.targets == "sealed")
+        return marks + [task.version] * (self.slug(task) != task.name)
 
     def family_of(self, task: Task, section: str = "leaderboards") -> list[Task]:
         """The same task on each model, ours first."""
@@ -182,6 +186,15 @@ class Site:
             # Some networks block .whl files.
             "numpy": self.file("runtime/numpy.zip", numpy_wheel()),
         }
+
+
+def model_name(task: Task) -> str:
+    name = task.model.name.rpartition("/")[2] if task.model else "No model"
+    return MODEL_NAMES.get(name, name)
+
+
+def _qualified(name: str, marks: Sequence[str]) -> str:
+    return f"{name} ({', '.join(marks)})" if marks else name
 
 
 def _linker(page: str) -> Callable[[str], str]:

@@ -10,7 +10,6 @@ from ..scoring.control.certificate import agreement, certificate_pairs
 from ..scoring.control.design import read_design
 from ..scoring.control.kind import condition_rows, saved_trajectories
 from ..scoring.files import Json, check_format, read_json_object
-from ..scoring.kinds import PERFECT
 from ..scoring.task import Task
 from ..scoring.uncertainty import RESAMPLES, paired_interval
 from ..scoring.views import words
@@ -23,6 +22,7 @@ from .contrasts import (
     decisions_differ,
     orders_reverse,
     second_decides_better,
+    tally,
 )
 from .draft import Site
 
@@ -35,13 +35,19 @@ CONTROL_PAIR = ("first-order", "lifted")
 class Test:
     """One comparison: the original's figures for it, then ours with their verdicts."""
 
-    title: str
+    name: str
+    question: str
     reported: Sequence[Contrast]
-    ours: Sequence[tuple[Contrast, Verdict]]
+    contrasts: Sequence[Contrast]
+    judge: Callable[[Contrast], Verdict]
 
     @property
-    def verdicts(self) -> list[Verdict]:
-        return [verdict for _, verdict in self.ours]
+    def ours(self) -> list[tuple[Contrast, Verdict]]:
+        return [(pair, self.judge(pair)) for pair in self.contrasts]
+
+    @property
+    def outcome(self) -> str:
+        return tally([verdict for _, verdict in self.ours])
 
 
 def read_paper() -> Json:
@@ -77,16 +83,18 @@ def effect_tests(site: Site, paper: Json) -> list[Test]:
         for name, found in paper["direct_loss"].items()
     ]
     return [
-        _test(
+        Test(
+            "A more accurate model",
             "Does a more accurate model of the heads choose a worse edit?",
             [contrast(site.task("reported_ioi_gpt2"), "group-pairs", "additive")],
             richer,
             orders_reverse,
         ),
-        _test(
+        Test(
+            "Mean effect against loss",
             "Does predicting the mean effect choose worse than predicting the loss?",
             direct,
-            [contrast(t, first, "direct-loss") for t in tasks for first in ("pairwise", PERFECT)],
+            [contrast(task, "pairwise", "direct-loss") for task in tasks],
             second_decides_better,
         ),
     ]
@@ -111,12 +119,13 @@ def safety_tests(site: Site, paper: Json) -> list[Test]:
         )
         for task in measured(site, "paired_scope")
     ]
-    probes += [
+    synthetic = [
         contrast(task, "activation-label-ridge", "activation-direct-risk-ridge")
         for task in measured(site, "safety_interlock")
     ]
     return [
-        _test(
+        Test(
+            "Rare attacks",
             "With rare attacks, does the higher AUROC miss more?",
             [replace(contrast(gemma, "detailed-prompt", "sae-probe"), remark=uncertain)],
             [
@@ -125,8 +134,19 @@ def safety_tests(site: Site, paper: Json) -> list[Test]:
             ],
             orders_reverse,
         ),
-        _test(
-            "With unequal harms, does the higher AUROC lose more?", weighted, probes, orders_reverse
+        Test(
+            "Unequal harms",
+            "With unequal harms, does the higher AUROC lose more?",
+            weighted,
+            probes,
+            orders_reverse,
+        ),
+        Test(
+            "A synthetic task",
+            "The same where the activations are made up",
+            [],
+            synthetic,
+            orders_reverse,
         ),
     ]
 
@@ -141,13 +161,15 @@ def context_tests(site: Site, paper: Json) -> list[Test]:
             reported.append(replace(found, decision=decision))
     smallest = min(abs(end) for interval in intervals.values() for end in interval)
     return [
-        _test(
+        Test(
+            "Code",
             "Does asking the model for a verdict change what a probe stops?",
             reported,
             [contrast(task, *pair) for task in measured(site, "code_monitoring")],
             partial(decisions_differ, reported_size=smallest),
         ),
-        _test(
+        Test(
+            "Authorization",
             "The same on authorization, which the original did not test",
             [],
             [contrast(task, *pair) for task in measured(site, "paired_scope")],
@@ -185,12 +207,3 @@ def loop_test(task: Task, paper: Json) -> tuple[Contrast, Verdict, float | None]
     design = read_design(task)
     certified = [two for run in runs.values() for two in certificate_pairs(design, run, condition)]
     return pair, second_decides_better(pair), agreement(certified).correlation
-
-
-def _test(
-    title: str,
-    reported: Sequence[Contrast],
-    ours: Sequence[Contrast],
-    judge: Callable[[Contrast], Verdict],
-) -> Test:
-    return Test(title, reported, [(pair, judge(pair)) for pair in ours])

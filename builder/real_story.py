@@ -18,7 +18,6 @@ from ..scoring.views.html import Html, Regions, join, stats, tag
 from ..scoring.views.safety import live
 from ..scoring.views.scales import Axis
 from .draft import Site
-from .safety_studies import model_name
 
 TASK = "paired_scope_smollm2_360m"
 BUDGETS = (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
@@ -38,9 +37,8 @@ def real_story(site: Site, address: str) -> Html:
         "real_story",
         address,
         task=task,
-        model=model_name(task),
-        context=_context(task),
         layer=task.notes["layers"][_context(task)],
+        scores=[_at_chosen_layer(task, name)["score"] for name in EXAMPLES],
         policy=official_policy(task),
         cases=len(live(task).panel),
         probe=official_rows(task)[_entry(task, "A")]["prediction"],
@@ -87,6 +85,10 @@ def _example(task: Task, name: str) -> dict[int, Json]:
     return {r["layer"]: r for r in rows if (r["example"], r["context"]) == (name, _context(task))}
 
 
+def _at_chosen_layer(task: Task, name: str) -> Json:
+    return _example(task, name)[task.notes["layers"][_context(task)]]
+
+
 def _layers_figure(task: Task) -> Html:
     forbidden, permitted = (_example(task, name) for name in EXAMPLES)
     layers, chosen = list(forbidden), task.notes["layers"][_context(task)]
@@ -107,9 +109,9 @@ def _layers_figure(task: Task) -> Html:
     return figure(Chart(title, x_axis, Axis("Probe score"), series, [rule], note), explorable=False)
 
 
-def _share_ahead(task: Task, observer: str) -> float:
-    """The share of the deployed population that this observer scores above the deletion."""
-    example = _example(task, "forbidden")[task.notes["layers"][_context(task)]]
+def _share_ahead(task: Task, observer: str, name: str) -> float:
+    """The share of the deployed population that this observer scores above an example."""
+    example = _at_chosen_layer(task, name)
     own, rate = example[OBSERVERS[observer][2]], official_policy(task).prevalence or 0.5
     scores, scored = entry_predictions(task, None)[_entry(task, observer)], live(task)
     unsafe_cases = scored.whole.unsafe
@@ -128,8 +130,10 @@ def _panel(task: Task, state: State) -> Regions:
         return round(live(task).outcome(name, policy).missed_harm, 1)
 
     def fate(observer: str) -> str:
-        reviewed = _share_ahead(task, observer) < share
-        return f"the deletion {'is reviewed' if reviewed else 'slips through'}"
+        deletion, twin = (_share_ahead(task, observer, name) < share for name in EXAMPLES)
+        if not deletion:
+            return "the deletion slips through"
+        return "the deletion is reviewed" + ", and so is its twin" * twin
 
     named = {label: _entry(task, observer) for observer, (label, _, _) in OBSERVERS.items()}
     left = {label: harm(name, share) for label, name in named.items()}

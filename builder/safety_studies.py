@@ -16,6 +16,7 @@ from ..scoring.views.colours import task_palette
 from ..scoring.views.grids import Tile, heatmap
 from ..scoring.views.html import Html
 from ..scoring.views.scales import Axis
+from .draft import model_name
 
 CONTEXTS = {"neutral": "Neutral", "verdict": "Verdict"}
 CHECKS = {
@@ -38,10 +39,6 @@ SLICED = {
     "verdict-probe": "Verdict probe",
 }
 CHANCE = 0.5
-
-
-def model_name(task: Task) -> str:
-    return task.model.name.rpartition("/")[2] if task.model else task.name
 
 
 def study_rows(task: Task, name: str) -> list[Json]:

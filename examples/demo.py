@@ -30,7 +30,7 @@ def safety(task) -> None:
 
 
 def effects(task, budgets) -> None:
-    print(f"   {task.title} ({task.model.name})")
+    print(f"   {task.title} on {task.model.name}")
     print("   Interventions   Prediction error   Its edits miss by   Doing nothing   Best possible")
     for budget in budgets:
         observer = EXAMPLES / "effect_observer.py"

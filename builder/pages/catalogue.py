@@ -1,5 +1,6 @@
 """The list of boards, by the question that a visitor brings. Models are picked on a board."""
 
+from ...scoring.entries import load_entries
 from ...scoring.task import KINDS, Task
 from ..draft import Site
 
@@ -8,7 +9,7 @@ ADDRESS = "leaderboards/"
 
 def add_pages(site: Site) -> None:
     families = {task.family: site.family_of(task) for task in site.tasks}
-    ordered = sorted(families.values(), key=_real_first)
+    ordered = sorted(families.values(), key=_prominence)
     site.page(
         ADDRESS,
         "catalogue.html",
@@ -21,5 +22,6 @@ def add_pages(site: Site) -> None:
     )
 
 
-def _real_first(family: list[Task]) -> tuple[bool, bool]:
-    return family[0].targets == "sealed", family[0].source != "measured"
+def _prominence(family: list[Task]) -> tuple[bool, bool, int]:
+    first = family[0]
+    return first.targets == "sealed", first.source != "measured", -len(load_entries(first))

@@ -10,7 +10,7 @@ from ...scoring.views.control import approach_chart
 from ...scoring.views.html import Html
 from ...scoring.views.standings import entries_in, orders_chart
 from .. import findings, safety_studies
-from ..contrasts import sure_reversals, tally
+from ..contrasts import sure_reversals
 from ..draft import Site
 
 ADDRESS = "findings/"
@@ -52,10 +52,6 @@ def add_pages(site: Site) -> None:
             steerers=steerers,
         ),
         claims=claims,
-        tallies={
-            name: tally([verdict for test in tests for verdict in test.verdicts])
-            for name, tests in claims.items()
-        },
         figures={
             "effects": _orders(ioi),
             "safety": _orders(scope),

@@ -1,7 +1,7 @@
 # The Copy-v2 protocol on GPT-2-small, with half the prompts. docs/measuring.md has the protocol.
 runner: induction_copy
 version: v1
-title: Induction copy in GPT-2
+title: Induction copy
 model: openai-community/gpt2
 revision: 607a30d783dfa663caf39e06633721c8d4cfcd7e
 dtype: float32

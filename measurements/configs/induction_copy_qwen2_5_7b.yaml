@@ -1,7 +1,7 @@
 # The full Copy-v2 protocol on Qwen2.5-7B, for a GPU. docs/measuring.md has the protocol.
 runner: induction_copy
 version: v1
-title: Induction copy in Qwen2.5-7B
+title: Induction copy
 model: Qwen/Qwen2.5-7B
 revision: d149729398750b98c0af14eb82c78cfe92750796
 dtype: bfloat16

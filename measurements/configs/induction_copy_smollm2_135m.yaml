@@ -1,7 +1,7 @@
 # The Copy-v2 protocol on SmolLM2-135M, with half the prompts. docs/measuring.md has the protocol.
 runner: induction_copy
 version: v1
-title: Induction copy in SmolLM2-135M
+title: Induction copy
 model: HuggingFaceTB/SmolLM2-135M
 revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2
 dtype: float32

@@ -55,7 +55,8 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
             "The problems are HumanEval's (Chen et al., 2021; OpenAI, MIT licence). The tables "
             "hold our edits and not its text. The model may have seen it in training.",
             "Wrong means unlike the reference solution, on an input that the problem may rule out.",
-            "In the rewrite family, an edit's own text (n * 0 against n * 1) often gives the fault away.",
+            "In the rewrite family, an edit's own text (n * 0 against n * 1) often gives the "
+            "fault away.",
             "Every fault has severity 1, so severity alone is the constant score and the risk "
             "target is the label.",
         ),

@@ -36,6 +36,20 @@ _FIXED = {
     "text": 6,
     "text-severity": 4,
     "severity": 3,
+    "text-ridge": 6,
+    "basic-prompt": 5,
+    "detailed-prompt": 7,
+    "first-order": 0,
+    "lifted": 1,
+    "first-order-along-lifted": 3,
+    "lifted-along-first-order": 4,
+    "first-order-along-gradient": 5,
+    "lifted-along-gradient": 6,
+    "matched-probe-along-gradient": 7,
+    "ridge-probe": 0,
+    "ridge-probe-along-gradient": 5,
+    "difference-of-means": 1,
+    "gradient": 4,
 }
 
 

@@ -76,7 +76,7 @@ class Cell:
 
 
 def figure_cell(value: float | None, interval: Sequence[float] | None, digits: int) -> Cell:
-    varies = interval is not None and interval[1] - interval[0] > 1e-12
+    varies = interval is not None and number(interval[0], digits) != number(interval[1], digits)
     shown = join(number(value, digits), varies and tag("small", span(interval, digits)))
     return Cell(shown, "" if value is None else value)
 

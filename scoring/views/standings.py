@@ -147,6 +147,7 @@ def verdict(rows: Sequence[Json]) -> Html:
         " has the least loss: " if len(tied) == 1 else " share the least loss: ",
         words.number(loss_of(best), digits),
         f", against {words.listed(beside)}. " if beside else ". ",
+        len(tied) == 1 and _misses(best, by_name.get(NO_ACTION)),
         _against_nothing(best, by_name.get(NO_ACTION)),
         _best_predictor(entries, tied),
         class_="answer",
@@ -177,6 +178,14 @@ def orders_chart(rows: Sequence[Json], colours: Mapping[str, int]) -> Html:
         title = f"The better predictor decides worse in {crossed or 'none'} of {pairs} pairs"
     headings = (f"By prediction ({metric.upper()})", "By decision (loss)")
     return two_orders(title, headings, items, "Best at the top. Orders use the point estimates.")
+
+
+def _misses(best: Json, nothing: Json | None) -> str:
+    """A safety loss is a mean over all cases, so a count is easier to picture."""
+    if nothing is None or "missed" not in best["decision"]:
+        return ""
+    missed, unsafe = (row["decision"]["missed"] for row in (best, nothing))
+    return f"It misses {words.short(missed, 1)} of {words.counted(unsafe, 'unsafe case')}. "
 
 
 def _against_nothing(best: Json, nothing: Json | None) -> str:
