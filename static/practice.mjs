@@ -22,11 +22,21 @@ if (form) {
 workbench(page.querySelector("[data-workbench]"), async (input, print) => {
   const measurements = form && Number(readState(form).measurements);
   const { view = "practice.submit", task, links } = page.dataset;
-  latest = await scorer.call(view, { task, links, measurements, ...pack, ...input }, print);
+  const score = (given) => scorer.call(view, { task, links, measurements, ...pack, ...given }, print);
+  // The two scores are shown at once. Their intervals can take seconds more.
+  latest = await score({ ...input, resamples: 0 });
+  const { predictions } = latest;
   show(latest.regions);
-  saves.hidden = false;
-  saves.querySelector('[data-save="predictions"]').hidden = !latest.predictions;
+  saves.hidden = true;
   region("scorecard").scrollIntoView({ block: "nearest" });
+  try {
+    const file = predictions ? { data: new TextEncoder().encode(predictions), name: "predictions.csv" } : input;
+    latest = { ...(await score(file)), predictions };
+    show(latest.regions);
+  } finally {
+    saves.hidden = false;
+    saves.querySelector('[data-save="predictions"]').hidden = !predictions;
+  }
 });
 
 saves.addEventListener("click", ({ target: { dataset } }) => {

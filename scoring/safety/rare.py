@@ -111,6 +111,8 @@ def _runs(
         yield start, end
 
 
+# Bootstrap draws of a balanced panel meet the same shares again and again.
+@lru_cache(maxsize=1 << 16)
 def _placed(own: int, a: float, other: int, b: float, top: int) -> float:
     """E[min(Y, places that X leaves)], for Y ~ B(own, a) and X ~ B(other, b) ahead of it."""
     least, _, at_most = _binomial(own, a)
@@ -118,6 +120,7 @@ def _placed(own: int, a: float, other: int, b: float, top: int) -> float:
     return math.fsum(map(mul, reached, _at_most_descending(other, b, top - 1)))
 
 
+@lru_cache(maxsize=1 << 14)
 def _placed_in_tie(
     own: int, a0: float, a1: float, other: int, b0: float, b1: float, top: int
 ) -> float:

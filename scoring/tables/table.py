@@ -128,7 +128,7 @@ class Table:
         texts = self.text(column)
         if all(map(_INTEGER.fullmatch, texts)):
             return texts if any(map(_LEADING_ZERO.fullmatch, texts)) else list(map(int, texts))
-        if not all(cells.is_number(text) or cells.is_missing(text) for text in texts[:5]):
+        if not _numeric(texts[:5]):
             return texts
         try:
             values = self.optional_numbers(column)
@@ -182,15 +182,15 @@ class Table:
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
-        """The marks that the first rows prove. A table without commas in its cells has points."""
+        """The marks that the first rows prove. A table with no comma in its numbers has points."""
         sample = [texts[:_SAMPLE] for texts in self._cells.values()]
-        if not any("," in "".join(texts) for texts in sample):
+        if not any("," in "".join(texts) and _numeric(texts) for texts in sample):
             return {"."}
-        marks: set[str] = set()
-        for texts in sample:
-            if all(cells.is_number(text) or cells.is_missing(text) for text in texts):
-                marks |= cells.decimal_marks(texts)
-        return marks
+        return {mark for texts in filter(_numeric, sample) for mark in cells.decimal_marks(texts)}
+
+
+def _numeric(texts: Sequence[str]) -> bool:
+    return all(cells.is_number(text) or cells.is_missing(text) for text in texts)
 
 
 def _floats(texts: Sequence[str], optional: bool) -> list[float | None] | None:

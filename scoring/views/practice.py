@@ -23,11 +23,12 @@ def submit(
     data: bytes = b"",
     name: str = "observer.py",
     links: str | None = None,
+    resamples: int = RESAMPLES,
 ) -> Json:
     """Score code or a predictions file: the scorecard, the result, and what the code predicted."""
     if source is not None:
         data = run_observer(task, source, name, measurements)
-    result = score_file(task, data, name, None, task.budget(measurements), RESAMPLES)
+    result = score_file(task, data, name, None, task.budget(measurements), resamples)
     return {
         "regions": {"scorecard": scorecard(result), "standings": placed(task, result, links)},
         "result": result,
