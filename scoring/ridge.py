@@ -18,6 +18,8 @@ def fit_ridge(
             f"rows, {len(values)} values and penalty {penalty}"
         )
     columns = list(zip(*features, strict=True))
+    if not columns:
+        raise ValueError("fit_ridge got rows with no features; check the columns that you picked")
     means = [math.fsum(column) / len(values) for column in columns]
     centred = [[x - mean for x in column] for column, mean in zip(columns, means, strict=True)]
     mean_value = math.fsum(values) / len(values)

@@ -9,7 +9,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from observerbench.measurements.folder import TaskDraft, write_task
-from observerbench.scoring import InputError, fit_ridge, load_task, score
+from observerbench.scoring import InputError, fit_ridge, load_task, score, score_observer
 from observerbench.scoring.board import load_results
 from observerbench.scoring.predictions import losses_csv
 from observerbench.scoring.tables import write_csv
@@ -148,6 +148,11 @@ def test_ridge_matches_scikit_learn(rows, penalty):
     expected = Ridge(penalty).fit(features, values).predict([fresh])[0]
     ours = fit_ridge(features.tolist(), values.tolist(), penalty)(fresh.tolist())
     assert ours == pytest.approx(expected, abs=1e-7)
+
+
+def test_a_probe_that_finds_none_of_its_columns_is_refused(root):
+    with pytest.raises(InputError, match="no features"):
+        score_observer("paired_scope_smollm2_135m", root / "examples/safety_probe.py")
 
 
 def test_the_qwen_pack_scores_as_the_original_scored_it(reference, observerbench):
