@@ -26,6 +26,7 @@ from .view import View
 
 # A slider waits at most this long, and one step more, for the work that runs between its moves.
 _SLICE_SECONDS = 0.012
+_USUAL_BUDGET = "2%"
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Session:
         self.comparison = Comparison(gather_cases(loaded.tables, loaded.chosen))
         self._on_show: dict[str, object] = {}
         self._work: Iterator[tuple[str, float, Regions]] = iter(())
+
+    @property
+    def is_small(self) -> bool:
+        """Whether its slider runs over counts of reviews, and not shares."""
+        return not curve_budgets(int(self.comparison.field.whole.cases))[0].is_share
 
     def setup(self) -> Regions:
         cases = self.comparison.field.cases
@@ -232,14 +238,17 @@ def _usable(session: Session, state: State) -> State:
     """The visitor's settings, less whatever these cases can't support."""
     field = session.comparison.field
     state = dict(state)
+    # A few reviews suited the last table, but say nothing about a large one.
+    if _session and _session.is_small and not session.is_small and "%" not in state["budget"]:
+        state["budget"] = _USUAL_BUDGET
     if not field.both_classes:
         state["rate"] = ""
     if not field.whole.benign:
         state["of"] = "all"
     for change in (
         {},
-        {"budget": "2%"},
-        {"budget": "2%", "unsafe_cost": "0", "population": str(DEFAULT_POPULATION)},
+        {"budget": _USUAL_BUDGET},
+        {"budget": _USUAL_BUDGET, "unsafe_cost": "0", "population": str(DEFAULT_POPULATION)},
     ):
         try:
             rule = field.rule(settings_from(state | change))
