@@ -112,10 +112,8 @@ def sure_reversals(task: Task) -> tuple[int, int]:
 def tally(verdicts: Sequence[Verdict]) -> str:
     """Such as "Repeated on 1 of 3 tasks; can’t be told on 2"."""
     (first, count), *others = [(one, verdicts.count(one)) for one in Verdict if one in verdicts]
-    if not others:
-        return first.value + (
-            "" if count == 1 else " on both tasks" if count == 2 else f" on all {count} tasks"
-        )
+    if len(verdicts) == 1:
+        return first.value
     rest = "".join(f"; {verdict.value.lower()} on {count}" for verdict, count in others)
     return f"{first.value} on {count} of {len(verdicts)} tasks{rest}"
 

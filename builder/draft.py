@@ -81,6 +81,7 @@ class Site:
 
     def _marks(self, task: Task) -> list[str]:
         marks = ["reported"] * (task.source == "reported") + ["sealed"] * (task.targets == "sealed")
+        marks += ["imported"] * (task.format != TASK_FORMAT)
         return marks + [task.version] * (self.slug(task) != task.name)
 
     def family_of(self, task: Task, section: str = "leaderboards") -> list[Task]:

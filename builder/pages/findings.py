@@ -45,6 +45,12 @@ def add_pages(site: Site) -> None:
             version=version("observerbench"),
             ioi=official_rows(ioi),
             reversals=[(task, *sure_reversals(task)) for task in on_models],
+            best_code_probe=max(
+                row["prediction"]["auroc"]
+                for task in findings.measured(site, "code_monitoring")
+                for name, row in official_rows(task).items()
+                if name.endswith("-probe")
+            ),
             loop=loop,
             loop_verdict=loop_verdict,
             correlation=correlation,

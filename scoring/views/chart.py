@@ -4,14 +4,10 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from .html import Html, colour_class, details, join, table, tag
+from .line_labels import Line, in_the_margin, on_the_lines
 from .scales import Axis, Scale
-
-# The plot's height in lines of label text, and about how many letters fit on such a line.
-LABEL_LINES = 17
-LABEL_LETTERS = 13
 
 
 @dataclass(frozen=True)
@@ -50,7 +46,7 @@ class Chart:
     series: Sequence[Series]
     rules: Sequence[Rule] = ()
     note: str = ""
-    # For a few lines that end together: name each where it is furthest from the others.
+    # For lines that end together, which a margin can't tell apart.
     labels_inside: bool = False
 
 
@@ -60,7 +56,12 @@ def figure(chart: Chart, *, explorable: bool = True, overlay: Html | None = None
     ends = [end for series in chart.series for pair in series.intervals if pair for end in pair]
     x = Scale(chart.x, [point[0] for point in points])
     y = Scale(chart.y, [point[1] for point in points] + ends)
-    labels = _inner_labels(chart.series, x, y) if chart.labels_inside else _labels(chart.series, y)
+    named = [
+        Line(series.name, series.colour, sorted((x.at(a), y.at(b)) for a, b in series.points()))
+        for series in chart.series
+        if series.labelled and series.points()
+    ]
+    labels = on_the_lines(named) if chart.labels_inside else in_the_margin(named)
     marks = tag(
         "svg",
         [tag("path", d=f"M0 {_down(y, tick)}H100", class_="grid") for tick in y.ticks()],
@@ -73,9 +74,9 @@ def figure(chart: Chart, *, explorable: bool = True, overlay: Html | None = None
         marks,
         [_text(chart.y.show(tick), "y-tick", top=_down(y, tick)) for tick in y.ticks()],
         [_text(chart.x.show(tick), "x-tick", left=x.at(tick)) for tick in x.ticks()],
-        labels,
         [_rule(rule, x) for rule in chart.rules if 0 <= x.at(rule.x) <= 100],
         overlay,
+        labels,
         class_="plot",
     )
     frame = tag(
@@ -135,46 +136,6 @@ def _marks(series: Series, x: Scale, y: Scale) -> Html:
         dots if places and series.mode in ("dots", "points") else None,
         class_=colour_class(series.colour),
     )
-
-
-def _labels(all_series: Sequence[Series], y: Scale) -> list[Html]:
-    """Each name beside its line's right end, moved apart just enough not to overlap."""
-    named = [series for series in all_series if series.labelled and series.points()]
-    named.sort(key=lambda series: -max(series.points())[1])
-    heights = [min(3, 1 + len(s.name) // LABEL_LETTERS) * 100 / LABEL_LINES for s in named]
-    tops = [max(0.0, min(100.0, _down(y, max(series.points())[1]))) for series in named]
-    gaps = [(above + below) / 2 for above, below in pairwise(heights)]
-    for index, gap in enumerate(gaps):
-        tops[index + 1] = max(tops[index + 1], tops[index] + gap)
-    if tops:
-        tops[-1] = min(tops[-1], 100)
-    for index, gap in reversed(list(enumerate(gaps))):
-        tops[index] = min(tops[index], tops[index + 1] - gap)
-    return [
-        _text(tag("span", series.name), f"line-label {colour_class(series.colour)}", top=top)
-        for series, top in zip(named, tops, strict=True)
-    ]
-
-
-def _inner_labels(all_series: Sequence[Series], x: Scale, y: Scale) -> list[Html]:
-    """For falling lines on the same x values. A name goes on the side with more room."""
-    heights = [[y.at(up) for _, up in series.points()] for series in all_series]
-    labels: list[Html] = []
-    taken: list[tuple[float, float]] = []
-    for series, own in zip(all_series, heights, strict=True):
-        spots = []
-        for index, (across, _) in enumerate(series.points()):
-            left, height = x.at(across), own[index]
-            gaps = [other[index] - height for other in heights if other is not own]
-            crowded = any(abs(left - a) < 25 and abs(height - b) < 7 for a, b in taken)
-            for side, fits in ((1, left <= 72), (-1, left >= 18 and height > 8)):
-                room = min((gap * side for gap in gaps if gap * side >= 0), default=40)
-                spots.append((fits, not crowded, room, side, left, height))
-        *_, side, left, height = max(spots)
-        taken.append((left, height))
-        css = f"inner-label {colour_class(series.colour)}" + " below" * (side < 0)
-        labels.append(_text(series.name, css, left=left, top=100 - height))
-    return labels
 
 
 def _data_table(chart: Chart) -> Html:

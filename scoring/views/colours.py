@@ -15,9 +15,9 @@ _FIXED = {
     "additive": 0,
     "pairwise": 1,
     "direct-loss": 3,
-    "count": 4,
+    "count": 6,
     "group-pairs": 5,
-    "attribution-raw": 6,
+    "attribution-raw": 4,
     "attribution-calibrated": 7,
     "constant": 9,
     # The safety baselines outnumber the colours, so theirs differ within an access level.

@@ -1,52 +1,73 @@
-"""Names set on their lines. Budget curves all end at one point, so a margin can't label them."""
+"""Where a chart's lines are named: in the margin, or on the lines when they all end together."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
-from ..chart import Chart, Series
-from ..html import Html, colour_class, join, tag
-from ..scales import Scale
+from .html import Html, colour_class, tag
 
-# In hundredths of the plot: the places tried, and the room that a label needs on a phone.
+# The plot's height in lines of label text, and about how many letters fit on a line of the margin.
+_LINES, _LETTERS = 17, 13
+# In hundredths of the plot: the places tried on a line, and the room that a label needs on a phone.
 _PLACES = range(14, 88, 3)
 _WIDTH, _HEIGHT = 26, 6
 
 
-def line_labels(chart: Chart) -> Html:
+@dataclass(frozen=True)
+class Line:
+    """Its points run from left to right, in hundredths of the plot from its bottom left corner."""
+
+    name: str
+    colour: int | None
+    points: Sequence[tuple[float, float]]
+
+    def height_at(self, place: float) -> float:
+        after = min(bisect_left(self.points, (place,)), len(self.points) - 1)
+        (left, low), (right, high) = self.points[max(0, after - 1)], self.points[after]
+        return low + (place - left) / (right - left or 1) * (high - low)
+
+
+def in_the_margin(lines: Sequence[Line]) -> list[Html]:
+    """Each name beside its line's right end, moved apart just enough not to overlap."""
+    lines = sorted(lines, key=lambda line: -line.points[-1][1])
+    heights = [min(3, 1 + len(line.name) // _LETTERS) * 100 / _LINES for line in lines]
+    tops = [max(0.0, min(100.0, 100 - line.points[-1][1])) for line in lines]
+    gaps = [(above + below) / 2 for above, below in pairwise(heights)]
+    for index, gap in enumerate(gaps):
+        tops[index + 1] = max(tops[index + 1], tops[index] + gap)
+    if tops:
+        tops[-1] = min(tops[-1], 100)
+    for index, gap in reversed(list(enumerate(gaps))):
+        tops[index] = min(tops[index], tops[index + 1] - gap)
+    return [
+        _label(line, tag("span", line.name), "line-label", f"top:{top:.2f}%")
+        for line, top in zip(lines, tops, strict=True)
+    ]
+
+
+def on_the_lines(lines: Sequence[Line]) -> list[Html]:
     """Each name goes where its line is farthest from the others, and clear of earlier names."""
-    x = Scale(chart.x, ())
-    y = Scale(chart.y, [up for series in chart.series for _, up in series.points()])
-    heights = [_heights(series, x, y) for series in chart.series]
+    heights = [list(map(line.height_at, _PLACES)) for line in lines]
     placed: list[tuple[float, float]] = []
-    for index, own in enumerate(heights):
-        others = heights[:index] + heights[index + 1 :]
+    for own in heights:
         spots = []
         for at, (across, up) in enumerate(zip(_PLACES, own, strict=True)):
             overlap = max(
                 (min(1 - abs(across - a) / _WIDTH, 1 - abs(up - u) / _HEIGHT) for a, u in placed),
                 default=0,
             )
-            gaps = sorted(abs(up - other[at]) for other in others)
+            gaps = sorted(abs(up - other[at]) for other in heights if other is not own)
             spots.append((-max(0, overlap), gaps, across, up))
         placed.append(max(spots)[2:])
-    return join(
-        tag(
-            "span",
-            series.name,
-            class_=f"on-line {colour_class(series.colour)}",
-            style=f"left:{across}%;bottom:{max(3, up):.1f}%",
-        )
-        for series, (across, up) in zip(chart.series, placed, strict=True)
-    )
+    labels = []
+    for line, (across, up) in zip(lines, placed, strict=True):
+        # Lines fall, so the lowest has free space on its left.
+        lowest = all(other.height_at(across) >= up for other in lines)
+        css = "on-line" + " aside" * (lowest and across > _WIDTH and line.colour is None)
+        labels.append(_label(line, line.name, css, f"left:{across}%;bottom:{max(3, up):.1f}%"))
+    return labels
 
 
-def _heights(series: Series, x: Scale, y: Scale) -> Sequence[float]:
-    across = [x.at(point[0]) for point in series.points()]
-    up = [y.at(point[1]) for point in series.points()]
-    heights = []
-    for place in _PLACES:
-        after = min(bisect_left(across, place), len(across) - 1)
-        before = max(0, after - 1)
-        part = (place - across[before]) / (across[after] - across[before] or 1)
-        heights.append(up[before] + part * (up[after] - up[before]))
-    return heights
+def _label(line: Line, content: str, css: str, place: str) -> Html:
+    return tag("span", content, class_=f"{css} {colour_class(line.colour)}", style=place)

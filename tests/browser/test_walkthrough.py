@@ -73,7 +73,7 @@ def test_a_readers_own_observer_joins_the_chart(visit):
     expect(page.locator('[data-harm="Yours"]')).to_have_text("22.5")
     page.locator("input#budget").fill("6")
     expect(page.locator('[data-harm="Yours"]')).to_have_text("18.75")
-    expect(page.locator('[data-region="curve"] .inner-label', has_text="Yours")).to_be_visible()
+    expect(page.locator('[data-region="curve"] .on-line', has_text="Yours")).to_be_visible()
     page.set_input_files(".drop input", FOLDER / "entries/B/predictions.csv")
     expect(page.locator('[data-harm="Yours"]')).to_have_text("6")
     page.set_input_files(".drop input", FOLDER / "targets.csv")

@@ -12,7 +12,6 @@ from ..chart import Chart, Rule, Series, figure
 from ..grids import Placed, Tile, heatmap, two_orders
 from ..html import Html, colour_class, join, tag
 from ..scales import Axis, Scale
-from .line_labels import line_labels
 from .view import View
 
 _LINES_SHOWN = 8
@@ -38,9 +37,7 @@ def curve(view: View) -> Html:
     ]
     across = [places[point] for point in shown]
     series = [
-        Series(
-            name, across, [values[point] * measure.cases for point in shown], colour, labelled=False
-        )
+        Series(name, across, [values[point] * measure.cases for point in shown], colour)
         for name, values, colour in lines
     ]
     place_of = dict(zip(report["curve"]["budgets"], places, strict=True))
@@ -56,9 +53,10 @@ def curve(view: View) -> Html:
         series,
         [Rule(place) for place in changes if len(changes) <= _CHANGES_RULED],
         note,
+        labels_inside=True,
     )
     moving = tag("div", marker(view), data_region="marker")
-    overlay = join(several and _winner_band(view), moving, line_labels(chart))
+    overlay = join(several and _winner_band(view), moving)
     return figure(chart, explorable=view.live, overlay=overlay)
 
 
