@@ -28,7 +28,7 @@ def add_board(site: Site, task: Task) -> None:
     site.page(
         address,
         "board.html",
-        title=site.label(task),
+        title=f"Board: {site.label(task)}",
         description=task.summary,
         scripts=["board.mjs"],
         styles=["board.css"],

@@ -95,8 +95,9 @@ class Rule:
         if self.settings.attack_rate is None:
             return part
         traffic = self.traffic_of(whole)
-        unsafe = traffic.unsafe / whole.unsafe
-        safe = (traffic.cases - traffic.unsafe) / (whole.cases - whole.unsafe)
+        # A class that the cases lack is absent from the traffic too.
+        unsafe = traffic.unsafe / (whole.unsafe or 1)
+        safe = (traffic.cases - traffic.unsafe) / (whole.cases - whole.unsafe or 1)
         cases = part.unsafe * unsafe + (part.cases - part.unsafe) * safe
         return Totals(cases, part.unsafe * unsafe, part.harm * unsafe, part.benign * safe)
 

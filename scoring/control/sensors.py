@@ -88,7 +88,10 @@ def call(owner: object, method: str, argument: object, where: str) -> Any:
     """Call a method of the researcher's, turning whatever it raises into a message."""
     function = getattr(owner, method, None)
     if not callable(function):
-        raise ObserverError(f"{method}() is needed {where}, but is not defined. Define it.")
+        raise ObserverError(
+            f"{method}() is needed {where}, but is not defined. Define it; "
+            "on the command line, a class that has it is given as FILE.py:NAME."
+        )
     try:
         return function(argument)
     except (Exception, SystemExit) as error:

@@ -11,6 +11,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from observerbench.builder.pages import boards, catalogue, practice
+from observerbench.builder.serve import SiteHandler
 from observerbench.builder.site import draft_site, publish
 from observerbench.scoring.board import write_results
 from observerbench.scoring.catalogue import LEADERBOARDS
@@ -121,15 +122,22 @@ def test_the_404_page_finds_home_from_any_depth(visit, site_url):
     page.problems.clear()
 
 
-def test_a_visitors_code_cannot_reach_another_origin(visit, serve, tmp_path):
+def test_a_visitors_code_cannot_reach_another_origin(visit, serve, site_url, tmp_path, monkeypatch):
     (tmp_path / "index.html").write_text("another origin, on this machine")
     other = serve(tmp_path)
     page = visit("practice/backup_deletion/", ready=True)
-    source = f"import js\nr = js.XMLHttpRequest.new()\nr.open('GET', '{other}', False)\nr.send()"
+    reached, answer = [], SiteHandler.do_GET
+    monkeypatch.setattr(
+        SiteHandler, "do_GET", lambda self: reached.append(self.path) or answer(self)
+    )
+    source = (
+        f"import js\nfor url in ('{site_url}?own', '{other}?other'):\n"
+        "    r = js.XMLHttpRequest.new()\n    r.open('GET', url, False)\n    r.send()"
+    )
     page.fill("#editor", source)
-    with page.expect_console_message(lambda note: "Content Security Policy" in note.text):
-        page.get_by_role("button", name="Run", exact=True).click()
-    expect(page.locator("[data-message]")).to_contain_text("line 4")
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.locator("[data-message]")).to_contain_text("line 5")
+    assert [path for path in reached if "?" in path] == ["/a/b/?own"]
     page.problems.clear()
 
 

@@ -9,7 +9,8 @@ ALLOWED = {
     "scoring": {"backports", "compression"},
     "measurements": {
         *("scoring", "numpy", "pandas", "yaml", "rich", "jinja2"),
-        *("accelerate", "human_eval", "psutil", "safetensors", "sklearn", "torch", "transformers"),
+        *("accelerate", "huggingface_hub", "human_eval", "psutil", "safetensors", "sklearn"),
+        *("torch", "transformers"),
     },
     "builder": {"scoring", "filelock", "jinja2", "markdown", "markupsafe", "numpy"},
     "cli": {"scoring", "measurements", "builder", "rich", "typer"},
