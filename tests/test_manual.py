@@ -48,7 +48,7 @@ def test_the_python_examples_run(root, clone, monkeypatch, capsys):
     (clone / "by_loss.py").write_text(observer)
     result = score_observer("ioi_gpt2", "by_loss.py", resamples=0)
     assert result["prediction"]["mae"] is None
-    assert result["decision"]["loss"] < result["decision"]["no_action_loss"]
+    assert result["decision"]["loss"] == pytest.approx(result["baselines"]["direct-loss"], rel=1e-9)
 
 
 def test_every_public_name_and_command_is_in_the_manual(root):
