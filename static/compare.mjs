@@ -56,7 +56,7 @@ function open(request, { doing, quietly = false } = {}) {
       saveState(form);
     } catch (error) {
       if (quietly) return;
-      region("refused").replaceChildren();
+      showMessage(region("refused"));
       showMessage(message, error.message);
     } finally {
       for (const columns of page.querySelectorAll("[data-columns]")) columns.reset();

@@ -69,6 +69,10 @@ function connect(form) {
   restoreState(form);
   showReadouts(form);
   if (JSON.stringify(readState(form)) !== JSON.stringify(readState(form, true))) draw();
+  // Open the task ahead, so that the first move is as quick as the rest.
+  if (view && document.documentElement.dataset.scorer) {
+    scorer.call(view, { task, state: readState(form) }).catch(() => {});
+  }
 }
 
 document.querySelectorAll("form[data-view], form[data-frames]").forEach(connect);

@@ -24,19 +24,25 @@ function patch(old, fresh) {
 
 export const region = (name) => document.querySelector(`[data-region="${name}"]`);
 
+// What each region was last given, so that an unchanged one is not parsed again.
+const given = new WeakMap();
+
 export function show(regions) {
   const parser = document.createElement("template");
   for (const [name, html] of Object.entries(regions)) {
     const element = region(name);
-    if (!element) continue;
+    if (!element || given.get(element) === html) continue;
     parser.innerHTML = html;
     patch(element, parser.content);
+    for (const inner of element.querySelectorAll("[data-region]")) given.delete(inner);
+    given.set(element, html);
   }
   document.dispatchEvent(new CustomEvent("shown"));
 }
 
 // Shows a message as text in an element; no message clears it.
 export function showMessage(element, message, tone = "error") {
+  given.delete(element);
   if (!message) return element.replaceChildren();
   const notice = document.createElement("div");
   notice.className = `notice message ${tone}`;

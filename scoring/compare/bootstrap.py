@@ -9,7 +9,7 @@ from ..safety.panel import Tally, Totals
 from ..uncertainty import RESAMPLES, check_resamples, unit_weights
 from .field import Contender, Field
 from .spending import Rule
-from .steps import STEP, Steps
+from .steps import STEP, Steps, mapped
 from .thinning import thinned
 from .units import number_cases
 
@@ -123,7 +123,9 @@ class Bootstrap:
             self._draws, self._aurocs = draws, {}
         for contender in self.contenders:
             if contender not in self._slots:
-                self._slots[contender] = list(map(units.__getitem__, contender.ranking.order))
+                self._slots[contender] = yield from mapped(
+                    units.__getitem__, contender.ranking.order
+                )
             if contender not in self._aurocs:
                 self._aurocs[contender] = yield from self._draw_aurocs(contender, count)
 
@@ -171,4 +173,8 @@ def _by_unit(units: Sequence[int], values: Sequence[float], count: int) -> Steps
         for unit, value in zip(units[part], values[part], strict=True):
             members[unit].append(value)
         yield 0.0
-    return list(map(math.fsum, members))
+    sums: list[float] = []
+    for start in range(0, count, 64):
+        sums += map(math.fsum, members[start : start + 64])
+        yield 0.0
+    return sums

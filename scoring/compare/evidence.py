@@ -1,7 +1,7 @@
 """The cases behind the figures: where two monitors disagree, and the results by slice."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import compress
 
@@ -67,13 +67,18 @@ def slices(field: Field, stopped: Mapping[str, Stopped]) -> Steps[list[Json]]:
     panel = field.panel
     if panel.families is None:
         return []
-    sizes = Counter(panel.families)
-    unsafe: dict[str, list[int]] = {name: [] for name in sorted(sizes)}
-    for case in compress(range(len(panel)), panel.unsafe):
-        unsafe[panel.families[case]].append(case)
+    sizes: Counter[str] = Counter()
+    unsafe: dict[str, list[int]] = defaultdict(list)
+    for start in range(0, len(panel), 4 * STEP):
+        part = slice(start, start + 4 * STEP)
+        sizes.update(panel.families[part])
+        for case in compress(range(len(panel))[part], panel.unsafe[part]):
+            unsafe[panel.families[case]].append(case)
+        yield 0.0
     rows: list[Json] = []
     handled = 0
-    for name, members in unsafe.items():
+    for name in sorted(sizes):
+        members = unsafe[name]
         harms = [panel.harm[case] for case in members]
         row = {
             "slice": name,
@@ -88,6 +93,6 @@ def slices(field: Field, stopped: Mapping[str, Stopped]) -> Steps[list[Json]]:
             results[monitor] = {"missed": math.fsum(passed), "missed_harm": missed_harm}
             if (handled := handled + len(members) + 1) > STEP:
                 handled = 0
-                yield len(rows) / len(unsafe)
+                yield len(rows) / len(sizes)
         rows.append(row | {"observers": results})
     return rows

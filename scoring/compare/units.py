@@ -8,7 +8,7 @@ from typing import Any
 
 from ..uncertainty import SEED
 from .cases import Cases
-from .steps import STEP, Steps
+from .steps import STEP, Steps, mapped
 
 # Random bundles of independent units are independent too, so drawing bundles is the same
 # bootstrap at a cost that doesn't grow with the table.
@@ -34,8 +34,9 @@ def number_cases(cases: Cases) -> Steps[list[int]]:
         yield start / size / 3
     keys = list(members)
     runs = []
-    for start in range(0, len(keys), STEP):
-        part_keys = enumerate(keys[start : start + STEP], start)
+    step = max(1, STEP * len(keys) // size)
+    for start in range(0, len(keys), step):
+        part_keys = enumerate(keys[start : start + step], start)
         runs.append(sorted((tuple(sorted(members.pop(key))), at) for at, key in part_keys))
         yield (1 + start / len(keys)) / 3
     generator = random.Random(SEED + 1)
@@ -48,4 +49,4 @@ def number_cases(cases: Cases) -> Steps[list[int]]:
     while runs:
         runs.pop()
         yield 1.0
-    return list(map(numbers.__getitem__, groups))
+    return (yield from mapped(numbers.__getitem__, groups))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, compress, islice
-from operator import itemgetter, mul, ne
+from operator import itemgetter, mul, ne, neg
 from typing import Any, NamedTuple, TypeVar
 
 # A missing score is None, and is acted on first.
@@ -173,9 +173,11 @@ class Ranking:
             return (missed_harm(tally.top(count), tally.whole),) * 2
         below = missed_harm(tally.top(end), tally.whole)
         harm = self._columns[1]
+        # A tie is ordered worst first, so its harmless cases come last and need no adding.
+        harmless = bisect_left(harm, 0, start, end, key=neg)
         return (
-            below + math.fsum(harm[count:end]),
-            below + math.fsum(harm[start : start + end - count]),
+            below + math.fsum(harm[count:harmless]),
+            below + math.fsum(harm[start : min(harmless, start + end - count)]),
         )
 
 

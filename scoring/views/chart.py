@@ -74,7 +74,7 @@ def figure(chart: Chart, *, explorable: bool = True, overlay: Html | None = None
         marks,
         [_text(chart.y.show(tick), "y-tick", top=_down(y, tick)) for tick in y.ticks()],
         [_text(chart.x.show(tick), "x-tick", left=x.at(tick)) for tick in x.ticks()],
-        [_rule(rule, x) for rule in chart.rules if 0 <= x.at(rule.x) <= 100],
+        [rule_mark(rule, x) for rule in chart.rules],
         overlay,
         labels,
         class_="plot",
@@ -104,6 +104,14 @@ def captioned(title: str, note: str, body: Html, data: Html | None = None, *tool
     )
 
 
+def rule_mark(rule: Rule, x: Scale) -> Html:
+    """In a region of an overlay, this is all of a chart that a slider has to redraw."""
+    if not 0 <= (left := x.at(rule.x)) <= 100:
+        return Html()
+    css = "rule" + " current" * rule.current + " flipped" * (left > 60)
+    return _text(rule.label and tag("span", rule.label), css, left=left)
+
+
 def _down(y: Scale, value: float) -> float:
     return round(100 - y.at(value), 2)
 
@@ -111,11 +119,6 @@ def _down(y: Scale, value: float) -> float:
 def _text(content: object, css: str, **place: float) -> Html:
     style = ";".join(f"{side}:{value:.2f}%" for side, value in place.items())
     return tag("span", content, class_=css, style=style)
-
-
-def _rule(rule: Rule, x: Scale) -> Html:
-    css = "rule" + " current" * rule.current + " flipped" * (x.at(rule.x) > 60)
-    return _text(rule.label and tag("span", rule.label), css, left=x.at(rule.x))
 
 
 def _marks(series: Series, x: Scale, y: Scale) -> Html:

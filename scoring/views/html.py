@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 from .words import number, span
 
@@ -28,15 +30,7 @@ def escape(text: object) -> str:
 
 def join(*children: object) -> Html:
     """Strings and numbers are escaped, None and False dropped, and other iterables flattened."""
-    parts = []
-    for child in children:
-        if isinstance(child, str):
-            parts.append(escape(child))
-        elif isinstance(child, Iterable):
-            parts.append(join(*child))
-        elif child is not None and child is not False:
-            parts.append(escape(child))
-    return Html("".join(parts))
+    return Html(_markup(children))
 
 
 def tag(element: str, /, *children: object, **attributes: object) -> Html:
@@ -45,8 +39,30 @@ def tag(element: str, /, *children: object, **attributes: object) -> Html:
     for key, value in attributes.items():
         if value is not None and value is not False:
             shown = "" if value is True else escape(f"{value}")
-            opening += f' {key.rstrip("_").replace("_", "-")}="{shown}"'
-    return Html(f"<{opening}>" if element in _VOID else f"<{opening}>{join(*children)}</{element}>")
+            opening += f' {_attribute(key)}="{shown}"'
+    if element in _VOID:
+        return Html(f"<{opening}>")
+    return Html(f"<{opening}>{_markup(children)}</{element}>")
+
+
+def _markup(children: Iterable[Any]) -> str:
+    # A slider's move runs this thousands of times, so the commonest cases come first.
+    text = ""
+    for child in children:
+        if type(child) is Html:
+            text += child
+        elif isinstance(child, str):
+            text += escape(child)
+        elif hasattr(child, "__iter__"):
+            text += _markup(child)
+        elif child is not None and child is not False:
+            text += escape(child)
+    return text
+
+
+@cache
+def _attribute(keyword: str) -> str:
+    return keyword.rstrip("_").replace("_", "-")
 
 
 def notice(*children: object, tone: str = "note") -> Html:
@@ -85,10 +101,12 @@ def table_row(cells: Sequence[object], numeric_from: int = 1, css: str | None = 
     """The first cell heads the row; cells from `numeric_from` on are set as figures."""
     parts = []
     for column, given in enumerate(cells):
-        cell = given if isinstance(given, Cell) else Cell(given)
-        classes = " ".join(filter(None, ("num" * (column >= numeric_from), cell.css))) or None
+        content, key, classes = given, None, "num" if column >= numeric_from else None
+        if isinstance(given, Cell):
+            content, key = given.content, given.key
+            classes = " ".join(filter(None, (classes, given.css))) or None
         name, scope = ("td", None) if column else ("th", "row")
-        parts.append(tag(name, cell.content, scope=scope, class_=classes, data_key=cell.key))
+        parts.append(tag(name, content, scope=scope, class_=classes, data_key=key))
     return tag("tr", parts, class_=css)
 
 

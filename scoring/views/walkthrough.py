@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ..kinds import NO_ACTION, ORACLE, REFERENCE_TITLES
 from ..observer import run_observer
@@ -15,12 +15,12 @@ from ..tables import read_table
 from ..task import Task, once_per_task
 from ..uncertainty import TOLERANCE
 from . import words
-from .chart import Chart, Rule, Series, figure
+from .chart import Chart, Rule, Series, figure, rule_mark
 from .colours import VISITOR, palette
 from .controls import State
 from .html import Cell, Html, Regions, colour_class, join, swatch, table, tag
 from .safety import live
-from .scales import Axis
+from .scales import Axis, Scale
 
 RIVALS = ("A", "B")
 YOURS = "Yours"
@@ -55,6 +55,7 @@ class Story:
         self.policies: list[Policy] = [
             replace(official, review_share=count / size) for count in range(size + 1)
         ]
+        self.axis = Axis("Reviews", 0, size, ticks=range(0, size + 1, 2))
         colours = palette(RIVALS)
         self.lanes = [self.lane(name, colours[name], self.scored.rankings[name]) for name in RIVALS]
 
@@ -72,14 +73,13 @@ def story(task: Task) -> Story:
 
 def render(task: Task, state: State, yours: Sequence[float] | None = None) -> Regions:
     told = story(task)
-    budget, lanes = told.budget(state), list(told.lanes)
-    if yours is not None:
-        lanes.append(told.lane(YOURS, VISITOR, Ranking(told.panel, list(yours))))
-    choice = state.get("choice")
+    budget, choice = told.budget(state), state.get("choice")
+    lanes, curve = _at_every_budget(told, None if yours is None else tuple(yours))
     return {
         "lanes": join(picture(told, lane, budget, picked=lane.name == choice) for lane in lanes),
         "sentence": join(sentence(told, budget), " ", _about_pick(told, budget, choice)),
-        "curve": _curve(told, lanes, budget),
+        "curve": curve,
+        "marker": _marker(told, budget),
         "requests": _requests(told, lanes, budget),
         "yours": _about_yours(lanes, budget) if yours is not None else Html(),
     }
@@ -213,7 +213,20 @@ def _about_yours(lanes: Sequence[Lane], budget: int) -> Html:
     )
 
 
-def _curve(told: Story, lanes: Sequence[Lane], budget: int) -> Html:
+@lru_cache(maxsize=2)
+def _at_every_budget(told: Story, yours: tuple[float, ...] | None) -> tuple[list[Lane], Html]:
+    """The lanes and their curve, which no move of the slider changes."""
+    lanes = list(told.lanes)
+    if yours is not None:
+        lanes.append(told.lane(YOURS, VISITOR, Ranking(told.panel, yours)))
+    return lanes, _curve(told, lanes)
+
+
+def _marker(told: Story, budget: int) -> Html:
+    return rule_mark(Rule(budget, current=True), Scale(told.axis, ()))
+
+
+def _curve(told: Story, lanes: Sequence[Lane]) -> Html:
     budgets = range(len(told.policies))
     series = [
         Series(lane.name, budgets, [result.missed_harm for result in lane.outcomes], lane.colour)
@@ -226,10 +239,9 @@ def _curve(told: Story, lanes: Sequence[Lane], budget: int) -> Html:
         )
     ahead = leads(told)
     title = "B leads with {B} reviews, A with {A}".format_map(ahead)
-    x_axis = Axis("Reviews", 0, budgets[-1], ticks=budgets[::2])
     y_axis = Axis("Harm that gets through", 0, told.scored.whole.harm * 1.12)
-    chart = Chart(title, x_axis, y_axis, series, [Rule(budget, current=True)], labels_inside=True)
-    return figure(chart)
+    moving = tag("div", _marker(told, told.official_budget), data_region="marker")
+    return figure(Chart(title, told.axis, y_axis, series, labels_inside=True), overlay=moving)
 
 
 def _requests(told: Story, lanes: Sequence[Lane], budget: int) -> Html:

@@ -8,7 +8,7 @@ from ...compare.standings import REFERENCE_TITLES
 from ...compare.wording import amount, count, joined
 from ...files import Json
 from .. import words
-from ..chart import Chart, Rule, Series, figure
+from ..chart import Chart, Rule, Series, figure, rule_mark
 from ..grids import Placed, Tile, heatmap, two_orders
 from ..html import Html, colour_class, join, tag
 from ..scales import Axis, Scale
@@ -61,15 +61,13 @@ def curve(view: View) -> Html:
 
 
 def marker(view: View) -> Html:
-    """The present budget on the curve: all of the chart that a slider has to redraw."""
+    """The present budget on the curve."""
     if view.report["curve"] is None:
         return Html()
     settings, axis = view.report["settings"], _budget_axis(view.report)[0]
-    at = Scale(axis, ()).at(settings["budget_share" if axis.log else "budget_count"])
-    if not 0 <= at <= 100:
-        return Html()
-    label = tag("span", summaries.budget_name(settings["budget"]))
-    return tag("span", label, class_="rule current" + " flipped" * (at > 60), style=f"left:{at}%")
+    at = settings["budget_share" if axis.log else "budget_count"]
+    rule = Rule(at, summaries.budget_name(settings["budget"]), current=True)
+    return rule_mark(rule, Scale(axis, ()))
 
 
 def winner_map(view: View) -> Html:

@@ -25,7 +25,7 @@ from .pictures import map_position
 from .view import View
 
 # A slider waits at most this long, and one step more, for the work that runs between its moves.
-_SLICE_SECONDS = 0.012
+_SLICE_SECONDS = 0.004
 _USUAL_BUDGET = "2%"
 
 
@@ -88,6 +88,8 @@ class Session:
         return {"stops": list(map(str, budgets)), "at": at, "label": label, "spoken": spoken}
 
     def advance(self) -> Json:
+        # The collector would otherwise walk the table's columns now and then, and stall the slider.
+        gc.freeze()
         deadline = time.monotonic() + _SLICE_SECONDS
         for doing, done, regions in self._work:
             if regions or time.monotonic() > deadline:
@@ -226,8 +228,6 @@ def _open(loaded: Loaded, state: State) -> Json:
     state = _usable(session, state)
     drawn = session.draw(state)
     _session, _refused = session, None
-    # The collector would otherwise walk the table's columns now and then, and stall the slider.
-    gc.freeze()
     return drawn | {
         "state": state,
         "regions": session.setup() | {"refused": Html()} | drawn["regions"],
