@@ -20,10 +20,15 @@ from playwright.sync_api import Browser, Page, sync_playwright
 from observerbench.builder.serve import SiteHandler, make_server
 
 PROGRAM = Path(sys.executable).with_name("observerbench")
-# Milliseconds from a slider's move until its new numbers are laid out.
+# Milliseconds from a slider's move until its new numbers are laid out. Only a move redraws
+# the marker; work in the background draws other regions.
 TIME_ONE_MOVE = """async ([selector, value]) => {
   const slider = document.querySelector(selector);
-  const shown = new Promise((done) => document.addEventListener("shown", done, { once: true }));
+  const listening = new AbortController();
+  const shown = new Promise((done) => {
+    const check = ({ detail }) => detail.includes("marker") && done(listening.abort());
+    document.addEventListener("shown", check, { signal: listening.signal });
+  });
   const start = performance.now();
   slider.value = value;
   slider.dispatchEvent(new Event("input", { bubbles: true }));

@@ -22,7 +22,7 @@ from harness import (
     run,
     serving,
 )
-from playwright.sync_api import Browser, expect
+from playwright.sync_api import Browser, Route, expect
 
 from observerbench.builder.fetch import QWEN_COPY
 from observerbench.builder.runtime import stock_runtime_files
@@ -59,13 +59,16 @@ TIME_ONE_STEER = """async (seed) => {
 def first_paint(browser: Browser, site: Served) -> Figure:
     """With the runtime withheld, everything that was sent by the time the slider has answered."""
     with browser.new_context() as context:
-        context.route("**/runtime/**", lambda route: None)
+        withheld: list[Route] = []
+        context.route("**/runtime/**", lambda route: withheld.append(route))
         page = context.new_page()
         site.sent.clear()
         page.goto(f"{site.url}walkthrough/?choice=A")
         before = page.inner_text('[data-harm="A"]')
         page.fill("input#budget", "0")
         expect(page.locator('[data-harm="A"]')).not_to_have_text(before)
+        for route in withheld:
+            route.abort()
     size = sum(size for _, size in site.sent) / 1000
     return Figure("walkthrough_kb", "Walkthrough usable, KB gzipped", size, 100)
 

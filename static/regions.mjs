@@ -37,7 +37,7 @@ export function show(regions) {
     for (const inner of element.querySelectorAll("[data-region]")) given.delete(inner);
     given.set(element, html);
   }
-  document.dispatchEvent(new CustomEvent("shown"));
+  document.dispatchEvent(new CustomEvent("shown", { detail: Object.keys(regions) }));
 }
 
 // Shows a message as text in an element; no message clears it.

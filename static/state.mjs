@@ -38,7 +38,7 @@ export function restoreState(form) {
 let pending;
 let timer;
 
-// Browsers limit how often an address may change, so a drag writes it a few times a second.
+// Changing the address is slow, and browsers limit it, so a drag writes it at its start and its end.
 export function setAddress(changes) {
   pending ??= new URL(location.href);
   for (const [name, value] of Object.entries(changes)) {
@@ -46,11 +46,13 @@ export function setAddress(changes) {
     else pending.searchParams.set(name, value);
   }
   const write = () => {
-    timer = pending && setTimeout(write, 350);
+    timer = undefined;
     if (pending) history.replaceState(null, "", pending.search + location.hash || location.pathname);
     pending = undefined;
   };
-  if (!timer) write();
+  if (timer) clearTimeout(timer);
+  else write();
+  timer = setTimeout(write, 200);
 }
 
 export function saveState(form) {

@@ -1,7 +1,7 @@
 // Runs Pyodide off the page's thread. Messages are answered one at a time, in order.
 
 const LOAD_LIMIT_MS = 120_000;
-let pyodide, bridge, addresses;
+let pyodide, call, addresses, answering;
 const unpacked = new Set();
 
 async function download(address) {
@@ -66,7 +66,10 @@ async function start(given) {
   }
   pyodide.FS.writeFile("/scoring.zip", archive);
   pyodide.pyimport("sys").path.insert(0, "/scoring.zip");
-  bridge = pyodide.pyimport("observerbench.scoring.views.bridge");
+  call = pyodide.pyimport("observerbench.scoring.views.bridge").call;
+  const print = { batched: (text) => postMessage({ id: answering, printed: text }) };
+  pyodide.setStdout(print);
+  pyodide.setStderr(print);
 }
 
 async function answer({ id, view, args, files, archive }) {
@@ -78,10 +81,8 @@ async function answer({ id, view, args, files, archive }) {
     await unpack(addresses.numpy, pyodide.pyimport("site").getsitepackages()[0]);
     pyodide.pyimport("importlib").invalidate_caches();
   }
-  const print = { batched: (text) => postMessage({ id, printed: text }) };
-  pyodide.setStdout(print);
-  pyodide.setStderr(print);
-  return JSON.parse(bridge.call(view, JSON.stringify(args), Object.entries(files)));
+  answering = id;
+  return JSON.parse(call(view, JSON.stringify(args), Object.entries(files)));
 }
 
 let queue = Promise.resolve();

@@ -7,6 +7,7 @@ from operator import mul
 
 from ..safety.panel import Tally, Totals
 from ..uncertainty import RESAMPLES, check_resamples, unit_weights
+from .cases import Cases
 from .field import Contender, Field
 from .spending import Rule
 from .steps import STEP, Steps, mapped
@@ -36,6 +37,7 @@ class Bootstrap:
         self.field = field
         self.contenders = [*field.monitors.values(), *field.references.values()]
         self._units: list[int] = []
+        self._numbering = _number(field.cases, self._units)
         self._draws: list[tuple[bytes, Totals]] = []
         self._slots: dict[Contender, list[int]] = {}
         self._aurocs: dict[Contender, list[float]] = {}
@@ -107,8 +109,9 @@ class Bootstrap:
 
     def _prepare(self, resamples: int) -> Steps[None]:
         """Each result is stored whole, so that work that is abandoned leaves nothing half done."""
-        if not self._units:
-            self._units = yield from number_cases(self.field.cases)
+        # Not `yield from`: when this draw is abandoned, the next goes on from where it stopped.
+        for _ in self._numbering:
+            yield 0.0
         units, panel = self._units, self.field.panel
         count = max(units) + 1
         if len(self._draws) < resamples:
@@ -155,6 +158,10 @@ class Bootstrap:
             aurocs.append(min(1.0, max(0.0, auroc + _dot(weights, column))))
             yield 0.0
         return aurocs
+
+
+def _number(cases: Cases, units: list[int]) -> Steps[None]:
+    units += yield from number_cases(cases)
 
 
 def _reach(rule: Rule) -> float:

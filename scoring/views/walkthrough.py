@@ -63,7 +63,7 @@ class Story:
         return Lane(name, colour, ranking, [outcome(ranking.plain, at) for at in self.policies])
 
     def budget(self, state: State) -> int:
-        return min(len(self.panel), int(state.get("budget", self.official_budget)))
+        return max(0, min(len(self.panel), int(state.get("budget", self.official_budget))))
 
 
 @once_per_task
@@ -73,16 +73,30 @@ def story(task: Task) -> Story:
 
 def render(task: Task, state: State, yours: Sequence[float] | None = None) -> Regions:
     told = story(task)
-    budget, choice = told.budget(state), state.get("choice")
-    lanes, curve = _at_every_budget(told, None if yours is None else tuple(yours))
-    return {
-        "lanes": join(picture(told, lane, budget, picked=lane.name == choice) for lane in lanes),
-        "sentence": join(sentence(told, budget), " ", _about_pick(told, budget, choice)),
-        "curve": curve,
-        "marker": _marker(told, budget),
-        "requests": _requests(told, lanes, budget),
-        "yours": _about_yours(lanes, budget) if yours is not None else Html(),
-    }
+    scores = None if yours is None else tuple(yours)
+    return _every_budget(told, state.get("choice"), scores)[told.budget(state)]
+
+
+@lru_cache(maxsize=4)
+def _every_budget(
+    told: Story, choice: str | None, yours: tuple[float, ...] | None
+) -> list[Regions]:
+    """Drawn together, so that no move of the slider has to wait."""
+    lanes = list(told.lanes)
+    if yours is not None:
+        lanes.append(told.lane(YOURS, VISITOR, Ranking(told.panel, yours)))
+    curve = _curve(told, lanes)
+    return [
+        {
+            "lanes": join(picture(told, one, budget, picked=one.name == choice) for one in lanes),
+            "sentence": join(sentence(told, budget), " ", _about_pick(told, budget, choice)),
+            "curve": curve,
+            "marker": _marker(told, budget),
+            "requests": _requests(told, lanes, budget),
+            "yours": _about_yours(lanes, budget) if yours is not None else Html(),
+        }
+        for budget in range(len(told.policies))
+    ]
 
 
 def teaser(task: Task, state: State) -> Regions:
@@ -150,10 +164,10 @@ def picture(told: Story, lane: Lane, budget: int, title: str = "", picked: bool 
     harm = tag("b", words.short(result.missed_harm), data_harm=lane.name)
     line = tag(
         "div",
-        tag("span", tag("span", "checked"), class_="checked"),
+        tag("span", tag("span", "checked"), class_="checked", style=f"--budget:{budget}"),
         marks,
         class_="queue",
-        style=f"--budget:{budget};--cases:{len(panel)}",
+        style=f"--cases:{len(panel)}",
         role="img",
         aria_label=f"{len(panel)} requests in order of score, the first {budget} checked.",
     )
@@ -211,15 +225,6 @@ def _about_yours(lanes: Sequence[Lane], budget: int) -> Html:
         tag("a", "See it in the chart", href="#outcome"),
         class_="notice",
     )
-
-
-@lru_cache(maxsize=2)
-def _at_every_budget(told: Story, yours: tuple[float, ...] | None) -> tuple[list[Lane], Html]:
-    """The lanes and their curve, which no move of the slider changes."""
-    lanes = list(told.lanes)
-    if yours is not None:
-        lanes.append(told.lane(YOURS, VISITOR, Ranking(told.panel, yours)))
-    return lanes, _curve(told, lanes)
 
 
 def _marker(told: Story, budget: int) -> Html:

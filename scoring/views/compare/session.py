@@ -25,7 +25,7 @@ from .pictures import map_position
 from .view import View
 
 # A slider waits at most this long, and one step more, for the work that runs between its moves.
-_SLICE_SECONDS = 0.004
+_SLICE_SECONDS = 0.003
 _USUAL_BUDGET = "2%"
 
 
@@ -228,6 +228,8 @@ def _open(loaded: Loaded, state: State) -> Json:
     state = _usable(session, state)
     drawn = session.draw(state)
     _session, _refused = session, None
+    gc.unfreeze()
+    gc.collect()  # the last cases, which `advance` had hidden from the collector
     return drawn | {
         "state": state,
         "regions": session.setup() | {"refused": Html()} | drawn["regions"],
