@@ -3,6 +3,7 @@
 import gc
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -87,9 +88,11 @@ class Session:
         spoken = f"{budget_name(str(self.settings.budget))}: {label}"
         return {"stops": list(map(str, budgets)), "at": at, "label": label, "spoken": spoken}
 
+    def stop(self) -> None:
+        """Unfinished work refers to its session, and would keep the cases in memory."""
+        self._work = iter(())
+
     def advance(self) -> Json:
-        # The collector would otherwise walk the table's columns now and then, and stall the slider.
-        gc.freeze()
         deadline = time.monotonic() + _SLICE_SECONDS
         for doing, done, regions in self._work:
             if regions or time.monotonic() > deadline:
@@ -145,6 +148,18 @@ _session: Session | None = None
 _refused: Loaded | None = None
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Hides what is made from the collector, which would stall the page walking long columns."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@_uncollected()
 def load(state: State, names: list[str], **files: bytes) -> Json:
     global _refused
     _refused = None
@@ -152,6 +167,7 @@ def load(state: State, names: list[str], **files: bytes) -> Json:
     return _open(Loaded(names, tables, Columns()), state)
 
 
+@_uncollected()
 def choose(state: State, role: str, value: str, refused: bool = False) -> Json:
     """Give a column a role, or toggle one monitor's switch."""
     loaded = _refused if refused and _refused else _current().loaded
@@ -183,6 +199,7 @@ def draw(state: State) -> Json:
     return _current().draw(state)
 
 
+@_uncollected()
 def advance() -> Json:
     return _current().advance()
 
@@ -227,9 +244,9 @@ def _open(loaded: Loaded, state: State) -> Json:
         return {"refused": str(error), "regions": {"refused": join(advice, choices)}}
     state = _usable(session, state)
     drawn = session.draw(state)
+    if _session:
+        _session.stop()
     _session, _refused = session, None
-    gc.unfreeze()
-    gc.collect()  # the last cases, which `advance` had hidden from the collector
     return drawn | {
         "state": state,
         "regions": session.setup() | {"refused": Html()} | drawn["regions"],

@@ -1,0 +1,46 @@
+"""What the Compare page's worker keeps between calls."""
+
+import gc
+import weakref
+
+import pytest
+
+from observerbench.scoring.views.compare import session
+
+STATE = dict.fromkeys(("rate", "cost", "unsafe_cost"), "") | {
+    "budget": "2%",
+    "of": "all",
+    "population": "1488",
+}
+
+
+@pytest.fixture
+def load(root):
+    data = (root / "examples/monitors.csv").read_bytes()
+    yield lambda: session.load(STATE, ["monitors.csv"], file0=data)
+    gc.unfreeze()
+
+
+def test_the_last_cases_are_freed_when_others_are_opened(load):
+    load()
+    while session.advance()["doing"] != "Resampling":
+        pass
+    field = weakref.ref(session._current().comparison.field)
+    load()
+    assert field() is None
+
+
+def test_work_that_moves_interrupt_gives_the_same_report(load):
+    def finished():
+        while session.advance()["doing"]:
+            pass
+        return session.export("comparison.json", "")
+
+    load()
+    undisturbed = finished()
+    load()
+    for budget in ("5%", "1%", "2%"):
+        while session.advance()["doing"] != "Resampling":
+            pass
+        session.draw(STATE | {"budget": budget})
+    assert finished() == undisturbed
