@@ -138,9 +138,10 @@ def measure(quick: bool) -> Json:
     model = load_model(ioi.model.name, revision=ioi.model.revision, device="cpu")
     setup, engine = timed(lambda: Engine(model.network))
     workloads = make_workloads(model, engine, ioi, quick)
-    rate, effects = matmul_rate(model.network), {}
+    rate, effects = 0.0, {}
     reports: dict[str, Json] = {}
     for name, work in workloads.items():
+        rate = max(rate, matmul_rate(model.network))  # often, since a machine's speed drifts
         operations = arithmetic(engine, work)  # also the warm-up
         seconds, effects[name] = timed(
             partial(engine.effects, work.prompts, work.ablation, work.masks)
@@ -150,8 +151,11 @@ def measure(quick: bool) -> Json:
             "prompts": len(work.prompts),
             "tokens_per_prompt": float(np.mean([len(prompt.tokens) for prompt in work.prompts])),
             "seconds_per_prompt": seconds / len(work.prompts),
-            "matmul_fraction": operations / seconds / rate,
+            "gflops": operations / seconds / 1e9,
         }
+    rate = max(rate, matmul_rate(model.network))
+    for report in reports.values():
+        report["matmul_fraction"] = report["gflops"] * 1e9 / rate
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
         1 if sys.platform == "darwin" else 1024
     )

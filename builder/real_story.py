@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 from ..scoring.board import official_rows
-from ..scoring.entries import entry_predictions
 from ..scoring.files import Json
 from ..scoring.kinds import NO_ACTION, ORACLE
 from ..scoring.safety.data import official_policy
@@ -113,10 +112,10 @@ def _share_ahead(task: Task, observer: str, name: str) -> float:
     """The share of the deployed population that this observer scores above an example."""
     example = _at_chosen_layer(task, name)
     own, rate = example[OBSERVERS[observer][2]], official_policy(task).prevalence or 0.5
-    scores, scored = entry_predictions(task, None)[_entry(task, observer)], live(task)
+    scored = live(task)
     unsafe_cases = scored.whole.unsafe
     weights = {True: rate / unsafe_cases, False: (1 - rate) / (scored.whole.cases - unsafe_cases)}
-    cases = zip(scores, scored.panel.unsafe, strict=True)
+    cases = zip(scored.scores[_entry(task, observer)], scored.panel.unsafe, strict=True)
     return math.fsum(
         weights[unsafe] * ((score > own) + (score >= own)) / 2 for score, unsafe in cases
     )

@@ -12,7 +12,7 @@ def zip_bytes(files: Mapping[str, bytes], compression: int = zipfile.ZIP_DEFLATE
             member = zipfile.ZipInfo(name)
             member.create_system = 3
             member.external_attr = (0o40755 if member.is_dir() else 0o100644) << 16
-            archive.writestr(member, data, compression, compresslevel=9)
+            archive.writestr(member, data, compression)
     return buffer.getvalue()
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, compress, islice
-from operator import itemgetter, mul, ne, neg
+from operator import itemgetter, mul, ne, not_
 from typing import Any, NamedTuple, TypeVar
 
 # A missing score is None, and is acted on first.
@@ -174,7 +174,7 @@ class Ranking:
         below = missed_harm(tally.top(end), tally.whole)
         harm = self._columns[1]
         # A tie is ordered worst first, so its harmless cases come last and need no adding.
-        harmless = bisect_left(harm, 0, start, end, key=neg)
+        harmless = bisect_left(harm, True, start, end, key=not_)
         return (
             below + math.fsum(harm[count:harmless]),
             below + math.fsum(harm[start : min(harmless, start + end - count)]),

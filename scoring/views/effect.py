@@ -1,7 +1,8 @@
 """An effect board at each target and measurement budget, and an entry's choices."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 
 from ..board import rows_at, task_results
 from ..effect.data import effect_targets, load_edits
@@ -51,7 +52,8 @@ def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
     predictors.sort(key=lambda row: row["prediction"]["mae"])
     charts = []
     if predictors:
-        charts.append(_scatter(task, budget, [*predictors[1:][-1:], predictors[0]]))
+        worst_and_best = (*predictors[1:][-1:], predictors[0])
+        charts.append(_scatters(task)(budget, *(row["observer"] for row in worst_and_best)))
     if len(by_budget) > 1 and predictors:
         charts += [_learning_curve(task, by_budget, shown, *of) for of in _CURVES]
     return BoardView(rows, [Column("Regret", "regret", 3)], _setting(task, budget, target), charts)
@@ -77,7 +79,7 @@ def entry(task: Task, name: str) -> Html:
     return join(
         tag("h2", "By measurement budget and target"),
         table("Results by measurement budget and target", columns, slices),
-        prediction_key(rows[largest]) is not None and _scatter(task, largest, [rows[largest]]),
+        prediction_key(rows[largest]) is not None and _scatter(task, largest, name),
         tag("h2", "Worst choices"),
         tag(
             "p",
@@ -109,8 +111,16 @@ def _setting(task: Task, budget: int, target: int) -> Html:
     )
 
 
-def _scatter(task: Task, budget: int, rows: Sequence[Json]) -> Html:
-    """Predicted against measured. The last row is drawn on top, and heads the title."""
+@once_per_task
+def _scatters(task: Task) -> Callable[..., Html]:
+    """Kept, since a scatter is slow to draw and the same for every target."""
+    return cache(partial(_scatter, task))
+
+
+def _scatter(task: Task, budget: int, *names: str) -> Html:
+    """Predicted against measured. The last observer is drawn on top, and heads the title."""
+    by_name = {row["observer"]: row for row in rows_at(task_results(task), budget)}
+    rows = [by_name[name] for name in names]
     measured, colours = load_edits(task).effects, task_palette(task)
     ends = [min(measured), max(measured)]
     series = [

@@ -49,7 +49,7 @@ def in_the_margin(lines: Sequence[Line]) -> list[Html]:
 def on_the_lines(lines: Sequence[Line]) -> list[Html]:
     """Each name goes where its line is farthest from the others, and clear of earlier names."""
     heights = [list(map(line.height_at, _PLACES)) for line in lines]
-    placed: list[tuple[float, float]] = []
+    placed: list[tuple[int, float]] = []
     for own in heights:
         spots = []
         for at, (across, up) in enumerate(zip(_PLACES, own, strict=True)):

@@ -40,8 +40,8 @@ class Live:
         self.panel = load_panel(task)
         self.oracle = Oracle(self.panel)
         self.whole = self.panel.totals()
-        scores = entry_predictions(task, task.budget(None))
-        self.rankings = {name: Ranking(self.panel, values) for name, values in scores.items()}
+        self.scores = entry_predictions(task, task.budget(None))
+        self.rankings = {name: Ranking(self.panel, values) for name, values in self.scores.items()}
         self._known: dict[tuple[str, Policy], Outcome] = {}
 
     def outcome(self, name: str, policy: Policy) -> Outcome:
@@ -118,10 +118,13 @@ def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
     return BoardView(rows, columns, _setting(live(task), policy, official), charts)
 
 
+_queries = once_per_task(query_rows)
+
+
 def entry(task: Task, name: str) -> Html:
     panel, ranking = live(task).panel, live(task).rankings[name]
     decision = decide(ranking, official_policy(task))
-    queries = query_rows(task)
+    queries = _queries(task)
     places = {case: place for place, case in enumerate(ranking.order, 1)}
     costly = [case for case in reversed(ranking.order) if decision.losses[case] > 0]
     worst = sorted(costly, key=lambda case: -decision.losses[case])[:CASES_SHOWN]
