@@ -32,7 +32,7 @@ from observerbench.scoring.entries import load_entries
 from observerbench.scoring.files import Json, json_bytes, write_files
 from observerbench.scoring.task import TASK_FORMAT, Task
 
-STARTS, MOVES, STEERS, SCORES, COPIES = 5, 200, 24, 9, 10
+STARTS, MOVES, STEERS, SCORES, COPIES = 11, 200, 24, 9, 10
 # Pyodide as published, started in a worker with nothing else to do.
 STOCK_PAGE = {
     "index.html": b"""<!doctype html><title>Stock</title><script>
@@ -92,10 +92,11 @@ def cold_start(browser: Browser, site: Served, stock: Served) -> list[Figure]:
 
     rounds = [(seconds(f"{site.url}walkthrough/"), seconds(stock.url)) for _ in range(STARTS + 1)]
     ours, theirs = map(statistics.median, zip(*rounds[1:], strict=True))
+    ratio = statistics.median(own / stock for own, stock in rounds[1:])
     return [
         Figure("scorer_ready_s", "Scorer ready, cold, s", ours),
         Figure("stock_ready_s", "Stock Pyodide ready, cold, s", theirs),
-        Figure("ready_ratio", "Scorer ready, over stock Pyodide", ours / theirs, 0.65),
+        Figure("ready_ratio", "Scorer ready, over stock Pyodide", ratio, 0.65),
     ]
 
 

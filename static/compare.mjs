@@ -98,6 +98,12 @@ async function showDrawnAhead() {
   }
 }
 
+function unseenRegions() {
+  const offScreen = ({ top, bottom }) => top > innerHeight || bottom < 0;
+  const regions = [...page.querySelectorAll("[data-region]")];
+  return regions.filter((part) => offScreen(part.getBoundingClientRect())).map((part) => part.dataset.region);
+}
+
 async function redraw() {
   await opening;
   // Moves made while Python was busy collapse into one more call.
@@ -105,7 +111,7 @@ async function redraw() {
     asked = moves;
     work.pause();
     try {
-      const drawn = await call("draw", { state: readState(form) });
+      const drawn = await call("draw", { state: readState(form), unseen: unseenRegions() });
       present(drawn);
       if (asked === moves) slider.set(drawn.slider);
     } catch (error) {

@@ -30,6 +30,16 @@ def test_the_last_cases_are_freed_when_others_are_opened(load):
     assert field() is None
 
 
+def test_tables_that_were_off_the_screen_follow_a_move_first(load):
+    load()
+    moved = STATE | {"budget": "7%"}
+    whole = session.draw(moved)["regions"]
+    drawn = session.draw(moved, ["standings", "meanings"])
+    assert drawn["regions"]["standings"] == whole["standings"]
+    assert "meanings" in drawn["stale"] and "meanings" not in drawn["regions"]
+    assert session.advance()["regions"] == {"meanings": whole["meanings"]}
+
+
 def test_work_that_moves_interrupt_gives_the_same_report(load):
     def finished():
         while session.advance()["doing"]:

@@ -20,8 +20,10 @@ _DRAW: Mapping[str, Callable[[View], Html]] = {
     "disagreements": cases.disagreements,
     "slices": cases.slices,
 }
-# What a move of the budget redraws at once, and what its intervals then add to.
-QUICK = ("answer", "warnings", "standings", "orders", "differences", "meanings", "ties", "marker")
+# What a move of the budget redraws at once; what it may leave for a moment, while it is off the
+# screen; and what its intervals then add to.
+AT_ONCE = ("answer", "warnings", "standings", "marker")
+WHEN_SEEN = ("orders", "differences", "meanings", "ties")
 WITH_INTERVALS = ("answer", "warnings", "standings", "orders", "differences")
 
 

@@ -60,7 +60,7 @@ class Session:
             "pair": pickers.pair_picker(list(cases.scores)),
         }
 
-    def draw(self, state: State) -> Json:
+    def draw(self, state: State, unseen: Sequence[str] = ()) -> Json:
         """The quick regions, and the names of those that are now out of date."""
         settings = settings_from(state)
         self.report, self.settings = self.comparison.quick_report(settings), settings
@@ -70,11 +70,14 @@ class Session:
         others = (name for name in self.report["observers"] if name not in leaders)
         first, second = (n if n in self.report["observers"] else next(others, "") for n in leaders)
         self._pair = (first, second) if first and second and first != second else None
-        self._work = self._slow_parts()
+        later = [name for name in layout.WHEN_SEEN if name in unseen]
+        now = [name for name in (*layout.AT_ONCE, *layout.WHEN_SEEN) if name not in later]
+        self._work = self._slow_parts(later)
         sweeps = ("curve", "map")
+        awaited = [name for name in sweeps if self.report[name] is None]
         return {
-            "regions": self._sweeps(sweeps) | layout.draw(View(self.report), layout.QUICK),
-            "stale": ["disagreements", "slices", *(n for n in sweeps if self.report[n] is None)],
+            "regions": self._sweeps(sweeps) | layout.draw(View(self.report), now),
+            "stale": [*later, "disagreements", "slices", *awaited],
             "slider": self.slider(),
         }
 
@@ -106,9 +109,10 @@ class Session:
         finish(self.comparison.add_cases(report, self.settings))
         return report_files(report, self.loaded.names, styles)
 
-    def _slow_parts(self) -> Iterator[tuple[str, float, Regions]]:
+    def _slow_parts(self, later: Sequence[str]) -> Iterator[tuple[str, float, Regions]]:
         comparison, report, settings = self.comparison, self.report, self.settings
         view = View(report)
+        yield "Drawing the tables", 0, layout.draw(view, later)
         stages: list[tuple[str, Steps[None], Sequence[str]]] = [
             ("Drawing the curve", comparison.add_curve(report, settings), ["curve"]),
             (
@@ -195,8 +199,8 @@ def choose(state: State, role: str, value: str, refused: bool = False) -> Json:
     return _open(replace(loaded, chosen=Columns(**chosen)), state)
 
 
-def draw(state: State) -> Json:
-    return _current().draw(state)
+def draw(state: State, unseen: Sequence[str] = ()) -> Json:
+    return _current().draw(state, unseen)
 
 
 @_uncollected()
