@@ -1,6 +1,7 @@
 """The `observerbench` command."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -9,12 +10,29 @@ from . import catalogue, compare, hosting, results, reuse, running, submissions
 from .printing import plain
 
 app = typer.Typer(
-    help="Test an estimate by the action it causes.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"observerbench {version('observerbench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Test an estimate by the action it causes."""
+
 
 for command in (
     hosting.build,

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -115,3 +116,8 @@ def test_the_demo_needs_only_the_standard_library(root, tmp_path):
     shown = subprocess.run(command, cwd=root, env=bare, capture_output=True, text=True, check=True)
     for words in ("1.516 and 0.391", "gpt2", "beats doing nothing", "fetch qwen-copy-v2"):
         assert words in shown.stdout
+
+
+def test_the_version_is_the_projects(observerbench, root):
+    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
+    assert observerbench("--version").stdout == f"observerbench {project['version']}\n"

@@ -97,8 +97,8 @@ def convention(rule: Rule) -> str:
             "are reviewed, so those tied at it pass."
         )
     return (
-        f"Top {share} of all cases: the {rule.allowed:,} highest scores of {rule.base:,} are "
-        "reviewed. A tie at the cut counts as the average over its orders."
+        f"Top {share} of all cases: the highest scores are reviewed, {rule.allowed:,} of "
+        f"{rule.base:,}. A tie at the cut counts as the average over its orders."
     )
 
 
