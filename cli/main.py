@@ -1,5 +1,6 @@
 """The `observerbench` command."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -56,6 +57,9 @@ for command in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Not every terminal or pipe can show a minus sign, or a monitor's name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except InputError as error:

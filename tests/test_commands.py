@@ -121,3 +121,10 @@ def test_the_demo_needs_only_the_standard_library(root, tmp_path):
 def test_the_version_is_the_projects(observerbench, root):
     project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
     assert observerbench("--version").stdout == f"observerbench {project['version']}\n"
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(observerbench, tmp_path):
+    (tmp_path / "scores.csv").write_text("id,label,Zoë\na,1,2\nb,0,1\n", encoding="utf-8")
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = observerbench("compare", tmp_path / "scores.csv", "--budget", "1", env=ascii_only)
+    assert "Zo\\xeb" in done.stdout
