@@ -21,6 +21,8 @@ TOOLS = Path(sys.prefix) / "tools"
 TESTED_TORCH = "torch==2.13.0"
 # Without its dependencies, which bring sandboxes and cloud clients that reading a log never uses.
 CONTROL_ARENA = "control-arena==20.1.1"
+# A file at a time, in order: the browser's tests are the slowest, and come first.
+IN_PARALLEL = ("-n", "logical", "--maxprocesses=4", "--dist=loadfile", "--no-loadscope-reorder")
 
 nox.options.default_venv_backend = "none"
 nox.options.sessions = ["test"]
@@ -63,9 +65,11 @@ def test(session: nox.Session) -> None:
     install_chromium(session)
     install_actionlint(session)
     session.run("actionlint", *map(str, sorted(Path(".github/workflows").glob("*.yml"))))
-    if not session.posargs:
-        peers(session)
-    python(session, "pytest", *session.posargs)
+    if session.posargs:
+        return python(session, "pytest", *session.posargs)
+    peers(session)
+    session.env["OMP_NUM_THREADS"] = "1"
+    python(session, "pytest", *IN_PARALLEL)
 
 
 @nox.session
