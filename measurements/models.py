@@ -67,6 +67,8 @@ def load_model(
     target = choose_device(device)
     folder = Path(name).expanduser()
     local = folder.is_dir()
+    if not local and (folder.is_absolute() or name.startswith(".")):
+        raise _load_failure(name, ValueError("There is no such folder."))
     source = str(folder) if local else name
     where: Json = {"revision": None if local else revision or None, "trust_remote_code": False}
     library: Any = transformers

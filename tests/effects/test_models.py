@@ -43,7 +43,9 @@ def test_missing_weights_are_not_made_up(folder):
 
 
 def test_a_name_that_is_no_model_says_what_to_do(tmp_path):
-    with pytest.raises(InputError, match=r"(?s)absent' can't be loaded.*Check the name"):
+    with pytest.raises(
+        InputError, match=r"(?s)absent' can't be loaded.*no such folder.*Check the name"
+    ):
         load_model(str(tmp_path / "absent"))
 
 
