@@ -2,7 +2,7 @@
 
 import { workbench } from "./bench.mjs";
 import { saveFile } from "./files.mjs";
-import { region, show } from "./regions.mjs";
+import { region, show, showMessage } from "./regions.mjs";
 import { scorer } from "./scorer.mjs";
 import { readState, restoreState, saveState } from "./state.mjs";
 
@@ -19,7 +19,8 @@ if (form) {
   form.addEventListener("input", () => saveState(form));
 }
 
-workbench(page.querySelector("[data-workbench]"), async (input, print) => {
+const bench = page.querySelector("[data-workbench]");
+workbench(bench, async (input, print) => {
   const measurements = form && Number(readState(form).measurements);
   const { view = "practice.submit", task, links } = page.dataset;
   const score = (given) => scorer.call(view, { task, links, measurements, ...pack, ...given }, print);
@@ -29,6 +30,7 @@ workbench(page.querySelector("[data-workbench]"), async (input, print) => {
   show(latest.regions);
   saves.hidden = true;
   region("scorecard").scrollIntoView({ block: "nearest" });
+  showMessage(bench.querySelector("[data-message]"), "Working out the intervals…", "note");
   try {
     const file = predictions ? { data: new TextEncoder().encode(predictions), name: "predictions.csv" } : input;
     latest = { ...(await score(file)), predictions };

@@ -49,23 +49,24 @@ def in_the_margin(lines: Sequence[Line]) -> list[Html]:
 def on_the_lines(lines: Sequence[Line]) -> list[Html]:
     """Each name goes where its line is farthest from the others, and clear of earlier names."""
     heights = [list(map(line.height_at, _PLACES)) for line in lines]
+    floor = [min(column) for column in zip(*heights, strict=True)]
     placed: list[tuple[int, float]] = []
-    for own in heights:
+    labels = []
+    for line, own in zip(lines, heights, strict=True):
+        # Lines fall, so a reference under all the others has free space on its left.
+        aside = line.colour is None and own == floor
         spots = []
         for at, (across, up) in enumerate(zip(_PLACES, own, strict=True)):
-            overlap = max(
-                (min(1 - abs(across - a) / _WIDTH, 1 - abs(up - u) / _HEIGHT) for a, u in placed),
-                default=0,
+            overlaps = (
+                min(1 - abs(across - a) / _WIDTH, 1 - abs(up - u) / _HEIGHT) for a, u in placed
             )
+            crowding = across < _WIDTH if aside else max((0, *overlaps))
             gaps = sorted(abs(up - other[at]) for other in heights if other is not own)
-            spots.append((-max(0, overlap), gaps, across, up))
-        placed.append(max(spots)[2:])
-    labels = []
-    for line, (across, up) in zip(lines, placed, strict=True):
-        # Lines fall, so the lowest has free space on its left.
-        lowest = all(other.height_at(across) >= up for other in lines)
-        css = "on-line" + " aside" * (lowest and across > _WIDTH and line.colour is None)
-        labels.append(_label(line, line.name, css, f"left:{across}%;bottom:{max(3, up):.1f}%"))
+            spots.append((-crowding, gaps, across, up))
+        *_, across, up = max(spots)
+        placed.append((across, up))
+        css, place = "on-line" + " aside" * aside, f"left:{across}%;bottom:{max(3, up):.1f}%"
+        labels.append(_label(line, line.name, css, place))
     return labels
 
 
