@@ -180,8 +180,4 @@ def _by_unit(units: Sequence[int], values: Sequence[float], count: int) -> Steps
         for unit, value in zip(units[part], values[part], strict=True):
             members[unit].append(value)
         yield 0.0
-    sums: list[float] = []
-    for start in range(0, count, 64):
-        sums += map(math.fsum, members[start : start + 64])
-        yield 0.0
-    return sums
+    return (yield from mapped(math.fsum, members, step=64))

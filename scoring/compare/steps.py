@@ -11,11 +11,13 @@ Steps = Generator[float, None, T]
 STEP = 1024
 
 
-def mapped(function: Callable[[Item], T], items: Sequence[Item]) -> Steps[list[T]]:
-    """For a function as quick as a look-up."""
+def mapped(
+    function: Callable[[Item], T], items: Sequence[Item], step: int = 8 * STEP
+) -> Steps[list[T]]:
+    """The default step suits a function as quick as a look-up."""
     found: list[T] = []
-    for start in range(0, len(items), 8 * STEP):
-        found += map(function, items[start : start + 8 * STEP])
+    for start in range(0, len(items), step):
+        found += map(function, items[start : start + step])
         yield 0.0
     return found
 

@@ -14,7 +14,7 @@ from ...compare.settings import DEFAULT_POPULATION, Settings, parse_attack_rate,
 from ...compare.sources import read_sources
 from ...compare.steps import Steps, finish
 from ...compare.summaries import budget_name
-from ...compare.sweeps import curve_budgets
+from ...compare.sweeps import EVERY_COUNT, curve_budgets
 from ...errors import InputError, quote
 from ...files import Json
 from ...tables import Table
@@ -49,7 +49,7 @@ class Session:
     @property
     def is_small(self) -> bool:
         """Whether its slider runs over counts of reviews, and not shares."""
-        return not curve_budgets(int(self.comparison.field.whole.cases))[0].is_share
+        return self.comparison.field.whole.cases <= EVERY_COUNT
 
     def setup(self) -> Regions:
         cases = self.comparison.field.cases
