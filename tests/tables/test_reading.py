@@ -27,7 +27,8 @@ def content_of(table):
     "content",
     [
         *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")),
-        gzip.compress(CLEAN.encode()),
+        # The bytes are the test's id, which parallel workers must agree on: no timestamp.
+        gzip.compress(CLEAN.encode(), mtime=0),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", "\r\r\n"),
         CLEAN.replace("\n", ",,\n"),
