@@ -91,7 +91,9 @@ def fetch_sae(repository: str, folder: str) -> Path:
 def _assemble(arrays: dict[str, Array], config: Json, path: Path) -> SparseAutoencoder:
     architecture = config.get("architecture", "standard")
     # Before SAELens 6, top-k was the activation function of a standard SAE.
-    top_k = config.get("k") or (config.get("activation_fn_kwargs") or {}).get("k")
+    top_k = config.get("k")
+    if top_k is None and isinstance(arguments := config.get("activation_fn_kwargs"), dict):
+        top_k = arguments.get("k")
     activation = config.get("activation_fn_str", config.get("activation_fn", "relu"))
     unsupported = {
         f"architecture {architecture}": architecture not in ("standard", "jumprelu", "topk"),
@@ -104,19 +106,31 @@ def _assemble(arrays: dict[str, Array], config: Json, path: Path) -> SparseAutoe
             f"The SAE at {path} uses {found[0]}, which can't be read. Use a standard, JumpReLU or "
             "top-k SAE whose scaling is folded into its weights."
         )
-    if "topk" in (architecture, activation) and not top_k:
+    if "topk" in (architecture, activation) and top_k is None:
         raise KeyError("k")
     encoder, bias, decoder, offset = (arrays[key] for key in ("W_enc", "b_enc", "W_dec", "b_dec"))
     threshold = arrays["threshold"] if architecture == "jumprelu" else np.zeros_like(bias)
     shape = (*offset.shape, *bias.shape)
     if encoder.shape != shape or decoder.shape != shape[::-1] or threshold.shape != bias.shape:
         raise InputError(f"The SAE at {path} has arrays whose shapes don't fit together.")
-    if config.get("apply_b_dec_to_input", True):
+    if top_k is not None and top_k not in range(1, bias.size + 1):
+        raise InputError(
+            f"The SAE at {path} has k {quote(top_k)}; it must be a whole number from 1 to "
+            f"{bias.size:,}, its number of features."
+        )
+    if _switch(config, "apply_b_dec_to_input", path, default=True):
         bias = bias - offset @ encoder
-    if config.get("rescale_acts_by_decoder_norm"):
+    if _switch(config, "rescale_acts_by_decoder_norm", path, default=False):
         norms = np.linalg.norm(decoder, axis=1)
         encoder, bias, decoder = encoder * norms, bias * norms, decoder / norms[:, None]
-    return SparseAutoencoder(encoder, bias, decoder, offset, threshold, top_k)
+    return SparseAutoencoder(encoder, bias, decoder, offset, threshold, top_k and int(top_k))
+
+
+def _switch(config: Json, key: str, path: Path, *, default: bool) -> bool:
+    value = config.get(key, default)
+    if value not in (True, False, None):
+        raise InputError(f"The SAE at {path} has {key} {quote(value)}; it must be true or false.")
+    return bool(value)
 
 
 def train_sae(

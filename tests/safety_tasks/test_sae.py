@@ -38,6 +38,7 @@ def saelens(folder, config, **changes):
         ({"apply_b_dec_to_input": False}, [3, 2, 0], [4, 7]),
         ({"architecture": "jumprelu"}, [0, 3, 0], [1, 11]),
         ({"architecture": "topk", "k": 1, "apply_b_dec_to_input": False}, [3, 0, 0], [4, -1]),
+        ({"architecture": "topk", "k": 2.0}, [2, 3, 0], [3, 11]),
         ({"activation_fn_str": "topk", "activation_fn_kwargs": {"k": 1}}, [0, 3, 0], [1, 11]),
         (
             {"architecture": "topk", "k": 1, "rescale_acts_by_decoder_norm": True},
@@ -65,6 +66,13 @@ def test_gemma_scope_files(tmp_path):
         ({"normalize_activations": "layer_norm"}, {}, "normalize_activations"),
         ({}, {"scaling_factor": [2, 1, 1]}, "a scaling factor"),
         ({"architecture": "topk"}, {}, "lacks 'k'"),
+        *(
+            ({"architecture": "topk", "k": k}, {}, "whole number from 1 to 3")
+            for k in (0, -1, 4, 1.5, "1", float("nan"))
+        ),
+        ({"activation_fn_str": "topk", "activation_fn_kwargs": "k=1"}, {}, "lacks 'k'"),
+        ({"apply_b_dec_to_input": "false"}, {}, "apply_b_dec_to_input 'false'"),
+        ({"rescale_acts_by_decoder_norm": "no"}, {}, "must be true or false"),
         ({}, {"W_dec": None}, "lacks 'W_dec'"),
         ({}, {"b_dec": [1, 2, 3]}, "shapes"),
     ],
