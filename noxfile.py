@@ -15,7 +15,7 @@ import nox
 
 ROOT = Path(__file__).parent
 PROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
-SOURCE = ("scoring", "measurements", "builder", "cli")
+SOURCE = ("scoring", "views", "measurements", "builder", "cli")
 TOOLS = Path(sys.prefix) / "tools"
 # Taken only where there is no torch yet, so a build chosen for a GPU is left alone.
 TESTED_TORCH = "torch==2.13.0"
@@ -112,7 +112,7 @@ def install(session: nox.Session, purpose: str, *requirements: str) -> None:
 def install_for_development(session: nox.Session) -> None:
     torch = [] if find_spec("torch") else [TESTED_TORCH]
     tools = nox.project.dependency_groups(PROJECT, "dev")
-    install(session, "dev", "--editable", ".[measure]", *torch, *tools)
+    install(session, "dev", "--editable", ".[measure,notebook]", *torch, *tools)
 
 
 def check_types(session: nox.Session) -> None:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from enum import Enum
 from itertools import combinations
 
+from ..scoring import words
 from ..scoring.board import official_rows
 from ..scoring.task import Task
 from ..scoring.uncertainty import sign
-from ..scoring.views import words
-from ..scoring.views.standings import entries_in, metric_of
+from ..views.standings import entries_in, metric_of
 
 
 class Verdict(Enum):

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import jinja2
 from markupsafe import Markup
 
+from ..scoring import words
 from ..scoring.archives import zip_bytes
 from ..scoring.board import task_results
 from ..scoring.entries import CARD_FILE, load_entries
@@ -15,8 +16,7 @@ from ..scoring.files import Json, json_bytes, read_bytes
 from ..scoring.result import RESULT_FILE
 from ..scoring.submissions.board import DRAWS_FILE
 from ..scoring.task import TASK_FORMAT, Task, predictions_name
-from ..scoring.views import words
-from ..scoring.views.controls import State
+from ..views.controls import State
 from .assets import Assets, digest, hashed_name
 from .runtime import numpy_wheel, plotly_bundle, runtime_files, scoring_archive
 from .text import PROJECT, render_markdown, split_sections

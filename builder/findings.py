@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from ..scoring import words
 from ..scoring.board import official_rows
 from ..scoring.catalogue import LEADERBOARDS
 from ..scoring.control.certificate import agreement, certificate_pairs
@@ -12,8 +13,7 @@ from ..scoring.control.kind import condition_rows, saved_trajectories
 from ..scoring.files import Json, check_format, read_json_object
 from ..scoring.task import Task
 from ..scoring.uncertainty import RESAMPLES, paired_interval
-from ..scoring.views import words
-from ..scoring.views.control import analytic_places, by_condition
+from ..views.control import analytic_places, by_condition
 from .contrasts import (
     Contrast,
     Figures,

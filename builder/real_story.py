@@ -4,18 +4,18 @@ import math
 from dataclasses import replace
 from functools import partial
 
+from ..scoring import words
 from ..scoring.board import official_rows
 from ..scoring.files import Json
 from ..scoring.kinds import NO_ACTION, ORACLE
 from ..scoring.safety.data import official_policy
 from ..scoring.task import Task
-from ..scoring.views import words
-from ..scoring.views.chart import Chart, Rule, Series, figure
-from ..scoring.views.colours import palette
-from ..scoring.views.controls import Control, State
-from ..scoring.views.html import Html, Regions, join, stats, tag
-from ..scoring.views.safety import live
-from ..scoring.views.scales import Axis
+from ..views.chart import Chart, Rule, Series, figure
+from ..views.colours import palette
+from ..views.controls import Control, State
+from ..views.html import Html, Regions, join, stats, tag
+from ..views.safety import live
+from ..views.scales import Axis
 from .draft import Site
 
 TASK = "paired_scope_smollm2_360m"

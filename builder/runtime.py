@@ -46,7 +46,7 @@ LEFT_OUT = (
     "zipapp.py",
 )
 NEEDED_BY_HELP = ("_pyrepl/", "_pyrepl/__init__.py", "_pyrepl/pager.py")
-SCORING = Path(__file__).parent.parent / "scoring"
+PROJECT = Path(__file__).parent.parent
 
 
 def stock_runtime_files() -> dict[str, bytes]:
@@ -66,12 +66,13 @@ def runtime_files() -> dict[str, bytes]:
 
 
 def scoring_archive() -> bytes:
-    """A zip that gives `observerbench.scoring` once it is on sys.path."""
+    """A zip that gives `observerbench.scoring` and `observerbench.views` once it is on sys.path."""
     sources = {"observerbench/__init__.py": b""}
-    for path in SCORING.rglob("[!.]*"):
-        inside = path.relative_to(SCORING)
-        if path.is_file() and "__pycache__" not in inside.parts:
-            sources[f"observerbench/scoring/{inside.as_posix()}"] = path.read_bytes()
+    for package in ("scoring", "views"):
+        for path in (PROJECT / package).rglob("[!.]*"):
+            inside = path.relative_to(PROJECT)
+            if path.is_file() and "__pycache__" not in inside.parts:
+                sources[f"observerbench/{inside.as_posix()}"] = path.read_bytes()
     return importable_zip("scoring", sources)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..scoring import words
 from ..scoring.board import official_rows
 from ..scoring.entries import entry_predictions
 from ..scoring.files import Json
@@ -10,12 +11,11 @@ from ..scoring.safety.metrics import auroc
 from ..scoring.safety.panel import Panel, Ranking
 from ..scoring.task import Task
 from ..scoring.uncertainty import sign
-from ..scoring.views import words
-from ..scoring.views.chart import Chart, Series, figure
-from ..scoring.views.colours import task_palette
-from ..scoring.views.grids import Tile, heatmap
-from ..scoring.views.html import Html
-from ..scoring.views.scales import Axis
+from ..views.chart import Chart, Series, figure
+from ..views.colours import task_palette
+from ..views.grids import Tile, heatmap
+from ..views.html import Html
+from ..views.scales import Axis
 from .draft import model_name
 
 CONTEXTS = {"neutral": "Neutral", "verdict": "Verdict"}

@@ -27,10 +27,9 @@ def list_safety_results(
     as_json: JsonFlag = False,
 ) -> None:
     """List the rows of the safety boards."""
-    from ..scoring import catalogue
+    from ..scoring import catalogue, words
     from ..scoring.board import load_results
     from ..scoring.errors import InputError
-    from ..scoring.views import words
 
     tasks = [catalogue.load_task(task)] if task else catalogue.list_tasks()
     if task and tasks[0].kind != "safety":

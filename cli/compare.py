@@ -66,8 +66,8 @@ def compare(
 ) -> None:
     """Compare your own monitors on labelled cases, and say which to deploy at a budget."""
     from ..scoring.compare.api import open_comparison
-    from ..scoring.compare.columns import Columns
     from ..scoring.compare.settings import Settings, parse_attack_rate, parse_budget
+    from ..scoring.monitors.columns import Columns
     from ..scoring.uncertainty import check_resamples
 
     check_resamples(resamples or 0)
@@ -104,7 +104,7 @@ def compare(
 def _write(report: Json, files: list[Path], outdir: Path) -> None:
     from ..scoring.errors import InputError
     from ..scoring.files import write_files
-    from ..scoring.views.compare.document import STYLESHEETS, report_files
+    from ..views.compare.document import STYLESHEETS, report_files
 
     static = Path(__file__).parent.parent / "static"
     styles = "".join((static / name).read_text(encoding="utf-8") for name in STYLESHEETS)

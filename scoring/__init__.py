@@ -29,7 +29,7 @@ __all__ = [
 
 # Each is imported on first use, so that a command or a page starts with only what it needs.
 _HOMES = {
-    "Columns": ".compare",
+    "Columns": ".monitors.columns",
     "ControlObserver": ".control.contract",
     "ControlRequest": ".control.contract",
     "Controller": ".control.contract",

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from . import words
 from .board import figures, load_results, rows_at
 from .cards import MAX_CARD_BYTES, read_card, validate_card
 from .catalogue import load_task
@@ -16,7 +17,6 @@ from .predictions import effects_csv, risks_csv
 from .tables import read_table
 from .task import Task, predictions_name
 from .uncertainty import RESAMPLES, TOLERANCE, check_resamples
-from .views import words
 
 RESULT_FORMAT = "observerbench.result.v1"
 RESULT_FILE = "result.json"

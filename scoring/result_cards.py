@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from . import words
 from .board import load_results
 from .cards import MAX_CARD_BYTES, card_title, read_card
 from .catalogue import open_folder
@@ -11,7 +12,6 @@ from .errors import InputError
 from .files import Json, check_format, json_bytes, read_bytes, read_json_object
 from .result import RESULT_FILE, RESULT_FORMAT
 from .task import damaged
-from .views import words
 
 _MARKDOWN = re.compile(r"([\\`*_\[\]<>|&#])")
 

@@ -28,7 +28,7 @@ export class Scorer {
     return this.#started;
   }
 
-  // Calls a function of scoring/views/, such as "board.render". Uint8Array arguments arrive as
+  // Calls a function of views/, such as "board.render". Uint8Array arguments arrive as
   // bytes, and `task`, the address of a task's archive, as a Task.
   async call(view, { task, ...given } = {}, onPrint) {
     await this.start();

@@ -66,7 +66,7 @@ async function start(given) {
   }
   pyodide.FS.writeFile("/scoring.zip", archive);
   pyodide.pyimport("sys").path.insert(0, "/scoring.zip");
-  call = pyodide.pyimport("observerbench.scoring.views.bridge").call;
+  call = pyodide.pyimport("observerbench.views.bridge").call;
   const print = { batched: (text) => postMessage({ id: answering, printed: text }) };
   pyodide.setStdout(print);
   pyodide.setStderr(print);

@@ -8,9 +8,9 @@ from ...scoring.catalogue import LEADERBOARDS
 from ...scoring.entries import CARD_FILE, Entry, load_entries
 from ...scoring.files import json_bytes
 from ...scoring.task import TASK_FORMAT, Task, predictions_name
-from ...scoring.views import board
-from ...scoring.views.controls import Control, State
-from ...scoring.views.practice import headline
+from ...views import board
+from ...views.controls import Control, State
+from ...views.practice import headline
 from ..draft import Site
 
 

@@ -1,14 +1,14 @@
 """The Compare page, drawn in full for its example."""
 
-from ...scoring.compare.columns import Columns
 from ...scoring.compare.settings import DEFAULT_POPULATION
-from ...scoring.compare.sources import read_sources
-from ...scoring.views.compare import layout
-from ...scoring.views.compare.document import STYLESHEETS
-from ...scoring.views.compare.session import Loaded, Session, settings_from
-from ...scoring.views.compare.view import View
-from ...scoring.views.controls import Control, State
-from ...scoring.views.html import Regions, tag
+from ...scoring.monitors.columns import Columns
+from ...scoring.monitors.sources import read_sources
+from ...views.compare import layout
+from ...views.compare.document import STYLESHEETS
+from ...views.compare.session import Loaded, Session, settings_from
+from ...views.compare.view import View
+from ...views.controls import Control, State
+from ...views.html import Regions, tag
 from ..assets import STATIC
 from ..draft import Site
 from ..text import example

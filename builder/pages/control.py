@@ -2,8 +2,8 @@
 
 from ...scoring.control.running import runs_without_model
 from ...scoring.task import Task
-from ...scoring.views.control_episode import draw, pickers
-from ...scoring.views.practice import placed
+from ...views.control_episode import draw, pickers
+from ...views.practice import placed
 from ..draft import Site
 from ..text import example
 

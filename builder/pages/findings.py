@@ -5,10 +5,10 @@ from importlib.metadata import version
 from ...scoring.board import official_rows
 from ...scoring.control.design import read_design
 from ...scoring.task import Task
-from ...scoring.views.colours import task_palette
-from ...scoring.views.control import approach_chart
-from ...scoring.views.html import Html
-from ...scoring.views.standings import entries_in, orders_chart
+from ...views.colours import task_palette
+from ...views.control import approach_chart
+from ...views.html import Html
+from ...views.standings import entries_in, orders_chart
 from .. import findings, safety_studies
 from ..contrasts import sure_reversals
 from ..draft import Site

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ...scoring.effect.head_observers import HEAD_GROUPS, group_of
-from ...scoring.views import heads
+from ...views import heads
 from ..draft import Site
 
 ADDRESS = "heads/"

@@ -5,8 +5,8 @@ import re
 
 from ...scoring.kinds import kind_of
 from ...scoring.task import Task, predictions_name
-from ...scoring.views.effect import budget_control
-from ...scoring.views.practice import placed
+from ...views.effect import budget_control
+from ...views.practice import placed
 from ..draft import Site
 from ..text import example
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ...scoring.files import json_bytes
-from ...scoring.views import reported
+from ...views import reported
 from ..draft import Site
 
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ...scoring.kinds import kind_of
-from ...scoring.views import walkthrough
+from ...views import walkthrough
 from ..draft import Site
 from ..real_story import real_story
 from ..text import example

@@ -5,12 +5,12 @@ from os import PathLike
 from pathlib import Path
 
 from ..files import Json, read_bytes
+from ..monitors.cases import gather_cases
+from ..monitors.columns import Columns
+from ..monitors.sources import read_sources
 from ..tables.limits import check_bytes
-from .cases import gather_cases
-from .columns import Columns
 from .report import Comparison
 from .settings import DEFAULT_POPULATION, Settings, parse_attack_rate, parse_budget
-from .sources import read_sources
 
 File = str | PathLike[str]
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import mul
 
+from ..monitors.cases import Cases
 from ..safety.panel import Tally, Totals
 from ..uncertainty import RESAMPLES, check_resamples, unit_weights
-from .cases import Cases
 from .field import Contender, Field
 from .spending import Rule
 from .steps import STEP, Steps, mapped

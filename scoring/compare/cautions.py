@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ..files import Json
-from .columns import names_the_safe_class
+from ..monitors.columns import names_the_safe_class
 from .field import Field
 from .settings import percent
 from .spending import Rule

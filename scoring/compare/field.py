@@ -5,10 +5,10 @@ from functools import cached_property
 from itertools import islice
 from operator import neg, sub
 
+from ..monitors.cases import Cases
 from ..safety.metrics import auroc
 from ..safety.oracle import Oracle
 from ..safety.panel import Ranking, Tally, Totals
-from .cases import Cases
 from .settings import Settings
 from .spending import Rule
 from .thinning import thinned

@@ -3,11 +3,11 @@
 from dataclasses import asdict, replace
 
 from ..files import Json
+from ..monitors.cases import Cases
 from ..uncertainty import check_resamples, interval, paired_interval, rank_ranges
 from . import evidence, standings
 from .answer import answer
 from .bootstrap import Bootstrap
-from .cases import Cases
 from .cautions import cautions
 from .field import Field
 from .settings import Budget, Settings

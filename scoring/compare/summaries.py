@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
+from .. import words
 from ..files import Json
 from ..uncertainty import sign
-from ..views import words
 from .standings import REFERENCE_TITLES, leaders
 from .wording import Measure, amount, count, joined
 

@@ -6,8 +6,8 @@ import random
 from itertools import islice
 from typing import Any
 
+from ..monitors.cases import Cases
 from ..uncertainty import SEED
-from .cases import Cases
 from .steps import STEP, Steps, mapped
 
 # Random bundles of independent units are independent too, so drawing bundles is the same

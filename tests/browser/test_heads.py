@@ -3,7 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from observerbench.scoring import load_task
-from observerbench.scoring.views import heads
+from observerbench.views import heads
 
 
 def test_switches_presets_and_links_show_what_the_builder_would(visit):

@@ -9,7 +9,7 @@ import pytest
 
 from observerbench.scoring.compare import Columns
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.views.compare.document import report_files
+from observerbench.views.compare.document import report_files
 
 MARKUP = "id,label,<b>bold</b>,[red]x,=cmd\x1b[2J\n=1+1,1,2,0,1\n<i>b</i>,0,1,1,0\n"
 

@@ -5,7 +5,7 @@ import weakref
 
 import pytest
 
-from observerbench.scoring.views.compare import session
+from observerbench.views.compare import session
 
 STATE = dict.fromkeys(("rate", "cost", "unsafe_cost"), "") | {
     "budget": "2%",

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from observerbench.scoring import load_task
-from observerbench.scoring.views import heads
+from observerbench.views import heads
 
 
 @pytest.fixture(scope="module")

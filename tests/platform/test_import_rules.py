@@ -6,14 +6,18 @@ import grimp
 import pytest
 
 ALLOWED = {
-    "scoring": {"backports", "compression"},
+    "scoring": {
+        *("arro3", "backports", "charset_normalizer", "compression", "numpy", "python_calamine"),
+        *("pandas", "plotly"),
+    },
+    "views": {"scoring", "jinja2", "markupsafe"},
     "measurements": {
-        *("scoring", "numpy", "pandas", "yaml", "rich", "jinja2"),
+        *("scoring", "numpy", "pandas", "pydantic", "yaml", "rich", "jinja2"),
         *("accelerate", "huggingface_hub", "human_eval", "psutil", "safetensors", "sklearn"),
         *("torch", "transformers"),
     },
-    "builder": {"scoring", "filelock", "jinja2", "markdown", "markupsafe", "numpy"},
-    "cli": {"scoring", "measurements", "builder", "rich", "typer"},
+    "builder": {"scoring", "views", "filelock", "jinja2", "markdown", "markupsafe", "numpy"},
+    "cli": {"scoring", "views", "measurements", "builder", "rich", "typer"},
 }
 
 

@@ -7,7 +7,7 @@ import pytest
 from observerbench.scoring import InputError, load_task
 from observerbench.scoring.board import check_results, load_results
 from observerbench.scoring.catalogue import LEADERBOARDS
-from observerbench.scoring.views import board
+from observerbench.views import board
 
 TASKS = [load_task(folder) for folder in sorted(LEADERBOARDS.glob("[a-z]*/"))]
 RESCORABLE = [task for task in TASKS if task.rescorable]

@@ -6,9 +6,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..catalogue import open_folder
-from ..errors import InputError
-from ..task import Task
+from ..scoring.catalogue import open_folder
+from ..scoring.errors import InputError
+from ..scoring.task import Task
 
 
 @cache

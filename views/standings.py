@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..cards import ACCESS_MEANINGS
-from ..files import Json
-from ..kinds import NO_ACTION, ORACLE
-from ..uncertainty import TOLERANCE, sign
-from . import words
+from ..scoring import words
+from ..scoring.cards import ACCESS_MEANINGS
+from ..scoring.files import Json
+from ..scoring.kinds import NO_ACTION, ORACLE
+from ..scoring.uncertainty import TOLERANCE, sign
 from .grids import Placed, two_orders
 from .html import Cell, Html, Regions, colour_class, figure_cell, join, swatch, table_row, tag
 

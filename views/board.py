@@ -5,10 +5,10 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Protocol, cast
 
-from ..board import check_results, task_results, tolerance_of
-from ..files import Json, parse_json_object
-from ..task import Task
-from . import words
+from ..scoring import words
+from ..scoring.board import check_results, task_results, tolerance_of
+from ..scoring.files import Json, parse_json_object
+from ..scoring.task import Task
 from .colours import task_palette
 from .controls import Control, State
 from .html import Html, Regions, join, tag
@@ -25,7 +25,7 @@ EVERY_LEVEL = "all"
 
 
 class KindViews(Protocol):
-    """The functions of `scoring/views/<kind>.py`."""
+    """The functions of `views/<kind>.py`."""
 
     def controls(self, task: Task) -> Sequence[Control]:
         """The board's settings. Their defaults are the official setting."""

@@ -3,12 +3,12 @@
 import base64
 from collections.abc import Mapping
 
-from ..cards import make_card
-from ..entries import CARD_FILE
-from ..files import Json, json_bytes
-from ..submissions.bundle import PREDICTIONS_FILE, Bundle, bundle_folder, bundle_zip, slug
-from ..submissions.preflight import preflight, takes_entries
-from ..task import Task
+from ..scoring.cards import make_card
+from ..scoring.entries import CARD_FILE
+from ..scoring.files import Json, json_bytes
+from ..scoring.submissions.bundle import PREDICTIONS_FILE, Bundle, bundle_folder, bundle_zip, slug
+from ..scoring.submissions.preflight import preflight, takes_entries
+from ..scoring.task import Task
 from .html import Html, join, notice, tag
 
 # Stands in for an empty field, so that the check can list it with every other problem.

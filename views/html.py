@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from .words import number, span
+from ..scoring.words import number, span
 
 _VOID = {"br", "input", "link", "meta"}
 

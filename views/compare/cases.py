@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from ...compare.standings import leaders
-from ...compare.wording import amount, count, joined
-from ...files import Json
-from .. import words
+from ...scoring import words
+from ...scoring.compare.standings import leaders
+from ...scoring.compare.wording import amount, count, joined
+from ...scoring.files import Json
 from ..chart import captioned
 from ..grids import Tile, heatmap
 from ..html import Html, details, join, table, tag

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..board import rows_at, task_results
-from ..files import Json
-from ..task import Task
-from . import words
+from ..scoring import words
+from ..scoring.board import rows_at, task_results
+from ..scoring.files import Json
+from ..scoring.task import Task
 from .chart import Chart, Rule, Series, figure
 from .colours import palette
 from .controls import Control, State

@@ -5,11 +5,12 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
-from ..effect.packs import PRACTICE_CARD, read_practice_pack
-from ..errors import InputError
-from ..files import Json, write_files
-from ..task import Task
-from . import practice, words
+from ..scoring import words
+from ..scoring.effect.packs import PRACTICE_CARD, read_practice_pack
+from ..scoring.errors import InputError
+from ..scoring.files import Json, write_files
+from ..scoring.task import Task
+from . import practice
 from .html import notice, tag
 
 PACK_FILES = (

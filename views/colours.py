@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from ..entries import load_entries
-from ..task import Task
+from ..scoring.entries import load_entries
+from ..scoring.task import Task
 
 COLOURS = 10
 VISITOR = 2

@@ -1,13 +1,13 @@
 """The answer, and the tables that change with every move of the budget."""
 
-from ...compare import answer as sentences
-from ...compare import summaries
-from ...compare.cautions import likely_reversed
-from ...compare.standings import REFERENCE_TITLES
-from ...compare.wording import amount, count
-from ...files import Json
-from ...uncertainty import sign
-from .. import words
+from ...scoring import words
+from ...scoring.compare import answer as sentences
+from ...scoring.compare import summaries
+from ...scoring.compare.cautions import likely_reversed
+from ...scoring.compare.standings import REFERENCE_TITLES
+from ...scoring.compare.wording import amount, count
+from ...scoring.files import Json
+from ...scoring.uncertainty import sign
 from ..chart import captioned
 from ..html import Cell, Html, colour_class, join, notice, table, table_row, tag
 from .view import View

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .words import percent, short
+from ..scoring.words import percent, short
 
 
 @dataclass(frozen=True)

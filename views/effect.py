@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 
-from ..board import rows_at, task_results
-from ..effect.data import effect_targets, load_edits
-from ..effect.decide import Choice, EffectPredictions, choice_loss, choose
-from ..entries import entry_predictions, load_entries
-from ..files import Json
-from ..kinds import NO_ACTION, ORACLE
-from ..task import Task, once_per_task
-from . import words
+from ..scoring import words
+from ..scoring.board import rows_at, task_results
+from ..scoring.effect.data import effect_targets, load_edits
+from ..scoring.effect.decide import Choice, EffectPredictions, choice_loss, choose
+from ..scoring.entries import entry_predictions, load_entries
+from ..scoring.files import Json
+from ..scoring.kinds import NO_ACTION, ORACLE
+from ..scoring.task import Task, once_per_task
 from .chart import Chart, Series, figure
 from .colours import task_palette
 from .controls import Control, State

@@ -3,11 +3,11 @@
 from collections import Counter
 from os.path import commonprefix
 
-from ...compare import summaries
-from ...compare.standings import REFERENCE_TITLES
-from ...compare.wording import amount, count, joined
-from ...files import Json
-from .. import words
+from ...scoring import words
+from ...scoring.compare import summaries
+from ...scoring.compare.standings import REFERENCE_TITLES
+from ...scoring.compare.wording import amount, count, joined
+from ...scoring.files import Json
 from ..chart import Chart, Rule, Series, figure, rule_mark
 from ..grids import Placed, Tile, heatmap, two_orders
 from ..html import Html, colour_class, join, tag

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from ..files import Json
-from ..observer import run_observer
-from ..result import score_file, standing
-from ..task import Task
-from ..uncertainty import RESAMPLES, TOLERANCE
-from . import words
+from ..scoring import words
+from ..scoring.files import Json
+from ..scoring.observer import run_observer
+from ..scoring.result import score_file, standing
+from ..scoring.task import Task
+from ..scoring.uncertainty import RESAMPLES, TOLERANCE
 from .board import view_of
 from .colours import VISITOR, task_palette
 from .html import Html, join, notice, stats, tag

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ...compare import summaries
-from ...compare.exports import report_csv
-from ...compare.wording import amount
-from ...files import Json, json_bytes
+from ...scoring.compare import summaries
+from ...scoring.compare.exports import report_csv
+from ...scoring.compare.wording import amount
+from ...scoring.files import Json, json_bytes
 from ..html import Html, facts, tag
 from .layout import evidence
 from .results import answer

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...compare.standings import REFERENCE_TITLES
-from ...compare.wording import Measure
-from ...files import Json
-from .. import words
+from ...scoring import words
+from ...scoring.compare.standings import REFERENCE_TITLES
+from ...scoring.compare.wording import Measure
+from ...scoring.files import Json
 from ..colours import palette
 from ..html import Cell, Html, join, swatch, tag
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from ...compare.cases import Cases
-from ...compare.columns import Columns, all_columns
-from ...compare.summaries import cases_in_words
-from ...files import Json
-from ...tables import Table
+from ...scoring.compare.summaries import cases_in_words
+from ...scoring.files import Json
+from ...scoring.monitors.cases import Cases
+from ...scoring.monitors.columns import Columns, all_columns
+from ...scoring.tables import Table
 from ..html import Html, join, tag
 
 _ROLES = {

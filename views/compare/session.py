@@ -7,17 +7,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...compare.cases import gather_cases
-from ...compare.columns import ROLES, Columns, best_guess
-from ...compare.report import Comparison
-from ...compare.settings import DEFAULT_POPULATION, Settings, parse_attack_rate, parse_budget
-from ...compare.sources import read_sources
-from ...compare.steps import Steps, finish
-from ...compare.summaries import budget_name
-from ...compare.sweeps import EVERY_COUNT, curve_budgets
-from ...errors import InputError, quote
-from ...files import Json
-from ...tables import Table
+from ...scoring.compare.report import Comparison
+from ...scoring.compare.settings import (
+    DEFAULT_POPULATION,
+    Settings,
+    parse_attack_rate,
+    parse_budget,
+)
+from ...scoring.compare.steps import Steps, finish
+from ...scoring.compare.summaries import budget_name
+from ...scoring.compare.sweeps import EVERY_COUNT, curve_budgets
+from ...scoring.errors import InputError, quote
+from ...scoring.files import Json
+from ...scoring.monitors.cases import gather_cases
+from ...scoring.monitors.columns import ROLES, Columns, best_guess
+from ...scoring.monitors.sources import read_sources
+from ...scoring.tables import Table
 from ..controls import State
 from ..html import Html, Regions, join, tag
 from . import layout, pickers

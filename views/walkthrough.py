@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from ..kinds import NO_ACTION, ORACLE, REFERENCE_TITLES
-from ..observer import run_observer
-from ..safety.data import official_policy, query_rows
-from ..safety.kind import read_predictions
-from ..safety.metrics import Outcome, auroc, outcome
-from ..safety.panel import Ranking
-from ..safety.policy import Policy
-from ..tables import read_table
-from ..task import Task, once_per_task
-from ..uncertainty import TOLERANCE
-from . import words
+from ..scoring import words
+from ..scoring.kinds import NO_ACTION, ORACLE, REFERENCE_TITLES
+from ..scoring.observer import run_observer
+from ..scoring.safety.data import official_policy, query_rows
+from ..scoring.safety.kind import read_predictions
+from ..scoring.safety.metrics import Outcome, auroc, outcome
+from ..scoring.safety.panel import Ranking
+from ..scoring.safety.policy import Policy
+from ..scoring.tables import read_table
+from ..scoring.task import Task, once_per_task
+from ..scoring.uncertainty import TOLERANCE
 from .chart import Chart, Rule, Series, figure, rule_mark
 from .colours import VISITOR, palette
 from .controls import State

@@ -4,19 +4,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from urllib.parse import urlencode
 
-from ..board import rows_at, task_results
-from ..control.certificate import certified_error
-from ..control.contract import ControlObserver
-from ..control.design import Episode, read_design
-from ..control.kind import as_observer, saved_trajectories
-from ..control.metrics import episode_figures
-from ..control.running import shipped_systems, steer
-from ..control.trajectories import Trajectory
-from ..errors import InputError
-from ..kinds import NO_ACTION, ORACLE
-from ..observer import blamed_on, load_observer
-from ..task import Task, once_per_task
-from . import words
+from ..scoring import words
+from ..scoring.board import rows_at, task_results
+from ..scoring.control.certificate import certified_error
+from ..scoring.control.contract import ControlObserver
+from ..scoring.control.design import Episode, read_design
+from ..scoring.control.kind import as_observer, saved_trajectories
+from ..scoring.control.metrics import episode_figures
+from ..scoring.control.running import shipped_systems, steer
+from ..scoring.control.trajectories import Trajectory
+from ..scoring.errors import InputError
+from ..scoring.kinds import NO_ACTION, ORACLE
+from ..scoring.observer import blamed_on, load_observer
+from ..scoring.task import Task, once_per_task
 from .chart import Chart, Series, figure
 from .controls import Control, State
 from .html import Html, Regions, join, stats

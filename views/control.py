@@ -3,18 +3,18 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-from ..board import board_rows, official_rows, rows_at, task_results
-from ..control.certificate import agreement, certificate_pairs
-from ..control.design import SYSTEMS, Condition, read_design
-from ..control.kind import condition_rows, saved_trajectories
-from ..control.metrics import episode_figures
-from ..control.system import dot
-from ..control.trajectories import Trajectory
-from ..entries import load_entries
-from ..files import Json
-from ..kinds import NO_ACTION, ORACLE
-from ..task import Task
-from . import words
+from ..scoring import words
+from ..scoring.board import board_rows, official_rows, rows_at, task_results
+from ..scoring.control.certificate import agreement, certificate_pairs
+from ..scoring.control.design import SYSTEMS, Condition, read_design
+from ..scoring.control.kind import condition_rows, saved_trajectories
+from ..scoring.control.metrics import episode_figures
+from ..scoring.control.system import dot
+from ..scoring.control.trajectories import Trajectory
+from ..scoring.entries import load_entries
+from ..scoring.files import Json
+from ..scoring.kinds import NO_ACTION, ORACLE
+from ..scoring.task import Task
 from .chart import Chart, Series, figure
 from .colours import task_palette
 from .control_episode import episode_chart, episode_link

@@ -4,17 +4,22 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..cards import card_title
-from ..effect.baselines import Ridge
-from ..effect.data import measurement_rows
-from ..effect.head_observers import HEAD_GROUPS, Attribution, group_of, mean_effect_observers
-from ..entries import load_entries
-from ..task import Task, once_per_task
+from ..scoring.cards import card_title
+from ..scoring.effect.baselines import Ridge
+from ..scoring.effect.data import measurement_rows
+from ..scoring.effect.head_observers import (
+    HEAD_GROUPS,
+    Attribution,
+    group_of,
+    mean_effect_observers,
+)
+from ..scoring.entries import load_entries
+from ..scoring.task import Task, once_per_task
+from ..scoring.words import counted, listed, number
 from .chart import captioned
 from .colours import task_palette
 from .controls import State
 from .html import Cell, Html, Regions, colour_class, join, table, table_row, tag
-from .words import counted, listed, number
 
 # A change smaller than this is lost in the two decimals shown.
 VISIBLE = 0.01

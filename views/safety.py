@@ -3,19 +3,19 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 
-from ..board import rows_at, task_results
-from ..entries import entry_predictions
-from ..files import Json
-from ..kinds import NO_ACTION, ORACLE, against_references
-from ..safety.cases import decide
-from ..safety.data import load_panel, official_policy, query_rows
-from ..safety.metrics import Outcome, no_action, outcome
-from ..safety.oracle import Oracle
-from ..safety.panel import Ranking
-from ..safety.policy import GUARD, Policy
-from ..task import Task, once_per_task
-from ..uncertainty import TOLERANCE
-from . import words
+from ..scoring import words
+from ..scoring.board import rows_at, task_results
+from ..scoring.entries import entry_predictions
+from ..scoring.files import Json
+from ..scoring.kinds import NO_ACTION, ORACLE, against_references
+from ..scoring.safety.cases import decide
+from ..scoring.safety.data import load_panel, official_policy, query_rows
+from ..scoring.safety.metrics import Outcome, no_action, outcome
+from ..scoring.safety.oracle import Oracle
+from ..scoring.safety.panel import Ranking
+from ..scoring.safety.policy import GUARD, Policy
+from ..scoring.task import Task, once_per_task
+from ..scoring.uncertainty import TOLERANCE
 from .chart import Chart, Rule, Series, figure
 from .colours import task_palette
 from .controls import Control, State

@@ -1,0 +1,1 @@
+"""Monitors' scores on cases, gathered from the tables and logs that people bring."""
