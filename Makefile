@@ -1,7 +1,7 @@
 PYTHON ?= python3
-.PHONY: site test lint demo
+.PHONY: site test check lint demo
 
-site test lint: .venv/bin/nox
+site test check lint: .venv/bin/nox
 	.venv/bin/nox -s $@ -- $(ARGS)
 
 demo:

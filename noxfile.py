@@ -58,6 +58,15 @@ def types(session: nox.Session) -> None:
 
 
 @nox.session
+def check(session: nox.Session) -> None:
+    """Lint, then run the quick tests: those that need no browser, model or built site."""
+    lint(session)
+    session.env["OMP_NUM_THREADS"] = "1"
+    quick = ("--ignore=tests/browser", "-m", "not model and not slow")
+    python(session, "pytest", *IN_PARALLEL, *quick, *session.posargs)
+
+
+@nox.session
 def test(session: nox.Session) -> None:
     """Lint, then test. Arguments go to pytest."""
     lint(session)

@@ -4,6 +4,14 @@ import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "built_site" in item.fixturenames:
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")
@@ -36,12 +44,15 @@ def observerbench():
 
 @pytest.fixture(scope="session")
 def built_site(tmp_path_factory):
-    """The whole site, with the original's Qwen pack where it is at hand."""
+    """The whole site, built once for all workers, with the original's Qwen pack if at hand."""
     if prebuilt := os.environ.get("OBSERVERBENCH_SITE"):
         return Path(prebuilt)
     from observerbench.builder.site import build_site
 
     reference = os.environ.get("OBSERVERBENCH_REFERENCE")
-    folder = tmp_path_factory.mktemp("built") / "site"
-    build_site(folder, [Path(reference) / "qwen_copy_v2_b040"] if reference else [])
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "site"
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            build_site(folder, [Path(reference) / "qwen_copy_v2_b040"] if reference else [])
     return folder
