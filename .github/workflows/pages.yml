@@ -30,7 +30,7 @@ jobs:
         with:
           python-version: "3.14" # Pyodide's own version, so the runtime is precompiled
       - id: pages
-        uses: actions/configure-pages@v5
+        uses: actions/configure-pages@v6
       - name: Install
         run: pip install --editable .
       - name: Fetch the Qwen pack
@@ -40,7 +40,7 @@ jobs:
         env:
           OBSERVERBENCH_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
           OBSERVERBENCH_BASE_URL: ${{ steps.pages.outputs.base_url }}
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _site
 
@@ -55,4 +55,4 @@ jobs:
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

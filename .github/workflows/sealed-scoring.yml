@@ -18,8 +18,6 @@ on:
 permissions:
   contents: write
 
-concurrency: sealed-scoring
-
 jobs:
   score:
     runs-on: ubuntu-latest
@@ -30,8 +28,6 @@ jobs:
       BUNDLE: submitted/submissions/pending/safety/${{ inputs.task }}/${{ inputs.submission }}
     steps:
       - uses: actions/checkout@v5
-        with:
-          ref: ${{ github.ref }} # the branch as it is now, after any run that this one waited for
       - uses: actions/setup-python@v6
         with:
           python-version: "3.14"
@@ -60,10 +56,18 @@ jobs:
             --card "$BUNDLE/observer_card.json" --targets "$private/targets.json" \
             --outdir "$RUNNER_TEMP/scored"
       - name: Add the entry
+        # Runs may overlap, since a concurrency group would drop all but one of those that wait.
+        # One that loses the race to push adds its entry again, to the branch as it then is.
         run: |
-          observerbench add-entry "$RUNNER_TEMP/scored"
-          git add leaderboards
-          git -c user.name="github-actions[bot]" \
-            -c user.email="41898282+github-actions[bot]@users.noreply.github.com" \
-            commit --message "Add an entry to $TASK"
-          git push origin HEAD
+          for _ in $(seq 10); do
+            git fetch --quiet origin "$(git branch --show-current)"
+            git reset --quiet --hard FETCH_HEAD
+            observerbench add-entry "$RUNNER_TEMP/scored"
+            git add leaderboards
+            git -c user.name="github-actions[bot]" \
+              -c user.email="41898282+github-actions[bot]@users.noreply.github.com" \
+              commit --message "Add an entry to $TASK"
+            if git push origin HEAD; then exit 0; fi
+            sleep $((RANDOM % 5))
+          done
+          exit 1
