@@ -34,7 +34,7 @@ class PublishedPack:
 _PINNED = "32f8e38a73f8c511ea37d7dbe5ac9d6a80d7b29e/practice/qwen_copy_v2_b040"
 QWEN_COPY = PublishedPack(
     name="qwen-copy-v2",
-    credit="Vijay Erramilli's ObserverBench (doi:10.5281/zenodo.22136091, Apache-2.0)",
+    credit="Vijay Erramilli's ObserverBench (doi:10.5281/zenodo.22136091)",
     address=f"https://raw.githubusercontent.com/kwisatzh/observerbench/{_PINNED}",
     page=f"https://github.com/kwisatzh/observerbench/tree/{_PINNED}",
     files={
