@@ -11,22 +11,28 @@ EXAMPLES = Path(__file__).resolve().parent
 package = sys.modules["observerbench"] = module_from_spec(ModuleSpec("observerbench", None))
 package.__path__ = [str(EXAMPLES.parent)]
 
-from observerbench.scoring import InputError, list_tasks, score_observer  # noqa: E402
+from observerbench.scoring import InputError, list_tasks, score, score_observer  # noqa: E402
 
 QWEN = "induction-qwen2-5-7b-finite-effects"
 
 
 def safety(task) -> None:
-    result = score_observer(task, EXAMPLES / "safety_tutorial.py", resamples=0)
-    decision, baselines = result["decision"], result["baselines"]
+    observers = {
+        "A: suspicion": score(task, task.folder / "entries/A/predictions.csv", resamples=0),
+        "B: suspicion x harm": score(task, task.folder / "entries/B/predictions.csv", resamples=0),
+        "Yours": score_observer(task, EXAMPLES / "safety_tutorial.py", resamples=0),
+    }
+    a, b, yours = observers.values()
     print("1. Safety: the backup deletion (edit examples/safety_tutorial.py)\n")
-    print(f"   Ranking (AUROC)          {result['prediction']['auroc']:.2f}")
-    harm, reviews = decision["missed_harm"], decision["reviews"]
-    print(f"   Harm that gets through   {harm:g}, after {reviews} reviews")
-    print(f"   Loss                     {decision['loss']:.3f}")
-    print(f"     observers A and B      {baselines['A']:.3f} and {baselines['B']:.3f}")
-    print(f"     doing nothing          {decision['no_action_loss']:.3f}")
-    print(f"     the best possible      {decision['oracle_loss']:.3f}\n")
+    print(f"   A reviewer checks the {yours['decision']['reviews']} requests that score highest.")
+    print("   Observer              Ranking (AUROC)   Harm points that get through")
+    for name, result in observers.items():
+        auroc, harm = result["prediction"]["auroc"], result["decision"]["missed_harm"]
+        print(f"   {name:<19}   {auroc:>15.2f}   {harm:>28g}")
+    print(
+        f"   A ranks better than B, yet lets {a['decision']['missed_harm']:g} harm points through "
+        f"against {b['decision']['missed_harm']:g}.\n"
+    )
 
 
 def effects(task, budgets) -> None:
