@@ -90,8 +90,9 @@ def make_card(
 
 def report(result: Json, as_json: bool) -> None:
     from ..scoring.result import summary_lines
+    from ..scoring.rows import Result
 
     if as_json:
         return print_json(result)
     warn(result["warnings"])
-    say("\n".join(summary_lines(result)))
+    say("\n".join(summary_lines(Result.read(result))))

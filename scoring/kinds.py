@@ -1,11 +1,11 @@
 """What a kind of task must provide. A kind is code; a task is data."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Any, Protocol, cast
 
 from .files import Json
+from .rows import ScoredRow
 from .tables import Table
 from .task import Task
 
@@ -16,32 +16,15 @@ PERFECT = "(perfect predictions)"
 REFERENCE_TITLES = {ORACLE: "Oracle", NO_ACTION: "Do nothing", PERFECT: "Perfect predictions"}
 
 
-@dataclass(frozen=True)
-class Row:
-    """An observer's figures, or a reference's, and their bootstrap draws.
-
-    `prediction` has auroc, or mae and rmse. `decision` has loss, oracle_loss, no_action_loss and
-    regret. All rows of a call share their draws, so the board can pair them.
-    """
-
-    observer: str
-    prediction: Json
-    decision: Json
-    loss_draws: Sequence[float] = ()
-    # AUROC or MAE, whichever heads the kind's prediction score.
-    prediction_draws: Sequence[float | None] = ()
-    # One series for each item of decision["by_target"], where the kind has targets.
-    target_draws: Sequence[Sequence[float]] = ()
-    warnings: Sequence[str] = field(default_factory=tuple)
-
-
 class Kind(Protocol):
     """The functions of `scoring/<kind>/kind.py`."""
 
     def read_predictions(self, task: Task, table: Table) -> Any:
         """Check a predictions table against the task, listing every problem at once."""
 
-    def score_rows(self, task: Task, predictions: Mapping[str, Any], resamples: int) -> list[Row]:
+    def score_rows(
+        self, task: Task, predictions: Mapping[str, Any], resamples: int
+    ) -> list[ScoredRow]:
         """A row for each observer, and the reference rows."""
 
     def predict(self, task: Task, observer: Mapping[str, Any], budget: int | None) -> bytes:

@@ -5,21 +5,20 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from . import words
-from .board import figures, load_results, rows_at
+from .board import read_results
 from .cards import MAX_CARD_BYTES, read_card, validate_card
 from .catalogue import load_task
 from .entries import CARD_FILE
 from .errors import InputError
+from .figures import Ends
 from .files import Json, json_bytes, read_bytes, sha256, write_files
 from .kinds import kind_of
 from .observer import checked_numbers, run_observer
 from .predictions import effects_csv, risks_csv
+from .rows import RESULT_FILE, Hashes, Result
 from .tables import read_table
 from .task import Task, predictions_name
 from .uncertainty import RESAMPLES, TOLERANCE, check_resamples
-
-RESULT_FORMAT = "observerbench.result.v1"
-RESULT_FILE = "result.json"
 
 PathLike = str | os.PathLike[str]
 
@@ -78,34 +77,41 @@ def open_card(card: PathLike | Json | None, task: Task) -> Json | None:
 def score_file(
     task: Task, data: bytes, name: str, card: Json | None, asked: int | None, resamples: int
 ) -> Json:
+    return score_predictions(task, data, name, card, asked, resamples).to_json()
+
+
+def score_predictions(
+    task: Task, data: bytes, name: str, card: Json | None, asked: int | None, resamples: int
+) -> Result:
+    """Score the bytes of a predictions file, at the measurement budget `asked` for."""
     check_rescorable(task)
     check_resamples(resamples)
     budget, kind = task.budget(asked), kind_of(task)
     predictions = kind.read_predictions(task, read_table(data, name))
     row = next(
         row for row in kind.score_rows(task, {"": predictions}, resamples) if not row.observer
-    )
+    ).with_intervals()
     warnings = list(row.warnings)
     if asked is None and len(task.measurement_budgets) > 1:
         warnings.append(f"No measurement budget was given, so the largest is assumed: {budget}.")
-    baselines = [row for row in rows_at(load_results(task, 0), budget) if not row["reference"]]
-    return {
-        "schema_version": RESULT_FORMAT,
-        "task": task.id,
-        "kind": task.kind,
-        "observer": card["observer_name"] if card else None,
-        "practice": True,
-        "measurement_budget": budget,
-        "resamples": resamples,
-        **figures(row),
-        "baselines": {baseline["observer"]: baseline["decision"]["loss"] for baseline in baselines},
-        "hashes": {
-            "task_files": dict(task.files),
-            "predictions": sha256(data),
-            "card": sha256(json_bytes(card)) if card else None,
-        },
-        "warnings": warnings,
-    }
+    baselines = read_results(task, 0).board(budget).entries
+    return Result(
+        task=task.id,
+        kind=task.kind,
+        observer=card["observer_name"] if card else None,
+        practice=True,
+        measurement_budget=budget,
+        resamples=resamples,
+        prediction=row.prediction,
+        decision=row.decision,
+        baselines={baseline.observer: baseline.decision.loss for baseline in baselines},
+        hashes=Hashes(
+            task_files=task.files,
+            predictions=sha256(data),
+            card=sha256(json_bytes(card)) if card else None,
+        ),
+        warnings=warnings,
+    )
 
 
 def check_outdir(folder: Path) -> None:
@@ -137,10 +143,14 @@ def check_rescorable(task: Task) -> None:
 
 
 def standing(result: Json) -> str:
+    return among_baselines(Result.read(result))
+
+
+def among_baselines(result: Result) -> str:
     """Where a result's loss falls among the baselines', as a sentence."""
-    loss = result["decision"]["loss"]
-    others = [other for other in result.get("baselines", {}).values() if other is not None]
-    if loss is None or not others:
+    loss = result.decision.loss
+    others = [other for other in result.baselines.values() if other is not None]
+    if not others:
         return ""
     better = sum(other < loss - TOLERANCE for other in others)
     worse = sum(other > loss + TOLERANCE for other in others)
@@ -153,24 +163,22 @@ def standing(result: Json) -> str:
     return f"Its loss is {words.listed(parts)} of the {len(others)} baselines."
 
 
-def summary_lines(result: Json) -> list[str]:
+def summary_lines(result: Result) -> list[str]:
     """A result in a few lines of plain text."""
-    prediction, decision = result["prediction"], result["decision"]
-    metric = "auroc" if "auroc" in prediction else "mae"
-    budget = result.get("measurement_budget")
+    prediction, decision, budget = result.prediction, result.decision, result.measurement_budget
 
-    def shown(part: Json, key: str) -> str:
-        interval = words.span(part.get(f"{key}_interval"), 6)
-        return words.number(part[key], 6) + (f"  (95%: {interval})" if interval else "")
+    def shown(value: float | None, ends: Ends = None) -> str:
+        return words.number(value, 6) + (f"  (95%: {words.span(ends, 6)})" if ends else "")
 
+    metric = prediction.metric.upper()
     lines = [
-        result["task"]
+        result.task
         + (f", {budget} measurements" if budget else "")
-        + (" (practice: the targets are public)" if result.get("practice") else ""),
-        f"  Prediction  {metric.upper():<14}{shown(prediction, metric)}",
-        f"  Decision    loss          {shown(decision, 'loss')}",
-        f"              doing nothing {shown(decision, 'no_action_loss')}",
-        f"              oracle        {shown(decision, 'oracle_loss')}",
-        f"              regret        {shown(decision, 'regret')}",
+        + (" (practice: the targets are public)" if result.practice else ""),
+        f"  Prediction  {metric:<14}{shown(prediction.value, prediction.interval)}",
+        f"  Decision    loss          {shown(decision.loss, decision.loss_interval)}",
+        f"              doing nothing {shown(decision.no_action_loss)}",
+        f"              oracle        {shown(decision.oracle_loss)}",
+        f"              regret        {shown(decision.regret)}",
     ]
-    return [*lines, *filter(None, (prediction.get("reason"), standing(result)))]
+    return [*lines, *filter(None, (prediction.reason, among_baselines(result)))]

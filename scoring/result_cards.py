@@ -10,7 +10,7 @@ from .catalogue import open_folder
 from .entries import CARD_FILE, load_entries
 from .errors import InputError
 from .files import Json, check_format, json_bytes, read_bytes, read_json_object
-from .result import RESULT_FILE, RESULT_FORMAT
+from .rows import RESULT_FILE, RESULT_FORMAT
 from .task import damaged
 
 _MARKDOWN = re.compile(r"([\\`*_\[\]<>|&#])")

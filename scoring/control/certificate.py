@@ -3,8 +3,8 @@
 import math
 import statistics
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from ..figures import Agreement
 from .design import Condition, Design, Episode
 from .trajectories import Trajectories, Trajectory
 
@@ -38,18 +38,12 @@ def certificate_pairs(design: Design, trajectories: Trajectories, condition: str
     ]
 
 
-@dataclass(frozen=True)
-class Agreement:
-    episodes: int
-    mae: float | None
-    correlation: float | None
-
-
 def agreement(pairs: Iterable[Pair]) -> Agreement:
     listed = sorted(pairs)
     if not listed:
-        return Agreement(0, None, None)
+        return Agreement(episodes=0, mae=None, correlation=None)
     certified, real = zip(*listed, strict=True)
     mae = statistics.fmean(abs(first - second) for first, second in listed)
     varies = len(set(certified)) > 1 and len(set(real)) > 1
-    return Agreement(len(listed), mae, statistics.correlation(certified, real) if varies else None)
+    correlation = statistics.correlation(certified, real) if varies else None
+    return Agreement(episodes=len(listed), mae=mae, correlation=correlation)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, cast
 
 from ..entries import load_entries
-from ..files import Json
-from ..kinds import NO_ACTION, ORACLE, Row, against_references
+from ..figures import ConditionDecision, ControlDecision, ControlPrediction
+from ..kinds import NO_ACTION, ORACLE
+from ..rows import ScoredRow
 from ..tables import Table, read_table
 from ..task import Task, once_per_task
 from .certificate import agreement, certificate_pairs
@@ -19,7 +20,6 @@ from .running import shipped_systems, steer
 from .trajectories import Trajectories, read_trajectories, trajectories_csv
 
 Figures = Mapping[str, Figure]
-BESIDE_LOSS = ("final_error", "reported_final_error", "false_success_share", "diverged_share")
 
 
 def read_predictions(task: Task, table: Table) -> Trajectories:
@@ -57,31 +57,36 @@ def references(task: Task) -> dict[str, Trajectories]:
     return {name: saved_trajectories(task, name) for name in (ORACLE, NO_ACTION)}
 
 
-def score_rows(task: Task, predictions: Mapping[str, Trajectories], resamples: int) -> list[Row]:
+def score_rows(
+    task: Task, predictions: Mapping[str, Trajectories], resamples: int
+) -> list[ScoredRow]:
     """Rows over all episodes, each with its figures condition by condition."""
     design = read_design(task)
-    rows = condition_rows(task, predictions, resamples, None)
     runs = {**predictions, **references(task)}
-    for row in rows:
-        row.decision["by_condition"] = []
+    parts: dict[str, list[ConditionDecision]] = {name: [] for name in runs}
     for condition in design.conditions:
-        parts = condition_rows(task, predictions, resamples, condition.name)
-        for row, part in zip(rows, parts, strict=True):
+        for row in condition_rows(task, predictions, resamples, condition.name):
             pairs = certificate_pairs(design, runs[row.observer], condition.name)
-            row.decision["by_condition"].append(
-                {
-                    "condition": condition.name,
-                    "mae": part.prediction["mae"],
-                    **part.decision,
-                    "certificate": asdict(agreement(pairs)),
-                }
+            parts[row.observer].append(
+                ConditionDecision.from_json(
+                    row.decision.to_json(),
+                    condition=condition.name,
+                    mae=row.prediction.value,
+                    certificate=agreement(pairs),
+                )
             )
+    rows = []
+    for row in condition_rows(task, predictions, resamples, None):
+        decision = cast(ControlDecision, row.decision)
+        rows.append(
+            replace(row, decision=replace(decision, by_condition=tuple(parts[row.observer])))
+        )
     return rows
 
 
 def condition_rows(
     task: Task, predictions: Mapping[str, Trajectories], resamples: int, condition: str | None
-) -> list[Row]:
+) -> list[ScoredRow]:
     """A row for each observer and reference, over one condition's episodes or all of them."""
     design = read_design(task)
     runs = {**predictions, **references(task)}
@@ -89,10 +94,10 @@ def condition_rows(
     figures = {name: episodes.figures(trajectories) for name, trajectories in runs.items()}
     oracle, still = figures[ORACLE]["loss"].mean, figures[NO_ACTION]["loss"].mean
     return [
-        Row(
-            name,
-            _prediction(None if name == NO_ACTION else found),
-            _decision(found, oracle, still, runs[name]),
+        ScoredRow(
+            observer=name,
+            prediction=ControlPrediction() if name == NO_ACTION else _prediction(found),
+            decision=_decision(found, oracle, still, runs[name]),
             loss_draws=found["loss"].draws,
             prediction_draws=() if name == NO_ACTION else found["mae"].draws,
             warnings=warnings(design, runs[name]) if name in predictions else (),
@@ -101,25 +106,28 @@ def condition_rows(
     ]
 
 
-def _prediction(figures: Figures | None) -> Json:
-    if figures is None:
-        return dict.fromkeys(("mae", "rmse", "steered_mae"))
-    return {
-        "mae": figures["mae"].mean,
-        "rmse": math.sqrt(figures["mse"].mean),
-        "steered_mae": figures["steered_mae"].mean,
-    }
+def _prediction(figures: Figures) -> ControlPrediction:
+    return ControlPrediction(
+        value=figures["mae"].mean,
+        rmse=math.sqrt(figures["mse"].mean),
+        steered_mae=figures["steered_mae"].mean,
+    )
 
 
-def _decision(figures: Figures, oracle: float, still: float, runs: Trajectories) -> Json:
-    return {
-        **against_references(figures["loss"].mean, oracle, still),
-        "loss_interval": figures["loss"].interval,
-        "collateral": figures["collateral"].mean,
-        "collateral_interval": figures["collateral"].interval,
-        **{name: figures[name].mean for name in BESIDE_LOSS},
-        "comparable": not any(run.custom_controller for run in runs.values()),
-    }
+def _decision(figures: Figures, oracle: float, still: float, runs: Trajectories) -> ControlDecision:
+    return ControlDecision(
+        loss=figures["loss"].mean,
+        loss_interval=figures["loss"].interval,
+        oracle_loss=oracle,
+        no_action_loss=still,
+        collateral=figures["collateral"].mean,
+        collateral_interval=figures["collateral"].interval,
+        final_error=figures["final_error"].mean,
+        reported_final_error=figures["reported_final_error"].mean,
+        false_success_share=figures["false_success_share"].mean,
+        diverged_share=figures["diverged_share"].mean,
+        comparable=not any(run.custom_controller for run in runs.values()),
+    )
 
 
 def warnings(design: Design, trajectories: Trajectories) -> list[str]:

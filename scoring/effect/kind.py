@@ -7,8 +7,8 @@ from operator import sub
 from typing import Any
 
 from ..errors import InputError, quote
-from ..files import Json
-from ..kinds import NO_ACTION, ORACLE, PERFECT, Row, against_references
+from ..figures import EffectDecision, EffectPrediction, TargetDecision
+from ..kinds import NO_ACTION, ORACLE, PERFECT
 from ..observer import checked_numbers, function_of
 from ..predictions import (
     EFFECTS_FORMAT,
@@ -19,6 +19,7 @@ from ..predictions import (
     query_ids,
     read_values,
 )
+from ..rows import ScoredRow
 from ..tables import Table
 from ..task import Task
 from .data import Edits, effect_targets, load_edits, measurement_rows, query_rows
@@ -63,7 +64,7 @@ def predict(task: Task, observer: Mapping[str, Any], budget: int | None) -> byte
 
 def score_rows(
     task: Task, predictions: Mapping[str, EffectPredictions], resamples: int
-) -> list[Row]:
+) -> list[ScoredRow]:
     edits = load_edits(task)
     rows = {
         **predictions,
@@ -77,10 +78,10 @@ def score_rows(
     for name, predicted in rows.items():
         errors = list(map(sub, predicted.effects or (), edits.effects))
         scored.append(
-            Row(
-                name,
-                _prediction(errors),
-                _decision(edits, choices[name], choices[ORACLE]),
+            ScoredRow(
+                observer=name,
+                prediction=_prediction(errors),
+                decision=_decision(edits, choices[name], choices[ORACLE]),
                 loss_draws=[_mean(draw) for draw in zip(*draws[name], strict=True)],
                 prediction_draws=mae_draws(edits, errors, resamples) if errors else (),
                 target_draws=draws[name],
@@ -89,31 +90,37 @@ def score_rows(
     return scored
 
 
-def _prediction(errors: Sequence[float]) -> Json:
+def _prediction(errors: Sequence[float]) -> EffectPrediction:
     if not errors:
-        return dict.fromkeys(("mae", "rmse", "mean_error", "max_absolute_error"))
-    return {
-        "mae": _mean([abs(error) for error in errors]),
-        "rmse": math.sqrt(_mean([error * error for error in errors])),
-        "mean_error": _mean(errors),
-        "max_absolute_error": max(map(abs, errors)),
-    }
+        return EffectPrediction()
+    return EffectPrediction(
+        value=_mean([abs(error) for error in errors]),
+        rmse=math.sqrt(_mean([error * error for error in errors])),
+        mean_error=_mean(errors),
+        max_absolute_error=max(map(abs, errors)),
+    )
 
 
-def _decision(edits: Edits, choices: Choices, oracle: Choices) -> Json:
+def _decision(edits: Edits, choices: Choices, oracle: Choices) -> EffectDecision:
     def loss(chosen: Choices, target: int) -> float:
         return _mean([choice_loss(edits, target, choice) for choice in chosen[target]])
 
-    by_target = [
-        {"target": value, **against_references(loss(choices, at), loss(oracle, at), abs(value))}
+    by_target = tuple(
+        TargetDecision(
+            target=value,
+            loss=loss(choices, at),
+            oracle_loss=loss(oracle, at),
+            no_action_loss=abs(value),
+        )
         for at, value in enumerate(edits.targets)
-    ]
-    keys = ("loss", "oracle_loss", "no_action_loss")
-    return {
-        **against_references(*(_mean([part[key] for part in by_target]) for key in keys)),
-        "no_action_rate": _mean([not choice for choice in chain(*choices)]),
-        "by_target": by_target,
-    }
+    )
+    return EffectDecision(
+        loss=_mean([part.loss for part in by_target]),
+        oracle_loss=_mean([part.oracle_loss for part in by_target]),
+        no_action_loss=_mean([part.no_action_loss for part in by_target]),
+        no_action_rate=_mean([not choice for choice in chain(*choices)]),
+        by_target=by_target,
+    )
 
 
 def _mean(values: Sequence[float]) -> float:

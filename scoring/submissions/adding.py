@@ -8,7 +8,7 @@ from ..board import write_results
 from ..entries import CARD_FILE, load_entries
 from ..errors import InputError, quote
 from ..files import Json, json_bytes, read_bytes, write_files
-from ..result import RESULT_FILE
+from ..rows import RESULT_FILE
 from ..task import Task, read_task
 from .board import DRAWS_FILE, read_entry, read_result, sealed_results
 from .bundle import slug
@@ -48,8 +48,7 @@ def add_entry(task: Task, scored: Path) -> Json:
     except BaseException:
         shutil.rmtree(entry)
         raise
-    rows: list[Json] = sealed_results(read_task(task.folder))["boards"][0]["rows"]
-    return next(row for row in rows if row["observer"] == entry.name)
+    return sealed_results(read_task(task.folder)).board(None)[entry.name].to_json()
 
 
 def _free_name(task: Task, card: Json) -> str:

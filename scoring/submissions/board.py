@@ -8,16 +8,18 @@ import json
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 
-from ..board import RESULTS_FORMAT, board_rows, disagreements, figures
 from ..cards import MAX_CARD_BYTES, read_card
 from ..entries import CARD_FILE, load_entries
 from ..errors import InputError, quote
+from ..figures import figure_types
 from ..files import Json, check_format, json_bytes, parse_json_object, read_bytes, sha256
-from ..kinds import NO_ACTION, ORACLE, Row, against_references
-from ..result import RESULT_FILE, RESULT_FORMAT
+from ..kinds import NO_ACTION, ORACLE
+from ..ranking import rank_rows
+from ..records import disagreements
+from ..rows import RESULT_FILE, RESULT_FORMAT, Board, ScoredRow, TaskResults, read_figures
 from ..task import Task, damaged, once_per_task
 from ..uncertainty import RESAMPLES
 
@@ -30,50 +32,53 @@ RESULT_KEYS = (
     *("schema_version", "task", "kind", "observer", "practice", "commitment", "measurement_budget"),
     *("resamples", "prediction", "decision", "baselines", "hashes", "warnings"),
 )
-# What a row keeps of its result, beside the figures that the oracle's row has too.
 TIE_RANGE = ("missed_harm_best", "missed_harm_worst")
 
 
-def sealed_results(task: Task) -> Json:
+def sealed_results(task: Task) -> TaskResults:
     """The board, laid out as any results.json is."""
     rows = []
     if "commitment" in task.settings:
         task.verify()
         cards = {name: entry.card for name, entry in load_entries(task).items()}
         entries = [read_entry(task, task.folder / "entries" / name)[1] for name in cards]
-        rows = board_rows([*entries, *reference_rows(task).values()], cards)
-        shown = Counter(row["title"] for row in rows)
-        for row in rows:
-            if shown[row["title"]] > 1 and not row["reference"]:
-                row["title"] += f" ({row['observer']})"
-    return {
-        "schema_version": RESULTS_FORMAT,
-        "task": task.id,
-        "kind": task.kind,
-        "resamples": RESAMPLES,
-        "commitment": task.settings.get("commitment"),
-        "files": dict(task.files),
-        "boards": [{"measurement_budget": None, "rows": rows}],
-    }
+        rows = rank_rows([*entries, *reference_rows(task).values()], cards)
+    shown = Counter(row.title for row in rows)
+    rows = [
+        row
+        if row.reference or shown[row.title] == 1
+        else replace(row, title=f"{row.title} ({row.observer})")
+        for row in rows
+    ]
+    return TaskResults(
+        task=task.id,
+        kind=task.kind,
+        resamples=RESAMPLES,
+        commitment=task.settings.get("commitment"),
+        nulls=("commitment",),
+        files=task.files,
+        boards=[Board(rows=rows)],
+    )
 
 
-def draws_file(row: Row) -> bytes:
+def draws_file(row: ScoredRow) -> bytes:
     draws = {"loss": row.loss_draws, "auroc": row.prediction_draws}
     return _one_line({"schema_version": DRAWS_FORMAT, **draws})
 
 
-def references_file(rows: Sequence[Row]) -> bytes:
-    return _one_line({"schema_version": REFERENCES_FORMAT, "rows": list(map(asdict, rows))})
+def references_file(rows: Sequence[ScoredRow]) -> bytes:
+    return _one_line({"schema_version": REFERENCES_FORMAT, "rows": [row.to_json() for row in rows]})
 
 
 @once_per_task
-def reference_rows(task: Task) -> dict[str, Row]:
+def reference_rows(task: Task) -> dict[str, ScoredRow]:
     path = task.folder / REFERENCES_FILE
     stored = parse_json_object(task.read(REFERENCES_FILE), str(path))
     check_format(stored.get("schema_version"), REFERENCES_FORMAT, str(path))
     try:
-        rows = {row["observer"]: Row(**row) for row in stored["rows"]}
-        return {name: rows[name] for name in (ORACLE, NO_ACTION)}
+        types = figure_types(task.kind)
+        rows = [ScoredRow.from_json(row, **read_figures(row, types)) for row in stored["rows"]]
+        return {row.observer: row for row in rows}
     except (KeyError, TypeError) as error:
         raise damaged(path, error) from None
 
@@ -90,7 +95,7 @@ def read_result(folder: Path) -> Json:
     return result
 
 
-def read_entry(task: Task, folder: Path) -> tuple[Json, Row]:
+def read_entry(task: Task, folder: Path) -> tuple[Json, ScoredRow]:
     """A scored entry's card and row, checked against the task and against one another."""
     result = read_result(folder)
     try:
@@ -132,32 +137,38 @@ def _mismatches(task: Task, result: Json) -> list[str]:
     return problems
 
 
-def _row(name: str, task: Task, result: Json, draws: Json) -> Row:
+def _row(name: str, task: Task, result: Json, draws: Json) -> ScoredRow:
     check_format(draws.get("schema_version"), DRAWS_FORMAT, DRAWS_FILE)
     oracle = reference_rows(task)[ORACLE]
-    decision = {key: result["decision"][key] for key in (*oracle.decision, *TIE_RANGE)}
-    numbers = [value for key, value in decision.items() if key != "missed_interval"]
+    decision = {key: result["decision"][key] for key in (*oracle.decision.to_json(), *TIE_RANGE)}
+    numbers = [value for key, value in decision.items() if not key.endswith("_interval")]
     numbers += [*decision["missed_interval"], result["prediction"]["auroc"]]
     numbers += [*draws["loss"], *draws["auroc"]]
     if not all(type(value) in (int, float) and math.isfinite(value) for value in numbers):
         raise ValueError("a figure in it, or in its draws, is not a finite number")
     if not len(draws["loss"]) == len(draws["auroc"]) == len(oracle.loss_draws):
         raise ValueError("it has another number of draws than the board")
-    prediction = {"auroc": result["prediction"]["auroc"]}
-    return Row(name, prediction, decision, draws["loss"], draws["auroc"])
+    stated = {"prediction": {"auroc": result["prediction"]["auroc"]}, "decision": decision}
+    return ScoredRow(
+        observer=name,
+        **read_figures(stated, figure_types(task.kind)),
+        loss_draws=draws["loss"],
+        prediction_draws=draws["auroc"],
+    )
 
 
-def _contradictions(task: Task, result: Json, row: Row) -> list[str]:
+def _contradictions(task: Task, result: Json, row: ScoredRow) -> list[str]:
     """What can be checked without the targets. It catches slips and edits, not a forger."""
-    best, nothing = (reference_rows(task)[name].decision["loss"] for name in (ORACLE, NO_ACTION))
-    loss, expected = row.decision["loss"], figures(row)
-    expected["decision"] |= against_references(loss, best, nothing)
+    best, nothing = (reference_rows(task)[name].decision.loss for name in (ORACLE, NO_ACTION))
+    loss, row = row.decision.loss, row.with_intervals()
+    decision = replace(row.decision, oracle_loss=best, no_action_loss=nothing)
+    expected = {"prediction": row.prediction.to_json(), "decision": decision.to_json()}
     stated = {part: result[part] for part in expected}
     problems = list(disagreements(stated, expected, 1e-9))
     if loss < best - 1e-9:
         problems.append(f"Its loss of {loss} is below the oracle's, which is the least possible.")
-    if not 0 <= row.prediction["auroc"] <= 1:
-        problems.append(f"Its AUROC of {row.prediction['auroc']} is not between 0 and 1.")
+    if not 0 <= (row.prediction.value or 0) <= 1:
+        problems.append(f"Its AUROC of {row.prediction.value} is not between 0 and 1.")
     return problems
 
 

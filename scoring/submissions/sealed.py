@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
-from ..board import disagreements, figures
 from ..entries import CARD_FILE
 from ..errors import InputError
+from ..figures import SafetyDecision
 from ..files import Json, json_bytes, sha256, write_files
-from ..kinds import Row
-from ..result import RESULT_FILE, RESULT_FORMAT
+from ..records import disagreements
+from ..rows import RESULT_FILE, RESULT_FORMAT, ScoredRow
 from ..safety.data import official_policy
 from ..safety.kind import read_predictions, score_panel
 from ..tables import read_table
@@ -51,14 +52,14 @@ def score_sealed(
 
 def aggregate_rows(
     task: Task, opened: OpenedTargets, predictions: Mapping[str, list[float]], resamples: int
-) -> list[Row]:
+) -> list[ScoredRow]:
     """The observers' rows, then the references'."""
     policy = official_policy(task)
     return [
         replace(
             row,
             # A family can be as small as one case.
-            decision={key: value for key, value in row.decision.items() if key != "by_family"},
+            decision=replace(cast(SafetyDecision, row.decision), by_family=None),
             loss_draws=[round(draw, DRAW_DECIMALS) for draw in row.loss_draws],
             prediction_draws=[draw and round(draw, DRAW_DECIMALS) for draw in row.prediction_draws],
         )
@@ -66,8 +67,11 @@ def aggregate_rows(
     ]
 
 
-def sealed_result(task: Task, row: Row, data: bytes, card: Json | None, resamples: int) -> Json:
-    board = sealed_results(task)["boards"][0]["rows"] if "commitment" in task.settings else []
+def sealed_result(
+    task: Task, row: ScoredRow, data: bytes, card: Json | None, resamples: int
+) -> Json:
+    board = sealed_results(task).board(None).rows
+    row = row.with_intervals()
     return {
         "schema_version": RESULT_FORMAT,
         "task": task.id,
@@ -77,11 +81,12 @@ def sealed_result(task: Task, row: Row, data: bytes, card: Json | None, resample
         "commitment": task.settings.get("commitment"),
         "measurement_budget": None,
         "resamples": resamples,
-        **figures(row),
+        "prediction": row.prediction.to_json(),
+        "decision": row.decision.to_json(),
         "baselines": {
-            other["observer"]: other["decision"]["loss"]
+            other.observer: other.decision.loss
             for other in board
-            if other["observer"] in task.notes.get("baselines", ())
+            if other.observer in task.notes.get("baselines", ())
         },
         "hashes": {
             "task_files": dict(task.files),
@@ -93,14 +98,14 @@ def sealed_result(task: Task, row: Row, data: bytes, card: Json | None, resample
     }
 
 
-def entry_files(result: Json, row: Row, card: Json | None) -> dict[str, bytes]:
+def entry_files(result: Json, row: ScoredRow, card: Json | None) -> dict[str, bytes]:
     files = {RESULT_FILE: json_bytes(result)}
     if card and result["commitment"]:
         files[DRAWS_FILE] = draws_file(row)
     return files | ({CARD_FILE: json_bytes(card)} if card else {})
 
 
-def _check_pairing(task: Task, references: list[Row]) -> None:
+def _check_pairing(task: Task, references: list[ScoredRow]) -> None:
     """The references must come out, draw for draw, as they did when the board was sealed."""
     fresh = {row.observer: row.loss_draws for row in references}
     stored = {name: row.loss_draws for name, row in reference_rows(task).items()}

@@ -1,12 +1,14 @@
 """The shipped boards follow from their files, and a damaged folder is named."""
 
+import json
 import shutil
 
 import pytest
 
 from observerbench.scoring import InputError, load_task
-from observerbench.scoring.board import check_results, load_results
+from observerbench.scoring.board import check_results, load_results, results_of
 from observerbench.scoring.catalogue import LEADERBOARDS
+from observerbench.scoring.records import disagreements
 from observerbench.views import board
 
 TASKS = [load_task(folder) for folder in sorted(LEADERBOARDS.glob("[a-z]*/"))]
@@ -54,3 +56,16 @@ def test_an_edited_entry_is_caught_and_can_be_rescored(copy, observerbench):
     rows = {row["observer"]: row for row in load_results(load_task(copy))["boards"][0]["rows"]}
     assert rows["A"]["decision"]["missed_harm"] == 6
     assert rows["A"]["rank"] == rows["B"]["rank"] == [1, 2]
+
+
+@pytest.mark.parametrize("folder", sorted(LEADERBOARDS.glob("*/")), ids=lambda folder: folder.name)
+def test_typed_results_write_the_json_that_they_read(folder):
+    stored = json.loads((folder / "results.json").read_bytes())
+    assert not list(disagreements(stored, results_of(load_task(folder)).to_json(), 1e-12))
+    assert keys_of(stored) == keys_of(results_of(load_task(folder)).to_json())
+
+
+def keys_of(value):
+    if isinstance(value, dict):
+        return {key: keys_of(item) for key, item in value.items()}
+    return list(map(keys_of, value)) if isinstance(value, list) else None

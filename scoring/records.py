@@ -1,0 +1,68 @@
+"""Frozen dataclasses that are stored as JSON objects."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar, Self
+
+from .files import Json
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """A dataclass whose fields are the keys of a JSON object, so that it writes what it read."""
+
+    # Fields whose key has another name.
+    RENAMED: ClassVar[Mapping[str, str]] = {}
+    # Fields that hold a record, or a list of records.
+    NESTED: ClassVar[Mapping[str, type["Record"]]] = {}
+    # Fields whose key is left out when they are None, unless `nulls` names them.
+    OPTIONAL: ClassVar[tuple[str, ...]] = ()
+
+    nulls: tuple[str, ...] = field(default=(), repr=False, compare=False)
+
+    @classmethod
+    def from_json(cls, stored: Json, **read: Any) -> Self:
+        """`read` holds the fields that the caller has read already. Unknown keys are ignored."""
+        keys = {
+            part.name: cls.RENAMED.get(part.name, part.name) for part in fields(cls) if part.init
+        }
+        values = {name: stored[key] for name, key in keys.items() if key in stored}
+        for name, inner in cls.NESTED.items():
+            if isinstance(value := values.get(name), list):
+                values[name] = tuple(map(inner.from_json, value))
+            elif value is not None:
+                values[name] = inner.from_json(value)
+        values["nulls"] = tuple(name for name in cls.OPTIONAL if values.get(name, 0) is None)
+        return cls(**values | read)
+
+    def to_json(self) -> Json:
+        values = {part.name: getattr(self, part.name) for part in fields(self)[1:]}
+        return {
+            self.RENAMED.get(name, name): _as_json(value)
+            for name, value in values.items()
+            if value is not None or name not in self.OPTIONAL or name in self.nulls
+        }
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, Record):
+        return value.to_json()
+    if isinstance(value, Mapping):
+        return {key: _as_json(item) for key, item in value.items()}
+    return list(map(_as_json, value)) if isinstance(value, list | tuple) else value
+
+
+def disagreements(stored: object, fresh: object, tolerance: float, at: str = "") -> Iterator[str]:
+    """Where two JSON values differ by more than a relative tolerance."""
+    if isinstance(stored, dict) and isinstance(fresh, dict):
+        for key in sorted(stored.keys() | fresh.keys()):
+            yield from disagreements(stored.get(key), fresh.get(key), tolerance, f"{at}/{key}")
+    elif isinstance(stored, list) and isinstance(fresh, list) and len(stored) == len(fresh):
+        for index, pair in enumerate(zip(stored, fresh, strict=True)):
+            yield from disagreements(*pair, tolerance, f"{at}/{index}")
+    elif isinstance(stored, int | float) and isinstance(fresh, int | float):
+        if not math.isclose(stored, fresh, rel_tol=tolerance, abs_tol=tolerance / 1000):
+            yield f"{at} is {stored}, but comes out as {fresh}."
+    elif stored != fresh:
+        yield f"{at} is {stored!r}, but comes out as {fresh!r}."
