@@ -56,3 +56,17 @@ def built_site(tmp_path_factory):
         if not folder.exists():
             build_site(folder, [Path(reference) / "qwen_copy_v2_b040"] if reference else [])
     return folder
+
+
+@pytest.fixture(scope="session")
+def notebook_model(tmp_path_factory):
+    """A Llama with as many layers and heads as GPT-2, so that an example can name real ones."""
+    from tiny_models import save_tiny_model
+
+    from observerbench.measurements.effects.ioi_prompts import NAMES, SCENES
+
+    others = "yes no Yes No Kate Paul Adam Lucy Anna Mark"
+    words = " ".join([*NAMES, *SCENES.values(), others]).split()
+    shape = {"num_hidden_layers": 12, "num_attention_heads": 12, "hidden_size": 48}
+    folder = tmp_path_factory.mktemp("notebooks") / "tiny-llama"
+    return save_tiny_model(folder, "llama", words, **shape)

@@ -1,31 +1,43 @@
-"""Every example notebook runs from top to bottom, at a small size and with no download."""
+"""Every example notebook, and each of release 1.0's, runs at a small size with no download."""
 
 from pathlib import Path
 
 import nbformat
 import pytest
-from nbclient import NotebookClient
-from tiny_models import save_tiny_model
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
 
-from observerbench.measurements.effects.ioi_prompts import NAMES, SCENES
-
-NOTEBOOKS = sorted((Path(__file__).parent.parent / "examples").glob("*.ipynb"))
-
-
-@pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    """A Llama with as many layers and heads as GPT-2, so that a notebook can name real ones."""
-    words = " ".join([*NAMES, *SCENES.values(), "yes no Yes No"]).split()
-    shape = {"num_hidden_layers": 12, "num_attention_heads": 12, "hidden_size": 48}
-    folder = tmp_path_factory.mktemp("notebooks") / "tiny-llama"
-    return save_tiny_model(folder, "llama", words, **shape)
+ROOT = Path(__file__).parent.parent
+NOTEBOOKS = [
+    path
+    for folder in ("examples", "tests/saved/1.0/programs")
+    for path in sorted((ROOT / folder).glob("*.ipynb"))
+]
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_notebook_runs_and_shows_a_result(path, model, tmp_path, monkeypatch):
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    """In this process, since a kernel for each notebook would import torch each time."""
+    import torch
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    shell = InteractiveShell.instance()
+    with torch.enable_grad():  # a notebook may switch gradients off
+        yield shell
+    shell.cleanup()
+    shell.restore_sys_module_state()
+    InteractiveShell.clear_instance()
+
+
+@pytest.mark.model
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_notebook_runs_and_shows_a_result(path, shell, notebook_model, monkeypatch):
     monkeypatch.setenv("OBSERVERBENCH_QUICK", "1")
-    monkeypatch.setenv("OBSERVERBENCH_MODEL", str(model))
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    notebook = nbformat.read(path, as_version=4)
-    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
-    assert [cell for cell in notebook.cells if cell.cell_type == "code"][-1].outputs
+    monkeypatch.setenv("OBSERVERBENCH_MODEL", str(notebook_model))
+    cells = [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
+    for cell in cells:
+        with capture_output() as shown:
+            shell.run_cell(cell.source).raise_error()
+    assert shown.stdout or shown.outputs
