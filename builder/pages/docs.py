@@ -1,10 +1,13 @@
 """The manual: each file of docs/, as a page."""
 
+import json
 import re
 import textwrap
+from dataclasses import asdict
 from functools import partial
 
 from ..draft import Site
+from ..search import search_library, sections
 from ..text import PROJECT, render_markdown
 
 INDEX = "README"
@@ -17,8 +20,21 @@ def add_pages(site: Site) -> None:
     titles = {name: source.partition("\n")[0].lstrip("# ") for name, source in sources.items()}
     # The index's links give the order of the side menu.
     menu = {_address(name): titles[name] for name, _ in _LINK.findall(sources[INDEX])}
+    bodies = {
+        name: render_markdown(_LINK.sub(partial(_page_link, name), source))
+        for name, source in sources.items()
+    }
+    index = [
+        asdict(section)
+        for name, body in bodies.items()
+        for section in sections(_address(name), titles[name], body)
+    ]
+    search = {
+        "sections": site.file("data/manual.json", json.dumps(index).encode()),
+        "library": site.file("runtime/minisearch.js", search_library()),
+        "root": "",
+    }
     for name, source in sources.items():
-        linked = _LINK.sub(partial(_page_link, name), source)
         opening = render_markdown(source.split("\n\n")[1]).striptags()
         site.page(
             _address(name),
@@ -26,7 +42,9 @@ def add_pages(site: Site) -> None:
             title=titles[name],
             description=textwrap.shorten(opening, 200, placeholder="…"),
             styles=["docs.css"],
-            body=render_markdown(linked),
+            scripts=["search.mjs"],
+            body=bodies[name],
+            search=search,
             menu=menu,
         )
 
