@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
-import jinja2
 from markupsafe import Markup
 
-from ..scoring import words
 from ..scoring.archives import zip_bytes
 from ..scoring.board import task_results
 from ..scoring.entries import CARD_FILE, load_entries
@@ -17,8 +15,9 @@ from ..scoring.result import RESULT_FILE
 from ..scoring.submissions.board import DRAWS_FILE
 from ..scoring.task import TASK_FORMAT, Task, predictions_name
 from ..views.controls import State
+from ..views.rendering import new_environment
 from .assets import Assets, digest, hashed_name
-from .runtime import numpy_wheel, plotly_bundle, runtime_files, scoring_archive
+from .runtime import LIBRARIES, library_archive, plotly_bundle, runtime_files, scoring_archive
 from .text import PROJECT, render_markdown, split_sections
 
 NAVIGATION = {
@@ -51,17 +50,8 @@ class Site:
         self.files: dict[str, bytes] = {}
         self.assets = Assets(self.files)
         self._archives: dict[str, str] = {}
-        self.templates = jinja2.Environment(
-            loader=jinja2.FileSystemLoader(PROJECT / "templates"),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            auto_reload=False,
-        )
-        self.templates.globals.update(
-            site=self, words=words, navigation=NAVIGATION, model_name=model_name
-        )
+        self.templates = new_environment()
+        self.templates.globals.update(site=self, navigation=NAVIGATION, model_name=model_name)
 
     def task(self, name: str) -> Task:
         return next(task for task in self.tasks if task.name == name)
@@ -185,7 +175,10 @@ class Site:
             "runtime": folder,
             "scoring": self.file("runtime/scoring.zip", scoring_archive()),
             # Some networks block .whl files.
-            "numpy": self.file("runtime/numpy.zip", numpy_wheel()),
+            **{
+                f"library-{name}": self.file(f"runtime/{name}.zip", library_archive(name))
+                for name in LIBRARIES
+            },
         }
 
 

@@ -1,8 +1,11 @@
-"""What the browser runs: Pyodide, `scoring`, numpy and Plotly. No download is committed."""
+"""What the browser runs: Pyodide, our own code and its libraries. No download is committed."""
 
 from pathlib import Path
 
+from jinja2 import ModuleLoader
+
 from ..scoring.archives import unzip
+from ..views.rendering import TEMPLATES, new_environment
 from .bytecode import PYTHON_VERSION, importable_zip
 from .downloads import Pin, npm_files, wheel
 
@@ -15,6 +18,31 @@ PLOTLY = Pin(
     "ea907f854b6cec4f6a2fa71540ec019a21ed2c61e6a109ddd5c072103a96eed0",
 )
 NUMPY = Pin("numpy", "2.6.0rc1", "e716de8a724cf127b8a0accf200d13cc1f985021dfa99894085ea60c16755da8")
+JINJA = Pin("jinja2", "3.1.6", "85ece4451f492d0c13c5dd7c13a64681a86afae63a5f347908daf103ce6d2f67")
+MARKUPSAFE = Pin(
+    "markupsafe", "3.0.4", "a8e9f292fcda89b324f2f5c91d13f1424a153e40fc2756f38ee23b15835ff300"
+)
+CHARSETS = Pin(
+    "charset-normalizer",
+    "3.5.3",
+    "2e7fbd98443f28a5ed8004f0b058edcc4720a3d344adf007c0b7f1adbff2f59f",
+)
+CALAMINE = Pin(
+    "python-calamine", "0.11.0", "8cb9411f6507e603e0591ee763bd2fc7450e3ebd4f679bec089d89cdefad7e59"
+)
+ARRO3_CORE = Pin(
+    "arro3-core", "0.9.1", "32a82f36b3ff5d5ceffd3a04665e09514ce115e1be56eb05ec8982daa99976d6"
+)
+ARRO3_IO = Pin(
+    "arro3-io", "0.9.1", "f6fd48752fbd0f89c566354f848dacd21aa15894268dc8b6780d207f07aece16"
+)
+# By the name that Python imports. The browser downloads each at its first import.
+LIBRARIES = {
+    "numpy": [NUMPY],
+    "charset_normalizer": [CHARSETS],
+    "python_calamine": [CALAMINE],
+    "arro3": [ARRO3_CORE, ARRO3_IO],
+}
 WHEEL_PLATFORM = "pyemscripten_2026_0_wasm32"
 
 STANDARD_LIBRARY = "python_stdlib.zip"
@@ -67,17 +95,39 @@ def runtime_files() -> dict[str, bytes]:
 
 def scoring_archive() -> bytes:
     """A zip that gives `observerbench.scoring` and `observerbench.views` once it is on sys.path."""
-    sources = {"observerbench/__init__.py": b""}
+    sources = {"observerbench/__init__.py": b"", **_compiled_templates()}
     for package in ("scoring", "views"):
         for path in (PROJECT / package).rglob("[!.]*"):
             inside = path.relative_to(PROJECT)
             if path.is_file() and "__pycache__" not in inside.parts:
                 sources[f"observerbench/{inside.as_posix()}"] = path.read_bytes()
+    # MarkupSafe has no wheel for the browser, and works from the Python files of any other.
+    for pin, platform in ((JINJA, WHEEL_PLATFORM), (MARKUPSAFE, "manylinux_2_28_x86_64")):
+        files = unzip(wheel(pin, platform, PYTHON_VERSION)).items()
+        sources |= {name: data for name, data in files if name.endswith(".py") or "LICENSE" in name}
     return importable_zip("scoring", sources)
 
 
-def numpy_wheel() -> bytes:
-    return wheel(NUMPY, WHEEL_PLATFORM, PYTHON_VERSION)
+def _compiled_templates() -> dict[str, bytes]:
+    """Every template that isn't a whole page, as the module that views/rendering.py loads."""
+    environment, modules = new_environment(), {}
+    for name in environment.list_templates(["html"]):
+        source = (TEMPLATES / name).read_text(encoding="utf-8")
+        if not source.startswith('{% extends "base.html" %}'):
+            module = f"observerbench/templates/{ModuleLoader.get_module_filename(name)}"
+            modules[module] = environment.compile(source, name, name, True, True).encode()
+    return modules
+
+
+def library_archive(name: str) -> bytes:
+    """One of LIBRARIES as a zip of what belongs in site-packages."""
+    files = {
+        path: data
+        for pin in LIBRARIES[name]
+        for path, data in unzip(wheel(pin, WHEEL_PLATFORM, PYTHON_VERSION)).items()
+        if "/tests/" not in path and not path.endswith((".pyi", ".h", ".a", "/"))
+    }
+    return importable_zip(name, files)
 
 
 def plotly_bundle() -> bytes:

@@ -3,6 +3,38 @@
 const root = document.documentElement;
 const address = (name) => new URL(root.dataset[name], location.href).href;
 
+// Python's libraries, by the name that it imports. One download serves every worker of the page.
+const libraries = Object.fromEntries(
+  Object.keys(root.dataset)
+    .filter((key) => key.startsWith("library"))
+    .map((key) => [key.slice("library".length).toLowerCase(), address(key)]),
+);
+const downloads = new Map();
+
+// Downloads a library ahead of its first import, while Python stays free to answer. It never
+// rejects: after a failure the import tries again, and says what is wrong.
+export function fetchLibrary(name) {
+  if (!downloads.has(name)) {
+    const download = fetch(libraries[name]).then((reply) => (reply.ok ? reply.arrayBuffer() : undefined));
+    downloads.set(name, download.catch(() => {}).then((bytes) => keepLibrary(name, bytes)));
+  }
+  return downloads.get(name);
+}
+
+const downloaded = new Map();
+function keepLibrary(name, bytes) {
+  if (bytes) downloaded.set(name, bytes);
+  else downloads.delete(name);
+}
+
+// Each File has a folder of its own in the worker, so that names may repeat.
+const folders = new WeakMap();
+let folderCount = 0;
+function folderOf(file) {
+  if (!folders.has(file)) folders.set(file, `/files/${++folderCount}`);
+  return folders.get(file);
+}
+
 export class Stopped extends Error {}
 
 // A failure whose message is written for the visitor. `line` is in their own code.
@@ -18,6 +50,7 @@ export class Scorer {
   #started;
   #waiting = new Map();
   #count = 0;
+  #librariesSent;
 
   constructor(onState = () => {}) {
     this.onState = onState;
@@ -28,13 +61,20 @@ export class Scorer {
     return this.#started;
   }
 
-  // Calls a function of views/, such as "board.render". Uint8Array arguments arrive as
-  // bytes, and `task`, the address of a task's archive, as a Task.
+  // Calls a function of views/, such as "board.render". A Uint8Array arrives as bytes, an array
+  // of Files as their paths, and `task`, the address of a task's archive, as a Task.
   async call(view, { task, ...given } = {}, onPrint) {
     await this.start();
-    const message = { view, args: {}, files: {}, archive: task && new URL(task, location.href).href };
+    for (const [library, bytes] of downloaded) {
+      if (!this.#librariesSent.has(library)) this.#worker.postMessage({ library, bytes });
+      this.#librariesSent.add(library);
+    }
+    const message = { view, args: {}, files: {}, mounts: [], archive: task && new URL(task, location.href).href };
     for (const [name, value] of Object.entries(given)) {
-      message[value instanceof Uint8Array ? "files" : "args"][name] = value;
+      if (Array.isArray(value) && value[0] instanceof File) {
+        message.mounts.push(...value.map((file) => [folderOf(file), file]));
+        message.args[name] = value.map((file) => `${folderOf(file)}/${file.name}`);
+      } else message[value instanceof Uint8Array ? "files" : "args"][name] = value;
     }
     return this.#send(message, onPrint);
   }
@@ -54,12 +94,13 @@ export class Scorer {
       const source = `import { receive } from ${JSON.stringify(script)}; onmessage = receive;`;
       const blob = URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
       this.#worker = new Worker(blob, { type: "module" });
+      this.#librariesSent = new Set();
       this.#worker.onmessage = ({ data }) => this.#receive(data);
       this.#worker.onerror = (event) => {
         const cause = event.message ?? "its script is missing, or was not sent as text/javascript";
         this.#rejectAll(new ScorerError(`The worker failed: ${cause}. Reload the page.`));
       };
-      const start = { runtime: address("runtime"), scoring: address("scoring"), numpy: address("numpy") };
+      const start = { runtime: address("runtime"), scoring: address("scoring"), libraries };
       await this.#send({ start });
       this.onState("ready");
     } catch (error) {
@@ -76,7 +117,12 @@ export class Scorer {
     });
   }
 
-  #receive({ id, printed, error, line, value }) {
+  #receive({ id, printed, error, line, value, fetching, fetched, bytes }) {
+    if (fetching) return this.onState("ready", `Downloading ${fetching}, once…`);
+    if (fetched) {
+      if (bytes) downloads.set(fetched, Promise.resolve(keepLibrary(fetched, bytes)));
+      return this.onState("ready");
+    }
     const call = this.#waiting.get(id);
     if (printed !== undefined) return call?.onPrint?.(printed);
     this.#waiting.delete(id);
@@ -94,7 +140,7 @@ function announce(state, cause) {
   root.dataset.scorer = state;
   const words = {
     loading: "Starting Python in your browser…",
-    ready: "Python is ready. Nothing leaves your browser.",
+    ready: cause ?? "Python is ready. Nothing leaves your browser.",
     failed: `The scorer could not start. ${cause}`,
   };
   for (const status of document.querySelectorAll(".scorer-status")) status.textContent = words[state];

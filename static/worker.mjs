@@ -3,6 +3,7 @@
 const LOAD_LIMIT_MS = 120_000;
 let pyodide, call, addresses, answering;
 const unpacked = new Set();
+const sentAhead = new Map();
 
 async function download(address) {
   const name = new URL(address).pathname.split("/").pop();
@@ -40,6 +41,21 @@ async function diagnose(runtime) {
   }
 }
 
+// Python's import can't wait for a promise, so this blocks unless the page has sent the library ahead.
+function library(name) {
+  if (sentAhead.has(name)) return sentAhead.get(name);
+  postMessage({ fetching: name });
+  const request = new XMLHttpRequest();
+  request.open("GET", addresses.libraries[name], false);
+  request.responseType = "arraybuffer";
+  try {
+    request.send();
+  } finally {
+    postMessage({ fetched: name, bytes: request.status === 200 ? request.response : undefined });
+  }
+  return new Uint8Array(request.response);
+}
+
 async function start(given) {
   addresses = given;
   const trouble = new Promise((resolve) => {
@@ -67,19 +83,21 @@ async function start(given) {
   pyodide.FS.writeFile("/scoring.zip", archive);
   pyodide.pyimport("sys").path.insert(0, "/scoring.zip");
   call = pyodide.pyimport("observerbench.views.bridge").call;
+  pyodide.pyimport("observerbench.views.libraries").install_on_import(Object.keys(given.libraries), library);
   const print = { batched: (text) => postMessage({ id: answering, printed: text }) };
   pyodide.setStdout(print);
   pyodide.setStderr(print);
 }
 
-async function answer({ id, view, args, files, archive }) {
+async function answer({ id, view, args, files, mounts, archive }) {
+  for (const [folder, file] of mounts) {
+    if (pyodide.FS.analyzePath(folder).exists) continue;
+    pyodide.FS.mkdirTree(folder);
+    pyodide.FS.mount(pyodide.FS.filesystems.WORKERFS, { files: [file] }, folder);
+  }
   if (archive) {
     args.task = `/tasks/${archive.split("/").pop()}`;
     await unpack(archive, args.task);
-  }
-  if (/\bnumpy\b/.test(args.source ?? "")) {
-    await unpack(addresses.numpy, pyodide.pyimport("site").getsitepackages()[0]);
-    pyodide.pyimport("importlib").invalidate_caches();
   }
   answering = id;
   return JSON.parse(call(view, JSON.stringify(args), Object.entries(files)));
@@ -87,6 +105,7 @@ async function answer({ id, view, args, files, archive }) {
 
 let queue = Promise.resolve();
 export function receive({ data }) {
+  if (data.library) return sentAhead.set(data.library, new Uint8Array(data.bytes));
   queue = queue.then(async () => {
     try {
       const reply = data.start ? await start(data.start) : await answer(data);

@@ -1,18 +1,24 @@
-"""Line and scatter charts. Marks are SVG and text is HTML, so a chart reads at any width."""
+"""Line and scatter charts as data, with the geometry that templates/charts.html draws."""
 
 import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .html import Html, colour_class, details, join, table, tag
-from .line_labels import Line, in_the_margin, on_the_lines
+from .colours import colour_class
+from .figures import Figure
+from .html import Html
+from .line_labels import Label, Line, in_the_margin, on_the_lines
+from .rendering import macros
 from .scales import Axis, Scale
 
 
 @dataclass(frozen=True)
 class Series:
-    """`mode` is line, dashed, dots (a line with its points) or points. No colour is a reference."""
+    """`mode` is line, dashed, dotted, dots (a line with its points) or points.
+
+    A series with no colour is a reference: grey, and dashed unless it is dotted.
+    """
 
     name: str
     x: Sequence[float]
@@ -22,18 +28,43 @@ class Series:
     intervals: Sequence[Sequence[float] | None] = ()
     labelled: bool = True
 
+    @property
+    def stroke(self) -> str:
+        if self.mode in ("dashed", "dotted"):
+            return self.mode
+        return "dashed" if self.colour is None else "solid"
+
     def points(self) -> list[tuple[float, float]]:
         pairs = zip(self.x, self.y, strict=True)
         return [(x, y) for x, y in pairs if y is not None and math.isfinite(y)]
 
 
 @dataclass(frozen=True)
-class Rule:
+class Marker:
     """A vertical line: the `current` setting, or a faint one where something changes."""
 
     x: float
     label: str = ""
     current: bool = False
+
+
+@dataclass(frozen=True)
+class Marks:
+    """One series as SVG paths, each with its class."""
+
+    colour: int | None
+    paths: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Places are in hundredths of the plot. A tick is its text and its place, from the top left."""
+
+    x: Scale
+    x_ticks: Sequence[tuple[str, float]]
+    y_ticks: Sequence[tuple[str, float]]
+    marks: Sequence[Marks]
+    labels: Sequence[Label]
 
 
 @dataclass(frozen=True)
@@ -44,137 +75,95 @@ class Chart:
     x: Axis
     y: Axis
     series: Sequence[Series]
-    rules: Sequence[Rule] = ()
+    markers: Sequence[Marker] = ()
     note: str = ""
     # For lines that end together, which a margin can't tell apart.
     labels_inside: bool = False
 
+    def lay_out(self) -> Layout:
+        points = [series.points() for series in self.series]
+        ends = [end for series in self.series for pair in series.intervals if pair for end in pair]
+        x = Scale(self.x, [across for own in points for across, _ in own])
+        y = Scale(self.y, [up for own in points for _, up in own] + ends)
+        placed = [[(x.at(across), y.at(up)) for across, up in own] for own in points]
+        named = [
+            Line(series.name, series.colour, sorted(places))
+            for series, places in zip(self.series, placed, strict=True)
+            if series.labelled and places
+        ]
+        return Layout(
+            x,
+            [(self.x.show(tick), x.at(tick)) for tick in x.ticks()],
+            [(self.y.show(tick), round(100 - y.at(tick), 2)) for tick in y.ticks()],
+            [_marks(*pair, x, y) for pair in zip(self.series, placed, strict=True)],
+            on_the_lines(named) if self.labels_inside else in_the_margin(named),
+        )
 
-def figure(chart: Chart, *, explorable: bool = True, overlay: Html | None = None) -> Html:
-    """The chart, its data as a table and, where the site's scripts run, a zoomable version."""
-    points = [point for series in chart.series for point in series.points()]
-    ends = [end for series in chart.series for pair in series.intervals if pair for end in pair]
-    x = Scale(chart.x, [point[0] for point in points])
-    y = Scale(chart.y, [point[1] for point in points] + ends)
-    named = [
-        Line(series.name, series.colour, sorted((x.at(a), y.at(b)) for a, b in series.points()))
-        for series in chart.series
-        if series.labelled and series.points()
-    ]
-    labels = on_the_lines(named) if chart.labels_inside else in_the_margin(named)
-    marks = tag(
-        "svg",
-        [tag("path", d=f"M0 {_down(y, tick)}H100", class_="grid") for tick in y.ticks()],
-        [_marks(series, x, y) for series in chart.series],
-        viewBox="0 0 100 100",
-        preserveAspectRatio="none",
-    )
-    plot = tag(
-        "div",
-        marks,
-        [_text(chart.y.show(tick), "y-tick", top=_down(y, tick)) for tick in y.ticks()],
-        [_text(chart.x.show(tick), "x-tick", left=x.at(tick)) for tick in x.ticks()],
-        [rule_mark(rule, x) for rule in chart.rules],
-        overlay,
-        labels,
-        class_="plot",
-    )
-    frame = tag(
-        "div",
-        tag("div", chart.y.label, class_="y-label"),
-        plot,
-        tag("div", chart.x.label, class_="x-label"),
-        class_="frame labelled" if labels and not chart.labels_inside else "frame",
-        role="img",
-        aria_label=f"Chart of {chart.y.label} against {chart.x.label}. A table follows.",
-    )
-    explore = tag(
-        "button", "Zoom and export", type="button", class_="quiet", data_plot=_spec(chart)
-    )
-    return captioned(chart.title, chart.note, frame, _data_table(chart), explorable and explore)
+    def as_table(self) -> tuple[list[str], list[list[Figure | str]]]:
+        """The headings and rows of the chart's data."""
 
+        def shown(series: Series, index: int) -> Figure | str:
+            pair = series.intervals[index] if series.intervals else None
+            value = series.y[index]
+            text = self.y.show(value if value is None or math.isfinite(value) else None)
+            return Figure(text, " to ".join(map(self.y.show, pair))) if pair else text
 
-def captioned(title: str, note: str, body: Html, data: Html | None = None, *tools: object) -> Html:
-    return tag(
-        "figure",
-        tag("figcaption", title, note and tag("small", note)),
-        body,
-        data and tag("div", details("Data as a table", data), *tools, class_="chart-tools"),
-        class_="chart",
-    )
+        first = self.series[0].x if self.series else ()
+        if all(list(series.x) == list(first) for series in self.series):
+            return [self.x.label, *(series.name for series in self.series)], [
+                [self.x.show(across), *(shown(series, index) for series in self.series)]
+                for index, across in enumerate(first)
+            ]
+        return ["Series", self.x.label, self.y.label], [
+            [series.name, self.x.show(across), shown(series, index)]
+            for series in self.series
+            for index, across in enumerate(series.x)
+        ]
 
-
-def rule_mark(rule: Rule, x: Scale) -> Html:
-    """In a region of an overlay, this is all of a chart that a slider has to redraw."""
-    if not 0 <= (left := x.at(rule.x)) <= 100:
-        return Html()
-    css = "rule" + " current" * rule.current + " flipped" * (left > 60)
-    return _text(rule.label and tag("span", rule.label), css, left=left)
+    def for_plotly(self) -> str:
+        """What static/explore.mjs reads."""
+        axes = [{"label": a.label, "log": a.log, "shares": a.shares} for a in (self.x, self.y)]
+        series = [
+            {
+                "name": series.name,
+                "colour": colour_class(series.colour),
+                "mode": series.mode,
+                "stroke": series.stroke,
+                "points": [[float(f"{value:.5g}") for value in point] for point in series.points()],
+            }
+            for series in self.series
+        ]
+        described = {"title": self.title, "axes": axes, "series": series}
+        return json.dumps(described, separators=(",", ":"))
 
 
-def _down(y: Scale, value: float) -> float:
-    return round(100 - y.at(value), 2)
-
-
-def _text(content: object, css: str, **place: float) -> Html:
-    style = ";".join(f"{side}:{value:.2f}%" for side, value in place.items())
-    return tag("span", content, class_=css, style=style)
-
-
-def _marks(series: Series, x: Scale, y: Scale) -> Html:
-    places = [f"{x.at(across)} {_down(y, up)}" for across, up in series.points()]
+def _marks(series: Series, placed: Sequence[tuple[float, float]], x: Scale, y: Scale) -> Marks:
+    places = [f"{across:g} {100 - up:.4g}" for across, up in placed]
     bars = "".join(
-        f"M{x.at(across)} {_down(y, pair[0])}V{_down(y, pair[1])}"
+        f"M{x.at(across):g} {100 - y.at(pair[0]):.4g}V{100 - y.at(pair[1]):.4g}"
         for across, pair in zip(series.x, series.intervals, strict=False)
         if pair
     )
-    dashed = series.mode == "dashed" or series.colour is None
-    line = tag("path", d="M" + "L".join(places), class_="line dashed" if dashed else "line")
-    # A round cap on a line of no length is a dot that the stretched view box can't distort.
-    dots = tag("path", d="".join(f"M{place}h0" for place in places), class_=series.mode)
-    return tag(
-        "g",
-        bars and tag("path", d=bars, class_="bars"),
-        line if places and series.mode != "points" else None,
-        dots if places and series.mode in ("dots", "points") else None,
-        class_=colour_class(series.colour),
-    )
+    paths = [("bars", bars)] if bars else []
+    if places and series.mode != "points":
+        paths.append((f"line {series.stroke}", "M" + "L".join(places)))
+    if places and series.mode in ("dots", "points"):
+        # A round cap on a line of no length is a dot that the stretched view box can't distort.
+        paths.append((series.mode, "".join(f"M{place}h0" for place in places)))
+    return Marks(series.colour, paths)
 
 
-def _data_table(chart: Chart) -> Html:
-    def shown(series: Series, index: int) -> Html:
-        pair = series.intervals[index] if series.intervals else None
-        value = series.y[index]
-        text = chart.y.show(value if value is None or math.isfinite(value) else None)
-        return join(text, pair and tag("small", " to ".join(map(chart.y.show, pair))))
-
-    first = chart.series[0].x if chart.series else ()
-    if all(list(series.x) == list(first) for series in chart.series):
-        columns = [chart.x.label, *(series.name for series in chart.series)]
-        rows = [
-            [chart.x.show(across), *(shown(series, index) for series in chart.series)]
-            for index, across in enumerate(first)
-        ]
-    else:
-        columns = ["Series", chart.x.label, chart.y.label]
-        rows = [
-            [series.name, chart.x.show(across), shown(series, index)]
-            for series in chart.series
-            for index, across in enumerate(series.x)
-        ]
-    return table(chart.title, columns, rows)
+# Going, with views/html.py.
+Rule = Marker
 
 
-def _spec(chart: Chart) -> str:
-    """What static/explore.mjs hands to Plotly."""
-    axes = [{"label": a.label, "log": a.log, "shares": a.shares} for a in (chart.x, chart.y)]
-    series = [
-        {
-            "name": series.name,
-            "colour": colour_class(series.colour),
-            "mode": series.mode,
-            "points": [[float(f"{value:.5g}") for value in point] for point in series.points()],
-        }
-        for series in chart.series
-    ]
-    return json.dumps({"title": chart.title, "axes": axes, "series": series}, separators=(",", ":"))
+def figure(chart: Chart, *, explorable: bool = True, overlay: Html | None = None) -> Html:
+    return Html(macros("charts.html").line_chart(chart, explorable, caller=lambda: overlay or ""))
+
+
+def captioned(title: str, note: str, body: Html) -> Html:
+    return Html(macros("charts.html").captioned(title, note, caller=lambda: body))
+
+
+def rule_mark(rule: Marker, x: Scale) -> Html:
+    return Html(macros("charts.html").marker(rule, x.at(rule.x)))

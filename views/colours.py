@@ -53,6 +53,10 @@ _FIXED = {
 }
 
 
+def colour_class(colour: int | None) -> str:
+    return "c-ref" if colour is None else f"c{colour}"
+
+
 def palette(names: Iterable[str]) -> dict[str, int]:
     """A colour for each observer. Pass a task's whole list, so that a filter recolours nothing."""
     names = list(names)

@@ -3,34 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .chart import captioned
-from .html import Cell, Html, colour_class, table, tag
+from .html import Html
+from .rendering import macros
 
 
 @dataclass(frozen=True)
 class Tile:
     """`shade` runs from 0 (blank) to 1 (full colour). The text carries the meaning."""
 
-    text: object
+    text: str
     shade: float = 1.0
     colour: int | None = 0
     current: bool = False
+    small: str = ""
+
+    @property
+    def strength(self) -> float:
+        return round(max(0.0, min(1.0, self.shade)), 2)
 
 
-def heatmap(
-    title: str,
-    corner: str,
-    columns: Sequence[str],
-    rows: Sequence[tuple[str, Sequence[Tile]]],
-    note: str = "",
-) -> Html:
-    def cell(tile: Tile) -> Cell:
-        css = f"tile {colour_class(tile.colour)}" + " current" * tile.current
-        shade = max(0.0, min(1.0, tile.shade))
-        return Cell(tag("span", tile.text, class_=css, style=f"--shade:{shade:.2f}"))
+@dataclass(frozen=True)
+class Heatmap:
+    """`corner` heads the column of the rows' names."""
 
-    body = [[name, *map(cell, tiles)] for name, tiles in rows]
-    return captioned(title, note, table(title, [corner, *columns], body, css="heatmap"))
+    title: str
+    corner: str
+    columns: Sequence[str]
+    rows: Sequence[tuple[str, Sequence[Tile]]]
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,42 +43,25 @@ class Placed:
     right: tuple[float, str]
 
 
-def two_orders(
-    title: str, headings: tuple[str, str], items: Sequence[Placed], note: str = ""
-) -> Html:
-    """Lines cross where the two orders disagree. A tie on one side follows the other."""
-    left = sorted(items, key=lambda item: (item.left[0], item.right[0], item.name))
-    right = sorted(items, key=lambda item: (item.right[0], item.left[0], item.name))
+@dataclass(frozen=True)
+class TwoOrders:
+    title: str
+    headings: tuple[str, str]
+    items: Sequence[Placed]
+    note: str = ""
 
-    def column(heading: str, order: Sequence[Placed], values: Sequence[str]) -> Html:
-        entries = [
-            tag("li", tag("span", item.name), tag("b", value), class_=colour_class(item.colour))
-            for item, value in zip(order, values, strict=True)
-        ]
-        return tag("div", tag("p", heading), tag("ol", entries))
-
-    lines = [
-        tag(
-            "path", d=_curve(index + 0.5, right.index(item) + 0.5), class_=colour_class(item.colour)
+    def orders(self) -> tuple[list[Placed], list[Placed]]:
+        """The left order and the right. A tie on one side follows the other."""
+        return (
+            sorted(self.items, key=lambda item: (item.left[0], item.right[0], item.name)),
+            sorted(self.items, key=lambda item: (item.right[0], item.left[0], item.name)),
         )
-        for index, item in enumerate(left)
-    ]
-    body = tag(
-        "div",
-        column(headings[0], left, [item.left[1] for item in left]),
-        tag(
-            "svg",
-            lines,
-            viewBox=f"0 0 2 {len(items)}",
-            preserveAspectRatio="none",
-            aria_hidden="true",
-        ),
-        column(headings[1], right, [item.right[1] for item in right]),
-        class_="orders",
-        style=f"--rows:{len(items)}",
-    )
-    return captioned(title, note, body)
 
 
-def _curve(start: float, end: float) -> str:
-    return f"M0 {start}C1 {start} 1 {end} 2 {end}"
+# Going, with views/html.py.
+def heatmap(*arguments: object) -> Html:
+    return Html(macros("charts.html").heatmap(Heatmap(*arguments)))  # type: ignore[arg-type]
+
+
+def two_orders(*arguments: object) -> Html:
+    return Html(macros("charts.html").two_orders(TwoOrders(*arguments)))  # type: ignore[arg-type]

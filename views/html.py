@@ -22,8 +22,8 @@ Regions = dict[str, Html]
 
 
 def escape(text: object) -> str:
-    if isinstance(text, Html):
-        return text
+    if hasattr(text, "__html__"):
+        return str(text)
     escaped = str(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return escaped.replace('"', "&quot;")
 

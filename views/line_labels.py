@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from .html import Html, colour_class, tag
-
 # The plot's height in lines of label text, and about how many letters fit on a line of the margin.
 _LINES, _LETTERS = 17, 13
 # In hundredths of the plot: the places tried on a line, and the room that a label needs on a phone.
@@ -28,7 +26,18 @@ class Line:
         return low + (place - left) / (right - left or 1) * (high - low)
 
 
-def in_the_margin(lines: Sequence[Line]) -> list[Html]:
+@dataclass(frozen=True)
+class Label:
+    """A line's name, placed as a Line's points are. `aside` puts it to the left of the line."""
+
+    name: str
+    colour: int | None
+    height: float
+    left: float = 100
+    aside: bool = False
+
+
+def in_the_margin(lines: Sequence[Line]) -> list[Label]:
     """Each name beside its line's right end, moved apart just enough not to overlap."""
     lines = sorted(lines, key=lambda line: -line.points[-1][1])
     heights = [min(3, 1 + len(line.name) // _LETTERS) * 100 / _LINES for line in lines]
@@ -40,13 +49,10 @@ def in_the_margin(lines: Sequence[Line]) -> list[Html]:
         tops[-1] = min(tops[-1], 100)
     for index, gap in reversed(list(enumerate(gaps))):
         tops[index] = min(tops[index], tops[index + 1] - gap)
-    return [
-        _label(line, tag("span", line.name), "line-label", f"top:{top:.2f}%")
-        for line, top in zip(lines, tops, strict=True)
-    ]
+    return [Label(line.name, line.colour, 100 - top) for line, top in zip(lines, tops, strict=True)]
 
 
-def on_the_lines(lines: Sequence[Line]) -> list[Html]:
+def on_the_lines(lines: Sequence[Line]) -> list[Label]:
     """Each name goes where its line is farthest from the others, and clear of earlier names."""
     heights = [list(map(line.height_at, _PLACES)) for line in lines]
     floor = [min(column) for column in zip(*heights, strict=True)]
@@ -65,10 +71,5 @@ def on_the_lines(lines: Sequence[Line]) -> list[Html]:
             spots.append((-crowding, gaps, across, up))
         *_, across, up = max(spots)
         placed.append((across, up))
-        css, place = "on-line" + " aside" * aside, f"left:{across}%;bottom:{max(3, up):.1f}%"
-        labels.append(_label(line, line.name, css, place))
+        labels.append(Label(line.name, line.colour, round(max(3, up), 1), across, aside))
     return labels
-
-
-def _label(line: Line, content: str, css: str, place: str) -> Html:
-    return tag("span", content, class_=f"{css} {colour_class(line.colour)}", style=place)

@@ -57,6 +57,7 @@ def visit(browser, site_url):
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.problems = problems = []
+        page.base = base
         pages.append(page)
         page.on("console", lambda note: note.type == "error" and problems.append(note.text))
         page.on("pageerror", lambda error: problems.append(str(error)))

@@ -50,7 +50,10 @@ def program(tmp_path, monkeypatch):
 
 
 def test_the_shipped_runtime_imports_scoring_and_what_an_observer_might(host, tmp_path):
-    extras = {"scoring.zip": runtime.scoring_archive(), "numpy.zip": runtime.numpy_wheel()}
+    extras = {
+        "scoring.zip": runtime.scoring_archive(),
+        "numpy.zip": runtime.library_archive("numpy"),
+    }
     write_files(tmp_path, {**runtime.runtime_files(), **extras, "index.html": b"<p>"})
     url = host(tmp_path).url
 
