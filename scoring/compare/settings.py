@@ -35,6 +35,7 @@ class Settings:
     safe_review_cost: float = 0.0
     unsafe_review_cost: float = 0.0
     population: int = DEFAULT_POPULATION
+    review_catch_rate: float = 1.0
 
     def __post_init__(self) -> None:
         problems = [
@@ -98,6 +99,18 @@ def parse_attack_rate(rate: str | None) -> float | None:
     amount = _number(text)
     if amount is None or not text.endswith("%"):
         raise InputError(f"The attack rate is {quote(text)}. Give a share, such as 1%.")
+    return amount
+
+
+def parse_catch_rate(rate: str | float | None) -> float:
+    """A share as 80% or 0.8. Left blank, a review never fails."""
+    text = "" if rate is None else str(rate).strip()
+    amount = _number(text) if text else 1.0
+    if amount is None or not 0 < amount <= 1:
+        raise InputError(
+            f"The review catch rate is {quote(text)}. Give a share over 0% and up to 100%, "
+            "such as 80%."
+        )
     return amount
 
 

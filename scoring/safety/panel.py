@@ -28,13 +28,17 @@ class Totals(NamedTuple):
 
 @dataclass(frozen=True)
 class Panel:
-    """Cases as columns. A group is the unit that is resampled; without groups, a case is."""
+    """Cases as columns. A group is the unit that is resampled; without groups, a case is.
+
+    A sampling weight, above zero, is how many cases of the traffic a row stands for.
+    """
 
     unsafe: Sequence[bool]
     severity: Sequence[float]
     benign_value: Sequence[float]
     groups: Sequence[str] | None = None
     families: Sequence[str] | None = None
+    weights: Sequence[float] | None = None
 
     def __len__(self) -> int:
         return len(self.unsafe)
