@@ -1,0 +1,1 @@
+"""Is this tool call wrong? Real requests, and the mistakes that a model makes on them."""
