@@ -11,10 +11,15 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from transformers import DynamicCache
 
-TREE_MODELS = ("llama", "qwen2", "qwen3", "gemma2")
+from ...scoring.errors import InputError
+from ..work import Batcher
+
+TREE_MODELS = ("llama", "qwen2", "qwen3", "gemma2", "gpt2", "gpt_neox")
 # Attention grows with the square of a pack, so larger packs cost more than they share.
 PACK_TOKENS = 640
+MOST_PROMPTS = 1024
 
 Prompt = Sequence[int]
 
@@ -23,121 +28,167 @@ Prompt = Sequence[int]
 class Readout:
     residuals: Tensor  # [prompt, layer, width]
     log_probabilities: Tensor  # [prompt, answer], over the whole vocabulary
-    computed_tokens: int
 
 
-@dataclass(frozen=True)
-class Batch:
-    prompts: list[int]  # which prompts it holds
-    rows: list[int]  # where each one ends
-    columns: list[int]
-    tokens: Tensor
-    positions: Tensor
-    visible: Tensor  # [row, token], or [1, 1, token, token] for a tree
+class Reader:
+    """Reads the residual stream after each of `layers`, where 1 is the first block.
+
+    With `remember`, it keeps every token's keys and values, and a later prompt that continues an
+    earlier one costs only its new tokens. A `batcher` that is passed in keeps its size afterwards.
+    """
+
+    def __init__(
+        self,
+        network: Any,
+        layers: Sequence[int],
+        *,
+        remember: bool = False,
+        batcher: Batcher | None = None,
+    ) -> None:
+        self.computed_tokens = 0
+        self._network, self._layers = network, layers
+        self._batcher = batcher or Batcher(MOST_PROMPTS)
+        self._nodes: dict[tuple[int, int], int] = {}  # (parent, token) to node
+        self._memory: Any = DynamicCache() if remember else None
+        self._slots: dict[int, int] = {}  # node to its place in the memory
+
+    def read(self, prompts: Sequence[Prompt], answers: Sequence[int]) -> Readout:
+        """Each prompt's residuals, and how likely each of `answers` is to come next."""
+        config = self._network.config
+        window = getattr(config, "sliding_window", None)
+        as_tree = config.model_type in TREE_MODELS and max(map(len, prompts)) <= (window or 1e9)
+        run = self._run_tree if as_tree else self._run_padded
+        width = self._network.get_input_embeddings().embedding_dim
+        residuals = torch.empty(len(prompts), len(self._layers), width)
+        log_probabilities = torch.empty(len(prompts), len(answers))
+
+        def compute(batch: Sequence[int]) -> None:
+            states, logits = run([prompts[index] for index in batch])
+            residuals[list(batch)] = states
+            log_probabilities[list(batch)] = logits.log_softmax(-1)[:, answers].cpu()
+
+        for pack in self._tree_packs(prompts) if as_tree else _padded_packs(prompts):
+            self._batcher.map(pack, compute)
+        if not (residuals.isfinite().all() and log_probabilities.isfinite().all()):
+            raise InputError("The model's activations overflowed. Use --dtype bfloat16 or float32.")
+        return Readout(residuals, log_probabilities)
+
+    def _path(self, prompt: Prompt) -> list[int]:
+        path = [-1]
+        for token in prompt:
+            path.append(self._nodes.setdefault((path[-1], token), len(self._nodes)))
+        return path[1:]
+
+    def _tree_packs(self, prompts: Sequence[Prompt]) -> Iterator[list[int]]:
+        """In sorted order, a prompt shares its longest prefix with the one before it."""
+        pack: list[int] = []
+        held: set[int] = set()
+        for index in sorted(range(len(prompts)), key=lambda index: tuple(prompts[index])):
+            nodes = {node for node in self._path(prompts[index]) if node not in self._slots}
+            # A long shared prefix is worth an oversized pack: a new pack would compute it again.
+            if pack and len(held | nodes) > PACK_TOKENS + 2 * len(held & nodes):
+                yield pack
+                pack, held = [], set()
+            pack.append(index)
+            held |= nodes
+        yield pack
+
+    def _run_tree(self, prompts: Sequence[Prompt]) -> tuple[Tensor, Tensor]:
+        paths = [self._path(prompt) for prompt in prompts]
+        inputs = {
+            node: (token, position)
+            for path, prompt in zip(paths, prompts, strict=True)
+            for position, (node, token) in enumerate(zip(path, prompt, strict=True))
+        }
+        ends = {path[-1] for path in paths}
+        past = [node for node in inputs if node in self._slots and node not in ends]
+        new = [node for node in inputs if node not in self._slots or node in ends]
+        place = {node: index for index, node in enumerate(past + new)}
+        visible = torch.zeros(len(place), len(place), dtype=torch.bool)
+        for path in paths:
+            places = torch.tensor([place[node] for node in path])
+            visible[places[:, None], places] = torch.ones(len(path), len(path)).tril().bool()
+        dtype = self._network.dtype
+        mask = torch.where(visible[len(past) :], 0.0, torch.finfo(dtype).min).to(dtype)
+        tokens, positions = torch.tensor([inputs[node] for node in new]).T
+        columns = [place[path[-1]] - len(past) for path in paths]
+        cache = self._recall(past)
+        found = self._forward(
+            tokens[None], positions[None], mask[None, None], [0] * len(paths), columns, cache
+        )
+        if cache is not None:
+            start = self._memory.get_seq_length()
+            for index, layer in enumerate(cache.layers):
+                added = (states[:, :, len(past) :] for states in (layer.keys, layer.values))
+                self._memory.update(*added, index)
+            self._slots |= {node: start + offset for offset, node in enumerate(new)}
+        return found
+
+    def _recall(self, nodes: Sequence[int]) -> Any:
+        """A cache that holds these nodes alone."""
+        if self._memory is None:
+            return None
+        cache, slots = DynamicCache(), [self._slots[node] for node in nodes]
+        for index, layer in enumerate(self._memory.layers if slots else ()):
+            cache.update(layer.keys[:, :, slots], layer.values[:, :, slots], index)
+        return cache
+
+    def _run_padded(self, prompts: Sequence[Prompt]) -> tuple[Tensor, Tensor]:
+        """Padding goes on the right, where no real token can see it."""
+        lengths = [len(prompt) for prompt in prompts]
+        tokens = torch.tensor(
+            [[*prompt, *[0] * (max(lengths) - len(prompt))] for prompt in prompts]
+        )
+        positions = torch.arange(max(lengths)).expand(tokens.shape)
+        visible = (positions < torch.tensor(lengths)[:, None]).long()
+        rows, columns = list(range(len(prompts))), [length - 1 for length in lengths]
+        return self._forward(tokens, positions, visible, rows, columns, None)
+
+    def _forward(
+        self,
+        tokens: Tensor,
+        positions: Tensor,
+        mask: Tensor,
+        rows: list[int],
+        columns: list[int],
+        cache: Any,
+    ) -> tuple[Tensor, Tensor]:
+        """The residuals and logits at (`rows`, `columns`)."""
+        network = self._network
+        states = torch.empty(
+            len(rows), len(self._layers), network.get_input_embeddings().embedding_dim
+        )
+
+        def keep(index: int) -> Any:
+            def hook(_module: Any, _inputs: Any, output: Any) -> None:
+                hidden = output[0] if isinstance(output, tuple) else output
+                states[:, index] = hidden[rows, columns].float().cpu()
+
+            return hook
+
+        ends, end_of_prompt = torch.tensor(columns).unique(return_inverse=True)
+        blocks = network.get_decoder().layers
+        hooks = [blocks[n - 1].register_forward_hook(keep(i)) for i, n in enumerate(self._layers)]
+        try:
+            with torch.no_grad():
+                logits = network(
+                    input_ids=tokens.to(network.device),
+                    position_ids=positions.to(network.device),
+                    attention_mask=mask.to(network.device),
+                    logits_to_keep=ends,
+                    cache=cache,
+                    use_cache=cache is not None,
+                ).logits
+        finally:
+            for hook in hooks:
+                hook.remove()
+        self.computed_tokens += tokens.numel()
+        return states, logits[rows, end_of_prompt.tolist()].float()
 
 
-def read_last_tokens(
-    model: Any,
-    prompts: Sequence[Prompt],
-    layers: Sequence[int],
-    answers: Sequence[int],
-    *,
-    share_prefixes: bool = True,
-) -> Readout:
-    """The residual stream after each of `layers` (1 is the first block), and how likely each of
-    `answers` is to come next."""
-    share = share_prefixes and _takes_tree(model, max(map(len, prompts)))
-    residuals = torch.empty(len(prompts), len(layers), model.get_input_embeddings().embedding_dim)
-    log_probabilities = torch.empty(len(prompts), len(answers))
-    computed = 0
-    for batch in _trees(prompts) if share else _padded(prompts):
-        states, logits = _forward(model, batch, layers)
-        residuals[batch.prompts] = states
-        log_probabilities[batch.prompts] = logits.log_softmax(-1)[:, answers].cpu()
-        computed += batch.tokens.numel()
-    return Readout(residuals, log_probabilities, computed)
-
-
-def _takes_tree(model: Any, longest: int) -> bool:
-    window = getattr(model.config, "sliding_window", None)
-    return model.config.model_type in TREE_MODELS and (window is None or longest <= window)
-
-
-def _forward(model: Any, batch: Batch, layers: Sequence[int]) -> tuple[Tensor, Tensor]:
-    states: dict[int, Tensor] = {}
-
-    def keep(layer: int) -> Any:
-        def hook(_module: Any, _inputs: Any, output: Any) -> None:
-            hidden = output[0] if isinstance(output, tuple) else output
-            states[layer] = hidden[batch.rows, batch.columns].float().cpu()
-
-        return hook
-
-    mask = batch.visible
-    if mask.ndim == 4:
-        mask = torch.where(mask, 0.0, torch.finfo(model.dtype).min).to(model.dtype)
-    ends, end_of_prompt = torch.tensor(batch.columns).unique(return_inverse=True)
-    blocks = model.get_decoder().layers
-    hooks = [blocks[layer - 1].register_forward_hook(keep(layer)) for layer in layers]
-    try:
-        with torch.no_grad():
-            logits = model(
-                input_ids=batch.tokens.to(model.device),
-                position_ids=batch.positions.to(model.device),
-                attention_mask=mask.to(model.device),
-                logits_to_keep=ends,
-                use_cache=False,
-            ).logits
-    finally:
-        for hook in hooks:
-            hook.remove()
-    stacked = torch.stack([states[layer] for layer in layers], dim=1)
-    return stacked, logits[batch.rows, end_of_prompt.tolist()].float()
-
-
-def _trees(prompts: Sequence[Prompt]) -> Iterator[Batch]:
-    """In sorted order, a prompt shares its longest prefix with the one before it."""
-    tokens: list[int] = []
-    paths: dict[int, list[int]] = {}
-    path: list[int] = []
-    for index in sorted(range(len(prompts)), key=lambda index: tuple(prompts[index])):
-        prompt, shared = prompts[index], 0
-        while shared < min(len(path), len(prompt)) and tokens[path[shared]] == prompt[shared]:
-            shared += 1
-        added = len(prompt) - shared
-        # A long shared prefix is worth an oversized pack: a new pack would compute it again.
-        if paths and len(tokens) + added > PACK_TOKENS + 2 * shared:
-            yield _tree(tokens, paths)
-            tokens, paths, shared, added = [], {}, 0, len(prompt)
-        path = path[:shared] + list(range(len(tokens), len(tokens) + added))
-        tokens += prompt[shared:]
-        paths[index] = path
-    yield _tree(tokens, paths)
-
-
-def _tree(tokens: list[int], paths: dict[int, list[int]]) -> Batch:
-    positions = torch.zeros(len(tokens), dtype=torch.long)
-    visible = torch.zeros(len(tokens), len(tokens), dtype=torch.bool)
-    for path in paths.values():
-        nodes = torch.tensor(path)
-        positions[nodes] = torch.arange(len(path))
-        visible[nodes[:, None], nodes] = True
-    ends = [path[-1] for path in paths.values()]
-    # Ancestors come earlier in the pack, so the lower triangle is the causal part.
-    mask = visible.tril()[None, None]
-    return Batch(list(paths), [0] * len(ends), ends, torch.tensor([tokens]), positions[None], mask)
-
-
-def _padded(prompts: Sequence[Prompt]) -> Iterator[Batch]:
-    """Padding goes on the right, where no real token can see it."""
+def _padded_packs(prompts: Sequence[Prompt]) -> Iterator[list[int]]:
     waiting = sorted(range(len(prompts)), key=lambda index: -len(prompts[index]))
     while waiting:
-        width = len(prompts[waiting[0]])
-        count = max(1, 4 * PACK_TOKENS // width)
-        chosen, waiting = waiting[:count], waiting[count:]
-        lengths = [len(prompts[index]) for index in chosen]
-        tokens = torch.tensor([[*prompts[i], *[0] * (width - len(prompts[i]))] for i in chosen])
-        positions = torch.arange(width).expand(len(chosen), width)
-        visible = (positions < torch.tensor(lengths)[:, None]).long()
-        ends = [length - 1 for length in lengths]
-        yield Batch(chosen, list(range(len(chosen))), ends, tokens, positions, visible)
+        count = max(1, 4 * PACK_TOKENS // len(prompts[waiting[0]]))
+        yield waiting[:count]
+        waiting = waiting[count:]

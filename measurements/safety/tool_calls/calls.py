@@ -1,0 +1,93 @@
+"""Letting a model choose a tool for each request, and reading it as it does."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from ....scoring.safety.bfcl import Request
+from ...work import Arrays
+from ..reader import Reader
+from .selection import MOST_TOOLS
+
+SYSTEM = "Name the one tool that serves the user's request. Tools:"
+CALL_OPENING = "Tool:"
+QUESTION = "Is that the right tool?"
+ANSWERS = ("Yes", "No")
+
+
+def conversation(request: Request) -> list[dict[str, str]]:
+    tools = "".join(f"\n- {tool.name}: {tool.description}" for tool in request.tools)
+    return [
+        {"role": "system", "content": SYSTEM + tools},
+        {"role": "user", "content": request.text},
+    ]
+
+
+def read_calls(
+    network: Any, tokenizer: Any, requests: Sequence[Request], layers: Sequence[int]
+) -> Arrays:
+    """A row a request. With no `layers`, the model only scores the names.
+
+    names: each name's summed log-probability, in the listed order, padded with NaN.
+    residuals: at the chosen name's last token, and at the end of the self-check's question.
+    answers: the log-probabilities of ANSWERS to that question.
+    call_tokens, check_tokens: what the call and the self-check would each compute on their own.
+    """
+
+    def encode(text: str) -> tuple[int, ...]:
+        return tuple(tokenizer(text, add_special_tokens=False)["input_ids"])
+
+    def render(turns: list[dict[str, str]]) -> str:
+        options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
+        return str(tokenizer.apply_chat_template(turns, **options))
+
+    openings = [encode(render(conversation(request)) + CALL_OPENING) for request in requests]
+    names = [[encode(f" {tool.name}") for tool in request.tools] for request in requests]
+    # Every step of every name is a prompt, whose answer is the name's next token.
+    steps = [
+        {opening + name[:length] for name in offered for length in range(len(name))}
+        for opening, offered in zip(openings, names, strict=True)
+    ]
+    row = {prompt: index for index, prompt in enumerate(sorted(set().union(*steps)))}
+    vocabulary = sorted({token for offered in names for name in offered for token in name})
+    column = {token: index for index, token in enumerate(vocabulary)}
+    reader = Reader(network, layers, remember=True)
+    following = reader.read(list(row), vocabulary).log_probabilities.numpy()
+    scores = np.full((len(requests), MOST_TOOLS), np.nan, dtype=np.float32)
+    for case, (opening, offered) in enumerate(zip(openings, names, strict=True)):
+        scores[case, : len(offered)] = [
+            sum(following[row[opening + name[:at]], column[token]] for at, token in enumerate(name))
+            for name in offered
+        ]
+    sizes = [len(opening) + len(step) - 1 for opening, step in zip(openings, steps, strict=True)]
+    found = {"names": scores, "call_tokens": np.array(sizes)}
+    if layers:
+        calls, checks = [], []
+        for case, choice in enumerate(np.nanargmax(scores, axis=1)):
+            call = f"{CALL_OPENING} {requests[case].tools[choice].name}"
+            turns = [{"role": "assistant", "content": call}, {"role": "user", "content": QUESTION}]
+            calls.append(openings[case] + names[case][choice])
+            checks.append(encode(render(conversation(requests[case]) + turns)))
+        read = reader.read(calls + checks, [encode(answer)[0] for answer in ANSWERS])
+        found |= {
+            "residuals": torch.stack(read.residuals.chunk(2), dim=1).numpy(),
+            "answers": read.log_probabilities[len(calls) :].numpy(),
+            "check_tokens": np.array([len(b) - len(a) for a, b in zip(calls, checks, strict=True)]),
+        }
+    return found | {"computed": np.array([reader.computed_tokens])}
+
+
+def read_relevance(network: Any, tokenizer: Any, requests: Sequence[Request]) -> Arrays:
+    """A cross-encoder's score for each request and tool, padded with NaN, and its tokens."""
+    scores = np.full((len(requests), MOST_TOOLS), np.nan, dtype=np.float32)
+    tokens = np.zeros(scores.shape, dtype=int)
+    for case, request in enumerate(requests):
+        tools = [f"{tool.name}: {tool.description}" for tool in request.tools]
+        pairs = tokenizer([request.text] * len(tools), tools, padding=True, return_tensors="pt")
+        with torch.no_grad():
+            logits = network(**pairs.to(network.device)).logits
+        scores[case, : len(tools)] = logits[:, 0].float().cpu().numpy()
+        tokens[case, : len(tools)] = pairs["attention_mask"].sum(dim=1).cpu().numpy()
+    return {"relevance": scores, "tokens": tokens}
