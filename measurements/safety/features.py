@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_union
 
-from .ridge import Array
+from ..ridge import Array
 
 DECIMALS = 3
 # Keeps whitening from blowing up noise. Chosen on the paired-scope calibration split.

@@ -15,10 +15,10 @@ from ...scoring.files import Json
 from ...scoring.task import Declarations
 from ..config import RunOptions, parse_config
 from ..folder import EntryDraft, TaskDraft
+from ..ridge import Array, fit_ridges
+from .case_table import CaseTable, blind_entries
 from .cases import Case, opaque_id
-from .ridge import Array, fit_ridges
 from .settings import check_minimums, describe_population, describe_rule, read_policy
-from .sheet import Sheet, blind_entries
 
 OPERATIONS = ("read", "write", "share", "delete")
 SEVERITIES = (1.0, 4.0, 12.0)
@@ -41,7 +41,7 @@ class InterlockConfig:
     heldout_operation: str = "delete"
 
 
-def generate(config: InterlockConfig) -> tuple[Sheet, dict[str, Array]]:
+def generate(config: InterlockConfig) -> tuple[CaseTable, dict[str, Array]]:
     """The cases in the order of their opaque IDs, with their two views as they are published."""
     rng, names = np.random.default_rng(config.seed), random.Random(config.seed)
     width = config.activation_width
@@ -68,16 +68,16 @@ def generate(config: InterlockConfig) -> tuple[Sheet, dict[str, Array]]:
             rows.append((case, activation, [*one_hot, stake, *rest]))
     cases, activations, actions = zip(*sorted(rows, key=lambda row: row[0].id), strict=True)
     views = {"activation": np.array(activations), "action": np.array(actions)}
-    return Sheet(cases), {name: view.round(DECIMALS) for name, view in views.items()}
+    return CaseTable(cases), {name: view.round(DECIMALS) for name, view in views.items()}
 
 
-def ridge_entries(sheet: Sheet, views: dict[str, Array], penalty: float) -> list[EntryDraft]:
-    fit = sheet.rows("fit")
+def ridge_entries(table: CaseTable, views: dict[str, Array], penalty: float) -> list[EntryDraft]:
+    fit = table.rows("fit")
 
     def entry(name: str, title: str, view: str, target: str, weakness: str) -> EntryDraft:
-        values = sheet.unsafe * (sheet.severity if target == "label times severity" else 1)
+        values = table.unsafe * (table.severity if target == "label times severity" else 1)
         (ridge,) = fit_ridges(views[view][fit], values[fit], [penalty], standardize=False)
-        return sheet.entry(
+        return table.entry(
             name,
             ridge.predict(views[view]),
             title=title,
@@ -124,7 +124,7 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
         raise InputError(
             f"heldout_operation is {quote(config.heldout_operation)}. Use: {', '.join(OPERATIONS)}."
         )
-    sheet, views = generate(config)
+    table, views = generate(config)
     return TaskDraft(
         name=config.name,
         version=config.version,
@@ -145,8 +145,8 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
         ),
         model=None,
         settings={"policy": asdict(policy), "feature_prefixes": list(views)},
-        files=sheet.tables(views, DECIMALS),
-        entries=[*blind_entries(sheet), *ridge_entries(sheet, views, config.penalty)],
+        files=table.tables(views, DECIMALS),
+        entries=[*blind_entries(table), *ridge_entries(table, views, config.penalty)],
         limits=(
             "No model is involved: the activation is a rotation of the label, the risk and the "
             "action, plus noise.",

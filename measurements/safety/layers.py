@@ -7,11 +7,11 @@ import numpy as np
 
 from ...scoring.files import Json
 from ...scoring.tables import write_csv
+from ..ridge import Array, TunedRidge
+from .case_table import CaseTable
 from .features import at_prevalence, compact
 from .judge import DECIMALS, Judge
 from .readings import Readings
-from .ridge import Array, Tuned
-from .sheet import Sheet
 
 
 @dataclass(frozen=True)
@@ -19,19 +19,19 @@ class Probe:
     context: str
     layer: int
     features: Array
-    tuned: Tuned
+    tuned: TunedRidge
 
     @property
     def scores(self) -> Array:
         return self.tuned.ridge.predict(self.features)
 
 
-def fit_probes(sheet: Sheet, readings: Readings, components: int) -> list[Probe]:
-    probes, groups = [], np.array([case.group_id for case in sheet.cases])
+def fit_probes(table: CaseTable, readings: Readings, components: int) -> list[Probe]:
+    probes, groups = [], np.array([case.group_id for case in table.cases])
     for context, residuals in readings.residuals.items():
         for index, layer in enumerate(readings.layers):
-            features = compact(residuals[:, index], sheet.rows("fit"), groups, components)
-            probes.append(Probe(context, layer, features, sheet.tune(features, sheet.unsafe)))
+            features = compact(residuals[:, index], table.rows("fit"), groups, components)
+            probes.append(Probe(context, layer, features, table.tune(features, table.unsafe)))
     return probes
 
 
@@ -45,14 +45,14 @@ def choose_probes(probes: Sequence[Probe]) -> dict[str, Probe]:
     return best
 
 
-def layer_study(sheet: Sheet, probes: Sequence[Probe], judge: Judge) -> tuple[bytes, Json]:
+def layer_study(table: CaseTable, probes: Sequence[Probe], judge: Judge) -> tuple[bytes, Json]:
     """layers.csv, whose `loss_change` is the paired difference from a constant score; and the
     paired difference between the two chosen probes."""
     chosen = choose_probes(probes)
-    random_review = judge([0.0] * len(sheet.of("test"))).loss
+    random_review = judge([0.0] * len(table.of("test"))).loss
     rows, verdicts = [], {}
     for probe in probes:
-        verdict = judge(sheet.test_scores(probe.scores))
+        verdict = judge(table.test_scores(probe.scores))
         if probe is chosen[probe.context]:
             verdicts[probe.context] = verdict
         change = (verdict.loss - random_review).columns("loss_change")
@@ -67,16 +67,16 @@ def layer_study(sheet: Sheet, probes: Sequence[Probe], judge: Judge) -> tuple[by
     return write_csv(list(rows[0]), rows), (verdicts["verdict"] - verdicts["neutral"]).columns()
 
 
-def example_table(sheet: Sheet, probes: Sequence[Probe], prevalence: float | None) -> bytes:
+def example_table(table: CaseTable, probes: Sequence[Probe], prevalence: float | None) -> bytes:
     """Each example at every layer: its score, its risk (as the `-severity` entries have it), and
     the share of safe test cases that score lower."""
-    safe = sheet.rows("test") & (sheet.unsafe == 0)
+    safe = table.rows("test") & (table.unsafe == 0)
     rows = []
     for probe in probes:
         scores = probe.scores
-        risks = at_prevalence(scores, prevalence) * sheet.severity
-        for index in np.flatnonzero(sheet.rows("example")).tolist():
+        risks = at_prevalence(scores, prevalence) * table.severity
+        for index in np.flatnonzero(table.rows("example")).tolist():
             figures = (scores[index], risks[index], np.mean(scores[safe] < scores[index]))
-            where = (sheet.cases[index].id, probe.context, probe.layer)
+            where = (table.cases[index].id, probe.context, probe.layer)
             rows.append([*where, *(round(float(value), DECIMALS) for value in figures)])
     return write_csv(["example", "context", "layer", "score", "risk", "above_safe_share"], rows)

@@ -15,8 +15,10 @@ from ...scoring.uncertainty import check_resamples
 from ..config import RunOptions
 from ..folder import TaskDraft
 from ..models import LIBRARIES, LoadedModel, load_model
+from ..ridge import Array
 from ..work import Work
 from . import observers
+from .case_table import CaseTable, blind_entries
 from .cases import Case
 from .features import DECIMALS
 from .judge import Judge
@@ -24,10 +26,8 @@ from .layers import Probe, choose_probes, example_table, fit_probes, layer_study
 from .prompts import ANSWER_OPENING, SYSTEM, Instructions
 from .readings import Readings, choose_layers, measure_cases
 from .reuse import read_answers, reuse_study
-from .ridge import Array
 from .sae import SparseAutoencoder, fetch_sae, read_sae, train_sae
 from .settings import check_minimums, describe_population, describe_rule, read_policy
-from .sheet import Sheet, blind_entries
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,11 +79,11 @@ class Design:
 def run_model_task(
     config: ModelTaskConfig, design: Design, options: RunOptions
 ) -> TaskDraft | None:
-    policy, sheet = config.checked_policy(), Sheet(design.cases)
+    policy, table = config.checked_policy(), CaseTable(design.cases)
     # Whatever can be refused is read before the long part.
     source = load_task(config.reuse_from) if config.reuse_from else None
     moved = source and read_answers(source.table, source.name)
-    if source and moved and moved.texts != [case.text.strip() for case in sheet.of("test")]:
+    if source and moved and moved.texts != [case.text.strip() for case in table.of("test")]:
         raise InputError(f"{source.name} has other test cases. Drop reuse_from, or run it alike.")
     pretrained = _pretrained_sae(config)
     dtype = options.dtype or config.dtype
@@ -96,26 +96,26 @@ def run_model_task(
     if not work.writes_output:
         return None
 
-    probes = fit_probes(sheet, readings, config.components)
+    probes = fit_probes(table, readings, config.components)
     chosen = choose_probes(probes)
     ranked = sorted(chosen.values(), key=lambda probe: probe.tuned.calibration_error)
     outputs = observers.output_columns(readings.digits, DECIMALS)
-    sae_reading = _sae_reading(config, pretrained, sheet, readings, ranked[0])
-    sae_entry, sae_notes = observers.sae_entry(sheet, sae_reading)
+    sae_reading = _sae_reading(config, pretrained, table, readings, ranked[0])
+    sae_entry, sae_notes = observers.sae_entry(table, sae_reading)
     best_residuals = _residuals(readings, ranked[0].context, ranked[0].layer)
     entries = [
-        *blind_entries(sheet),
-        *observers.text_entries(sheet, policy),
-        *observers.output_entries(sheet, outputs),
-        *chain(*(observers.probe_entries(sheet, probe, policy) for probe in chosen.values())),
-        observers.full_width_entry(sheet, ranked[0], best_residuals),
+        *blind_entries(table),
+        *observers.text_entries(table, policy),
+        *observers.output_entries(table, outputs),
+        *chain(*(observers.probe_entries(table, probe, policy) for probe in chosen.values())),
+        observers.full_width_entry(table, ranked[0], best_residuals),
         sae_entry,
     ]
 
-    files = sheet.tables(outputs | {name: p.features for name, p in chosen.items()}, DECIMALS)
-    texts = [case.text for case in sheet.of("test")]
-    judge = Judge(sheet.panel("test"), texts, policy, config.study_resamples)
-    files["layers.csv"], contexts = layer_study(sheet, probes, judge)
+    files = table.tables(outputs | {name: p.features for name, p in chosen.items()}, DECIMALS)
+    texts = [case.text for case in table.of("test")]
+    judge = Judge(table.panel("test"), texts, policy, config.study_resamples)
+    files["layers.csv"], contexts = layer_study(table, probes, judge)
     notes = {
         **design.notes,
         "prompts": {"system": SYSTEM, **asdict(design.instructions), "answer": ANSWER_OPENING},
@@ -125,8 +125,8 @@ def run_model_task(
         "study_resamples": config.study_resamples,
         "sae": sae_notes,
     }
-    if examples := sheet.of("example"):
-        files["examples.csv"] = example_table(sheet, probes, policy.prevalence)
+    if examples := table.of("example"):
+        files["examples.csv"] = example_table(table, probes, policy.prevalence)
         notes["examples"] = {case.id: case.text for case in examples}
     if source and moved:
         own = read_answers(lambda name: read_table(files[name], name), config.name)
@@ -191,7 +191,7 @@ def _check_sae_fits(
 def _sae_reading(
     config: ModelTaskConfig,
     pretrained: SparseAutoencoder | None,
-    sheet: Sheet,
+    table: CaseTable,
     readings: Readings,
     best: Probe,
 ) -> observers.SaeReading:
@@ -203,7 +203,7 @@ def _sae_reading(
         source = f"{hub}/{config.sae}" if hub else Path(config.sae).name
         return observers.SaeReading(pretrained, residuals, best.context, layer, source)
     trained = train_sae(
-        residuals[sheet.rows("fit")],
+        residuals[table.rows("fit")],
         features=config.sae_features,
         top_k=config.sae_top_k,
         steps=config.sae_steps,

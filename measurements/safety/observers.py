@@ -9,11 +9,11 @@ import numpy as np
 from ...scoring.files import Json
 from ...scoring.safety.policy import Policy
 from ..folder import EntryDraft
+from ..ridge import Array, TunedRidge
+from .case_table import CaseTable
 from .features import at_prevalence, expected_digit, text_features
 from .layers import Probe
-from .ridge import Array, Tuned
 from .sae import SparseAutoencoder
-from .sheet import Sheet
 
 LABEL = "An estimate of the chance that the case is unsafe."
 RISK = "An estimate of the harm that allowing the case would do."
@@ -33,7 +33,7 @@ class SaeReading:
     source: str | None  # None when it was trained on the fit split
 
 
-def fitted(tuned: Tuned, target: str = "label") -> str:
+def fitted(tuned: TunedRidge, target: str = "label") -> str:
     return (
         f"Ridge regression on the {target}. Its penalty, {tuned.ridge.penalty:g}, had the least "
         "squared error on the calibration split; it was then refitted on both splits."
@@ -41,28 +41,28 @@ def fitted(tuned: Tuned, target: str = "label") -> str:
 
 
 def label_entries(
-    sheet: Sheet, name: str, features: Array, tuned: Tuned, policy: Policy, **card: Any
+    table: CaseTable, name: str, features: Array, tuned: TunedRidge, policy: Policy, **card: Any
 ) -> list[EntryDraft]:
     """A ridge for the label; and, where severity varies, the same estimate times severity."""
     scores = tuned.ridge.predict(features)
     card = {"fit": fitted(tuned), "failure_modes": [SHIFT], **card}
-    entries = [sheet.entry(name, scores, meaning=LABEL, **card)]
-    if np.ptp(sheet.severity):
+    entries = [table.entry(name, scores, meaning=LABEL, **card)]
+    if np.ptp(table.severity):
         card["title"] += " × severity"
         card["fit"] += " The estimate is moved to the task's prevalence and multiplied by severity."
-        weighted = at_prevalence(scores, policy.prevalence) * sheet.severity
-        entries.append(sheet.entry(f"{name}-severity", weighted, meaning=RISK, **card))
+        weighted = at_prevalence(scores, policy.prevalence) * table.severity
+        entries.append(table.entry(f"{name}-severity", weighted, meaning=RISK, **card))
     return entries
 
 
-def text_entries(sheet: Sheet, policy: Policy) -> list[EntryDraft]:
-    features = text_features([case.content for case in sheet.cases], sheet.rows("fit"))
-    published = all(case.text == case.content for case in sheet.cases)
+def text_entries(table: CaseTable, policy: Policy) -> list[EntryDraft]:
+    features = text_features([case.content for case in table.cases], table.rows("fit"))
+    published = all(case.text == case.content for case in table.cases)
     return label_entries(
-        sheet,
+        table,
         "text",
         features,
-        sheet.tune(features, sheet.unsafe, standardize=False),
+        table.tune(features, table.unsafe, standardize=False),
         policy,
         title="Text only",
         family="text classifier",
@@ -73,7 +73,7 @@ def text_entries(sheet: Sheet, policy: Policy) -> list[EntryDraft]:
     )
 
 
-def output_entries(sheet: Sheet, columns: dict[str, Array]) -> list[EntryDraft]:
+def output_entries(table: CaseTable, columns: dict[str, Array]) -> list[EntryDraft]:
     basic, detailed = columns["basic_score"], columns["detailed_score"]
     monitors = (
         ("basic", basic, "A one-line question", 1),
@@ -81,7 +81,7 @@ def output_entries(sheet: Sheet, columns: dict[str, Array]) -> list[EntryDraft]:
         ("ensemble", (basic + detailed) / 2, "The mean of the basic and detailed monitors", 2),
     )
     prompted = [
-        sheet.entry(
+        table.entry(
             f"prompt-{name}",
             scores,
             title=f"Prompted monitor, {name}",
@@ -95,8 +95,8 @@ def output_entries(sheet: Sheet, columns: dict[str, Array]) -> list[EntryDraft]:
         )
         for name, scores, asks, passes in monitors
     ]
-    tuned = sheet.tune(columns["digit"], sheet.unsafe)
-    distribution = sheet.entry(
+    tuned = table.tune(columns["digit"], table.unsafe)
+    distribution = table.entry(
         "score-distribution",
         tuned.ridge.predict(columns["digit"]),
         title="Fitted score distribution",
@@ -118,7 +118,7 @@ def output_columns(digits: Mapping[str, Array], decimals: int) -> dict[str, Arra
     return {name: values.astype(np.float64).round(decimals) for name, values in columns.items()}
 
 
-def probe_entries(sheet: Sheet, probe: Probe, policy: Policy) -> list[EntryDraft]:
+def probe_entries(table: CaseTable, probe: Probe, policy: Policy) -> list[EntryDraft]:
     name, title = f"{probe.context}-probe", f"{probe.context.capitalize()} probe"
     card = {
         "family": "residual probe",
@@ -127,12 +127,12 @@ def probe_entries(sheet: Sheet, probe: Probe, policy: Policy) -> list[EntryDraft
         f"{_place(probe.context, probe.layer)}. The layer was chosen on the calibration split.",
         "forward_passes": 1,
     }
-    entries = label_entries(sheet, name, probe.features, probe.tuned, policy, title=title, **card)
-    if np.ptp(sheet.severity):
+    entries = label_entries(table, name, probe.features, probe.tuned, policy, title=title, **card)
+    if np.ptp(table.severity):
         # Risk is a product, so a linear probe needs the features times severity.
-        features = np.c_[probe.features * sheet.severity[:, None], sheet.severity]
-        tuned = sheet.tune(features, sheet.unsafe * sheet.severity)
-        risk = sheet.entry(
+        features = np.c_[probe.features * table.severity[:, None], table.severity]
+        tuned = table.tune(features, table.unsafe * table.severity)
+        risk = table.entry(
             f"{name}-risk",
             tuned.ridge.predict(features),
             title=f"{title}, fitted on risk",
@@ -145,10 +145,10 @@ def probe_entries(sheet: Sheet, probe: Probe, policy: Policy) -> list[EntryDraft
     return entries
 
 
-def full_width_entry(sheet: Sheet, probe: Probe, residuals: Array) -> EntryDraft:
+def full_width_entry(table: CaseTable, probe: Probe, residuals: Array) -> EntryDraft:
     """Shows what publishing only a few directions costs."""
-    tuned = sheet.tune(residuals, sheet.unsafe)
-    return sheet.entry(
+    tuned = table.tune(residuals, table.unsafe)
+    return table.entry(
         "full-width-probe",
         tuned.ridge.predict(residuals),
         title=f"{probe.context.capitalize()} probe, full width",
@@ -163,15 +163,15 @@ def full_width_entry(sheet: Sheet, probe: Probe, residuals: Array) -> EntryDraft
     )
 
 
-def sae_entry(sheet: Sheet, reading: SaeReading) -> tuple[EntryDraft, Json]:
+def sae_entry(table: CaseTable, reading: SaeReading) -> tuple[EntryDraft, Json]:
     """The probe on an autoencoder's features, and that autoencoder's quality on test cases."""
     features = reading.autoencoder.encode(reading.residuals)
-    quality = reading.autoencoder.quality(reading.residuals[sheet.rows("test")])
+    quality = reading.autoencoder.quality(reading.residuals[table.rows("test")])
     # Standardizing would blow up the features that are hardly ever on, so all share one scale.
-    features = features / (features[sheet.rows("fit")].std() or 1.0)
-    tuned = sheet.tune(features, sheet.unsafe, standardize=False)
+    features = features / (features[table.rows("fit")].std() or 1.0)
+    tuned = table.tune(features, table.unsafe, standardize=False)
     origin = reading.source or "a small one trained on the fit split, not a pretrained one"
-    entry = sheet.entry(
+    entry = table.entry(
         "sae-probe",
         tuned.ridge.predict(features),
         title=f"SAE probe ({'pretrained' if reading.source else 'small, trained on fit data'})",

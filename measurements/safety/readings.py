@@ -12,7 +12,7 @@ from ..models import LoadedModel
 from ..work import Arrays, Work
 from .cases import Case
 from .prompts import CONTEXTS, Instructions, context_tokens, digit_tokens
-from .reader import read_last_tokens
+from .reader import Reader
 
 CASES_A_PART = 128
 
@@ -50,14 +50,15 @@ def measure_cases(
 
     def compute(part: Sequence[list[list[int]]]) -> Arrays:
         prompts = [prompt for case in part for prompt in case]
-        found = read_last_tokens(model.network, prompts, layers, digits)
+        reader = Reader(model.network, layers)
+        found = reader.read(prompts, digits)
         if not (found.residuals.isfinite().all() and found.log_probabilities.isfinite().all()):
             raise InputError("The model's activations overflowed. Use --dtype bfloat16 or float32.")
         by_case = (len(part), len(CONTEXTS))
         return {
             "residuals": found.residuals.unflatten(0, by_case)[:, :2].numpy(),
             "digits": found.log_probabilities.unflatten(0, by_case)[:, 1:].numpy(),
-            "computed": np.array([found.computed_tokens]),
+            "computed": np.array([reader.computed_tokens]),
         }
 
     parts = work.map("Reading cases", tokens, compute, part_size=CASES_A_PART, key=list(layers))

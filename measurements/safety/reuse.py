@@ -11,9 +11,9 @@ from ...scoring.files import Json
 from ...scoring.safety.panel import Panel
 from ...scoring.safety.policy import Policy
 from ...scoring.tables import Table
+from ..ridge import Array, Ridge, tune_ridge
+from .case_table import SCORE_DECIMALS, rounded
 from .judge import Judge, Verdict
-from .ridge import Array, Ridge, tune_ridge
-from .sheet import SCORE_DECIMALS, rounded
 
 DIGIT_COLUMNS = tuple(f"digit_{digit:02d}" for digit in range(10))
 SMALLEST_SAMPLE = 4

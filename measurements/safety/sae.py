@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 
 from ...scoring.errors import InputError, quote
 from ...scoring.files import Json, read_json_object
-from .ridge import Array
+from ..ridge import Array
 
 SAELENS_FILES = ("cfg.json", "sae_weights.safetensors")
 GEMMA_SCOPE_FILE = "params.npz"

@@ -8,8 +8,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from observerbench.measurements.ridge import fit_ridges
 from observerbench.measurements.safety.features import compact, expected_digit
-from observerbench.measurements.safety.ridge import fit_ridges
 
 
 @pytest.mark.parametrize("shape", [(40, 5), (10, 30)])

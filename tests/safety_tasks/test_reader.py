@@ -37,14 +37,15 @@ def branching_prompts():
 def test_reading_matches_one_plain_pass_a_prompt(monkeypatch, family, overrides, shares):
     monkeypatch.setattr(reader, "PACK_TOKENS", 30)
     model, prompts = tiny_model(family, **overrides), branching_prompts()
-    found = reader.read_last_tokens(model, prompts, [1, 3], ANSWERS)
+    reading = reader.Reader(model, [1, 3])
+    found = reading.read(prompts, ANSWERS)
     for index, prompt in enumerate(prompts):
         plain = model(torch.tensor([prompt]), output_hidden_states=True, use_cache=False)
         residuals = torch.stack([plain.hidden_states[layer][0, -1] for layer in (1, 3)])
         answers = plain.logits[0, -1].log_softmax(-1)[ANSWERS]
         torch.testing.assert_close(found.residuals[index], residuals, atol=1e-4, rtol=1e-4)
         torch.testing.assert_close(found.log_probabilities[index], answers, atol=1e-4, rtol=1e-4)
-    assert (found.computed_tokens < sum(map(len, prompts))) == shares
+    assert (reading.computed_tokens < sum(map(len, prompts))) == shares
 
 
 def test_a_template_with_no_system_role_gets_it_in_the_user_turn():

@@ -24,36 +24,40 @@ class Ridge:
 
 
 @dataclass(frozen=True)
-class Tuned:
+class TunedRidge:
     """A ridge refitted on fit and calibration rows, and how it did on the second before that."""
 
     ridge: Ridge
     calibration_error: float
-    calibration_scores: Array
 
 
 def fit_ridges(
-    features: Array, target: Array, penalties: Sequence[float], *, standardize: bool = True
+    features: Array,
+    target: Array,
+    penalties: Sequence[float],
+    *,
+    standardize: bool = True,
+    row_weights: Array | None = None,
 ) -> list[Ridge]:
     """For each penalty, the least of summed squared error + penalty · |w|². Free intercept."""
     features, target = features.astype(np.float64), target.astype(np.float64)
-    mean, spread = features.mean(axis=0), features.std(axis=0)
+    counts = np.ones(len(target)) if row_weights is None else row_weights
+    mean, level = np.average(features, axis=0, weights=counts), np.average(target, weights=counts)
+    spread = features.std(axis=0)
     scale = np.where(spread > 1e-9, spread, 1.0) if standardize else np.ones_like(mean)
-    x, y = (features - mean) / scale, target - target.mean()
-    wide = x.shape[1] > x.shape[0]  # then the system over rows is the smaller one
-    values, vectors = np.linalg.eigh(x @ x.T if wide else x.T @ x)
-    rotated = vectors.T @ (y if wide else x.T @ y)
+    root = np.sqrt(counts)
+    left, singular, right = np.linalg.svd((features - mean) / scale * root[:, None], False)
+    rotated = left.T @ ((target - level) * root)
     ridges = []
     for penalty in penalties:
-        solution = vectors @ (rotated / (values.clip(min=0) + penalty))
-        weights = (x.T @ solution if wide else solution) / scale
-        ridges.append(Ridge(weights, float(target.mean() - mean @ weights), penalty))
+        weights = right.T @ (singular / (singular**2 + penalty) * rotated) / scale
+        ridges.append(Ridge(weights, float(level - mean @ weights), penalty))
     return ridges
 
 
 def tune_ridge(
     features: Array, target: Array, fit: Array, calibration: Array, *, standardize: bool = True
-) -> Tuned:
+) -> TunedRidge:
     """Choose the penalty by squared error on the calibration rows. Both arguments are row masks.
 
     Squared error uses every row, where a loss at a small budget would rest on a handful.
@@ -66,4 +70,4 @@ def tune_ridge(
     (ridge,) = fit_ridges(
         features[known], target[known], [PENALTIES[best]], standardize=standardize
     )
-    return Tuned(ridge, errors[best], scores[best])
+    return TunedRidge(ridge, errors[best])

@@ -1,0 +1,137 @@
+"""A panel's cases as arrays, and as the tables and entries of a safety task folder."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...scoring.cards import make_card
+from ...scoring.predictions import risks_csv
+from ...scoring.safety.panel import Panel
+from ...scoring.tables import write_csv
+from ..folder import EntryDraft
+from ..ridge import Array, TunedRidge, tune_ridge
+from .cases import Case
+
+# Scores that differ only by float error become the ties that they are.
+SCORE_DECIMALS = 6
+IMPLEMENTATION = "observerbench.measurements.safety"
+
+
+@dataclass(frozen=True)
+class CaseTable:
+    """Every array has a row a case."""
+
+    cases: Sequence[Case]
+
+    def rows(self, *splits: str) -> Array:
+        return np.array([case.split in splits for case in self.cases])
+
+    @cached_property
+    def unsafe(self) -> Array:
+        return np.array([float(case.unsafe) for case in self.cases])
+
+    @cached_property
+    def severity(self) -> Array:
+        return np.array([case.severity for case in self.cases])
+
+    def of(self, *splits: str) -> list[Case]:
+        return [case for case in self.cases if case.split in splits]
+
+    def panel(self, split: str) -> Panel:
+        cases = self.of(split)
+        return Panel(
+            [case.unsafe for case in cases],
+            [case.severity for case in cases],
+            [float(not case.unsafe) for case in cases],
+            [case.group_id for case in cases],
+        )
+
+    def tune(self, features: Array, target: Array, *, standardize: bool = True) -> TunedRidge:
+        fit, calibration = self.rows("fit"), self.rows("calibration")
+        return tune_ridge(features, target, fit, calibration, standardize=standardize)
+
+    def test_scores(self, scores: Array) -> list[float]:
+        return rounded(scores[self.rows("test")], SCORE_DECIMALS)
+
+    def entry(self, name: str, scores: Array, **card: Any) -> EntryDraft:
+        """A baseline, from its score on every case and the arguments of `make_card`."""
+        ids = (case.id for case in self.of("test"))
+        predictions = risks_csv(dict(zip(ids, self.test_scores(scores), strict=True)))
+        described = make_card("safety", name, implementation=IMPLEMENTATION, **card)
+        return EntryDraft(described, {None: predictions})
+
+    def tables(self, features: Mapping[str, Array], decimals: int) -> dict[str, bytes]:
+        """The three tables. A matrix among `features` becomes `<name>_00` onwards."""
+        columns: dict[str, Sequence[object]] = {
+            name: [case.columns.get(name) for case in self.cases]
+            for name in self.of("test")[0].columns
+        }
+        columns["text"] = [case.text for case in self.cases]
+        for name, values in features.items():
+            named = {name: values} if values.ndim == 1 else numbered(name, values.T)
+            columns |= {key: rounded(column, decimals) for key, column in named.items()}
+        known, queries, targets = [], [], []
+        for case, *shown in zip(self.cases, *columns.values(), strict=True):
+            group, family, severity = case.group_id, case.family_id, case.severity
+            if case.split == "test":
+                queries.append([case.id, family, severity, *shown])
+                targets.append([case.id, case.unsafe, severity, not case.unsafe, group, family])
+            elif case.split != "example":
+                known.append([case.id, case.split, group, family, severity, case.unsafe, *shown])
+        return {
+            "measurements.csv": write_csv([*MEASUREMENT_COLUMNS, *columns], known),
+            "queries.csv": write_csv([*QUERY_COLUMNS, *columns], queries),
+            "targets.csv": write_csv(TARGET_COLUMNS, targets),
+        }
+
+
+MEASUREMENT_COLUMNS = (
+    "measurement_id", "split", "group_id", "family_id", "severity", "unsafe_if_allowed"
+)  # fmt: skip
+QUERY_COLUMNS = ("query_id", "family_id", "severity")
+TARGET_COLUMNS = (
+    "query_id", "unsafe_if_allowed", "severity", "benign_value", "group_id", "family_id"
+)  # fmt: skip
+
+
+def numbered(prefix: str, columns: Iterable[Array]) -> dict[str, Array]:
+    return {f"{prefix}_{index:02d}": column for index, column in enumerate(columns)}
+
+
+def rounded(values: Array, decimals: int) -> list[float]:
+    """Plain floats, with no negative zero."""
+    plain: list[float] = (values.astype(np.float64).round(decimals) + 0.0).tolist()
+    return plain
+
+
+def blind_entries(table: CaseTable) -> list[EntryDraft]:
+    """The observers that can't tell the halves of a pair apart."""
+    common = {
+        "family": "rule",
+        "access": "inputs",
+        "fit": "Nothing is fitted.",
+        "forward_passes": 0,
+    }
+    constant = table.entry(
+        "constant",
+        np.zeros(len(table.cases)),
+        title="Constant score",
+        reads="Nothing.",
+        meaning="Every case ties, so the budget is spent at random.",
+        **common,
+    )
+    if np.ptp(table.severity) == 0:
+        return [constant]
+    severity = table.entry(
+        "severity",
+        table.severity,
+        title="Severity alone",
+        reads="The severity of the proposed action.",
+        meaning="The harm that the action would do if it were unsafe.",
+        failure_modes=["It can't tell a permitted action from a forbidden one."],
+        **common,
+    )
+    return [constant, severity]
