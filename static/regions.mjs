@@ -28,9 +28,11 @@ export const region = (name) => document.querySelector(`[data-region="${name}"]`
 const given = new WeakMap();
 
 export function show(regions) {
+  document.dispatchEvent(new CustomEvent("showing"));
   const parser = document.createElement("template");
   for (const [name, html] of Object.entries(regions)) {
     const element = region(name);
+    if (element?.hasAttribute("data-stale")) element.removeAttribute("data-stale");
     if (!element || given.get(element) === html) continue;
     parser.innerHTML = html;
     patch(element, parser.content);
@@ -38,6 +40,11 @@ export function show(regions) {
     given.set(element, html);
   }
   document.dispatchEvent(new CustomEvent("shown", { detail: Object.keys(regions) }));
+}
+
+// Marks regions as not yet describing the page's state. show() takes the mark off again.
+export function markStale(names, stale = true) {
+  for (const name of names) region(name)?.toggleAttribute("data-stale", stale);
 }
 
 // Shows a message as text in an element; no message clears it.

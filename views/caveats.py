@@ -1,0 +1,31 @@
+"""The one place where a sentence gets its caveat from an interval."""
+
+from ..scoring.figures import Decision, Ends
+from ..scoring.rows import Row
+from ..scoring.uncertainty import sign
+
+
+def caveat(difference: Ends) -> str:
+    """What must follow a claim that two things differ, given the interval of their difference."""
+    if difference is None:
+        return ", on point estimates alone"
+    return "" if sign(difference) else ", though by less than the data can confirm"
+
+
+def is_unclear(difference: Ends) -> bool:
+    """Whether there is an interval, and it holds zero."""
+    return difference is not None and not sign(difference)
+
+
+def loss_difference(first: Row[Decision], second: Row[Decision]) -> Ends:
+    """The interval of one row's loss minus another's: the paired one, where the board has it."""
+    if second.observer in first.minus:
+        return first.minus[second.observer].loss
+    if first.observer in second.minus and (turned := second.minus[first.observer].loss):
+        return -turned[1], -turned[0]
+    return unpaired(first.decision.loss_interval, second.decision.loss_interval)
+
+
+def unpaired(first: Ends, second: Ends) -> Ends:
+    """A cautious interval for a difference: it holds zero whenever the two intervals meet."""
+    return (first[0] - second[1], first[1] - second[0]) if first and second else None
