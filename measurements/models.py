@@ -13,10 +13,13 @@ from torch import Tensor
 from ..scoring.errors import InputError, quote
 from ..scoring.files import Json
 from ..scoring.task import Model
+from .work import is_out_of_memory
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 LIBRARIES = ("numpy", "torch", "transformers")
+# The share of a GPU's free memory that weights may fill. The rest is for activations.
+WEIGHTS_SHARE = 0.85
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,23 @@ def choose_device(name: str) -> torch.device:
 def load_model(
     name: str, *, revision: str | None = None, device: str = "auto", dtype: str | None = None
 ) -> LoadedModel:
-    """Load a decoder model, in float32 unless told otherwise. No code from the hub is run."""
+    """Load a decoder model and its tokenizer. No code from the hub is run.
+
+    A model that is too large for one GPU is spread over all of them, layer by layer.
+
+    Args:
+        name: A name on the Hugging Face hub, or a folder written by `save_pretrained`.
+        revision: The hub's commit, branch or tag; by default the latest.
+        device: `auto` (CUDA, then MPS, then the CPU), `cpu`, `cuda` or `mps`.
+        dtype: `float32` (the default), `bfloat16` or `float16`.
+
+    Returns:
+        The frozen `network` and its `tokenizer`.
+
+    Example:
+        >>> load_model("openai-community/gpt2", device="cpu").device_name
+        'cpu, float32'
+    """
     dtype = dtype or "float32"
     if dtype not in DTYPES:
         raise InputError(f"--dtype is {quote(dtype)}. Use: {', '.join(DTYPES)}.")
@@ -68,24 +87,27 @@ def load_model(
     folder = Path(name).expanduser()
     local = folder.is_dir()
     if not local and (folder.is_absolute() or name.startswith(".")):
-        raise _load_failure(name, ValueError("There is no such folder."))
+        raise _load_failure(name, "There is no such folder.")
     source = str(folder) if local else name
     where: Json = {"revision": None if local else revision or None, "trust_remote_code": False}
     library: Any = transformers
     library.logging.disable_progress_bar()
     try:
+        spread = _spread_over_gpus(source, where, DTYPES[dtype]) if target.type == "cuda" else {}
         network, report = library.AutoModelForCausalLM.from_pretrained(
-            source, dtype=DTYPES[dtype], output_loading_info=True, **where
+            source, dtype=DTYPES[dtype], output_loading_info=True, **where, **spread
         )
         tokenizer = library.AutoTokenizer.from_pretrained(source, **where)
-        network = network.to(target).eval().requires_grad_(False)
+        network = (network if spread else network.to(target)).eval().requires_grad_(False)
     except Exception as error:  # the hub, safetensors and tokenizers each raise their own kinds
-        raise _load_failure(name, error) from error
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        full = f"It does not fit in memory. {memory_advice(DTYPES[dtype])}"
+        raise _load_failure(name, cause, full if is_out_of_memory(error) else "") from error
     # transformers fills in what is absent, with random weights or an empty vocabulary.
     if missing := sorted(report["missing_keys"]):
-        raise _load_failure(name, ValueError(f"It has no weights for {missing[0]}."))
+        raise _load_failure(name, f"It has no weights for {missing[0]}.")
     if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise _load_failure(name, ValueError("It has no tokenizer files."))
+        raise _load_failure(name, "It has no tokenizer files.")
     if local:
         record, weights = Model(folder.resolve().name), _folder_state(folder)
     else:
@@ -95,6 +117,11 @@ def load_model(
         "arithmetic": [target.type, dtype, torch.__version__, transformers.__version__],
     }
     return LoadedModel(network, tokenizer, record, identity)
+
+
+def memory_advice(dtype: torch.dtype) -> str:
+    """What to try when memory runs out in this precision."""
+    return f"Try {'--dtype bfloat16, or ' if dtype == torch.float32 else ''}a larger device."
 
 
 def pad_left(sequences: Sequence[Sequence[int]], device: torch.device) -> dict[str, Tensor]:
@@ -110,6 +137,21 @@ def pad_left(sequences: Sequence[Sequence[int]], device: torch.device) -> dict[s
     }
 
 
+def _spread_over_gpus(source: str, where: Json, dtype: torch.dtype) -> Json:
+    """The arguments that load the model across every GPU; none if it is to have only one."""
+    gpus = range(torch.cuda.device_count())
+    if len(gpus) < 2 or int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        return {}
+    library: Any = transformers
+    config = library.AutoConfig.from_pretrained(source, **where)
+    with torch.device("meta"):
+        size = library.AutoModelForCausalLM.from_config(config).num_parameters() * dtype.itemsize
+    room = {gpu: int(torch.cuda.mem_get_info(gpu)[0] * WEIGHTS_SHARE) for gpu in gpus}
+    if size > sum(room.values()):
+        raise MemoryError(f"Its weights take {size / 1e9:.0f} GB, more than {len(gpus)} GPUs hold.")
+    return {} if size <= room[0] else {"device_map": "auto", "max_memory": room}
+
+
 def _commit(name: str, revision: str | None) -> str | None:
     """The commit that was loaded, which names its folder in the hub's cache."""
     library: Any = transformers
@@ -122,15 +164,12 @@ def _folder_state(folder: Path) -> list[Any]:
     return [[path.name, path.stat().st_size, path.stat().st_mtime_ns] for path in files]
 
 
-def _load_failure(name: str, error: Exception) -> InputError:
-    cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-    if isinstance(error, MemoryError | torch.OutOfMemoryError):
-        remedy = "It does not fit in memory. Try --dtype bfloat16, or a larger device."
-    elif Path(name).expanduser().is_dir():
-        remedy = "The folder must hold a model and a tokenizer, as save_pretrained writes them."
+def _load_failure(name: str, cause: str, remedy: str = "") -> InputError:
+    if Path(name).expanduser().is_dir():
+        usual = "The folder must hold a model and a tokenizer, as save_pretrained writes them."
     else:
-        remedy = (
+        usual = (
             "Check the name, the revision and the network; a gated model needs `hf auth login`. "
-            "Or download it elsewhere and set `model:` in the config to its folder."
+            "Or download it elsewhere and give its folder as --model."
         )
-    return InputError(f"The model {quote(name, 200)} can't be loaded.", [cause, remedy])
+    return InputError(f"The model {quote(name, 200)} can't be loaded.", [cause, remedy or usual])

@@ -4,6 +4,8 @@ import atexit
 import io
 import json
 import os
+import sys
+import time
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, is_dataclass
@@ -40,11 +42,25 @@ class Work:
         self._key = fingerprint([WORK_FORMAT, key])
         self._rank = int(os.environ.get("RANK", 0))
         self._processes = int(os.environ.get("WORLD_SIZE", 1))
+        self._resumed = any(folder.glob("*.npz"))
 
     @property
     def writes_output(self) -> bool:
         """True in one process of a run; the others' runners return None."""
         return self._rank == 0
+
+    def say(self, message: str) -> None:
+        """Tell the user something, once for the whole run, on standard error."""
+        if self.writes_output:
+            print(message, file=sys.stderr)
+
+    def announce(self, what: str, seconds: float) -> None:
+        """Say how long `what` will take, given the time that one process would need."""
+        seconds /= self._processes
+        units = (("hours", 3600), ("minutes", 60), ("seconds", 1))
+        unit, size = next((found for found in units if seconds >= 2 * found[1]), units[-1])
+        resumed = ", less what an earlier run finished" if self._resumed else ""
+        self.say(f"{what} will take about {max(2, round(seconds / size))} {unit}{resumed}.")
 
     def map(
         self,
@@ -82,10 +98,14 @@ class OutOfMemory(InputError, MemoryError):
 
 
 class Batcher:
-    """Calls a function on batches, halving their size for good whenever memory runs out."""
+    """Calls a function on batches, halving their size for good whenever memory runs out.
 
-    def __init__(self, size: int) -> None:
+    `advice` is what the user is told if one item does not fit; see `models.memory_advice`.
+    """
+
+    def __init__(self, size: int, advice: str = "Try a larger device.") -> None:
         self.size = max(1, size)
+        self._advice = advice
 
     def map(
         self, items: Sequence[Item], compute: Callable[[Sequence[Item]], Result]
@@ -103,8 +123,8 @@ class Batcher:
                     raise
                 if len(batch) == 1:
                     raise OutOfMemory(
-                        "Memory ran out on a batch of one. Try --dtype bfloat16, shorter prompts "
-                        "or a larger device; the finished parts are kept."
+                        f"Memory ran out on a batch of one. {self._advice} Shorter prompts need "
+                        "less. The finished parts are kept."
                     ) from None
                 self.size = len(batch) // 2
         return results
@@ -112,8 +132,26 @@ class Batcher:
 
 def is_out_of_memory(error: BaseException) -> bool:
     """CUDA has an error class for it, but MPS and the CPU allocator only say so in words."""
-    words = ("out of memory", "can't allocate memory", "not enough memory")
+    words = ("out of memory", "can't allocate memory", "not enough memory", "invalid buffer size")
     return isinstance(error, MemoryError) or any(word in str(error).lower() for word in words)
+
+
+def estimate_seconds(run: Callable[[int], object], total: int, patience: float = 0.5) -> float:
+    """How long `run(total)` would take, from timing `run` on ever more items.
+
+    Trials stop once one takes `patience` seconds, or the next would pass an eighth of the total.
+    """
+    run(1)  # the first call also sets things up
+    count, cheapest = 1, float("inf")
+    while True:
+        start = time.perf_counter()
+        run(count)
+        seconds = time.perf_counter() - start
+        cheapest = min(cheapest, seconds)
+        # What every call costs, however small, must not pass for the cost of its items.
+        if seconds >= max(patience, min(3 * cheapest, 10 * patience)) or 4 * count > total / 8:
+            return seconds * total / count
+        count *= 4
 
 
 def progress_bar(*, shown: bool = True) -> Progress:
