@@ -40,9 +40,9 @@ def read_archive(data: bytes, name: str) -> tuple[Any, list[Any]]:
     header, samples = None, []
     for member in wanted:
         where = f"{member} in {name}"
-        for document in json_documents(decode(_expand(data, members[member], name), where), where)[
-            0
-        ]:
+        for document in json_documents(
+            decode(_expand(data, members[member], name), where)[0], where
+        )[0]:
             if member == "header.json":
                 header = document
             else:

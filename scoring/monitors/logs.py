@@ -7,8 +7,8 @@ from typing import Any
 
 from ..errors import InputError, quote
 from ..tables import Table
-from ..tables.json_rows import cell_text
 from ..tables.limits import check_shape
+from ..tables.values import cell_text
 
 _OUTCOMES = ("main_task_success", "side_task_success")
 # Inspect's grades: correct, incorrect and no answer.

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from ..errors import InputError
 from ..files import check_format
 from ..tables import Table
-from ..tables.decoding import decode
+from ..tables.decoding import decode, table_text, unpacked
 from ..tables.delimited import read_delimited
 from ..tables.json_rows import json_documents, looks_like_json, table_from_json
 from ..tables.limits import check_bytes, check_shape
@@ -45,7 +45,7 @@ def _read(data: bytes, name: str) -> Table | Log:
         from .eval_archive import read_archive
 
         return Log(name, *read_archive(data, name))
-    text = decode(data, name)
+    text = table_text(decode(unpacked(data, name), name)[0], name)
     if not looks_like_json(text):
         return read_delimited(text, name)
     documents, lines = json_documents(text, name)

@@ -1,8 +1,9 @@
 """The one reader of tables, however they were saved, and the one writer."""
 
 from .limits import MAX_ROWS
-from .reading import read_table
+from .objects import as_table
+from .reading import read_own_table, read_table
 from .table import Table
 from .writing import write_csv
 
-__all__ = ["MAX_ROWS", "Table", "read_table", "write_csv"]
+__all__ = ["MAX_ROWS", "Table", "as_table", "read_own_table", "read_table", "write_csv"]

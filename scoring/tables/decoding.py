@@ -1,6 +1,5 @@
-"""From a file's bytes to its text."""
+"""From a text file's bytes to its text."""
 
-import codecs
 import io
 import re
 
@@ -8,19 +7,11 @@ from ..errors import InputError
 from ..files import MAX_FILE_BYTES
 from .limits import check_bytes
 
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+# What spreadsheets and scripts write. Short samples are misread when every encoding is allowed.
+# ASCII must be listed: without it, the library can prefer Windows-1252 to sound UTF-8.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _FENCE = re.compile(r"\s*```\w*")
-_NOT_TEXT = {
-    b"PK\x03\x04": "a ZIP archive or an Excel workbook",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
-    b"PAR1\x15": "a Parquet file",
+_NOT_A_TABLE = {
     b"ARROW1": "an Arrow file",
     b"\x93NUMPY": "a NumPy array",
     b"%PDF-": "a PDF",
@@ -31,24 +22,36 @@ _NOT_TEXT = {
 }
 
 
-def decode(data: bytes, name: str) -> str:
+def decode(data: bytes, name: str) -> tuple[str, list[str]]:
+    """The text of a user's file, and a note when its encoding is one that can't be proved."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if match is None:
+        raise InputError(
+            f"{name} is damaged, or its encoding is not UTF-8, UTF-16 or Windows-1252. "
+            "Save it again as UTF-8."
+        )
+    note = (
+        f"{name} is not UTF-8, so its encoding was taken for Windows-1252. "
+        "If its text looks wrong, save it as UTF-8."
+    )
+    return str(match), [note] if match.encoding == "cp1252" else []
+
+
+def unpacked(data: bytes, name: str) -> bytes:
+    """The file's bytes, out of gzip if need be, once they are known to be within the limit."""
     check_bytes(len(data), name)
     if data.startswith(b"\x1f\x8b"):
         data = _gunzip(data, name)
-    for magic, what in _NOT_TEXT.items():
+    for magic, what in _NOT_A_TABLE.items():
         if data.startswith(magic):
-            raise InputError(f"{name} is {what}. Save the table as CSV or JSON.")
-    encoding = _declared_encoding(data)
-    try:
-        text = data.decode(encoding or "utf-8")
-    except UnicodeDecodeError as error:
-        if encoding:
-            raise InputError(
-                f"{name} starts as {error.encoding.upper()} text but is damaged at byte "
-                f"{error.start:,}. Save it again as UTF-8."
-            ) from None
-        # What Excel on Windows writes when asked for plain "CSV".
-        text = data.decode("cp1252", errors="replace")
+            raise InputError(f"{name} is {what}. Save the table as CSV, JSON, Excel or Parquet.")
+    return data
+
+
+def table_text(text: str, name: str) -> str:
+    """The text without a Markdown code fence. The fence's line stays, to keep row numbers."""
     text = text.lstrip("\ufeff").rstrip("\x1a")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
@@ -56,27 +59,10 @@ def decode(data: bytes, name: str) -> str:
             f"{name} is not plain text: line {line} holds a NUL byte. "
             "Save the table again as CSV or JSON."
         )
-    return _unfenced(text)
-
-
-def _unfenced(text: str) -> str:
-    """Text copied with its Markdown code fence. The fence's line stays, to keep row numbers."""
     opening = _FENCE.match(text)
     if opening and text.rstrip().endswith("```"):
         return text[opening.end() :].rstrip()[:-3]
     return text
-
-
-def _declared_encoding(data: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    even, odd = data[0:200:2], data[1:200:2]
-    if odd.count(0) > len(odd) / 2 and 0 not in even:
-        return "utf-16-le"
-    if even.count(0) > len(even) / 2 and 0 not in odd:
-        return "utf-16-be"
-    return None
 
 
 def _gunzip(data: bytes, name: str) -> bytes:

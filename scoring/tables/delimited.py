@@ -8,13 +8,12 @@ from itertools import chain, groupby, islice, repeat
 
 from ..errors import InputError, quote
 from .cells import is_number
-from .header import Row, filled, header_index, named_columns, usual_width
+from .header import OPENING_ROWS, Row, check_header, filled, header_index, named_table, usual_width
 from .limits import MAX_ROWS, check_shape
 from .table import Table
 
 # On a tie the comma loses, because it may be a decimal mark.
 _SEPARATORS = ("\t", ";", "|", ",")
-_SAMPLE_ROWS = 60
 _SAMPLE_CHARACTERS = 500_000
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 # Read after the file. A quote that is never closed swallows it.
@@ -34,15 +33,14 @@ def read_delimited(text: str, name: str) -> Table:
     start = header_index(opening)
     header = list(opening[start])
     check_shape(0, len(header), name)
-    if all(is_number(cell) for cell in header if cell.strip()):
-        raise InputError(f"{name} starts with numbers. Add a first row that names the columns.")
+    check_header(header, name)
     if text.startswith('"') and _has_row_names(header, opening[start + 1 :]):
         header.insert(0, "")
     notes: list[str] = []
     columns, row_numbers = _split_plainly(text, separator, start, header, name) or _parse(
         text, separator, start, header, name, notes
     )
-    return Table(name, named_columns(header, columns, name), row_numbers, notes=notes)
+    return named_table(name, header, columns, row_numbers, format="CSV", notes=notes)
 
 
 def _reader(text: str, separator: str, *after: str) -> Iterator[list[str]]:
@@ -56,27 +54,29 @@ def _opening_rows(text: str, separator: str) -> list[list[str]]:
     for row in _reader(text[:_SAMPLE_CHARACTERS], separator):
         rows.append(row)
         written += any(row)
-        if written == _SAMPLE_ROWS:
+        if written == OPENING_ROWS:
             return rows
     cut_short = len(text) > _SAMPLE_CHARACTERS and len(rows) > 1
     return rows[:-1] if cut_short else rows
 
 
 def _separator(text: str) -> str:
-    """The one that gives the longest run of equally wide rows."""
+    """The one that gives the longest run of equally wide rows, and then the cleanest numbers."""
 
-    def longest_run(separator: str) -> int:
+    def fit(separator: str) -> tuple[int, int]:
         if separator not in text[:_SAMPLE_CHARACTERS]:
-            return 0
+            return 0, 0
         rows = [row for row in _opening_rows(text, separator) if any(row)]
         runs = [len(list(run)) for width, run in groupby(map(len, rows)) if width > 1]
-        return max(runs) if runs and (usual_width(rows) > 1 or len(rows[0]) > 1) else 0
+        if not runs or (usual_width(rows) <= 1 and len(rows[0]) <= 1):
+            return 0, 0
+        return max(runs), sum(map(is_number, rows[-1][:OPENING_ROWS]))
 
-    runs = {separator: longest_run(separator) for separator in _SEPARATORS}
-    best = max(runs, key=runs.__getitem__)
-    if runs[best]:
+    fits = {separator: fit(separator) for separator in _SEPARATORS}
+    best = max(fits, key=fits.__getitem__)
+    if fits[best][0]:
         return best
-    return " " if longest_run(" ") > 1 else ","
+    return " " if fit(" ")[0] > 1 else ","
 
 
 def _has_row_names(header: Row, rows: Sequence[Row]) -> bool:
@@ -132,7 +132,7 @@ def _parse(text: str, separator: str, start: int, header: Row, name: str, notes:
         if len(row) == width:
             cells += row
             numbers.append(number)
-        elif not row[0].startswith("#"):
+        elif not _is_comment(row):
             uneven.append((number, row))
         if len(numbers) + len(uneven) > MAX_ROWS:
             check_shape(MAX_ROWS + 1, width, name)
@@ -151,6 +151,13 @@ def _parse(text: str, separator: str, start: int, header: Row, name: str, notes:
             (_uneven_problem(number, row, width, separator) for number, row in uneven),
         )
     return [cells[position::width] for position in range(width)], numbers
+
+
+def _is_comment(row: Row) -> bool:
+    """`# note` is a comment, but `#2,1,0.05,rm a, b` is a row whose ID starts with #."""
+    if not row[0].startswith("#"):
+        return False
+    return len(row) == 1 or (row[0][1:2] in ("", " ", "#") and not any(map(is_number, row[1:])))
 
 
 def _uneven_problem(number: int, row: Row, width: int, separator: str) -> str:

@@ -4,10 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ..errors import InputError, quote
+from ..errors import InputError
 from .cells import is_number
+from .table import Table
 
 Row = Sequence[str]
+# How many rows are looked at to find the header and the separator.
+OPENING_ROWS = 60
 
 # pandas gives an index column this name when it reads its own output and saves it again.
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?")
@@ -48,21 +51,44 @@ def header_index(rows: Sequence[Row]) -> int:
     return written[0] if len(written) < 3 and _has_number(rows[written[-1]]) else written[-1]
 
 
-def named_columns(header: Row, columns: Sequence[list[str]], name: str) -> dict[str, list[str]]:
-    """The columns by name, without row numbers and without empty columns that have no name."""
-    named: dict[str, list[str]] = {}
+def check_header(header: Row, name: str) -> None:
+    if all(is_number(cell) for cell in header if cell.strip()):
+        raise InputError(f"{name} starts with numbers. Add a first row that names the columns.")
+
+
+def named_table(
+    name: str,
+    header: Row,
+    columns: Sequence[list[str]],
+    row_numbers: Sequence[int],
+    *,
+    format: str,
+    sheet: str = "",
+    notes: Sequence[str] = (),
+) -> Table:
+    """A table without row numbers, unnamed empty columns, or second copies of a column.
+
+    Columns that share a name and differ are numbered: `score (1)`, `score (2)`.
+    """
+    found: dict[str, list[list[str]]] = {}
     for position, (title, column) in enumerate(zip(header, columns, strict=True), start=1):
         title = " ".join(title.split()) if "\n" in title else title.strip()
         if _UNNAMED.fullmatch(title):
             if not any(map(str.strip, column)):
                 continue
-            if not named and all(cell.strip().isdigit() for cell in column):
+            if not found and all(cell.strip().isdigit() for cell in column):
                 continue
-            title = f"column {position}" if named or "index" in header else "index"
-        if title in named:
-            raise InputError(f"{name} has two columns named {quote(title)}. Rename or remove one.")
-        named[title] = column
-    return named
+            title = f"column {position}" if found or "index" in header else "index"
+        found.setdefault(title, []).append(column)
+    named, repeated = {}, {}
+    for title, copies in found.items():
+        distinct = list(map(list, dict.fromkeys(map(tuple, copies)))) if copies[1:] else copies
+        for number, column in enumerate(distinct, start=1):
+            numbered = f"{title} ({number})" if distinct[1:] else title
+            named[numbered] = column
+            if copies[1:]:
+                repeated[numbered] = title
+    return Table(name, named, row_numbers, format, sheet, repeated, tuple(notes))
 
 
 def _has_number(row: Row) -> bool:

@@ -2,20 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
 from ..errors import InputError, quote
-from .header import named_columns
 from .limits import check_shape
 from .table import Table
+from .values import cell_text, columns_of, table_from_values
 
 _OPENING = re.compile(r'(?:\s*//[^\n]*\n)*\s*(\{\s*["\'}]|\[\s*[\[{\]])')
 # Between values, a line may be a comment.
 _SPACE = re.compile(r"(?:\s+|//[^\n]*)*+")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_NESTING_FLATTENED = 4
 
 
 def looks_like_json(text: str) -> bool:
@@ -57,19 +55,7 @@ def table_from_json(documents: list[Any], lines: Sequence[int], name: str) -> Ta
         if not isinstance(row, dict)
     ]:
         raise InputError(f"{name} must hold a JSON object a row.", problems)
-    rows = [dict(_flattened(row)) if dict in map(type, row.values()) else row for row in rows]
-    header = list(dict.fromkeys(chain.from_iterable(rows)))
-    check_shape(len(rows), len(header), name)
-    columns = [[cell_text(row.get(key)) for row in rows] for key in header]
-    return Table(name, named_columns(list(map(cell_text, header)), columns, name), numbers)
-
-
-def cell_text(value: object) -> str:
-    """A JSON value as a CSV file would hold it."""
-    if isinstance(value, str):
-        # JSON can spell half of a character, which no output could encode.
-        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
-    return "" if value is None else json.dumps(value)
+    return table_from_values(columns_of(rows, name), numbers, name, "JSON")
 
 
 def _skip_space(text: str, position: int) -> int:
@@ -123,11 +109,3 @@ def _keyed(header: list[Any], rows: list[Any], name: str) -> list[Any]:
     ]:
         raise InputError(f"{name} has {len(keys)} columns, but not in every row.", problems)
     return [dict(zip(keys, row, strict=True)) for row in rows]
-
-
-def _flattened(row: dict[str, Any], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
-    for key, value in row.items():
-        if isinstance(value, dict) and depth < _NESTING_FLATTENED:
-            yield from _flattened(value, f"{prefix}{key}.", depth + 1)
-        else:
-            yield prefix + key, value

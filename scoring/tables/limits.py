@@ -1,6 +1,9 @@
 """How large a table may be. The limits apply after decompression."""
 
-from ..errors import InputError
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..errors import InputError, quote
 from ..files import MAX_FILE_BYTES
 
 MAX_ROWS = 1_000_000
@@ -29,3 +32,17 @@ def check_shape(rows: int, columns: int, name: str) -> None:
                 f"{name} has more than the limit of {limit:,} {unit}. "
                 "Keep only those that you need, or take a random sample."
             )
+
+
+@contextmanager
+def damage_reported(name: str, format: str) -> Iterator[None]:
+    """Turn whatever a format's library raises on a bad file into an InputError."""
+    try:
+        yield
+    except (InputError, ImportError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A panic in a Rust library is not an Exception.
+        raise InputError(
+            f"{name} can't be read as a whole {format}: {quote(str(error), 100)}. "
+            "Copy it again, or save the table as CSV."
+        ) from None

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -20,26 +21,26 @@ def column_key(column: str) -> str:
     return re.sub(r"[\s_-]+", "_", column.strip().casefold())
 
 
+@dataclass(eq=False, repr=False)
 class Table:
     """Cells stay text until a column is asked for, so that the ID 007 never becomes 7."""
 
-    def __init__(
-        self,
-        name: str,
-        columns: Mapping[str, list[str]],
-        row_numbers: Sequence[int],
-        *,
-        notes: Iterable[str] = (),
-    ) -> None:
-        self.name = name
-        self.columns = tuple(columns)
-        self.row_numbers = row_numbers
-        # What the reader left out that its user may want to know about.
-        self.notes = tuple(notes)
-        self._cells = dict(columns)
+    name: str
+    by_column: Mapping[str, list[str]]
+    row_numbers: Sequence[int]
+    format: str = "table"
+    sheet: str = ""
+    # Each column whose name the header gave twice, and that name.
+    repeated: Mapping[str, str] = field(default_factory=dict)
+    # What the reader left out or assumed that its user may want to know about.
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.columns = tuple(self.by_column)
         self._by_key: dict[str, list[str]] = {}
-        for column in columns:
-            self._by_key.setdefault(column_key(column), []).append(column)
+        for column in self.columns:
+            for spelling in {column, self.repeated.get(column, column)}:
+                self._by_key.setdefault(column_key(spelling), []).append(column)
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -59,10 +60,13 @@ class Table:
 
     def find(self, column: str) -> str:
         """The column's name as the file spells it."""
-        if column in self._cells:
+        if column in self.by_column:
             return column
         self.require(column)
         first, *others = self._by_key[column_key(column)]
+        if others and first in self.repeated:
+            title = quote(self.repeated[first])
+            raise InputError(f"{self.name} has two columns named {title}. Rename or remove one.")
         if others:
             raise InputError(
                 f"{self.name} has both {quote(first)} and {quote(others[0])}, and either could be "
@@ -72,7 +76,7 @@ class Table:
 
     def cells(self, column: str) -> Sequence[str]:
         """The column exactly as the file holds it."""
-        return self._cells[self.find(column)]
+        return self.by_column[self.find(column)]
 
     def text(self, column: str) -> list[str]:
         """Cells without the spaces around them. A cell of several lines is kept whole."""
@@ -110,7 +114,7 @@ class Table:
         return [dict(zip(self.columns, row, strict=True)) for row in zip(*typed, strict=True)]
 
     def with_column(self, column: str, texts: list[str]) -> "Table":
-        return Table(self.name, self._cells | {column: texts}, self.row_numbers, notes=self.notes)
+        return replace(self, by_column={**self.by_column, column: texts})
 
     def error(self, column: str, rule: str, remedies: Mapping[str, str]) -> InputError:
         """The message for a column that breaks a rule; `remedies` is keyed by the cells' text."""
@@ -183,7 +187,7 @@ class Table:
     @cached_property
     def _decimal_marks(self) -> set[str]:
         """The marks that the first rows prove. A table with no comma in its numbers has points."""
-        sample = [texts[:_SAMPLE] for texts in self._cells.values()]
+        sample = [texts[:_SAMPLE] for texts in self.by_column.values()]
         if not any("," in "".join(texts) and _numeric(texts) for texts in sample):
             return {"."}
         return {mark for texts in filter(_numeric, sample) for mark in cells.decimal_marks(texts)}

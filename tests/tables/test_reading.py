@@ -141,7 +141,7 @@ def test_damaged_files_raise_nothing_but_input_errors():
         ('{"score": 1}\n\n{"score": "x"}', "Row 3 is 'x'"),
         ('[{"score": 1}, 2]', "Row 2 is"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
-        (b"PK\x03\x04rest", "Excel workbook"),
+        (b"PK\x03\x04rest", "whole Excel workbook"),
         (b"id,score\na,\x001\n", "line 2 holds a NUL"),
         (b"\x1f\x8bnot gzip", "damaged gzip"),
     ],

@@ -1,0 +1,105 @@
+"""Columns of Python values, nested or not, as a table of text cells."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from .cells import is_number
+from .header import named_table
+from .limits import check_shape
+from .table import Table
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_NESTING_FLATTENED = 8
+# In a list such as [{"category": "hate", "score": 0.2}, …], the key that names each entry.
+_NAMING_KEYS = ("category", "label", "name", "class", "monitor", "scorer", "detector", "attribute")
+
+
+def table_from_values(
+    columns: Iterable[tuple[str, Sequence[Any]]], row_numbers: Sequence[int], name: str, format: str
+) -> Table:
+    """A nested value becomes columns with dotted names, such as `results.scores.hate`."""
+    header, cells = [], []
+    for title, values in chain.from_iterable(_flattened(*column, name) for column in columns):
+        header.append(cell_text(title))
+        check_shape(len(row_numbers), len(header), name)
+        cells.append(list(map(cell_text, values)))
+    return named_table(name, header, cells, row_numbers, format=format)
+
+
+def columns_of(rows: Sequence[dict[Any, Any]], name: str) -> Iterator[tuple[str, list[Any]]]:
+    """Each key of the rows, with its value in every row."""
+    keys = dict.fromkeys(chain.from_iterable(rows))
+    check_shape(len(rows), len(keys), name)
+    return ((str(key), [row.get(key) for row in rows]) for key in keys)
+
+
+def cell_text(value: object) -> str:
+    """A value as a CSV file would hold it."""
+    if isinstance(value, str):
+        # JSON can spell half of a character, which no output could encode.
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, float):
+        # A gap turns a column of whole numbers into floats, but the ID 7 must stay 7.
+        return "" if value != value else repr(float(value)).removesuffix(".0")
+    if hasattr(value, "tolist"):
+        return cell_text(value.tolist())
+    if isinstance(value, bool | list | tuple | dict):
+        return json.dumps(value, default=str, skipkeys=True)
+    return "" if value is None else str(value)
+
+
+def _flattened(
+    title: str, values: Sequence[Any], name: str, depth: int = 0
+) -> Iterator[tuple[str, Sequence[Any]]]:
+    kinds = set(map(type, values))
+    if list in kinds and depth < _NESTING_FLATTENED:
+        values = _lists_opened(values)
+        kinds = set(map(type, values))
+    if dict not in kinds or depth == _NESTING_FLATTENED:
+        yield title, values
+        return
+    plain = [None if type(value) is dict else value for value in values]
+    if any(value is not None for value in plain):
+        yield title, plain
+    for key, inner in columns_of([value if type(value) is dict else {} for value in values], name):
+        yield from _flattened(f"{title}.{key}", inner, name, depth + 1)
+
+
+def _lists_opened(values: Sequence[Any]) -> Sequence[Any]:
+    """Lists of objects as objects: the only entry, the entries by name, or a list for each key."""
+    lists = [value for value in values if type(value) is list]
+    entries = list(chain.from_iterable(lists))
+    alone = max(map(len, lists)) == 1
+    if alone and all(type(entry) is list for entry in entries):
+        inner = [(value or [[]])[0] if type(value) is list else value for value in values]
+        return _lists_opened(inner) if any(map(_has_objects, entries)) else values
+    if not entries or not all(type(entry) is dict for entry in entries):
+        return values
+    naming = None if alone else next((key for key in _NAMING_KEYS if _names(key, lists)), None)
+
+    def opened(found: list[dict[str, Any]]) -> dict[str, Any] | None:
+        if alone or not found:
+            return found[0] if found else None
+        if naming:
+            return {e[naming]: {k: v for k, v in e.items() if k != naming} for e in found}
+        return dict(columns_of(found, "A list"))
+
+    return [opened(value) if type(value) is list else value for value in values]
+
+
+def _has_objects(entries: list[Any]) -> bool:
+    return dict in map(type, entries)
+
+
+def _names(key: str, lists: Sequence[list[dict[str, Any]]]) -> bool:
+    """Whether the key gives each entry of every list a name of its own."""
+    for entries in lists:
+        names = [entry.get(key) for entry in entries]
+        if not all(isinstance(n, str) and not is_number(n) for n in names):
+            return False
+        if len(set(names)) < len(names):
+            return False
+    return True
