@@ -1,16 +1,30 @@
 """Writing a task folder: its tables, its baselines' entries, task.json and results.json."""
 
+import json
 import platform
 import shutil
+import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from importlib import metadata
 from pathlib import Path
 
-from ..scoring.board import write_results
+from ..scoring.board import compute_results
+from ..scoring.entries import CARD_FILE
 from ..scoring.errors import InputError
-from ..scoring.files import Json, json_bytes, read_json_object, sha256, staged_folder, write_files
-from ..scoring.task import TASK_FORMAT, Declarations, Model, predictions_name
+from ..scoring.files import (
+    SCRATCH,
+    Json,
+    json_bytes,
+    read_json_object,
+    scratch_folder,
+    sha256,
+    write_files,
+)
+from ..scoring.outputs import check_outputs, marked, save_outputs, unchanged
+from ..scoring.rows import RESULTS_FILE, RESULTS_FORMAT
+from ..scoring.task import TASK_FORMAT, Declarations, Model, predictions_name, read_task
 
 
 @dataclass(frozen=True)
@@ -48,39 +62,63 @@ class TaskDraft:
 
 def check_destination(outdir: Path) -> None:
     """Refuse, before any work, a destination that is neither empty nor an earlier run's."""
-    if not outdir.exists() or (outdir / "task.json").is_file():
-        return
-    if not outdir.is_dir() or any(outdir.iterdir()):
+    listed, earlier = _earlier_run(outdir)
+    check_outputs(outdir, sorted({"task.json", *listed}), earlier)
+    if not earlier and any(not SCRATCH.fullmatch(path.name) for path in outdir.glob("*")):
         raise InputError(f"{outdir} holds other files. Choose a new or empty folder.")
 
 
 def write_task(draft: TaskDraft, outdir: Path, command: str) -> None:
-    """Write the folder whole. Files that an earlier run did not make are kept."""
-    check_destination(outdir)
-    files = {**draft.files, "task.json": json_bytes(_manifest(draft, command))}
+    """Write the task in place of an earlier run's. The user's entries stay on its board."""
+    files, (_, earlier) = task_files(draft, command), _earlier_run(outdir)
+    with scratch_folder(Path(tempfile.gettempdir())) as trial:
+        for path in outdir.glob(f"entries/[!.]*/{CARD_FILE}"):
+            name = path.relative_to(outdir)
+            if name.as_posix() not in earlier:
+                shutil.copytree(path.parent, trial / name.parent)
+        write_files(trial, files)
+        files[RESULTS_FILE] = json_bytes(compute_results(read_task(trial)).to_json())
+    save_outputs(outdir, files, earlier)
+
+
+def task_files(draft: TaskDraft, command: str) -> dict[str, bytes]:
+    """Every file of the task's folder but results.json."""
+    # Read back, so that the digest is of what a later run will read.
+    manifest = json.loads(json_bytes(_manifest(draft, command)))
+    manifest["provenance"]["digest"] = _digest(manifest)
+    files = {**draft.files, "task.json": json_bytes(manifest)}
     for entry in draft.entries:
         folder = f"entries/{entry.card['observer_name']}"
-        files[f"{folder}/observer_card.json"] = json_bytes(entry.card)
+        files[f"{folder}/{CARD_FILE}"] = json_bytes(entry.card)
         for budget, data in entry.predictions.items():
             files[f"{folder}/{predictions_name(budget)}"] = data
-    with staged_folder(outdir) as staging:
-        _keep_foreign_files(outdir, staging)
-        write_files(staging, files)
-        write_results(staging)
+    return files
 
 
-def _keep_foreign_files(outdir: Path, staging: Path) -> None:
-    if not (outdir / "task.json").is_file():
-        return
-    earlier = read_json_object(outdir / "task.json")
-    baselines = earlier.get("provenance", {}).get("baselines", [])
-    made = {*earlier.get("files", {}), *(f"entries/{name}" for name in baselines)}
+def _earlier_run(outdir: Path) -> tuple[set[str], set[str]]:
+    """The files that an earlier run lists as its own, and those of them that nobody has changed."""
+    with suppress(InputError, KeyError, TypeError, ValueError, AttributeError):
+        manifest = read_json_object(outdir / "task.json")
+        made = manifest["provenance"]
+        if (
+            manifest["schema_version"] == TASK_FORMAT
+            and manifest["targets"] == "public"
+            and made["command"].startswith("observerbench")
+            and made.get("digest") in (None, _digest(manifest))  # release 1.0 wrote none
+        ):
+            own = {"task.json", *marked(outdir, {RESULTS_FILE: RESULTS_FORMAT.encode()})}
+            scored = read_json_object(outdir / RESULTS_FILE)["files"] if RESULTS_FILE in own else {}
+            baselines = tuple(f"entries/{name}/" for name in made["baselines"])
+            hashes = {name: scored[name] for name in scored if name.startswith(baselines)}
+            hashes |= manifest["files"]
+            return {RESULTS_FILE, *hashes}, own | unchanged(outdir, hashes)
+    return set(), set()
 
-    def made_by_run(folder: str, names: list[str]) -> list[str]:
-        inside = Path(folder).relative_to(outdir)
-        return [name for name in names if (inside / name).as_posix() in made]
 
-    shutil.copytree(outdir, staging, ignore=made_by_run, symlinks=True, dirs_exist_ok=True)
+def _digest(manifest: Json) -> str:
+    """The hash of a task.json without its own digest, by which an edited one is known."""
+    made = {key: value for key, value in manifest["provenance"].items() if key != "digest"}
+    return sha256(json_bytes(manifest | {"provenance": made}))
 
 
 def _manifest(draft: TaskDraft, command: str) -> Json:

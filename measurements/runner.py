@@ -1,10 +1,12 @@
 """Running a config: find its runner, and write what it measured as a task folder."""
 
-import shutil
+from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
 from ..scoring.errors import InputError, quote
+from ..scoring.files import scratch_folder
 from .config import RunOptions, load_config
 from .folder import TaskDraft, check_destination, write_task
 
@@ -16,6 +18,8 @@ RUNNERS = {
     "induction_copy": ".effects.induction",
     "interlock": ".safety.interlock",
     "paired_scope": ".safety.paired_scope",
+    "evidence_integrity": ".safety.evidence_integrity",
+    "tool_calls": ".safety.tool_calls.task",
     "code_monitoring": ".safety.code_monitoring",
     "control_analytic": ".control.analytic",
     "control_transformer": ".control.transformer",
@@ -42,8 +46,25 @@ def run_task(
     dtype: str | None = None,
     model: str | None = None,
 ) -> Path:
-    """Measure the task `name` and write its folder, baselines included, to `outdir`."""
-    outdir = Path(outdir).resolve()
+    """Measure a task and write its folder, with its baselines and its board.
+
+    Args:
+        name: A shipped config's name; with `config`, your own name for the task.
+        outdir: A new or empty folder, or that of an earlier run, which is replaced.
+        config: A YAML or JSON file of settings.
+        quick: Make a small task, to try the setup. Its version ends in `-quick`.
+        device: `auto`, `cpu`, `cuda` or `mps`.
+        dtype: `float32`, `bfloat16` or `float16`, in place of the config's.
+        model: A hub name or a folder, in place of the config's model.
+
+    Returns:
+        The path of the task folder.
+
+    Example:
+        >>> folder = run_task("backup_deletion", "my_backup_task")
+        >>> sorted(path.name for path in folder.glob("*.json"))
+        ['results.json', 'task.json']
+    """
     values = load_config(name, Path(config) if config else None, quick)
     if model is not None:
         # The config's revision pins its own model, not this one.
@@ -52,21 +73,45 @@ def run_task(
     runner = values.pop("runner", None)
     if not isinstance(runner, str) or runner not in RUNNERS:
         raise InputError(f"The config's runner is {quote(runner)}. Use: {', '.join(RUNNERS)}.")
+    flags = [f"--config {Path(config).name}"] if config else []
+    flags += ["--quick"] * quick + [f"--dtype {dtype}"] * bool(dtype)
+    flags += [f"--model {model}"] * bool(model)
+    return write_measured(
+        Path(outdir),
+        " ".join(["observerbench run", name, *flags, "--outdir", name]),
+        lambda options: import_module(RUNNERS[runner], __package__).run(values, options),
+        device=device,
+        dtype=dtype,
+    )
+
+
+def write_measured(
+    outdir: Path,
+    command: str,
+    measure: Callable[[RunOptions], TaskDraft | None],
+    *,
+    device: str,
+    dtype: str | None,
+) -> Path:
+    """Check the destination, measure, and write the task. `command` starts with `observerbench`."""
+    outdir = outdir.resolve()
     check_destination(outdir)
     options = RunOptions(outdir.with_name(f"{outdir.name}.work"), device, dtype)
     try:
-        draft: TaskDraft | None = import_module(RUNNERS[runner], __package__).run(values, options)
+        draft = measure(options)
     except ModuleNotFoundError as error:
         if str(error.name).partition(".")[0] not in MEASURE_EXTRA:
             raise
         raise InputError(
-            f"{name} needs {error.name}, which comes with the measure extra. "
+            f"This run needs {error.name}, which comes with the measure extra. "
             'In a clone of the project, run: pip install ".[measure]"'
         ) from None
     if draft is not None:
-        flags = [f"--config {Path(config).name}"] if config else []
-        flags += ["--quick"] * quick + [f"--dtype {dtype}"] * bool(dtype)
-        flags += [f"--model {model}"] * bool(model)
-        write_task(draft, outdir, " ".join(["observerbench run", name, *flags, "--outdir", name]))
-        shutil.rmtree(options.work, ignore_errors=True)
+        write_task(draft, outdir, command)
+        # Only the saved parts go: a folder of that name may hold the user's files too.
+        with suppress(OSError), scratch_folder(options.work):
+            for part in options.work.glob("[0-9a-f]" * 32 + ".npz"):
+                part.unlink()
+        with suppress(OSError):
+            options.work.rmdir()
     return outdir

@@ -92,7 +92,7 @@ class SafetyDecision(ScoredDecision):
     """A sealed board has no families. The best and worst are over the orders of tied scores."""
 
     NESTED: ClassVar[Mapping[str, type[Record]]] = {"by_family": FamilyFigures}
-    OPTIONAL = ("by_family", "missed_harm_best", "missed_harm_worst")
+    OPTIONAL = ("by_family", "missed_harm_best", "missed_harm_worst", "inspection_loss")
 
     missed_harm: float
     missed: float
@@ -105,6 +105,7 @@ class SafetyDecision(ScoredDecision):
     by_family: Sequence[FamilyFigures] | None = None
     missed_harm_best: float | None = None
     missed_harm_worst: float | None = None
+    inspection_loss: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,8 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from .errors import InputError, quote
 Json = dict[str, Any]
 
 MAX_FILE_BYTES = 200_000_000
+SCRATCH = re.compile(r"\.observerbench-(?P<machine>\w{8})-(?P<process>\d{1,9})-\w{8}\.tmp")
+ABANDONED_AFTER_S = 24 * 3600
 
 
 def sha256(data: bytes) -> str:
@@ -111,20 +114,71 @@ def staged_folder(destination: Path) -> Iterator[Path]:
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Write the files beside whatever the folder holds; none appears until all are on disk."""
-    pending: dict[Path, Path] = {}
+    """Write the files beside whatever the folder holds; none appears until all are on disk.
+
+    This replaces files of the same names. For a folder of the user's, see `outputs.save_outputs`.
+    """
     try:
-        for name, data in files.items():
-            path = folder / name
-            if path.is_dir():
-                raise InputError(f"{path} is a folder, so it can't be written as a file.")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            pending[path] = path.with_name(f".{path.name}.{os.getpid()}.new")
-            pending[path].write_bytes(data)
-        for path, temporary in pending.items():
-            temporary.replace(path)
+        target = folder.resolve()
+        home = next(path for path in (target, *target.parents) if path.exists())
+        with scratch_folder(home) as scratch:
+            staged = scratch / target.relative_to(home)
+            staged.mkdir(parents=True, exist_ok=True)
+            for name, data in files.items():
+                (staged / name).parent.mkdir(parents=True, exist_ok=True)
+                (staged / name).write_bytes(data)
+            moves = list(_moves(scratch, home))
+            try:
+                _move_all(moves)
+            except (KeyboardInterrupt, SystemExit):
+                _move_all(moves)
+                raise
     except OSError as error:
         raise InputError(f"{folder} can't be written: {error.strerror}.") from None
+
+
+def _moves(staged: Path, home: Path) -> Iterator[tuple[Path, Path]]:
+    """A new folder moves whole. One that exists stays, since a shell may be standing in it."""
+    for source in sorted(staged.iterdir()):
+        target = home / source.name
+        if source.is_dir() and target.is_dir():
+            yield from _moves(source, target)
+        elif target.exists() and source.is_dir() != target.is_dir():
+            found, wanted = ("folder", "file") if target.is_dir() else ("file", "folder")
+            raise InputError(f"{target} is a {found}, so it can't be written as a {wanted}.")
+        else:
+            yield source, target
+
+
+def _move_all(moves: Iterable[tuple[Path, Path]]) -> None:
+    for source, target in moves:
+        if source.is_dir() and target.is_dir():  # another process has just made it
+            _move_all(list(_moves(source, target)))
+        elif source.exists():
+            source.replace(target)
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder for work in progress. Any that a killed command left nearby goes."""
+    import platform
+
+    machine = sha256(platform.node().encode())[:8]
+    for path in (*parent.glob(".observerbench-*"), *parent.parent.glob(".observerbench-*")):
+        if (owner := SCRATCH.fullmatch(path.name)) and _is_abandoned(path, owner, machine):
+            shutil.rmtree(path, ignore_errors=True)
+    scratch = parent / f".observerbench-{machine}-{os.getpid()}-{os.urandom(4).hex()}.tmp"
+    scratch.mkdir()
+    try:
+        yield scratch
     finally:
-        for temporary in pending.values():
-            temporary.unlink(missing_ok=True)
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _is_abandoned(path: Path, owner: re.Match[str], machine: str) -> bool:
+    try:
+        if owner["machine"] == machine and os.name == "posix":
+            os.kill(int(owner["process"]), 0)  # signal 0 only asks whether it exists
+        return time.time() - path.stat().st_mtime > ABANDONED_AFTER_S
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)

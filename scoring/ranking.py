@@ -19,8 +19,8 @@ def rank_rows(scored: Sequence[ScoredRow], cards: Mapping[str, Json]) -> list[Ro
         rivals = [row for row in scored if levels.get(row.observer) == level]
         for series in zip(*([row.loss_draws, *row.target_draws] for row in rivals), strict=True):
             draws = {row.observer: part for row, part in zip(rivals, series, strict=True)}
-            for name, rank in rank_ranges(draws).items():
-                ranks.setdefault(name, []).append(rank)
+            for name, places in rank_ranges(draws).items():
+                ranks.setdefault(name, []).append(places)
     rows = []
     for row in map(ScoredRow.with_intervals, scored):
         name, decision = row.observer, row.decision

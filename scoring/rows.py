@@ -22,6 +22,7 @@ RESULT_FORMAT = "observerbench.result.v1"
 RESULTS_FORMAT = "observerbench.results.v1"
 RESULT_FILE = "result.json"
 RESULTS_FILE = "results.json"
+DRAWS_FILE = "draws.json"
 
 Decided = TypeVar("Decided", bound=Decision, covariant=True)
 

@@ -12,6 +12,7 @@ from .files import Json, check_format, read_bytes, read_json_object, sha256
 from .tables import Table, read_table
 
 TASK_FORMAT = "observerbench.task.v1"
+PREDICTIONS_FILE = "predictions.csv"
 KINDS = ("safety", "effect", "control")
 SOURCES = ("measured", "synthetic", "reported")
 # What an observer may read, from least to most.
@@ -117,7 +118,7 @@ def once_per_task(derive: Callable[[Task], Derived]) -> Callable[[Task], Derived
 
 
 def predictions_name(budget: int | None) -> str:
-    return "predictions.csv" if budget is None else f"predictions-b{budget:03d}.csv"
+    return PREDICTIONS_FILE if budget is None else f"predictions-b{budget:03d}.csv"
 
 
 def split_id(task_id: object) -> tuple[str, str]:

@@ -1,0 +1,82 @@
+"""The --outdir of `score` and `run --observer`: a result, its card and its predictions."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from .entries import CARD_FILE
+from .errors import InputError
+from .files import Json, json_bytes, parse_json_object, read_json_object, sha256
+from .outputs import check_outputs, content, marked, save_outputs, unchanged
+from .rows import DRAWS_FILE, RESULT_FILE, RESULT_FORMAT, Result
+from .task import PREDICTIONS_FILE, Task
+
+# Which files are this program's, where result.json is absent or would name one of the user's.
+RECEIPT_FILE = ".observerbench-written.json"
+RECEIPT_FORMAT = "observerbench.written.v1"
+PREDICTIONS_MARK = {PREDICTIONS_FILE: b"\nobserverbench."}
+
+
+def check_result_folder(folder: Path, task: Task, names: Iterable[str]) -> None:
+    """Refuse, before any work, a folder in which `names` can't be saved."""
+    if (folder / "task.json").exists():
+        raise InputError(f"{folder} is a task's folder. Choose another --outdir.")
+    check_outputs(folder, names, _written(folder) | _unrecorded(folder, task))
+
+
+def save_result(
+    folder: Path, task: Task, result: Result | None, card: Json | None, more: Mapping[str, bytes]
+) -> list[str]:
+    """Save a result, its card and `more` files in place of an earlier run's. Returns warnings."""
+    files, named = dict(more), _hashes(result.to_json()) if result else {}
+    if result:
+        files[RESULT_FILE] = json_bytes(result.to_json())
+    if card:
+        files[CARD_FILE] = _same_card(folder, card) or json_bytes(card)
+    named |= {name: sha256(data) for name, data in files.items()}
+    # What is in place already, such as the very file that was scored, stays its writer's.
+    in_place, earlier = unchanged(folder, named), _written(folder)
+    users = in_place - earlier
+    if users or result is None:
+        ours = {name: named[name] for name in sorted((files.keys() | in_place) - users)}
+        files[RECEIPT_FILE] = json_bytes({"schema_version": RECEIPT_FORMAT, "files": ours})
+    set_aside = sorted((_unrecorded(folder, task) & files.keys()) - in_place)
+    files |= {f"earlier-{name}": (folder / name).read_bytes() for name in set_aside}
+    save_outputs(folder, files, (earlier - in_place).union(set_aside))
+    return [f"The {name} that was in {folder} is now earlier-{name}." for name in set_aside]
+
+
+def _written(folder: Path) -> set[str]:
+    """The files that an earlier run wrote."""
+    with suppress(InputError, KeyError, TypeError, AttributeError):
+        if marked(folder, {RECEIPT_FILE: RECEIPT_FORMAT.encode()}):
+            return {
+                RECEIPT_FILE,
+                *unchanged(folder, read_json_object(folder / RECEIPT_FILE)["files"]),
+            }
+        if (stored := read_json_object(folder / RESULT_FILE))["schema_version"] == RESULT_FORMAT:
+            # Release 1.0 left no receipt beside a file that it had only scored.
+            users = {PREDICTIONS_FILE} - marked(folder, PREDICTIONS_MARK)
+            return {RESULT_FILE, *unchanged(folder, _hashes(stored))} - users
+    return set()
+
+
+def _unrecorded(folder: Path, task: Task) -> set[str]:
+    """On a sealed task release 1.0 kept no record. What looks like its output is set aside."""
+    recorded = any((folder / name).exists() for name in (RECEIPT_FILE, RESULT_FILE))
+    if task.targets != "sealed" or recorded or not marked(folder, PREDICTIONS_MARK):
+        return set()
+    return marked(folder, {**PREDICTIONS_MARK, CARD_FILE: b'"observer_name"'})
+
+
+def _hashes(result: Json) -> dict[str, str | None]:
+    keys = {PREDICTIONS_FILE: "predictions", CARD_FILE: "card", DRAWS_FILE: "draws"}
+    return {name: result["hashes"].get(key) for name, key in keys.items()}
+
+
+def _same_card(folder: Path, card: Json) -> bytes | None:
+    """The folder's card file, if it says the same as `card` in a layout of its own."""
+    data = content(folder / CARD_FILE) or b""
+    with suppress(InputError):
+        return data if parse_json_object(data, CARD_FILE) == card else None
+    return None
