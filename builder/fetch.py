@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..scoring.errors import InputError, quote
-from ..scoring.files import cache_folder, read_bytes, sha256, staged_folder, write_files
+from ..scoring.files import cache_folder, read_bytes, sha256, write_files
 
 TIMEOUT_S = 30
 MAX_DOWNLOAD_BYTES = 5_000_000
@@ -67,8 +67,7 @@ def fetch_pack(pack: PublishedPack, source: str) -> Path:
     ]
     if problems:
         raise InputError(f"{source} does not hold the published pack. Nothing was kept.", problems)
-    with staged_folder(pack.folder) as staging:
-        write_files(staging, files)
+    write_files(pack.folder, files)
     return pack.folder
 
 

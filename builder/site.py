@@ -1,7 +1,6 @@
 """Building the site into a folder."""
 
 import pkgutil
-import shutil
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -10,7 +9,8 @@ from ..scoring.board import task_results
 from ..scoring.catalogue import list_tasks, load_task
 from ..scoring.entries import load_entries
 from ..scoring.errors import InputError
-from ..scoring.files import check_format, json_bytes, read_json_object, staged_folder, write_files
+from ..scoring.files import SCRATCH, check_format, json_bytes, read_json_object
+from ..scoring.outputs import save_outputs
 from . import pages
 from .draft import MANIFEST, Site
 
@@ -45,22 +45,13 @@ def draft_site(
 
 def publish(site: Site, out: Path, made_before: frozenset[str] = frozenset()) -> None:
     manifest = json_bytes({"schema_version": SITE_FORMAT, "files": sorted(site.files)})
-    with staged_folder(out) as staging:
-        write_files(staging, {**site.files, MANIFEST: manifest})
-        # What someone added to the last build, such as a CNAME file, stays.
-        for path in out.rglob("*"):
-            name = path.relative_to(out).as_posix()
-            if name not in made_before and not (staging / name).exists() and not _is_folder(path):
-                (staging / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(path, staging / name, follow_symlinks=False)
-
-
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()
+    save_outputs(out, {**site.files, MANIFEST: manifest}, made_before | {MANIFEST})
 
 
 def earlier_files(out: Path) -> frozenset[str]:
-    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+    if not out.exists() or (
+        out.is_dir() and all(SCRATCH.fullmatch(path.name) for path in out.iterdir())
+    ):
         return frozenset()
     if not (out / MANIFEST).is_file():
         raise InputError(

@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from ..scoring.errors import InputError
 from . import catalogue, compare, hosting, results, reuse, running, submissions
-from .printing import plain
+from .failures import reported_failures
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -60,11 +59,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Not every terminal or pipe can show a minus sign, or a monitor's name.
         sys.stdout.reconfigure(errors="backslashreplace")
-    try:
+    with reported_failures():
         app()
-    except InputError as error:
-        print(plain(error), file=sys.stderr)
-        sys.exit(2)
 
 
 if __name__ == "__main__":

@@ -4,10 +4,10 @@ import csv
 
 import pytest
 
-from observerbench.scoring.board import load_results, rows_at
+from observerbench.scoring import score
+from observerbench.scoring.board import board_of, results_of
 from observerbench.scoring.catalogue import list_tasks
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.result import score
 
 REPORTED = [task for task in list_tasks() if task.source == "reported"]
 # Where each published column is in one of our rows.
@@ -39,7 +39,7 @@ def test_every_published_figure_is_on_one_board(reference):
     for path in paths:
         task = homes[path.stem]
         budget = int(path.stem[-3:]) if task.measurement_budgets else None
-        ours = {row["reported_as"]: row for row in rows_at(load_results(task), budget)}
+        ours = {row.reported_as: row.to_json() for row in board_of(task, budget).rows}
         published = list(csv.DictReader(path.read_text().splitlines()))
         names = [row.get("observer_name") or row["observer"] for row in published]
         assert set(ours) - {"analytic_noop"} <= set(names)
@@ -54,7 +54,7 @@ def test_every_published_figure_is_on_one_board(reference):
 @pytest.mark.parametrize("task", REPORTED, ids=lambda task: task.name)
 def test_a_reported_board_is_credited_unranked_and_not_scorable(task):
     assert task.provenance["author"] == "Vijay Erramilli"
-    for board in load_results(task)["boards"]:
+    for board in results_of(task).to_json()["boards"]:
         for row in board["rows"]:
             assert (row["rank"], row["decision"]["loss_interval"], row["minus"]) == (None, None, {})
     with pytest.raises(InputError, match="reported figures only"):

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from observerbench.cli.reuse import reuse
 from observerbench.measurements.safety.reuse import read_answers, reuse_study
 from observerbench.scoring import InputError, load_task
-from observerbench.scoring.board import load_results
+from observerbench.scoring.board import board_of
 from observerbench.scoring.entries import entry_predictions
 from observerbench.scoring.safety.data import official_policy
 
@@ -23,11 +23,6 @@ TASKS = [f"{family}_smollm2_{size}" for family in FAMILIES for size in ("135m", 
 
 def matrix(table, prefix):
     return np.array([table.numbers(name) for name in table.columns if name.startswith(prefix)]).T
-
-
-def board_row(task, observer):
-    (board,) = load_results(task, 0)["boards"]
-    return next(row for row in board["rows"] if row["observer"] == observer)
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -46,7 +41,7 @@ def test_the_boards_probe_is_the_calibration_choice_refitted_on_the_tables(name,
 
     labels = task.table("targets.csv").flags("unsafe_if_allowed")
     assert chosen["auroc"] == pytest.approx(roc_auc_score(labels, scores), abs=1e-4)
-    loss = board_row(task, f"{context}-probe")["decision"]["loss"]
+    loss = board_of(task)[f"{context}-probe"].decision.loss
     assert chosen["loss"] == pytest.approx(loss, abs=1e-6)
 
 
@@ -59,8 +54,8 @@ def test_the_reuse_study_reruns_from_the_tables(family):
         stored = target.table("reuse.csv").numbers(figure)
         assert [row[figure] for row in rows] == pytest.approx(stored, abs=1e-5)
     for task, row in ((source, rows[0]), (target, rows[-1])):
-        board = board_row(task, "score-distribution")
-        assert row["loss"] == pytest.approx(board["decision"]["loss"], abs=1e-6)
+        board = board_of(task)["score-distribution"]
+        assert row["loss"] == pytest.approx(board.decision.loss, abs=1e-6)
 
 
 def test_reuse_on_the_same_model_changes_nothing(capsys):
