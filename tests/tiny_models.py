@@ -25,6 +25,14 @@ FAMILIES = {
     "gpt2": {"n_embd": 32, "n_layer": 4, "n_head": 4, "n_positions": 4096},
     "llama": GROUPED,
     "qwen2": GROUPED,
+    "qwen3": GROUPED,
+    # Attention and the MLP run side by side, and a quarter of each head is rotated.
+    "gpt_neox": {
+        "hidden_size": 32,
+        "intermediate_size": 48,
+        "num_hidden_layers": 4,
+        "num_attention_heads": 4,
+    },
     "gemma2": {**GROUPED, "sliding_window": 6, "query_pre_attn_scalar": 16},
     "qwen3_5_text": {
         **GROUPED,

@@ -1,6 +1,6 @@
-"""Ablating attention heads at the last position, for many masks at once."""
+"""Ablating attention heads and MLPs, for many masks at once."""
 
 from .engine import Engine
-from .terms import Ablation, Head, Prompt, all_masks, margin
+from .terms import Ablation, Head, Mlp, Prompt, all_masks, margin, parse_component
 
-__all__ = ["Ablation", "Engine", "Head", "Prompt", "all_masks", "margin"]
+__all__ = ["Ablation", "Engine", "Head", "Mlp", "Prompt", "all_masks", "margin", "parse_component"]

@@ -1,88 +1,115 @@
-"""The cached last-token path: each prompt runs once, then only its last position, once for each
-distinct way in which the masks have changed it so far."""
+"""The cached path: each prompt runs once, then only the positions that masks can change, once for
+each distinct way in which the masks have changed them so far."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
 from torch import Tensor
 
+from ..models import memory_advice
 from ..work import Batcher
-from .branching import CPU_ROWS, BranchingLayer, Fork, plan_forks
+from .branching import CPU_ROWS, BranchingLayer, Fork, plan_forks, tree_order
+from .hooks import Values
 from .memory import rows_that_fit
 from .prefix import Prefix, run_prefix
-from .terms import Ablation, Head, Masks, Prompt, by_layer
-from .weights import Decoder
+from .terms import Ablation, Component, Masks, Prompt, Site, by_site, in_groups
+from .weights import Block, Decoder
+
+Forks = dict[Site, Fork]
 
 
 class CachedPath:
-    def __init__(self, decoder: Decoder) -> None:
+    def __init__(
+        self, decoder: Decoder, replacements: Callable[[Sequence[Prompt], Ablation, int], Values]
+    ) -> None:
         self._decoder = decoder
+        self._replacements = replacements
         self._device = decoder.norm.gain.device
-        self._heads: tuple[Head, ...] = ()
+        self._components: tuple[Component, ...] = ()
         self._branching: dict[int, BranchingLayer] = {}
-        self._prompt_batchers: dict[int, Batcher] = {}
+        self._batchers: dict[tuple[str, int], Batcher] = {}
         block = decoder.blocks[0]
         width, hidden = block.down.weight.shape
         cached = 2 * len(decoder.blocks) * len(block.key.weight)
-        self._tokens = rows_that_fit(self._device, 4 * (cached + 8 * width + 4 * hidden), 512)
-        self._states = Batcher(rows_that_fit(self._device, 4 * (16 * width + 8 * hidden), 8192))
+        self._rows = {
+            "prompts": rows_that_fit(self._device, 4 * (cached + 8 * width + 4 * hidden), 512),
+            "states": rows_that_fit(self._device, 4 * (16 * width + 8 * hidden), 8192),
+        }
 
     @torch.no_grad()
     def logits(self, prompts: Sequence[Prompt], ablation: Ablation, masks: Masks) -> Tensor:
         """[prompts, masks, candidates]"""
         self._prepare(ablation.heads)
-        order = sorted(range(len(prompts)), key=lambda row: len(prompts[row].tokens))
-        ordered = [prompts[row] for row in order]
-        longest = len(ordered[-1].tokens)
-        batcher = self._prompt_batchers.setdefault(longest, Batcher(self._tokens // longest))
+        order = tree_order(ablation.heads, masks)
 
-        def run_masks(rows: Sequence[int]) -> Tensor:
-            forks, endings = plan_forks(ablation.heads, masks[rows[0] : rows[-1] + 1])
-            return torch.cat(batcher.map(ordered, partial(self._run, ablation, forks)))[:, endings]
+        def run_alike(alike: Sequence[Prompt]) -> Tensor:
+            def run_masks(rows: Sequence[int]) -> Tensor:
+                forks, endings = plan_forks(ablation.heads, masks[rows])
+                batcher = self._batcher("prompts", len(alike[-1].tokens))
+                return torch.cat(batcher.map(alike, partial(self._run, ablation, forks)))[
+                    :, endings
+                ]
 
-        logits = torch.cat(self._states.map(range(len(masks)), run_masks), 1)
-        return logits[torch.tensor(order).argsort()]
+            states = self._batcher("states", ablation.span(alike[0]))
+            return torch.cat(states.map(order, run_masks), 1)
 
-    def _prepare(self, heads: tuple[Head, ...]) -> None:
-        if heads != self._heads:
+        return in_groups(prompts, ablation.span, run_alike)[:, torch.tensor(order).argsort()]
+
+    def _batcher(self, items: str, rows_each: int) -> Batcher:
+        advice = memory_advice(self._decoder.unembedding.weight.dtype)
+        fresh = Batcher(self._rows[items] // rows_each, advice)
+        return self._batchers.setdefault((items, rows_each), fresh)
+
+    def _prepare(self, components: tuple[Component, ...]) -> None:
+        if components != self._components:
             self._branching = {
-                layer: BranchingLayer(
-                    self._decoder.blocks[layer],
-                    [heads[place].index for place in places],
+                site.layer: BranchingLayer(
+                    self._decoder.blocks[site.layer],
+                    [components[place].index for place in places],
                     self._decoder.head_dim,
                 )
-                for layer, places in by_layer(heads).items()
+                for site, places in by_site(components).items()
+                if not site.is_mlp
             }
-            self._heads = heads
+            self._components = components
 
-    def _run(self, ablation: Ablation, forks: dict[int, Fork], prompts: Sequence[Prompt]) -> Tensor:
-        decoder = self._decoder
-        prefix = run_prefix(decoder, prompts, min(forks, default=len(decoder.blocks) - 1))
-        values = ablation.replacements(prompts, decoder.head_dim).to(self._device)
+    def _run(self, ablation: Ablation, forks: Forks, prompts: Sequence[Prompt]) -> Tensor:
+        span = ablation.span(prompts[0])
+        first = min((site.layer for site in forks), default=len(self._decoder.blocks) - 1)
+        prefix = run_prefix(self._decoder, prompts, first, span)
+        values = self._replacements(prompts, ablation, span)
         endings = max((len(fork.parents) for fork in forks.values()), default=1)
-        step = max(1, self._states.size // endings)
+        step = max(1, self._batcher("states", span).size // endings)
         results = []
         for start in range(0, len(prompts), step):
             some = slice(start, start + step)
-            states = self._last_position(prefix.select(some), values[some], forks)
+            theirs = {site: tensor[some].to(self._device) for site, tensor in values.items()}
+            states = self._final_states(prefix.select(some), theirs, forks)
             results.append(self._read(states, prompts[some]).cpu())
         return torch.cat(results)
 
-    def _last_position(self, prefix: Prefix, values: Tensor, forks: dict[int, Fork]) -> Tensor:
-        states, places = prefix.state, by_layer(self._heads)  # [prompts, states, width]
+    def _final_states(self, prefix: Prefix, values: Values, forks: Forks) -> Tensor:
+        """The last position after the last layer, as [prompts, states, width]."""
+        states, blocks = prefix.state, self._decoder.blocks  # [prompts, span, states, width]
         for layer in prefix.keys:
-            block = self._decoder.blocks[layer]
-            outputs = prefix.attend(layer, block, states)
-            if layer in forks:
-                replacing = values[:, places[layer]]
-                states = self._branching[layer](states, outputs, replacing, forks[layer])
-                continue
-            states = block.output(outputs.flatten(2)).add_(states)
-            rows = states.flatten(0, 1)
-            for some in rows.split(2 * CPU_ROWS if rows.is_cpu else len(rows)):
-                some += block.mlp(some)
-        return states
+            block, heads, mlp = blocks[layer], Site(layer, False), Site(layer, True)
+            asked = 1 if block is blocks[-1] else states.shape[1]
+            # After attention, positions are independent, so they join the prompts' axis.
+            outputs = prefix.attend(layer, block, states, asked).flatten(0, 1)
+            states = states[:, -asked:].flatten(0, 1)
+            if heads in forks:
+                replacing = values[heads][:, -asked:].flatten(0, 1)
+                states, added = self._branching[layer](states, outputs, replacing, forks[heads])
+            else:
+                states, added = _plain_layer(block, states, outputs)
+            if mlp in forks:
+                parents = forks[mlp].parents.to(self._device)
+                is_off = forks[mlp].switches.bool().to(self._device)
+                replacing = values[mlp][:, -asked:].flatten(0, 1)
+                states, added = states[:, parents], replacing.where(is_off, added[:, parents])
+            states = states.add_(added).unflatten(0, (-1, asked))
+        return states[:, -1]
 
     def _read(self, states: Tensor, prompts: Sequence[Prompt]) -> Tensor:
         norm, unembedding = self._decoder.norm, self._decoder.unembedding
@@ -100,3 +127,11 @@ class CachedPath:
             logits += (directions * norm.shift).sum(-1)[:, None]
         logits[..., 1:] += logits[..., :1]
         return logits
+
+
+def _plain_layer(block: Block, states: Tensor, outputs: Tensor) -> tuple[Tensor, Tensor]:
+    """The stream after attention, and what the MLP adds to it."""
+    attended = block.output(outputs.flatten(2)).add_(states)
+    rows = (states if block.parallel else attended).flatten(0, 1)
+    added = [block.mlp(some) for some in rows.split(2 * CPU_ROWS if rows.is_cpu else len(rows))]
+    return attended, torch.cat(added).view(attended.shape)

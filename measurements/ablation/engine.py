@@ -1,5 +1,6 @@
 """The engine: checks a request, and sends it down the fastest path that knows the model."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,16 +9,31 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from ...scoring.errors import InputError
+from . import gradients
 from .cached import CachedPath
+from .families import describe
 from .hooks import HookPath
-from .terms import Ablation, Floats, Head, Masks, Prompt, margin
-from .weights import describe
+from .terms import Ablation, Component, Floats, Head, Masks, Mlp, Prompt, aligned_rows, margin
+
+INTEGRATION_STEPS = 4
+REFERENCES_AT_ONCE = 64
 
 
 class Engine:
-    """Ablates heads of a transformers causal language model at the last position.
+    """Ablates the heads and MLPs of a transformers causal language model.
 
     Make a new engine after changing the model's weights, device or precision.
+
+    Args:
+        network: The model, in evaluation mode.
+        cached: False forces the hook path, on which your own hooks are called too.
+
+    Example:
+        >>> from observerbench.measurements.models import load_model
+        >>> engine = Engine(load_model("openai-community/gpt2").network)
+        >>> prompt = Prompt(tokens=(464, 3797, 3332, 319, 262), candidates=(2603, 8824))
+        >>> engine.effects([prompt], Ablation((Head(9, 6), Mlp(8))), [[1, 0], [1, 1]]).shape
+        (1, 2)
     """
 
     def __init__(self, network: Any, *, cached: bool = True) -> None:
@@ -25,7 +41,7 @@ class Engine:
             raise InputError("The model is in training mode, where dropout is on. Call .eval().")
         self._hooks = HookPath(network)
         decoder = describe(network) if cached else None
-        self._path = CachedPath(decoder) if decoder else self._hooks
+        self._path = CachedPath(decoder, self._hooks.replacements) if decoder else self._hooks
 
     @property
     def path(self) -> str:
@@ -35,8 +51,14 @@ class Engine:
     @property
     def heads(self) -> tuple[Head, ...]:
         """Every head that can be ablated."""
+        layers = [site.layer for site in self._hooks.modules if not site.is_mlp]
         indices = range(self._hooks.heads_per_layer)
-        return tuple(Head(layer, index) for layer in self._hooks.projections for index in indices)
+        return tuple(Head(layer, index) for layer in layers for index in indices)
+
+    @property
+    def mlps(self) -> tuple[Mlp, ...]:
+        """Every MLP that can be ablated."""
+        return tuple(Mlp(site.layer) for site in self._hooks.modules if site.is_mlp)
 
     def key_value_group(self, head: Head) -> int:
         """Heads of a layer with one number share keys and values. Where none do, all get 0."""
@@ -46,16 +68,16 @@ class Engine:
 
     def logits(self, prompts: Sequence[Prompt], ablation: Ablation, masks: ArrayLike) -> Tensor:
         """Next-token logits, as [prompts, masks, candidates]."""
-        self._check(prompts, ablation.heads)
+        self.check(prompts, ablation, candidates=0)
         return self._path.logits(prompts, ablation, _checked_masks(masks, len(ablation.heads)))
 
     def clean_logits(self, prompts: Sequence[Prompt]) -> Tensor:
-        """[prompts, candidates]"""
+        """Next-token logits with nothing switched off, as [prompts, candidates]."""
         return self.logits(prompts, Ablation(()), [[]])[:, 0]
 
     def effects(self, prompts: Sequence[Prompt], ablation: Ablation, masks: ArrayLike) -> Floats:
         """Clean margin less ablated margin, as [prompts, masks]. The empty mask's is exactly 0."""
-        self._check(prompts, ablation.heads, candidates=2)
+        self.check(prompts, ablation)
         switches = _checked_masks(masks, len(ablation.heads))
         asked = len(switches)
         if switches.any(axis=1).all():
@@ -66,57 +88,103 @@ class Engine:
         return effects[:, :asked]
 
     def head_outputs(self, prompts: Sequence[Prompt], heads: Sequence[Head]) -> Floats:
-        """What each head hands to the output projection, as [prompts, heads, head_dim]."""
-        self._check(prompts, heads)
-        return self._hooks.head_outputs(prompts, heads).numpy()
+        """The heads' outputs at the last position, as [prompts, heads, head_dim]."""
+        self.check(prompts, Ablation(tuple(heads)), candidates=0)
+        return self._hooks.outputs(prompts, heads, 1).view(len(prompts), len(heads), -1).numpy()
 
-    def mean_ablation(self, reference: Sequence[Prompt], heads: Sequence[Head]) -> Ablation:
-        """Replace each head's output by its mean over the reference prompts of the same group."""
-        return Ablation.from_outputs(heads, reference, self.head_outputs(reference, heads))
+    def mean_ablation(
+        self, reference: Sequence[Prompt], heads: Sequence[Component], positions: str = "last"
+    ) -> Ablation:
+        """Replace each head's or MLP's output by its mean over the reference prompts of the same
+        group. With `all` positions each has its own mean: the first token's is over first tokens,
+        and the others line up from the end."""
+        self.check(reference, Ablation(tuple(heads), positions=positions), candidates=0)
+        alike: dict[tuple[str, int], list[Prompt]] = defaultdict(list)
+        for prompt in reference:
+            alike[prompt.group, len(prompt.tokens) if positions == "all" else 1].append(prompt)
+        sums: dict[str, Any] = {}
+        counts: dict[str, Any] = {}
+        for (group, span), prompts in sorted(alike.items(), reverse=True):  # longest first
+            batches = range(0, len(prompts), REFERENCES_AT_ONCE)
+            total: Any = sum(
+                self._hooks.outputs(prompts[at : at + REFERENCES_AT_ONCE], heads, span).sum(0)
+                for at in batches
+            )
+            rows = aligned_rows(len(sums.setdefault(group, np.zeros(total.shape))), span)
+            sums[group][rows] += total.numpy()
+            counts.setdefault(group, np.zeros((span, 1)))[rows] += len(prompts)
+        means = {group: (sums[group] / counts[group]).astype(np.float32) for group in sums}
+        return Ablation(tuple(heads), means, positions)
 
     def attributions(self, prompts: Sequence[Prompt], ablation: Ablation) -> Floats:
-        """Attribution patching: each head's effect to first order, as [prompts, heads]."""
-        self._check(prompts, ablation.heads, candidates=2)
-        return self._hooks.attributions(prompts, ablation).numpy()
+        """Attribution patching: each effect to first order, as [prompts, components]."""
+        self.check(prompts, ablation)
+        return gradients.slopes(self._hooks, prompts, ablation, [0.0])[:, 0].numpy()
+
+    def integrated_gradients(
+        self, prompts: Sequence[Prompt], ablation: Ablation, steps: int = INTEGRATION_STEPS
+    ) -> Floats:
+        """Each component's share of the effect of switching them all off, as [prompts,
+        components]. The shares add up to that effect, more nearly with more steps."""
+        self.check(prompts, ablation)
+        return gradients.integrated(self._hooks, prompts, ablation, steps).numpy()
+
+    def direct_attributions(self, prompts: Sequence[Prompt], ablation: Ablation) -> Floats:
+        """Direct logit attribution: how much less each component's replacement writes straight to
+        the margin, at the final norm's clean scale, as [prompts, components]."""
+        self.check(prompts, ablation)
+        return gradients.direct(self._hooks, prompts, ablation).numpy()
 
     def attention(self, prompts: Sequence[Prompt]) -> tuple[Tensor, Tensor]:
         """Logits under eager attention, and where the last position looks, as [prompts, heads,
         positions] in the order of `heads`."""
-        self._check(prompts, ())
+        self.check(prompts, Ablation(()), candidates=0)
         return self._hooks.attention(prompts)
 
-    def _check(self, prompts: Sequence[Prompt], heads: Sequence[Head], candidates: int = 0) -> None:
-        config, known = self._hooks.config, self.heads
-        longest = getattr(config, "max_position_embeddings", None) or np.inf
+    @property
+    def longest_prompt(self) -> float:
+        """The most tokens that the model reads."""
+        return getattr(self._hooks.config, "max_position_embeddings", None) or np.inf
+
+    def check(self, prompts: Sequence[Prompt], ablation: Ablation, candidates: int = 2) -> None:
+        """Raise an InputError that lists whatever keeps this ablation from running."""
+        heads, mlps = self.heads, self.mlps
+        ranges = {
+            Head: f"head {{}}. Its heads run from {heads[0]} to {heads[-1]}.",
+            Mlp: f"{{}}. Its MLPs run from {mlps[0]} to {mlps[-1]}." if mlps else "{} to ablate.",
+        }
+        known = {*heads, *mlps}
         problems = [
-            f"The model has no head {head}. Its heads run from {known[0]} to {known[-1]}."
-            for head in sorted(set(heads) - set(known))
+            f"The model has no {ranges[type(one)].format(one)}"
+            for one in ablation.heads
+            if one not in known
         ]
-        if len(set(heads)) < len(heads):
-            problems.append("A head is listed twice.")
+        if len(set(ablation.heads)) < len(ablation.heads):
+            problems.append("A component is listed twice.")
         counts = {len(prompt.candidates) for prompt in prompts}
         if not prompts:
             problems.append("There are no prompts.")
         elif len(counts) > 1 or min(counts) < candidates:
             problems.append("Give every prompt as many candidates; an effect needs two or more.")
+        longest, vocabulary = self.longest_prompt, self._hooks.config.vocab_size
         for number, prompt in enumerate(prompts):
-            used = (*prompt.tokens, *prompt.candidates)
-            if not 1 <= len(prompt.tokens) <= longest:
-                problems.append(
-                    f"Prompt {number} has {len(prompt.tokens)} tokens; use 1 to {longest}."
-                )
-            elif min(used) < 0 or max(used) >= config.vocab_size:
+            used, length = (*prompt.tokens, *prompt.candidates), len(prompt.tokens)
+            if not 1 <= length <= longest:
+                problems.append(f"Prompt {number} has {length} tokens; use 1 to {longest}.")
+            elif not all(0 <= token < vocabulary for token in (*used, *prompt.counterfactual)):
                 problems.append(f"Prompt {number} has a token that is not in the vocabulary.")
+            elif ablation.counterfactual and len(prompt.counterfactual) != length:
+                problems.append(f"Prompt {number} needs a counterfactual of {length} tokens.")
         if problems:
             raise InputError("The ablation can't be run.", problems)
 
 
-def _checked_masks(masks: ArrayLike, heads: int) -> Masks:
-    wanted = f"Masks must be one or more rows of {heads} zeros and ones, one for each head."
+def _checked_masks(masks: ArrayLike, components: int) -> Masks:
+    wanted = f"Masks must be one or more rows of {components} zeros and ones, one a component."
     try:
         table = np.asarray(masks)
     except ValueError:
         raise InputError(wanted) from None
-    if table.shape[1:] != (heads,) or not len(table) or not np.isin(table, (0, 1)).all():
+    if table.shape[1:] != (components,) or not len(table) or not np.isin(table, (0, 1)).all():
         raise InputError(wanted)
     return table.astype(np.bool_)

@@ -1,25 +1,33 @@
-"""Whole forward passes with hooks on each attention output projection, for any decoder model."""
+"""Whole forward passes with hooks on the heads' and MLPs' outputs, for any decoder model."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
-from itertools import groupby
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ...scoring.errors import InputError
+from ..models import memory_advice
 from ..work import Batcher
 from .memory import rows_that_fit
-from .terms import Ablation, Head, Masks, Prompt, by_layer, margin
+from .terms import Ablation, Component, Masks, Mlp, Prompt, Site, by_site, in_groups
 
 OUTPUT_PROJECTION = re.compile(
-    r"\.(\d+)\.(?:attn|self_attn|attention|self_attention)\.(?:c_proj|o_proj|out_proj|dense)$"
+    r"\.(\d+)\.(?:attn|self_attn|attention|self_attention|attn\.attention)"
+    r"\.(?:c_proj|o_proj|out_proj|dense)$"
 )
-# Takes a layer's number and its heads' outputs at the last position, [batch, heads, head_dim].
-Edit = Callable[[int, Tensor], Tensor]
+# An MLP's last projection where it has one, since some MLPs add the residual stream themselves.
+MLP_OUTPUT = re.compile(
+    r"\.(\d+)\.(?:fc2|(?:mlp|ffn|feed_forward|block_sparse_moe)"
+    r"(?:\.(?:c_proj|down_proj|dense_4h_to_h|fc_out|fc2))?)$"
+)
+# Takes a site and its outputs, [batch, positions, heads or 1, size], and returns the ones to use.
+Edit = Callable[[Site, Tensor], Tensor]
+Values = dict[Site, Tensor]  # [prompts, positions, the site's ablated components, size]
 
 
 class HookPath:
@@ -27,154 +35,187 @@ class HookPath:
 
     def __init__(self, network: Any) -> None:
         self.network = network
-        self.projections = {
-            int(found[1]): module
+        self.modules = {
+            Site(int(found[1]), pattern is MLP_OUTPUT): module
             for name, module in network.get_decoder().named_modules()  # not a vision tower's
-            if (found := OUTPUT_PROJECTION.search(name))
+            for pattern in (OUTPUT_PROJECTION, MLP_OUTPUT)
+            if (found := pattern.search(name))
         }
-        if not self.projections:
+        first = next((module for site, module in self.modules.items() if not site.is_mlp), None)
+        if first is None:
             raise InputError(
                 f"No attention output projection was found in {type(network).__name__}, so its "
                 "heads can't be ablated. See 'Adding a model' in docs/measuring.md."
             )
         self.config = network.config.get_text_config()
         self.heads_per_layer: int = self.config.num_attention_heads
-        first = next(iter(self.projections.values()))
         inputs = first.in_features if hasattr(first, "in_features") else first.weight.shape[0]
         self.head_dim: int = inputs // self.heads_per_layer
-        self._batchers: dict[tuple[int, int], Batcher] = {}
+        self._batchers: dict[tuple[int, bool], Batcher] = {}
 
     @torch.no_grad()
     def logits(self, prompts: Sequence[Prompt], ablation: Ablation, masks: Masks) -> Tensor:
         """[prompts, masks, candidates]"""
-        values = ablation.replacements(prompts, self.head_dim).to(self.network.device)
-        switches = torch.tensor(masks, device=self.network.device)
-        places = by_layer(ablation.heads)
-        repeated = [prompt for prompt in prompts for _ in masks]
+        return self.sweep(prompts, ablation, torch.from_numpy(masks).float(), self.ablated)
 
-        def run(rows: Sequence[int]) -> Tensor:
-            pairs = torch.tensor(rows, device=self.network.device)
-            new, off = values[pairs // len(masks)], switches[pairs % len(masks), :, None]
+    def sweep(
+        self,
+        prompts: Sequence[Prompt],
+        ablation: Ablation,
+        switches: Tensor,
+        run: Callable[[Sequence[Prompt], Ablation, Values, Tensor], Tensor],
+    ) -> Tensor:
+        """Call `run` on every prompt with every row of switches: [prompts, switches, results]."""
 
-            def edit(layer: int, outputs: Tensor) -> Tensor:
-                for place in places.get(layer, ()):
-                    index = ablation.heads[place].index
-                    outputs[:, index] = new[:, place].where(off[:, place], outputs[:, index])
-                return outputs
+        def run_alike(alike: Sequence[Prompt]) -> Tensor:
+            values = self.replacements(alike, ablation, ablation.span(alike[0]))
 
-            with self._editing(edit):
-                return self._forward([repeated[row] for row in rows])[0]
+            def run_pairs(pairs: Sequence[int]) -> Tensor:
+                rows = [pair // len(switches) for pair in pairs]
+                some = {site: tensor[rows] for site, tensor in values.items()}
+                settings = switches[[pair % len(switches) for pair in pairs]]
+                return run([alike[row] for row in rows], ablation, some, settings).cpu()
 
-        return self._map(repeated, run).view(len(prompts), len(masks), -1)
+            batcher = self._batcher(alike[0], keeps_layers=torch.is_grad_enabled())
+            results = batcher.map(range(len(alike) * len(switches)), run_pairs)
+            return torch.cat(results).unflatten(0, (len(alike), -1))
+
+        return in_groups(prompts, _length, partial(in_groups, key=ablation.span, run=run_alike))
+
+    def ablated(
+        self, prompts: Sequence[Prompt], ablation: Ablation, values: Values, switches: Tensor
+    ) -> Tensor:
+        """Logits, with each output moved towards its value: not at all at 0, all the way at 1."""
+        places = by_site(ablation.heads)
+
+        def edit(site: Site, outputs: Tensor) -> Tensor:
+            indices = [ablation.heads[place].index for place in places[site]]
+            span, device = values[site].shape[1], outputs.device
+            shares = switches[:, None, places[site], None].to(device)
+            mixed = outputs[:, -span:, indices].float().lerp(values[site].to(device), shares)
+            edited = outputs.clone()
+            edited[:, -span:, indices] = mixed.to(outputs.dtype)
+            return edited
+
+        return self._forward(prompts, places, edit)[0]
+
+    def replacements(self, prompts: Sequence[Prompt], ablation: Ablation, span: int) -> Values:
+        """What takes each output's place at the last `span` positions."""
+        if not ablation.heads:
+            return {}
+        width = self.config.hidden_size
+        sizes = [width if isinstance(one, Mlp) else self.head_dim for one in ablation.heads]
+        if ablation.counterfactual:
+            others = [replace(prompt, tokens=prompt.counterfactual) for prompt in prompts]
+            parts = self.outputs(others, ablation.heads, span).split(sizes, -1)
+        else:
+            parts = ablation.stored_values(prompts, span, sum(sizes)).split(sizes, -1)
+        return {
+            site: torch.stack([parts[place] for place in places], 2)
+            for site, places in by_site(ablation.heads).items()
+        }
 
     @torch.no_grad()
-    def head_outputs(self, prompts: Sequence[Prompt], heads: Sequence[Head]) -> Tensor:
-        """[prompts, heads, head_dim]"""
+    def outputs(
+        self, prompts: Sequence[Prompt], components: Sequence[Component], span: int
+    ) -> Tensor:
+        """The components' outputs end to end at the last positions: [prompts, span, size]."""
+        places = by_site(components)
 
-        def run(rows: Sequence[int]) -> Tensor:
-            seen: dict[int, Tensor] = {}
-            with self._editing(seen.setdefault):
-                self._forward([prompts[row] for row in rows])
-            return _pick(seen, heads)
+        def run(batch: Sequence[Prompt]) -> Tensor:
+            seen = {}
 
-        return self._map(prompts, run)
-
-    @torch.enable_grad()
-    def attributions(self, prompts: Sequence[Prompt], ablation: Ablation) -> Tensor:
-        """[prompts, heads]: (output − replacement) · ∂margin/∂output, on the clean run."""
-        values = ablation.replacements(prompts, self.head_dim).to(self.network.device)
-        layers = by_layer(ablation.heads)
-
-        def run(rows: Sequence[int]) -> Tensor:
-            seen: dict[int, Tensor] = {}
-
-            def watch(layer: int, outputs: Tensor) -> Tensor:
-                if layer in layers:
-                    seen[layer] = outputs if outputs.requires_grad else outputs.requires_grad_()
+            def watch(site: Site, outputs: Tensor) -> Tensor:
+                for place in places[site]:
+                    found = outputs[:, -span:, components[place].index]
+                    seen[place] = found.to("cpu", torch.float32, copy=True)
                 return outputs
 
-            with self._editing(watch):
-                logits = self._forward([prompts[row] for row in rows])[0]
-            slopes = torch.autograd.grad(margin(logits).sum(), list(seen.values()))
-            change = _pick(seen, ablation.heads).detach() - values[list(rows)]
-            return (change * _pick(dict(zip(seen, slopes, strict=True)), ablation.heads)).sum(-1)
+            self._forward([Prompt(prompt.tokens, (0,)) for prompt in batch], places, watch)
+            return torch.cat([seen[place] for place in sorted(seen)], -1)
 
-        return self._map(prompts, run, layers_kept=len(self.projections))
+        return self._map(prompts, run, keeps_layers=False)
 
     @torch.no_grad()
     def attention(self, prompts: Sequence[Prompt]) -> tuple[Tensor, Tensor]:
         """Under eager attention: logits, and the last position's weights as [prompts, every
         head, positions], zero beyond a prompt's end."""
-        width = max(len(prompt.tokens) for prompt in prompts)
-        read: dict[int, Tensor] = {}
+        width = max(map(_length, prompts))
+        read: dict[Prompt, Tensor] = {}
 
-        def run(rows: Sequence[int]) -> Tensor:
-            logits, output = self._forward([prompts[row] for row in rows], output_attentions=True)
-            read.update(zip(rows, logits.cpu(), strict=True))
-            last = torch.cat([layer[:, :, -1] for layer in output.attentions], 1).float()
+        def run(batch: Sequence[Prompt]) -> Tensor:
+            logits, output = self._forward(batch, output_attentions=True)
+            read.update(zip(batch, logits.cpu(), strict=True))
+            last = torch.cat([layer[:, :, -1].float().cpu() for layer in output.attentions], 1)
             return torch.nn.functional.pad(last, (0, width - last.shape[-1]))
 
         usual = self.network.config._attn_implementation
         self.network.set_attn_implementation("eager")
         try:
-            weights = self._map(prompts, run, layers_kept=len(self.projections))
+            weights = self._map(prompts, run, keeps_layers=True)
         finally:
             self.network.set_attn_implementation(usual)
-        return torch.stack([read[row] for row in range(len(prompts))]), weights
+        return torch.stack([read[prompt] for prompt in prompts]), weights
 
-    def _forward(self, prompts: Sequence[Prompt], **asked: bool) -> tuple[Tensor, Any]:
-        device = self.network.device
-        tokens = torch.tensor([prompt.tokens for prompt in prompts], device=device)
-        wanted = torch.tensor([prompt.candidates for prompt in prompts], device=device)
+    def _forward(
+        self,
+        prompts: Sequence[Prompt],
+        sites: Collection[Site] = (),
+        edit: Edit = lambda _, outputs: outputs,
+        **asked: bool,
+    ) -> tuple[Tensor, Any]:
+        tokens = torch.tensor([prompt.tokens for prompt in prompts], device=self.network.device)
+        wanted = torch.tensor([prompt.candidates for prompt in prompts])
+
+        def before_projection(site: Site, _: Any, inputs: tuple[Tensor, ...]) -> Tensor:
+            return edit(site, inputs[0].unflatten(-1, (-1, self.head_dim))).flatten(-2)
+
+        def after_mlp(site: Site, _: Any, __: Any, output: Any) -> Any:
+            if isinstance(output, tuple):  # a mixture of experts may add its router's scores
+                return after_mlp(site, _, __, output[0]), *output[1:]
+            return edit(site, output.reshape(*tokens.shape, 1, -1)).reshape(output.shape)
+
         with ExitStack() as hooks:
+            for site in sites:
+                module = self.modules[site]
+                hooks.enter_context(
+                    module.register_forward_hook(partial(after_mlp, site))
+                    if site.is_mlp
+                    else module.register_forward_pre_hook(partial(before_projection, site))
+                )
             if wanted.numel():
                 unembedding = self.network.get_output_embeddings()
                 hooks.enter_context(unembedding.register_forward_hook(partial(_reread, wanted)))
             output = self.network(input_ids=tokens, use_cache=False, logits_to_keep=1, **asked)
         return output.logits[:, -1].float(), output
 
-    @contextmanager
-    def _editing(self, edit: Edit) -> Iterator[None]:
-        def hook(layer: int, _: Any, inputs: tuple[Tensor, ...]) -> Tensor:
-            earlier, last = inputs[0][:, :-1], inputs[0][:, -1].clone()
-            last = edit(layer, last.unflatten(1, (self.heads_per_layer, self.head_dim)))
-            return torch.cat([earlier, last.flatten(1)[:, None]], 1)
-
-        with ExitStack() as hooks:
-            for layer, module in self.projections.items():
-                hooks.enter_context(module.register_forward_pre_hook(partial(hook, layer)))
-            yield
-
     def _map(
         self,
         prompts: Sequence[Prompt],
-        run: Callable[[Sequence[int]], Tensor],
-        layers_kept: int = 1,
+        run: Callable[[Sequence[Prompt]], Tensor],
+        keeps_layers: bool,
     ) -> Tensor:
-        """Call `run` on batches of row numbers, and put its results back in the prompts' order."""
+        def run_alike(alike: Sequence[Prompt]) -> Tensor:
+            return torch.cat(self._batcher(alike[0], keeps_layers).map(alike, run))
 
-        def length(row: int) -> int:
-            return len(prompts[row].tokens)
+        return in_groups(prompts, _length, run_alike)
 
-        order = sorted(range(len(prompts)), key=length)
-        tokens = rows_that_fit(
-            self.network.device, 128 * self.config.hidden_size * layers_kept, 512
-        )
-        results: list[Tensor] = []
-        for width, rows in groupby(order, length):
-            batcher = self._batchers.setdefault((width, layers_kept), Batcher(tokens // width))
-            results += batcher.map(list(rows), lambda batch: run(batch).cpu())
-        return torch.cat(results)[torch.tensor(order).argsort()]
+    def _batcher(self, prompt: Prompt, keeps_layers: bool) -> Batcher:
+        layers = self.config.num_hidden_layers if keeps_layers else 1
+        tokens = rows_that_fit(self.network.device, 128 * self.config.hidden_size * layers, 512)
+        fresh = Batcher(tokens // _length(prompt), memory_advice(self.network.dtype))
+        return self._batchers.setdefault((_length(prompt), keeps_layers), fresh)
 
 
-def _pick(layers: dict[int, Tensor], heads: Sequence[Head]) -> Tensor:
-    return torch.stack([layers[head.layer][:, head.index] for head in heads], 1).float()
+def _length(prompt: Prompt) -> int:
+    return len(prompt.tokens)
 
 
 def _reread(wanted: Tensor, unembedding: Any, inputs: tuple[Tensor, ...], _: Tensor) -> Tensor:
     """Only the candidates' logits, summed pairwise in float32. GPT-2's are near -100, where a
     matrix product's rounding alone can exceed 1e-4; in bfloat16 it would swamp small effects."""
-    logits: Tensor = (inputs[0][:, -1:].float() * unembedding.weight[wanted].float()).sum(-1)
+    directions = unembedding.weight[wanted].float()
+    logits: Tensor = (inputs[0][:, -1:].to(directions) * directions).sum(-1)
     if unembedding.bias is not None:
         logits = logits + unembedding.bias[wanted]
     return logits[:, None]

@@ -1,4 +1,4 @@
-"""The part of a forward pass that no mask changes: every position's keys and values."""
+"""The part of a forward pass that no mask changes, and attention from what a mask does change."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,18 +11,19 @@ from ..models import pad_left
 from .terms import Prompt
 from .weights import Block, Decoder
 
-Rotation = tuple[Tensor, Tensor]
+Rotation = tuple[Tensor, ...]  # cosines and sines; empty for a model with learned positions
 
 
 @dataclass(frozen=True)
 class Prefix:
-    """A batch of prompts, run up to the first ablated layer at the last position."""
+    """A batch of prompts, run up to the first ablated layer. The `span` is their last positions,
+    which masks can change; the earlier ones are needed only for their keys and values."""
 
-    state: Tensor  # [prompts, 1, width]: the last position, entering that layer
+    state: Tensor  # [prompts, span, 1, width], entering that layer
     keys: dict[int, Tensor]  # from that layer on: [prompts, kv heads, earlier positions, head_dim]
     values: dict[int, Tensor]
     padding: Tensor  # [prompts, 1, 1, earlier positions]: 0, or -inf where there is no token
-    rotation: Rotation | None  # the last position's
+    rotation: Rotation  # [prompts, span, 1, 1, rotated dimensions]
 
     def select(self, rows: slice) -> "Prefix":
         return Prefix(
@@ -30,64 +31,84 @@ class Prefix:
             {layer: keys[rows] for layer, keys in self.keys.items()},
             {layer: values[rows] for layer, values in self.values.items()},
             self.padding[rows],
-            self.rotation and (self.rotation[0][rows], self.rotation[1][rows]),
+            tuple(part[rows] for part in self.rotation),
         )
 
-    def attend(self, layer: int, block: Block, states: Tensor) -> Tensor:
-        """The heads' outputs, [prompts, states, heads, head_dim], for many versions of the last
-        position. Each sees the earlier positions and itself."""
-        keys, values = self.keys[layer], self.values[layer]
-        query, key, value = _project(block, states, keys.shape[-1], self.rotation)
-        query = query.unflatten(1, (keys.shape[1], -1))  # [prompts, kv heads, group, states, dim]
+    def attend(self, layer: int, block: Block, states: Tensor, asked: int) -> Tensor:
+        """The heads' outputs at the last `asked` positions, for many versions of the span:
+        [prompts, span, states, width] to [prompts, asked, states, heads, head_dim]."""
+        keys, values, span = self.keys[layer], self.values[layer], states.shape[1]
+        query, key, value = _project(block, states, keys.shape[-1], self.rotation, asked)
+        # Each becomes [prompts, kv heads, states, rows, head_dim]; queries' rows hold their groups.
+        query = query.unflatten(3, (keys.shape[1], -1)).permute(0, 3, 2, 4, 1, 5)
+        query = query.contiguous().flatten(3, 4)
+        key, value = key.transpose(1, 3), value.transpose(1, 3)
         earlier = (query.flatten(2, 3) @ keys.mT).add_(self.padding).unflatten(2, query.shape[2:4])
-        own = (query * key[:, :, None]).sum(-1, keepdim=True)
+        if span == 1:  # thousands of one-column matrix products would be slow
+            own = (query * key).sum(-1, keepdim=True)
+        else:
+            own = query @ key.mT
+            future = own.new_full((asked, span), -torch.inf).triu(span - asked + 1)
+            own.unflatten(3, (-1, asked)).add_(future)
         weights = torch.cat([earlier, own], -1).mul_(block.scaling).softmax(-1)
-        outputs = (weights[..., :-1].flatten(2, 3) @ values).view(query.shape)
-        outputs.addcmul_(weights[..., -1:], value[:, :, None])
-        return outputs.flatten(1, 2).transpose(1, 2).contiguous()
+        outputs = (weights[..., :-span].flatten(2, 3) @ values).view(query.shape)
+        if span == 1:
+            outputs.addcmul_(weights[..., -1:], value)
+        else:
+            outputs += weights[..., -span:] @ value
+        by_position = outputs.unflatten(3, (-1, asked)).permute(0, 4, 2, 1, 3, 5)
+        return by_position.contiguous().flatten(3, 4)
 
 
-def run_prefix(decoder: Decoder, prompts: Sequence[Prompt], first_layer: int) -> Prefix:
+def run_prefix(decoder: Decoder, prompts: Sequence[Prompt], first_layer: int, span: int) -> Prefix:
+    """Run the prompts once, and keep what the layers from `first_layer` on will need."""
     inputs = pad_left([prompt.tokens for prompt in prompts], decoder.norm.gain.device)
     present = inputs["attention_mask"].bool()
     x = decoder.embed(inputs["input_ids"], inputs["position_ids"])  # [prompts, positions, width]
-    rotation = decoder.rotary(x, inputs["position_ids"]) if decoder.rotary else None
+    angles = decoder.rotary(x, inputs["position_ids"]) if decoder.rotary else ()
+    rotation = tuple(part[:, :, None] for part in angles)
     # Padding attends to itself, so that no row of the softmax is empty.
     itself = torch.eye(x.shape[1], dtype=torch.bool, device=x.device)
     visible = ((present[:, None] | itself).tril())[:, None]
     keys, values = {}, {}
     for layer, block in enumerate(decoder.blocks):
         if layer == first_layer:
-            state = x[:, -1:].clone()
-        query, key, value = _project(block, x, decoder.head_dim, rotation)
+            state = x[:, -span:, None].clone()
+        projected = _project(block, x, decoder.head_dim, rotation, x.shape[1])
+        query, key, value = (part.transpose(1, 2) for part in projected)
         if layer >= first_layer:
-            keys[layer], values[layer] = key[:, :, :-1].contiguous(), value[:, :, :-1].contiguous()
+            keys[layer] = key[:, :, :-span].contiguous()
+            values[layer] = value[:, :, :-span].contiguous()
         if block is decoder.blocks[-1]:
             break  # nothing reads the last layer's output at an earlier position
         outputs = functional.scaled_dot_product_attention(
             query, key, value, visible, scale=block.scaling, enable_gqa=True
         )
-        x += block.output(outputs.transpose(1, 2).flatten(2))
-        x += block.mlp(x)
-    padding = torch.where(present[:, None, None, :-1], 0.0, -torch.inf)
-    last = rotation and (rotation[0][:, -1:], rotation[1][:, -1:])
-    return Prefix(state, keys, values, padding, last)
+        attended = block.output(outputs.transpose(1, 2).flatten(2)).add_(x)
+        x = block.mlp(x if block.parallel else attended).add_(attended)
+    padding = torch.where(present[:, None, None, :-span], 0.0, -torch.inf)
+    return Prefix(state, keys, values, padding, tuple(part[:, -span:, None] for part in rotation))
 
 
 def _project(
-    block: Block, x: Tensor, head_dim: int, rotation: Rotation | None
+    block: Block, x: Tensor, head_dim: int, rotation: Rotation, asked: int
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Queries, keys and values, each [prompts, heads, rows, head_dim]."""
+    """[prompts, positions, ..., width] to queries (of the last `asked` positions only), keys and
+    values, each [prompts, positions, ..., heads, head_dim]."""
     normed = block.attention_norm(x)
-    query, key, value = (
-        linear(normed).unflatten(-1, (-1, head_dim)).transpose(1, 2)
-        for linear in (block.query, block.key, block.value)
-    )
+    query = block.query(normed[:, -asked:]).unflatten(-1, (-1, head_dim))
+    key, value = (part(normed).unflatten(-1, (-1, head_dim)) for part in (block.key, block.value))
+    if block.head_norms:
+        query, key = block.head_norms[0](query), block.head_norms[1](key)
     if rotation:
-        query, key = _rotate(query, *rotation), _rotate(key, *rotation)
+        _rotate(query, *(part[:, -asked:] for part in rotation))
+        _rotate(key, *rotation)
     return query, key, value
 
 
-def _rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-    first, second = x.chunk(2, -1)
-    return (x * cos[:, None]).addcmul_(torch.cat([-second, first], -1), sin[:, None])
+def _rotate(x: Tensor, cos: Tensor, sin: Tensor) -> None:
+    """In place. GPT-NeoX rotates only a head's first dimensions."""
+    rotated = x[..., : cos.shape[-1]]
+    first, second = rotated.chunk(2, -1)
+    swapped = torch.cat([-second, first], -1)
+    rotated.mul_(cos).addcmul_(swapped, sin)

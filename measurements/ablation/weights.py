@@ -1,19 +1,14 @@
-"""GPT-2, Llama and Qwen2 described in one way, as the cached path needs them.
+"""A decoder's weights in the one form that the cached path needs, whatever its family.
 
 The residual stream is always float32. Only the large matrix products use the model's precision.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-
-# Repacking copies the weights, which is worth the memory only for small models.
-LARGEST_REPACKED_MODEL = 1_000_000_000
 
 
 class Linear:
@@ -70,6 +65,8 @@ class Block:
     ups: tuple[Linear, ...]  # one projection, or a gate and a value
     activation: Callable[..., Tensor]  # takes one tensor for each of `ups`, and may overwrite them
     down: Linear
+    head_norms: tuple[Norm, ...] = ()  # on each head's query and key, where a model has them
+    parallel: bool = False  # the MLP reads the layer's input, not the stream after attention
 
     def mlp(self, x: Tensor) -> Tensor:
         normed = self.mlp_norm(x)
@@ -84,106 +81,3 @@ class Decoder:
     norm: Norm
     unembedding: Linear
     head_dim: int
-
-
-def can_repack(network: Any) -> bool:
-    return bool(
-        network.device.type == "cpu"
-        and network.dtype == torch.float32
-        and network.num_parameters() <= LARGEST_REPACKED_MODEL
-        and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-        and torch.backends.mkldnn.enabled
-        and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-    )
-
-
-def describe(network: Any) -> Decoder | None:
-    """None for a model that the cached path would get wrong."""
-    config = network.config
-    if getattr(config, "quantization_config", None) or getattr(config, "sliding_window", None):
-        return None
-    if any("lora" in name for name, _ in network.named_parameters()):
-        return None
-    readers = {"gpt2": _gpt2, "llama": _llama, "qwen2": _llama}
-    reader = readers.get(config.model_type)
-    return reader(network, can_repack(network)) if reader else None
-
-
-def _gpt2(network: Any, repack: bool) -> Decoder:
-    body, config = network.transformer, network.config
-
-    def norm(module: Any) -> Norm:
-        return Norm(module.weight.float(), module.bias.float(), module.eps)
-
-    def linear(module: Any, part: int = 0, parts: int = 1) -> Linear:
-        return Linear(module.weight.T.chunk(parts)[part], module.bias.chunk(parts)[part], repack)
-
-    head_dim = config.n_embd // config.n_head
-    scaling = head_dim**-0.5 if config.scale_attn_weights else 1.0
-    blocks = tuple(
-        Block(
-            attention_norm=norm(layer.ln_1),
-            query=linear(layer.attn.c_attn, 0, 3),
-            key=linear(layer.attn.c_attn, 1, 3),
-            value=linear(layer.attn.c_attn, 2, 3),
-            scaling=scaling / (depth if config.scale_attn_by_inverse_layer_idx else 1),
-            output=linear(layer.attn.c_proj),
-            mlp_norm=norm(layer.ln_2),
-            ups=(linear(layer.mlp.c_fc),),
-            activation=_gelu if config.activation_function == "gelu_new" else layer.mlp.act,
-            down=linear(layer.mlp.c_proj),
-        )
-        for depth, layer in enumerate(body.h, 1)
-    )
-    return Decoder(
-        embed=lambda tokens, positions: body.wte(tokens).float() + body.wpe(positions),
-        rotary=None,
-        blocks=blocks,
-        norm=norm(body.ln_f),
-        unembedding=Linear(network.lm_head.weight, None, repack=False),
-        head_dim=head_dim,
-    )
-
-
-def _llama(network: Any, repack: bool) -> Decoder:
-    body = network.model
-
-    def norm(module: Any) -> Norm:
-        return Norm(module.weight.float(), None, module.variance_epsilon)
-
-    def linear(module: Any) -> Linear:
-        return Linear(module.weight, module.bias, repack)
-
-    act = body.layers[0].mlp.act_fn
-    blocks = tuple(
-        Block(
-            attention_norm=norm(layer.input_layernorm),
-            query=linear(layer.self_attn.q_proj),
-            key=linear(layer.self_attn.k_proj),
-            value=linear(layer.self_attn.v_proj),
-            scaling=layer.self_attn.scaling,
-            output=linear(layer.self_attn.o_proj),
-            mlp_norm=norm(layer.post_attention_layernorm),
-            ups=(linear(layer.mlp.gate_proj), linear(layer.mlp.up_proj)),
-            activation=lambda gate, value: value.mul_(act(gate)),
-            down=linear(layer.mlp.down_proj),
-        )
-        for layer in body.layers
-    )
-    return Decoder(
-        embed=lambda tokens, _: body.embed_tokens(tokens).float(),
-        rotary=body.rotary_emb,
-        blocks=blocks,
-        norm=norm(body.norm),
-        unembedding=Linear(network.lm_head.weight, None, repack=False),
-        head_dim=body.layers[0].self_attn.head_dim,
-    )
-
-
-def _gelu(x: Tensor) -> Tensor:
-    """GPT-2's tanh form. A CPU is faster with the same function written as x·sigmoid(2u)."""
-    if not x.is_cpu:
-        return functional.gelu(x, approximate="tanh")
-    slope = 2 * math.sqrt(2 / math.pi)
-    inner = torch.addcmul(x.new_tensor(slope), x, x, value=slope * 0.044715)
-    return x.mul_(inner.mul_(x).sigmoid_())

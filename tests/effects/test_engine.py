@@ -1,51 +1,112 @@
 """The engine on tiny random models, against one prompt and one mask at a time."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 import pytest
 import torch
+import transformers
 from tiny_models import FAMILIES, tiny_model
 
-from observerbench.measurements.ablation import Ablation, Engine, Head, Prompt, all_masks, cached
+from observerbench.measurements.ablation import (
+    Ablation,
+    Engine,
+    Head,
+    Mlp,
+    Prompt,
+    all_masks,
+    cached,
+    parse_component,
+)
 from observerbench.measurements.models import pad_left
 from observerbench.scoring.errors import InputError
 
-CACHED = ("gpt2", "llama", "qwen2")
+pytestmark = pytest.mark.model
+
+CACHED = ("gpt2", "gpt_neox", "llama", "qwen2", "qwen3")
 # Out of layer order, with a layer between them that has none.
 HEADS = (Head(3, 1), Head(1, 0), Head(1, 3), Head(3, 2))
+# An MLP in a layer with ablated heads, in one without, and in the last.
+MIXED = (Mlp(1), Head(3, 1), Head(1, 0), Mlp(0), Head(1, 3), Mlp(3))
+KINDS = ("zero", "mean", "counterfactual")
 network = cache(tiny_model)
 
 
 def prompts(lengths=(9, 3, 1, 9), seed=0):
-    draw = partial(np.random.default_rng(seed).integers, 300)
-    return [
-        Prompt(tuple(draw(size=length).tolist()), tuple(draw(size=3).tolist()), "ab"[at % 2])
-        for at, length in enumerate(lengths)
-    ]
+    """Each counterfactual differs in one token, at a place of its own."""
+    draw, made = partial(np.random.default_rng(seed).integers, 300), []
+    for at, length in enumerate(lengths):
+        tokens = draw(size=length)
+        other = (tokens + (np.arange(length) == (6 + at) % length)) % 300
+        candidates = tuple(draw(size=3).tolist())
+        made.append(Prompt(tuple(tokens.tolist()), candidates, "ab"[at % 2], tuple(other.tolist())))
+    return made
 
 
-def projection(model, layer):
-    """The attention output module, and its weight as [outputs, inputs]."""
+def make_ablation(engine, kind, components, positions, reference):
+    if kind == "mean":
+        return engine.mean_ablation(reference, components, positions)
+    return Ablation(components, positions=positions, counterfactual=kind == "counterfactual")
+
+
+def layers(model):
+    return next(part for part in model.modules() if isinstance(part, torch.nn.ModuleList))
+
+
+def writer(model, component):
+    """The module whose output holds the component's, and for a head its [width, head_dim] map."""
+    layer = layers(model)[component.layer]
+    if isinstance(component, Mlp):
+        return layer.mlp, None
     if model.config.model_type == "gpt2":
-        module = model.transformer.h[layer].attn.c_proj
-        return module, module.weight.T
-    module = model.model.layers[layer].self_attn.o_proj
-    return module, module.weight
+        return layer.attn.c_proj, layer.attn.c_proj.weight.T.chunk(4, 1)[component.index]
+    module = layer.attention.dense if hasattr(layer, "attention") else layer.self_attn.o_proj
+    return module, module.weight.chunk(4, 1)[component.index]
 
 
-def slow_logits(model, prompt, replaced, strength=1.0):
-    """Take out what each head's columns wrote at the last position, and write the new value."""
+def writes(model, tokens, component):
+    """What the component adds at each position, as [positions, width]."""
+    module, weight = writer(model, component)
+    seen = []
 
-    def rewrite(head, value, weight, _, inputs, output):
-        columns = slice(head.index * len(value), (head.index + 1) * len(value))
-        output[0, -1] += strength * weight[:, columns] @ (value - inputs[0][0, -1, columns])
+    def watch(_, inputs, output):
+        seen.append(written(component, weight, inputs, output).clone())
+
+    with module.register_forward_hook(watch):
+        model(torch.tensor([tokens]))
+    return seen[0]
+
+
+def written(component, weight, inputs, output):
+    return output[0] if weight is None else inputs[0][0].chunk(4, -1)[component.index] @ weight.T
+
+
+def slow_values(model, prompt, kind, component, reference):
+    if kind == "counterfactual":
+        return writes(model, prompt.counterfactual, component)
+    alike = [writes(model, one.tokens, component) for one in reference if one.group == prompt.group]
+    rows = [torch.stack([one[0] for one in alike]).mean(0)]
+    for back in range(len(prompt.tokens) - 1, 0, -1):
+        back = min(back, max(map(len, alike)) - 1)
+        rows.append(torch.stack([one[-back] for one in alike if len(one) > back]).mean(0))
+    last = torch.stack([one[-1] for one in alike]).mean(0, keepdim=True)
+    return {"all": torch.stack(rows) * (kind == "mean"), "last": last * (kind == "mean")}
+
+
+def slow_logits(model, prompt, replaced, positions="last", strength=1.0):
+    """Take out what each component wrote, and write its replacement."""
+    where = slice(-1, None) if positions == "last" else slice(None)
+
+    def rewrite(component, value, weight, _, inputs, output):
+        value = value[positions] if isinstance(value, dict) else value[where]
+        output[0, where] += strength * (value - written(component, weight, inputs, output)[where])
 
     with ExitStack() as hooks:
-        for head, value in replaced.items():
-            module, weight = projection(model, head.layer)
-            edit = partial(rewrite, head, value, weight)
+        for component, value in replaced.items():
+            module, weight = writer(model, component)
+            edit = partial(rewrite, component, value, weight)
             hooks.enter_context(module.register_forward_hook(edit))
         return model(torch.tensor([prompt.tokens])).logits[0, -1]
 
@@ -55,34 +116,26 @@ def slow_margin(logits, prompt):
     return right - np.log(np.mean(np.exp(wrong)))
 
 
-def slow_mean(model, reference, head):
-    seen = []
-    module = projection(model, head.layer)[0]
-    with module.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0][0, -1])):
-        for prompt in reference:
-            model(torch.tensor([prompt.tokens]))
-    return torch.stack(seen).mean(0).chunk(4)[head.index]
-
-
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("kind", ["mean", "zero"])
-def test_effects_equal_editing_what_each_head_writes(family, kind):
+@pytest.mark.parametrize("kind", KINDS)
+def test_effects_equal_editing_what_each_component_writes(family, kind):
     model, reference, batch = network(family), prompts((4, 7, 5, 7), seed=1), prompts()
-    engine = Engine(model)
+    engine, masks = Engine(model), all_masks(6)[[37, 0, 63, 22, 37]]
     assert engine.path == ("cached" if family in CACHED else "hooks")
-    ablation = engine.mean_ablation(reference, HEADS) if kind == "mean" else Ablation(HEADS)
-    masks = all_masks(4)[[5, 0, 15, 2, 9, 5]]
-    effects = engine.effects(batch, ablation, masks)
-    for prompt, row in zip(batch, effects, strict=True):
-        alike = [other for other in reference if other.group == prompt.group]
-        values = {head: slow_mean(model, alike, head) * (kind == "mean") for head in HEADS}
-        clean = slow_margin(slow_logits(model, prompt, {}), prompt)
-        for mask, effect in zip(masks, row, strict=True):
-            off = {head: values[head] for head, bit in zip(HEADS, mask, strict=True) if bit}
-            ablated = slow_margin(slow_logits(model, prompt, off), prompt)
-            assert effect == pytest.approx(clean - ablated, abs=1e-4)
-    assert (effects[:, 1] == 0).all()
-    assert abs(effects).max() > 0.1
+    values = [{one: slow_values(model, p, kind, one, reference) for one in MIXED} for p in batch]
+    for positions in ("last", "all"):
+        expected = np.zeros((len(batch), len(masks)))
+        for row, prompt in enumerate(batch):
+            for column, mask in enumerate(masks):
+                off = {one: values[row][one] for one, bit in zip(MIXED, mask, strict=True) if bit}
+                logits = slow_logits(model, prompt, off, positions)
+                expected[row, column] = -slow_margin(logits, prompt)
+        ablation = make_ablation(engine, kind, MIXED, positions, reference)
+        for path in (engine, Engine(model, cached=False)):
+            effects = path.effects(batch, ablation, masks)
+            assert effects == pytest.approx(expected - expected[:, [1]], abs=1e-4)
+            assert (effects[:, 1] == 0).all()
+            assert abs(effects).max() > 0.1
 
 
 @pytest.mark.parametrize(
@@ -90,21 +143,54 @@ def test_effects_equal_editing_what_each_head_writes(family, kind):
     [
         ("gpt2", {}),
         ("gpt2", {"activation_function": "relu", "scale_attn_by_inverse_layer_idx": True}),
+        ("gpt_neox", {}),
+        ("gpt_neox", {"use_parallel_residual": False, "attention_bias": False}),
         ("llama", {"attention_bias": True, "mlp_bias": True, "num_key_value_heads": 1}),
         ("qwen2", {"tie_word_embeddings": True}),
     ],
 )
-@pytest.mark.parametrize("onednn", [True, False])
-def test_cached_path_equals_hooks_on_a_large_sweep(family, settings, onednn, monkeypatch):
+@pytest.mark.parametrize(
+    ("onednn", "kind", "positions"),
+    [(True, "mean", "last"), (False, "mean", "all"), (True, "counterfactual", "all")],
+)
+def test_cached_path_equals_hooks_on_a_large_sweep(
+    family, settings, onednn, kind, positions, monkeypatch
+):
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", onednn)
     model, batch = tiny_model(family, **settings), prompts()
-    heads = [Head(layer, index) for layer in (0, 1, 2) for index in range(4)][:11]
+    components = (Mlp(1), *(Head(*divmod(number, 4)) for number in range(9)), Head(3, 0))
     engine, masks = Engine(model), all_masks(11)
-    ablation = engine.mean_ablation(batch, heads)
+    ablation = make_ablation(engine, kind, components, positions, batch)
     sample = np.random.default_rng(0).choice(len(masks), 40)
     expected = Engine(model, cached=False).effects(batch, ablation, masks[sample])
     assert engine.effects(batch, ablation, masks)[:, sample] == pytest.approx(expected, abs=1e-4)
     assert engine.effects(batch, ablation, masks[sample]) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("family", "settings", "columns", "mlp"),
+    [
+        ("opt", {"ffn_dim": 48}, "self_attn.out_proj", "fc2"),
+        ("bloom", {}, "self_attention.dense", "mlp.dense_4h_to_h"),
+        ("gptj", {"rotary_dim": 4}, "attn.out_proj", "mlp.fc_out"),
+        ("phi", {"intermediate_size": 48}, "self_attn.dense", "mlp.fc2"),
+        ("mixtral", {"intermediate_size": 8, "num_key_value_heads": 2}, "self_attn.o_proj", "mlp"),
+    ],
+)
+def test_zero_ablation_of_other_decoders_equals_zeroing_weights(family, settings, columns, mlp):
+    shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, **settings}
+    config = transformers.AutoConfig.for_model(family, vocab_size=300, **shape)
+    torch.manual_seed(0)
+    model = transformers.AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)
+    for parameter in model.parameters():
+        parameter += 0.15 * torch.randn_like(parameter)
+    prompt = Prompt((5, 6, 7, 8))
+    ablation = Ablation((Head(0, 3), Mlp(0)), positions="all")
+    logits = Engine(model).logits([prompt], ablation, [[1, 1]])[0, 0]
+    layers(model)[0].get_submodule(columns).weight[:, 24:] = 0
+    for parameter in layers(model)[0].get_submodule(mlp).parameters():
+        parameter.zero_()
+    torch.testing.assert_close(logits, slow_logits(model, prompt, {}), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("use_cache", [True, False])
@@ -136,17 +222,53 @@ def test_left_padding_keeps_the_last_position(family):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_attribution_is_the_slope_of_a_partial_ablation(family):
+@pytest.mark.parametrize(("kind", "positions"), [("zero", "last"), ("counterfactual", "all")])
+def test_attribution_is_the_slope_of_a_partial_ablation(family, kind, positions):
     model, batch = network(family), prompts((6, 4))
-    zero = torch.zeros(projection(model, 1)[1].shape[1] // 4)
-    attributions = Engine(model).attributions(batch, Ablation(HEADS))
+    engine = Engine(model)
+    attributions = engine.attributions(batch, make_ablation(engine, kind, MIXED, positions, ()))
     for prompt, row in zip(batch, attributions, strict=True):
-        for head, attribution in zip(HEADS, row, strict=True):
+        for one, attribution in zip(MIXED, row, strict=True):
+            value = {one: slow_values(model, prompt, kind, one, [prompt])}
             before, after = (
-                slow_margin(slow_logits(model, prompt, {head: zero}, step), prompt)
+                slow_margin(slow_logits(model, prompt, value, positions, step), prompt)
                 for step in (-0.01, 0.01)
             )
-            assert attribution == pytest.approx((before - after) / 0.02, abs=2e-3)
+            assert attribution == pytest.approx((before - after) / 0.02, abs=2e-3, rel=5e-3)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_integrated_gradients_add_up_to_the_whole_effect(family):
+    engine, batch = Engine(network(family)), prompts((6, 4))
+    ablation = Ablation(MIXED, positions="all", counterfactual=True)
+    whole = engine.effects(batch, ablation, [[1] * 6])[:, 0]
+    shares = engine.integrated_gradients(batch, ablation, steps=96)
+    assert shares.sum(1) == pytest.approx(whole, abs=1e-3)
+    assert engine.attributions(batch, ablation).sum(1) != pytest.approx(whole, abs=1e-2)
+
+
+@pytest.mark.parametrize("family", [*CACHED, "qwen3_5_text"])
+def test_direct_attribution_is_each_write_times_the_unembedding(family):
+    model, (prompt,) = network(family), prompts((8,))
+    prompt = replace(prompt, candidates=prompt.candidates[:2])
+    norm = [part for part in model.base_model.children() if "Norm" in type(part).__name__][-1]
+    seen = []
+    with norm.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0][0, -1])):
+        model(torch.tensor([prompt.tokens]))
+
+    def centred(x):
+        return x - x.mean() * isinstance(norm, torch.nn.LayerNorm)
+
+    right, wrong = model.get_output_embeddings().weight[list(prompt.candidates)]
+    gain = norm.weight + (family == "qwen3_5_text")
+    direction = (right - wrong) * gain / centred(seen[0]).square().mean().sqrt()
+    changes = [
+        writes(model, prompt.tokens, one) - writes(model, prompt.counterfactual, one)
+        for one in MIXED
+    ]
+    ablation = Ablation(MIXED, positions="all", counterfactual=True)
+    found = Engine(model).direct_attributions([prompt], ablation)[0]
+    assert found == pytest.approx([float(centred(c[-1]) @ direction) for c in changes], abs=1e-4)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -169,7 +291,7 @@ def test_batches_shrink_when_memory_runs_out(monkeypatch):
     run = cached.CachedPath._run
 
     def cramped(self, ablation, forks, some):
-        if len(some) * len(forks[3].parents) > 4:
+        if len(some) * len(forks[3, False].parents) > 4:
             raise torch.OutOfMemoryError("CUDA out of memory.")
         return run(self, ablation, forks, some)
 
@@ -178,30 +300,49 @@ def test_batches_shrink_when_memory_runs_out(monkeypatch):
     assert effects == pytest.approx(expected, abs=1e-5)
 
 
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")
 DEVICES = [
     "cpu",
-    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")),
+    pytest.param("cuda", marks=needs_cuda),
     pytest.param("mps", marks=pytest.mark.skipif(not torch.mps.is_available(), reason="no MPS")),
 ]
 
 
+def every_measurement(engine):
+    found = []
+    for kind, positions in [("mean", "last"), ("mean", "all"), ("counterfactual", "all")]:
+        ablation = make_ablation(engine, kind, MIXED, positions, prompts(seed=1))
+        found.append(engine.effects(prompts(), ablation, all_masks(6)[::3]))
+    estimates = (engine.attributions, engine.integrated_gradients, engine.direct_attributions)
+    return np.hstack([*found, *(estimate(prompts(), ablation) for estimate in estimates)])
+
+
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("family", ["gpt2", "qwen2", "gemma2"])
+@pytest.mark.parametrize("family", ["gpt2", "gpt_neox", "qwen3", "gemma2"])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.15)])
 def test_devices_and_precisions_agree(device, family, dtype, tolerance):
-    def measure(engine):
-        ablation = engine.mean_ablation(prompts(seed=1), HEADS)
-        effects = engine.effects(prompts(), ablation, all_masks(4))
-        return np.hstack([effects, engine.attributions(prompts(), ablation)])
+    moved = every_measurement(Engine(tiny_model(family).to(device, dtype)))
+    assert moved == pytest.approx(every_measurement(Engine(network(family))), abs=tolerance)
 
-    moved = Engine(tiny_model(family).to(device, dtype))
-    assert measure(moved) == pytest.approx(measure(Engine(network(family))), abs=tolerance)
+
+@needs_cuda
+def test_a_model_on_two_devices_takes_the_hook_path_and_agrees():
+    accelerate = pytest.importorskip("accelerate.hooks")
+    model = tiny_model("llama")
+    accelerate.add_hook_to_module(model, accelerate.AlignDevicesHook(io_same_device=True))
+    for module in (*model.model.layers[2:], model.model.norm, model.lm_head):
+        accelerate.add_hook_to_module(module.cuda(), accelerate.AlignDevicesHook("cuda"))
+    engine = Engine(model)
+    assert engine.path == "hooks"
+    expected = every_measurement(Engine(network("llama")))
+    assert every_measurement(engine) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize(
     ("batch", "ablation", "masks", "message"),
     [
         (prompts(), Ablation((Head(9, 9),)), [[1]], "no head 9.9"),
+        (prompts(), Ablation((Mlp(4),)), [[1]], "no mlp4. Its MLPs run from mlp0 to mlp3"),
         (prompts(), Ablation((Head(1, 1), Head(1, 1))), [[1, 0]], "listed twice"),
         (prompts(), Ablation(HEADS), [[1, 0]], "rows of 4"),
         (prompts(), Ablation(HEADS), [[1, 0, 2, 0]], "zeros and ones"),
@@ -210,8 +351,16 @@ def test_devices_and_precisions_agree(device, family, dtype, tolerance):
         ([Prompt((), (1, 2))], Ablation(HEADS), [[1, 0, 0, 0]], "has 0 tokens"),
         ([Prompt((300,), (1, 2))], Ablation(HEADS), [[1, 0, 0, 0]], "vocabulary"),
         ([Prompt((3,), (1,))], Ablation(HEADS), [[1, 0, 0, 0]], "two or more"),
+        ([Prompt((3,), (1, 2))], Ablation(HEADS[:1], counterfactual=True), [[1]], "of 1 tokens"),
     ],
 )
 def test_a_bad_request_names_its_cause(batch, ablation, masks, message):
     with pytest.raises(InputError, match=message):
         Engine(network("gpt2")).effects(batch, ablation, masks)
+
+
+def test_labels_name_their_components():
+    assert [parse_component(str(one)) for one in MIXED] == list(MIXED)
+    assert parse_component("B:10.10") == Head(10, 10) != parse_component("10.1")
+    with pytest.raises(InputError, match="'9' is not a component"):
+        parse_component("9")
