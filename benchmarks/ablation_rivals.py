@@ -1,10 +1,12 @@
 """The loops that benchmarks/ablation.py times against the engine, as a researcher would write them.
 
-Each takes one GPT-2 prompt and a batch of masks, and returns a margin for each mask. All read only
-the logits that the margin needs, which spares them the product with the whole vocabulary.
+Each takes one GPT-2 prompt and a batch of masks, and returns a margin for each mask. All are handed
+the replacement values, and read only the logits that the margin needs.
 """
 
 from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
@@ -12,85 +14,119 @@ import torch
 from torch import Tensor
 
 from observerbench.measurements.ablation import Ablation, Prompt, margin
-
-Loop = Callable[[Prompt, Ablation, Tensor], Tensor]
-
-
-def replace(
-    prompt: Prompt, ablation: Ablation, masks: Tensor, layer: int, outputs: Tensor
-) -> Tensor:
-    """Edit the heads' outputs, [masks, positions, heads, head_dim], in place."""
-    values = ablation.replacements([prompt], outputs.shape[-1])[0]
-    for place, head in enumerate(ablation.heads):
-        if head.layer == layer:
-            outputs[masks[:, place], -1, head.index] = values[place]
-    return outputs
+from observerbench.measurements.ablation.hooks import Values
+from observerbench.measurements.ablation.terms import Site, by_site
 
 
-def read(unembedding: Tensor, prompt: Prompt, normed: Tensor) -> Tensor:
-    return margin(normed[:, -1].double() @ unembedding[list(prompt.candidates)].double().T)
+@dataclass(frozen=True)
+class Job:
+    prompt: Prompt
+    ablation: Ablation
+    values: Values
+
+    @property
+    def span(self) -> int:
+        return self.ablation.span(self.prompt)
+
+    def tokens(self, masks: Tensor) -> Tensor:
+        return torch.tensor(self.prompt.tokens, device=masks.device).expand(len(masks), -1)
+
+    def edit(self, masks: Tensor, site: Site, outputs: Tensor) -> Tensor:
+        """Replace outputs, [masks, positions, ...], in place."""
+        values = self.values[site][0]  # [span, the site's components, size]
+        units = outputs.view(*outputs.shape[:2], -1, values.shape[-1])[:, -self.span :]
+        for number, place in enumerate(by_site(self.ablation.heads)[site]):
+            unit = units[:, :, self.ablation.heads[place].index]
+            unit.copy_(values[:, number].where(masks[:, place, None, None], unit))
+        return outputs
+
+    def margins(self, unembedding: Tensor, normed: Tensor) -> Tensor:
+        directions = unembedding[list(self.prompt.candidates)].double()
+        return margin(normed[:, -1].double() @ directions.T).cpu()
 
 
-def transformers_loop(network: Any) -> Loop:
-    def run(prompt: Prompt, ablation: Ablation, masks: Tensor) -> Tensor:
-        def hook(layer: int, _: Any, inputs: tuple[Tensor]) -> None:
-            outputs = inputs[0].view(*inputs[0].shape[:2], network.config.n_head, -1)
-            replace(prompt, ablation, masks, layer, outputs)
+Loop = Callable[[Job, Tensor], Tensor]
 
-        body = network.transformer
-        handles = [
-            body.h[layer].attn.c_proj.register_forward_pre_hook(partial(hook, layer))
-            for layer in {head.layer for head in ablation.heads}
-        ]
-        tokens = torch.tensor(prompt.tokens).expand(len(masks), -1)
-        normed = body(tokens, use_cache=False).last_hidden_state
+
+def transformers_loops(network: Any) -> dict[str, Loop]:
+    body = network.transformer
+
+    def run(job: Job, masks: Tensor) -> Tensor:
+        def hook(site: Site) -> Any:
+            block, edit = body.h[site.layer], partial(job.edit, masks, site)
+            if site.is_mlp:
+                return block.mlp.register_forward_hook(lambda _, inputs, output: edit(output))
+            return block.attn.c_proj.register_forward_pre_hook(lambda _, inputs: edit(inputs[0]))
+
+        handles = list(map(hook, job.values))
+        normed = body(job.tokens(masks), use_cache=False).last_hidden_state
         for handle in handles:
             handle.remove()
-        return read(network.lm_head.weight, prompt, normed)
+        return job.margins(network.lm_head.weight, normed)
 
-    return run
+    return {"hooks": run}
 
 
-def transformer_lens_loops(model: str, revision: str, unembedding: Tensor) -> dict[str, Loop]:
-    """Plain, and with the prompt's keys and values cached and the unchanged layers skipped.
+def nnsight_loops(network: Any) -> dict[str, Loop]:
+    """Raises ImportError without nnsight."""
+    from nnsight import NNsight  # type: ignore[import-not-found]
+
+    body = NNsight(deepcopy(network.transformer))
+
+    def run(job: Job, masks: Tensor) -> Tensor:
+        with body.trace(job.tokens(masks), use_cache=False):
+            for site in job.values:
+                block = body.h[site.layer]
+                job.edit(masks, site, block.mlp.output if site.is_mlp else block.attn.c_proj.input)
+            normed = body.ln_f.output.save()
+        return job.margins(network.lm_head.weight, normed)
+
+    return {"nnsight": run}
+
+
+def transformer_lens_loops(network: Any) -> dict[str, Loop]:
+    """Plain, and at its best: the positions that no mask changes are cached as keys and values,
+    and the layers before the first ablated one are skipped.
 
     Raises ImportError without TransformerLens 3 or later.
     """
     from transformer_lens.model_bridge import TransformerBridge  # type: ignore[import-not-found]
 
-    lens = TransformerBridge.boot_transformers(model, revision=revision, device="cpu")
+    lens = TransformerBridge.boot_transformers(
+        "openai-community/gpt2", hf_model=deepcopy(network), device=str(network.device)
+    )
 
-    def hooks(prompt: Prompt, ablation: Ablation, masks: Tensor) -> list[tuple[str, Any]]:
-        def at(layer: int) -> Any:
-            return lambda outputs, hook: replace(prompt, ablation, masks, layer, outputs)
+    def hooks(job: Job, masks: Tensor) -> list[tuple[str, Any]]:
+        def at(site: Site) -> tuple[str, Any]:
+            name = f"blocks.{site.layer}.{'mlp.hook_out' if site.is_mlp else 'attn.hook_z'}"
+            return name, lambda outputs, hook: job.edit(masks, site, outputs)
 
-        layers = {head.layer for head in ablation.heads}
-        return [(f"blocks.{layer}.attn.hook_z", at(layer)) for layer in layers]
+        return list(map(at, job.values))
 
-    def plain(prompt: Prompt, ablation: Ablation, masks: Tensor) -> Tensor:
-        tokens = torch.tensor(prompt.tokens).expand(len(masks), -1)
-        with lens.hooks(fwd_hooks=hooks(prompt, ablation, masks)):
-            states = lens(tokens, stop_at_layer=lens.cfg.n_layers)
-        return read(unembedding, prompt, lens.ln_final(states[:, -1:]))
+    def plain(job: Job, masks: Tensor) -> Tensor:
+        with lens.hooks(fwd_hooks=hooks(job, masks)):
+            states = lens(job.tokens(masks), stop_at_layer=lens.cfg.n_layers)
+        return job.margins(network.lm_head.weight, lens.ln_final(states[:, -1:]))
 
     @cache
-    def prefix(prompt: Prompt, first: int) -> tuple[Tensor, Any, list[tuple[Tensor, Tensor]]]:
-        tokens = torch.tensor([prompt.tokens])
-        _, past = lens(tokens[:, :-1], return_type="logits_and_cache")
+    def prefix(prompt: Prompt, first: int, span: int) -> tuple[Tensor, Any, list[Any]]:
+        tokens = torch.tensor([prompt.tokens], device=network.device)
+        _, past = lens(tokens[:, :-span], return_type="logits_and_cache")
         stored = [(layer.keys, layer.values) for layer in past.layers]
-        return lens(tokens, stop_at_layer=first)[:, -1:], past, stored
+        return lens(tokens, stop_at_layer=first)[:, -span:], past, stored
 
-    def cached(prompt: Prompt, ablation: Ablation, masks: Tensor) -> Tensor:
-        first = min(ablation.heads).layer
-        state, past, stored = prefix(prompt, first)
+    def cached(job: Job, masks: Tensor) -> Tensor:
+        first, length = min(job.values).layer, len(job.prompt.tokens)
+        state, past, stored = prefix(job.prompt, first, job.span)
         for layer, tensors in zip(past.layers, stored, strict=True):
             layer.keys, layer.values = (kept.expand(len(masks), -1, -1, -1) for kept in tensors)
         states = state.expand(len(masks), -1, -1)
+        future = state.new_full((1, 1, job.span, length), -torch.inf).triu(length - job.span + 1)
         # Its start_at_layer still runs the earlier blocks, so the later ones are called directly.
-        with lens.hooks(fwd_hooks=hooks(prompt, ablation, masks)):
+        with lens.hooks(fwd_hooks=hooks(job, masks)):
             for block in lens.blocks[first:]:
-                output = block(states, past)
+                output = block(states, past, attention_mask=future if job.span > 1 else None)
                 states = output[0] if isinstance(output, tuple) else output
-        return read(unembedding, prompt, lens.ln_final(states))
+        return job.margins(network.lm_head.weight, lens.ln_final(states[:, -1:]))
 
     return {"transformer_lens": plain, "transformer_lens_cached": cached}

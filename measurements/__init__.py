@@ -1,5 +1,9 @@
-"""Run a model or a generator and write a task folder."""
+"""Run a model or a generator and write a task folder. The names below are the public API.
 
+Importing them needs no torch: each loads it when it is called.
+"""
+
+from .effects.api import measure_effects, open_task
 from .runner import run_task
 
-__all__ = ["run_task"]
+__all__ = ["measure_effects", "open_task", "run_task"]

@@ -27,7 +27,7 @@ def screen(
     measurer: Measurer, name: str, drawn: Sequence[Prompt], count: int, least_margin: float
 ) -> Bank:
     """The first eligible prompts of each family. Only clean runs decide."""
-    logits = measurer.clean_logits(f"{name} prompts", drawn)
+    logits = measurer.each(f"Clean run, {name} prompts", drawn, measurer.engine.clean_logits)
     eligible = _eligible(logits, least_margin)
     if name == "discovery":
         looks = measurer.each("Attention", drawn, lambda some: _look(measurer, some))

@@ -1,128 +1,87 @@
 """The baselines of an effect board: their cards, and their predictions at each budget."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...scoring.cards import make_card
-from ...scoring.effect.baselines import DirectLoss
-from ...scoring.effect.head_observers import mean_effect_observers
+from ...scoring.effect.baselines import DirectLoss, PerPrompt
+from ...scoring.effect.head_observers import Attribution, mean_effect_observers
+from ...scoring.effect.simple_rules import SimpleRule
 from ...scoring.files import Json
 from ...scoring.predictions import effects_csv, losses_csv
 from ..folder import EntryDraft
-from .tables import Measured
+from .cards import CARDS
 
-RIDGE = "Ridge regression on the calibration means, with penalty 1e-6 and a free intercept."
-GRADIENTS = "Each head's (output − reference mean) · gradient, averaged over the fit prompts."
-UNDERDETERMINED = "With fewer measurements than terms, the fit is underdetermined."
-FIRST_ORDER = "A first-order estimate: it misses saturation and heads that make up for others."
+# The entries that add up one estimate a component, by the engine's method that makes it.
+SUMMED = {"direct_attributions": "direct-logit", "integrated_gradients": "integrated-gradients"}
 
 
 @dataclass(frozen=True)
-class Description:
-    title: str
-    family: str
-    reads: str
-    fit: str
-    failure_mode: str
-    implementation: str
+class FitData:
+    """All that the baselines see of a task, besides the queries' masks."""
+
+    labels: Sequence[str]
+    targets: Sequence[float]
+    measurements: Sequence[Json]  # the calibration rows, with `prompt_effects`
+    attributions: Mapping[str, Sequence[float]]  # by the engine's method
+    ablation: str
 
 
-DESCRIPTIONS = {
-    "additive": Description(
-        "Additive",
-        "ridge",
-        "One term for each head.",
-        RIDGE,
-        "It can't express one head making up for another.",
-        "baselines.additive",
-    ),
-    "count": Description(
-        "Count",
-        "ridge",
-        "One term for each head, and how many heads of each group are off.",
-        RIDGE,
-        "It has no term that links two groups.",
-        "head_observers.count",
-    ),
-    "group-pairs": Description(
-        "Group pairs",
-        "ridge",
-        "The count terms, and products of coarse counts for each two groups.",
-        RIDGE,
-        "Its interactions treat the heads of a group as alike.",
-        "head_observers.group_pairs",
-    ),
-    "pairwise": Description(
-        "Pairwise",
-        "ridge",
-        "One term for each head, and one for each two heads.",
-        RIDGE,
-        UNDERDETERMINED,
-        "baselines.pairwise",
-    ),
-    "attribution-raw": Description(
-        "Attribution patching",
-        "attribution",
-        GRADIENTS,
-        "None: the heads' attributions are added up, whatever the budget.",
-        FIRST_ORDER,
-        "head_observers.Attribution",
-    ),
-    "attribution-calibrated": Description(
-        "Calibrated attribution",
-        "attribution",
-        GRADIENTS,
-        "The summed attributions times one gain, fitted by least squares on the calibration means.",
-        FIRST_ORDER,
-        "head_observers.Attribution",
-    ),
-    "direct-loss": Description(
-        "Direct loss",
-        "ridge",
-        "One term for each head and each two heads; per-prompt calibration effects.",
-        "For each target, ridge regression on the calibration masks' losses, with penalty 1e-6.",
-        UNDERDETERMINED,
-        "baselines.DirectLoss",
-    ),
-}
-
-
-def baseline_entries(measured: Measured, budgets: Sequence[int]) -> list[EntryDraft]:
-    """Each is fitted on the published calibration tables and attributions, and nothing else."""
-    rows = [
-        {**row, "prompt_effects": measured.fit[mask]}
-        for row, mask in zip(measured.measurement_rows(), measured.design.calibration, strict=True)
-    ]
-    queries = measured.query_rows()
+def baseline_entries(
+    data: FitData, queries: Sequence[Json], budgets: Sequence[int]
+) -> list[EntryDraft]:
+    """Fit each baseline at each budget. No model is needed, and nothing is tuned on a query."""
     ids = [query["query_id"] for query in queries]
     files: dict[str, dict[int | None, bytes]] = {}
+    rules = []
     for budget in budgets:
-        observers = mean_effect_observers(measured.heads, measured.head_attributions)
+        rows = data.measurements[:budget]
+        observers = mean_effect_observers(data.labels, data.attributions["attributions"])
+        for method, name in SUMMED.items():
+            if method in data.attributions:
+                observers[name] = Attribution(data.attributions[method], calibrated=False)
         for name, observer in observers.items():
-            observer.fit(rows[:budget])
+            observer.fit(rows)
             predicted = dict(zip(ids, observer.predict(queries), strict=True))
             files.setdefault(name, {})[budget] = effects_csv(predicted)
-        direct = DirectLoss()
-        direct.fit(rows[:budget])
-        losses = {
-            (query, target): loss
-            for target in measured.targets
-            for query, loss in zip(ids, direct.predict_loss(queries, target), strict=True)
+        simple = SimpleRule(data.targets)
+        of_loss: dict[str, DirectLoss | PerPrompt | SimpleRule] = {
+            "direct-loss": DirectLoss(),
+            "per-prompt": PerPrompt(),
+            "simple-rule": simple,
         }
-        files.setdefault("direct-loss", {})[budget] = losses_csv(losses)
-    return [EntryDraft(_card(name), predictions) for name, predictions in files.items()]
+        for name, predictor in of_loss.items():
+            predictor.fit(rows)
+            losses = {
+                (query, target): loss
+                for target in data.targets
+                for query, loss in zip(ids, predictor.predict_loss(queries, target), strict=True)
+            }
+            files.setdefault(name, {})[budget] = losses_csv(losses)
+        rules.append(f"{simple.chosen} at {budget}")
+    words = {
+        "head": component_word(data.labels),
+        "value": "reference mean" if data.ablation == "mean" else "replacement",
+        "rules": ", ".join(rules),
+    }
+    return [EntryDraft(_card(name, words), predictions) for name, predictions in files.items()]
 
 
-def _card(name: str) -> Json:
-    about = DESCRIPTIONS[name]
+def component_word(labels: Sequence[str]) -> str:
+    """What a task with these components calls one of them."""
+    return "component" if any(label.startswith("mlp") for label in labels) else "head"
+
+
+def _card(name: str, words: Mapping[str, str]) -> Json:
+    about = CARDS[name]
     return make_card(
         "effect",
         name,
         title=about.title,
         family=about.family,
         access="internals" if about.family == "attribution" else "outputs",
-        reads=about.reads,
-        fit=about.fit,
+        reads=about.reads.format_map(words),
+        fit=about.fit.format_map(words),
         implementation=f"observerbench.scoring.effect.{about.implementation}",
-        failure_modes=[about.failure_mode],
+        failure_modes=[about.failure_mode.format_map(words)],
     )

@@ -10,7 +10,7 @@ from ...scoring.errors import InputError
 from ...scoring.files import Json
 from ..ablation import Ablation, Head, Prompt
 from ..ablation.terms import Floats
-from .design import COPY_HEADS
+from .mask_plans import COPY_HEADS
 from .measurer import Measurer
 
 MOST_PER_LAYER = 2
@@ -27,7 +27,11 @@ class Reference:
 
     def ablation(self, heads: Sequence[Head]) -> Ablation:
         places = [self.heads.index(head) for head in heads]
-        return Ablation.from_outputs(heads, self.prompts, self.outputs[:, places])
+        groups = np.array([prompt.group for prompt in self.prompts])
+        means = {
+            group: self.outputs[groups == group][:, places].mean(0) for group in groups.tolist()
+        }
+        return Ablation(tuple(heads), means)
 
     def norm(self, head: Head) -> float:
         return float(np.linalg.norm(self.outputs[:, self.heads.index(head)], axis=-1).mean())

@@ -1,29 +1,26 @@
 """Induction copy: find eight heads that copy what followed a token, and measure every mask."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
+from pydantic import AfterValidator
 
 from ...scoring.errors import InputError
 from ...scoring.files import Json
 from ..ablation import all_masks
-from ..config import RunOptions, parse_config
+from ..config import Count, Finite, RunOptions, Seed, parse_config
 from ..folder import TaskDraft
 from .copy_banks import Bank, coverage, screen
 from .copy_prompts import SHORTEST, Family, draw_prompt, token_banks, without_repeat
-from .design import COPY_HEADS, copy_design
+from .experiment import Experiment, PromptSet, measure
 from .head_search import Reference, find_panel
+from .mask_plans import COPY_HEADS, copy_plan
 from .measurer import Measurer
-from .protocol import (
-    Account,
-    EffectConfig,
-    count_problems,
-    draft_task,
-    seed_problems,
-    target_problems,
-)
-from .tables import DECIMALS, Measured
+from .settings import EffectConfig, Targets, distinct
+from .tables import DECIMALS, token_text
+from .task_draft import TaskText, draft_task
 
 BANKS = ("reference", "discovery", "head_fit", "confirmation", "fit", "test")
 MEASUREMENTS = 2**COPY_HEADS // 2
@@ -31,25 +28,25 @@ MEASUREMENTS = 2**COPY_HEADS // 2
 
 @dataclass(frozen=True, kw_only=True)
 class CopyConfig(EffectConfig):
-    lengths: tuple[int, ...]
-    gaps: tuple[int, ...]
-    bank_tokens: int
-    reference_prompts: int
-    discovery_prompts: int
-    head_fit_prompts: int
-    confirmation_prompts: int
-    fit_prompts: int
-    test_prompts: int
-    collateral_prompts: int
-    oversample: int
+    lengths: Annotated[tuple[Count, ...], AfterValidator(distinct)]
+    gaps: Annotated[tuple[Count, ...], AfterValidator(distinct)]
+    bank_tokens: Count
+    reference_prompts: Count
+    discovery_prompts: Count
+    head_fit_prompts: Count
+    confirmation_prompts: Count
+    fit_prompts: Count
+    test_prompts: Count
+    collateral_prompts: Count
+    oversample: Count
     least_margin: float
-    least_coverage: tuple[float, ...]
-    shortlist: int
+    least_coverage: tuple[Finite, Finite, Finite]  # overall, in a family, in a bank's family
+    shortlist: Count
     stop_at_failed_gate: bool
-    target_fractions: tuple[float, ...]
-    token_seed: int
-    sequence_seed: int
-    mask_seed: int
+    target_fractions: Targets
+    token_seed: Seed
+    sequence_seed: Seed
+    mask_seed: Seed
 
     @property
     def families(self) -> list[Family]:
@@ -59,42 +56,29 @@ class CopyConfig(EffectConfig):
     def counts(self) -> dict[str, int]:
         return {bank: getattr(self, f"{bank}_prompts") for bank in BANKS}
 
-    def problems(self) -> list[str]:
-        problems = super().problems() + target_problems("target_fractions", self.target_fractions)
-        families = self.families
-        if not families or len(set(families)) < len(families):
-            return [*problems, "'lengths' and 'gaps' must each list numbers, none of them twice."]
-        counts = {f"{bank}_prompts": count for bank, count in self.counts.items()}
-        problems += count_problems(
-            counts | {"collateral_prompts": self.collateral_prompts}, len(families)
-        )
-        problems += count_problems({"oversample": self.oversample, "shortlist": self.shortlist})
-        seeds = ("token_seed", "sequence_seed", "mask_seed")
-        problems += seed_problems({key: getattr(self, key) for key in seeds})
+    def __post_init__(self) -> None:
+        families = len(self.families)
+        for bank, count in (self.counts | {"collateral": self.collateral_prompts}).items():
+            if count % families:
+                raise ValueError(
+                    f"'{bank}_prompts' is {count}; it must be a multiple of {families}"
+                )
         if not SHORTEST <= min(self.lengths) <= max(self.lengths) <= self.bank_tokens:
-            problems.append(f"Each of 'lengths' must be from {SHORTEST} to 'bank_tokens'.")
+            raise ValueError(f"Each of 'lengths' must be from {SHORTEST} to 'bank_tokens'")
         if not 2 <= min(self.gaps) <= max(self.gaps) < min(self.lengths):
-            problems.append("Each of 'gaps' must be 2 or more, and below every length.")
-        if len(self.least_coverage) != 3:
-            problems.append(
-                "'least_coverage' needs three shares: overall, a family, a bank's family."
-            )
-        if max(self.budgets, default=0) > MEASUREMENTS:
-            problems.append(
-                f"No budget can be over {MEASUREMENTS}: the other masks are the queries."
-            )
-        return problems
+            raise ValueError("Each of 'gaps' must be 2 or more, and below every length")
+        if self.budgets[-1] > MEASUREMENTS:
+            raise ValueError(f"No budget can be over {MEASUREMENTS}: the other masks are queries")
 
 
 def run(values: Json, options: RunOptions) -> TaskDraft | None:
     config = parse_config(CopyConfig, values)
-    config.check()
     measurer = config.measurer(options)
     tokens = token_banks(
         measurer.model.tokenizer, len(BANKS), config.bank_tokens, config.token_seed
     )
     banks = {
-        name: _bank(config, measurer, name, vocabulary)
+        name: draw_bank(config, measurer, name, vocabulary)
         for name, vocabulary in zip(BANKS, tokens, strict=True)
     }
     covered = coverage(banks)
@@ -107,9 +91,12 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
     _check_gates(config, failed)
 
     every, prompts = measurer.engine.heads, {name: bank.prompts for name, bank in banks.items()}
-    reference = Reference(
-        every, prompts["reference"], measurer.head_outputs(prompts["reference"], every)
+    outputs = measurer.each(
+        "Reference means",
+        prompts["reference"],
+        lambda some: measurer.engine.head_outputs(some, every),
     )
+    reference = Reference(every, prompts["reference"], outputs)
     scores = banks["discovery"].induction_scores
     panel = find_panel(
         measurer, reference, scores, prompts["head_fit"], prompts["confirmation"], config.shortlist
@@ -124,16 +111,18 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
         without_repeat(prompt, tokens[BANKS.index("test")], random)
         for prompt in prompts["test"][::stride][: config.collateral_prompts]
     ]
-    measured = Measured(
-        heads=[str(head) for head in panel.heads],
-        design=copy_design(config.mask_seed),
+    experiment = Experiment(
+        labels=[str(head) for head in panel.heads],
+        ablation=ablation,
+        plan=copy_plan(config.mask_seed),
+        reference=prompt_set(banks["reference"]),
+        fit=prompt_set(banks["fit"]),
+        test=prompt_set(banks["test"]),
         targets=[round(part * panel.effect, DECIMALS) for part in config.target_fractions],
-        fit_masks=range(len(masks)),
-        fit_effects=measurer.effects("fit prompts", prompts["fit"], ablation, masks),
-        test_effects=measurer.effects("test prompts", prompts["test"], ablation, masks),
-        attributions=measurer.attributions(prompts["fit"], ablation),
-        fit_prompts=_prompt_rows(banks["fit"]),
-        test_prompts=_prompt_rows(banks["test"]),
+        clean_gradients_only=True,
+    )
+    measured = replace(
+        measure(measurer, experiment),
         cube_columns={"collateral_kl": measurer.divergences(unrelated, ablation, masks).mean(0)},
     )
     notes = {
@@ -144,10 +133,11 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
         "failed_gates": failed,
         **panel.notes,
     }
-    return draft_task(config, measurer, measured, _account(config, notes))
+    return draft_task(measurer, experiment, measured, config.budgets, _text(config, notes))
 
 
-def _bank(config: CopyConfig, measurer: Measurer, name: str, tokens: list[int]) -> Bank:
+def draw_bank(config: CopyConfig, measurer: Measurer, name: str, tokens: list[int]) -> Bank:
+    """Draw prompts from the bank's own tokens, and keep those on which the model copies."""
     random = np.random.default_rng([config.sequence_seed, BANKS.index(name)])
     count = config.counts[name]
     drawn = [
@@ -167,7 +157,7 @@ def _check_gates(config: CopyConfig, failed: list[str]) -> None:
         )
 
 
-def _prompt_rows(bank: Bank) -> list[Json]:
+def prompt_set(bank: Bank) -> PromptSet:
     """A cluster holds one prompt of each family, so that resampling keeps them balanced."""
     seen: Counter[str] = Counter()
     rows = []
@@ -176,19 +166,22 @@ def _prompt_rows(bank: Bank) -> list[Json]:
             {
                 "cluster_id": f"cluster_{seen[prompt.group]:03d}",
                 "family": prompt.group,
-                "tokens": " ".join(map(str, prompt.tokens)),
-                "candidates": " ".join(map(str, prompt.candidates)),
+                "tokens": token_text(prompt.tokens),
+                "candidates": token_text(prompt.candidates),
                 "clean_margin": round(margin, DECIMALS),
             }
         )
         seen[prompt.group] += 1
-    return rows
+    return PromptSet(bank.prompts, rows)
 
 
-def _account(config: CopyConfig, notes: Json) -> Account:
+def _text(config: CopyConfig, notes: Json) -> TaskText:
     lengths = " or ".join(map(str, config.lengths))
     match = np.mean([head["control_output_norm"] / head["output_norm"] for head in notes["heads"]])
-    return Account(
+    return TaskText(
+        name=config.name,
+        version=config.version,
+        title=config.title,
         family="induction_copy",
         summary=(
             "Shown random tokens and then one of them again, the model predicts the token that "
@@ -211,4 +204,6 @@ def _account(config: CopyConfig, notes: Json) -> Account:
             *notes["failed_gates"],
         ],
         notes=notes,
+        seeds={key: getattr(config, key) for key in ("token_seed", "sequence_seed", "mask_seed")},
+        mean_by="family",
     )

@@ -3,131 +3,97 @@
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import Annotated, Any
 
-import numpy as np
+from pydantic import AfterValidator, Field
 
 from ...scoring.effect.head_observers import HEAD_GROUPS, group_of
-from ...scoring.errors import quote
 from ...scoring.files import Json
-from ..ablation import Ablation, Head, Prompt, all_masks
-from ..config import RunOptions, parse_config
+from ..ablation import Head
+from ..config import Count, RunOptions, Seed, parse_config
 from ..folder import TaskDraft
-from .design import ioi_design
+from .experiment import Experiment, PromptSet, clean_figures, measure, with_margins
 from .ioi_prompts import BANK_SIZE, MOST_PROMPTS, TEMPLATES, Sentence, name_banks, sentences
-from .measurer import Measurer
-from .protocol import (
-    Account,
-    EffectConfig,
-    count_problems,
-    draft_task,
-    seed_problems,
-    target_problems,
-)
-from .tables import DECIMALS, Measured
+from .mask_plans import ioi_plan
+from .settings import EffectConfig, Targets
+from .task_draft import TaskText, draft_task
 
-LABEL = re.compile(rf"[{''.join(HEAD_GROUPS)}]:(\d+)\.(\d+)")
 # Every mask is measured and published, so each head doubles the run.
 MOST_HEADS = 16
 
 
+def _grouped(label: str) -> str:
+    if not re.fullmatch(rf"[{''.join(HEAD_GROUPS)}]:\d+\.\d+", label):
+        groups = ", ".join(HEAD_GROUPS)
+        raise ValueError(f"write group:layer.head, as in P:9.9; the groups are {groups}")
+    return label
+
+
+Label = Annotated[str, AfterValidator(_grouped)]
+PromptCount = Annotated[Count, Field(multiple_of=TEMPLATES, le=MOST_PROMPTS)]
+
+
 @dataclass(frozen=True, kw_only=True)
 class IoiConfig(EffectConfig):
-    heads: tuple[str, ...]
-    reference_prompts: int
-    fit_prompts: int
-    test_prompts: int
-    pools: int
-    pool_sizes: tuple[int, ...]
-    targets: tuple[float, ...]
-    seed: int
-
-    @property
-    def counts(self) -> dict[str, int]:
-        return {
-            "reference": self.reference_prompts,
-            "fit": self.fit_prompts,
-            "test": self.test_prompts,
-        }
-
-    def problems(self) -> list[str]:
-        counts = {f"{split}_prompts": count for split, count in self.counts.items()}
-        problems = super().problems() + count_problems(counts, TEMPLATES)
-        problems += count_problems({"pools": self.pools}) + seed_problems({"seed": self.seed})
-        problems += target_problems("targets", self.targets)
-        problems += [
-            f"The head {quote(label)} must be written group:layer.head, as in P:9.9; the groups "
-            f"are {', '.join(HEAD_GROUPS)}."
-            for label in self.heads
-            if not LABEL.fullmatch(label)
-        ]
-        if max(counts.values()) > MOST_PROMPTS:
-            problems.append(f"A split can have at most {MOST_PROMPTS:,} prompts.")
-        if not 2 <= len(self.heads) <= MOST_HEADS:
-            problems.append(f"'heads' lists {len(self.heads)}; list 2 to {MOST_HEADS}.")
-        if not self.pool_sizes:
-            problems.append("'pool_sizes' is empty. List how many heads each edit switches off.")
-        return problems
+    heads: Annotated[tuple[Label, ...], Field(min_length=2, max_length=MOST_HEADS)]
+    reference_prompts: PromptCount
+    fit_prompts: PromptCount
+    test_prompts: PromptCount
+    pools: Count
+    pool_sizes: Annotated[tuple[Count, ...], Field(min_length=1)]
+    targets: Targets
+    seed: Seed
 
 
 def parse_head(label: str) -> Head:
+    """The head that a label such as P:9.9 names."""
     return Head(*map(int, label.rpartition(":")[2].split(".")))
 
 
 def run(values: Json, options: RunOptions) -> TaskDraft | None:
     config = parse_config(IoiConfig, values)
-    config.check()
     movers = [group_of(label) == "P" for label in config.heads]
-    design = ioi_design(movers, config.budgets[-1], config.pools, config.pool_sizes, config.seed)
+    plan = ioi_plan(movers, config.budgets[-1], config.pools, config.pool_sizes, config.seed)
     measurer = config.measurer(options)
-    texts = {split: sentences(split, count, config.seed) for split, count in config.counts.items()}
+    counts = {split: values[f"{split}_prompts"] for split in ("reference", "fit", "test")}
     reference, fit, test = (
-        [sentence.prompt(measurer.model.tokenizer) for sentence in split]
-        for split in texts.values()
+        prompt_set(sentences(split, count, config.seed), measurer.model.tokenizer)
+        for split, count in counts.items()
     )
     heads = [parse_head(label) for label in config.heads]
-    ablation = Ablation.from_outputs(heads, reference, measurer.head_outputs(reference, heads))
-    masks, fit_masks = all_masks(len(heads)), [*design.calibration, *design.queries]
-    measured = Measured(
-        heads=config.heads,
-        design=design,
+    experiment = Experiment(
+        labels=config.heads,
+        ablation=measurer.mean_ablation(reference.prompts, heads, "last"),
+        plan=plan,
+        reference=reference,
+        fit=with_margins(measurer, "fit prompts", fit),
+        test=with_margins(measurer, "test prompts", test),
         targets=config.targets,
-        fit_masks=fit_masks,
-        fit_effects=measurer.effects("fit prompts", fit, ablation, masks[fit_masks]),
-        test_effects=measurer.effects("test prompts", test, ablation, masks),
-        attributions=measurer.attributions(fit, ablation),
-        fit_prompts=_prompt_rows(measurer, "fit prompts", texts["fit"], fit),
-        test_prompts=_prompt_rows(measurer, "test prompts", texts["test"], test),
+        clean_gradients_only=True,
     )
-    return draft_task(config, measurer, measured, _account(config, measured))
+    measured = measure(measurer, experiment)
+    text = _text(config, experiment, counts)
+    return draft_task(measurer, experiment, measured, config.budgets, text)
 
 
-def _prompt_rows(
-    measurer: Measurer, name: str, texts: Sequence[Sentence], prompts: Sequence[Prompt]
-) -> list[Json]:
-    logits = measurer.clean_logits(name, prompts).tolist()
-    return [
-        {
-            "cluster_id": "+".join(sorted((sentence.indirect_object, sentence.subject))),
-            **asdict(sentence),
-            "clean_margin": round(right - wrong, DECIMALS),
-        }
-        for sentence, (right, wrong) in zip(texts, logits, strict=True)
+def prompt_set(made: Sequence[Sentence], tokenizer: Any) -> PromptSet:
+    """A cluster holds the sentences that have the same two names."""
+    rows = [
+        {"cluster_id": "+".join(sorted((one.indirect_object, one.subject))), **asdict(one)}
+        for one in made
     ]
+    return PromptSet([one.prompt(tokenizer) for one in made], rows)
 
 
-def _account(config: IoiConfig, measured: Measured) -> Account:
-    clean = {}
-    for split, rows in (("fit", measured.fit_prompts), ("test", measured.test_prompts)):
-        margins = np.array([row["clean_margin"] for row in rows])
-        clean[split] = {
-            "mean_margin": float(margins.mean()),
-            "sd_margin": float(margins.std()),
-            "accuracy": float((margins > 0).mean()),
-        }
-    return Account(
+def _text(config: IoiConfig, experiment: Experiment, counts: Json) -> TaskText:
+    clean = {"fit": clean_figures(experiment.fit), "test": clean_figures(experiment.test)}
+    return TaskText(
+        name=config.name,
+        version=config.version,
+        title=config.title,
         family="ioi",
         summary=(
-            f"The model finishes sentences such as “{measured.fit_prompts[0]['text']} …” with the "
+            f"The model finishes sentences such as “{experiment.fit.rows[0]['text']} …” with the "
             f"other person's name. Predict what switching off some of {len(config.heads)} "
             "attention heads does to that, then choose an edit of a given size."
         ),
@@ -144,5 +110,7 @@ def _account(config: IoiConfig, measured: Measured) -> Account:
             "The heads are those of Wang et al. (2022), as the original ObserverBench lists them. "
             "The sentences, names and masks are this project's own.",
         ],
-        notes={"clean": clean, "prompts": config.counts, "names": name_banks(config.seed)},
+        notes={"clean": clean, "prompts": counts, "names": name_banks(config.seed)},
+        seeds={"seed": config.seed},
+        mean_by="template",
     )

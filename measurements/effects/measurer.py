@@ -1,6 +1,5 @@
 """The engine's measurements as resumable stages of one run."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,27 +7,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...scoring.errors import InputError
-from ..ablation import Ablation, Engine, Head, Prompt
-from ..ablation.terms import Floats, Masks
+from ..ablation import Ablation, Engine, Prompt, margin
+from ..ablation.branching import tree_order
+from ..ablation.terms import Component, Floats, Masks
 from ..config import RunOptions
-from ..models import LoadedModel
-from ..work import Work
+from ..models import load_model
+from ..work import Arrays, Work, estimate_seconds
 
 PROMPTS_PER_PART = 32
 
 
 class Measurer:
-    """A stage's saved work is keyed by the model and by everything that the stage is given."""
+    """A loaded model and its engine. A stage's saved work is keyed by the model and by everything
+    that the stage is given."""
 
-    def __init__(self, model: LoadedModel, options: RunOptions) -> None:
-        self.model = model
-        self.engine = Engine(model.network)
-        self.work = Work(options.work, model.identity)
-        if self.engine.path == "hooks" and self.work.writes_output:
-            print(
-                f"{model.record.name} is not a model that the cached path knows, so it takes the "
-                "hook path: a whole forward pass for each mask.",
-                file=sys.stderr,
+    def __init__(self, model: str, revision: str | None, options: RunOptions) -> None:
+        self.model = load_model(
+            model, revision=revision, device=options.device, dtype=options.dtype
+        )
+        self.engine = Engine(self.model.network)
+        self.work = Work(options.work, self.model.identity)
+        if self.engine.path == "hooks":
+            self.work.say(
+                f"{self.model.record.name} takes the hook path: a whole forward pass for each mask."
             )
 
     def each(
@@ -39,40 +40,76 @@ class Measurer:
         key: object = None,
         part_size: int = PROMPTS_PER_PART,
     ) -> Floats:
-        """One row a prompt."""
+        """Run `compute` on some prompts at a time. It gives one row a prompt."""
 
         def part(some: Sequence[Prompt]) -> dict[str, NDArray[Any]]:
             rows = np.asarray(compute(some))
             if not np.isfinite(rows).all():
                 raise InputError(
                     f"{self.model.record.name} gave values that are not finite ({stage}). "
-                    "Try --dtype float32 or bfloat16."
+                    "Try another --dtype; float32 is the safest."
                 )
             return {"rows": rows}
 
         return self.work.map(stage, prompts, part, part_size=part_size, key=key)["rows"]
 
-    def clean_logits(self, name: str, prompts: Sequence[Prompt]) -> Floats:
-        return self.each(f"Clean run, {name}", prompts, self.engine.clean_logits)
+    def margins(self, name: str, prompts: Sequence[Prompt]) -> Floats:
+        """The clean margin of each prompt."""
+        clean = self.engine.clean_logits
+        return self.each(f"Clean run, {name}", prompts, lambda some: margin(clean(some)))
 
-    def head_outputs(self, reference: Sequence[Prompt], heads: Sequence[Head]) -> Floats:
-        return self.each(
-            "Reference means", reference, lambda some: self.engine.head_outputs(some, heads), heads
-        )
+    def mean_ablation(
+        self, reference: Sequence[Prompt], components: Sequence[Component], positions: str
+    ) -> Ablation:
+        """The engine's mean ablation, saved so that every process and resumed run has the same."""
+        groups = sorted({prompt.group for prompt in reference})
+
+        def means(_: object) -> Arrays:
+            values = self.engine.mean_ablation(reference, components, positions).values or {}
+            return {f"group{at}": values[group] for at, group in enumerate(groups)}
+
+        key = [list(map(str, components)), positions]
+        saved = self.work.map("Reference means", [reference], means, part_size=1, key=key)
+        values = {group: saved[f"group{at}"] for at, group in enumerate(groups)}
+        return Ablation(tuple(components), values, positions)
 
     def effects(
         self, name: str, prompts: Sequence[Prompt], ablation: Ablation, masks: Masks
     ) -> Floats:
+        """[prompts, masks]"""
         return self.each(
             f"{len(masks):,} masks, {name}",
             prompts,
             lambda some: self.engine.effects(some, ablation, masks),
             [ablation, masks],
+            PROMPTS_PER_PART
+            if ablation.positions == "last" and self.engine.path == "cached"
+            else 8,
         )
 
-    def attributions(self, prompts: Sequence[Prompt], ablation: Ablation) -> Floats:
-        return self.each(
-            "Attributions", prompts, lambda some: self.engine.attributions(some, ablation), ablation
+    def seconds_for_effects(
+        self, prompts: Sequence[Prompt], ablation: Ablation, masks: Masks
+    ) -> float:
+        """About how long `effects` would take, from a trial on prompts of middling length."""
+        typical = sorted(prompts, key=lambda prompt: len(prompt.tokens))[len(prompts) // 2 :]
+        related = masks[tree_order(ablation.heads, masks)]  # neighbours share work, as in the run
+
+        def trial(pairs: int) -> None:
+            some = typical[: max(1, pairs // len(masks))]
+            self.engine.effects(some, ablation, related[:pairs])
+
+        return estimate_seconds(trial, len(prompts) * len(masks))
+
+    def attributions(self, method: str, prompts: Sequence[Prompt], ablation: Ablation) -> Floats:
+        """[prompts, components], by the engine's method of this name."""
+        compute = getattr(self.engine, method)
+        stage = method.replace("_", " ").capitalize()
+        return self.each(stage, prompts, lambda some: compute(some, ablation), ablation)
+
+    def seconds_for_gradients(self, prompts: Sequence[Prompt], ablation: Ablation) -> float:
+        """About how long one forward and backward pass over the prompts would take."""
+        return estimate_seconds(
+            lambda count: self.engine.attributions(prompts[:count], ablation), len(prompts)
         )
 
     def divergences(self, prompts: Sequence[Prompt], ablation: Ablation, masks: Masks) -> Floats:

@@ -49,3 +49,21 @@ class DirectLoss:
         losses = [mean_miss(row["prompt_effects"], target) for row in self._measurements]
         model = fit_ridge(_features(self.basis, self._measurements), losses, self.penalty)
         return list(map(model, _features(self.basis, queries)))
+
+
+class PerPrompt:
+    """Predicts each mask's effect on each fit prompt, and so its loss at any target."""
+
+    def __init__(self, basis: Basis = additive, penalty: float = 1e-6) -> None:
+        self.basis, self.penalty = basis, penalty
+
+    def fit(self, measurements: Sequence[Json]) -> None:
+        features = _features(self.basis, measurements)
+        by_prompt = zip(*(row["prompt_effects"] for row in measurements), strict=True)
+        self._models = [fit_ridge(features, effects, self.penalty) for effects in by_prompt]
+
+    def predict_loss(self, queries: Sequence[Json], target: float) -> list[float]:
+        return [
+            mean_miss([model(features) for model in self._models], target)
+            for features in _features(self.basis, queries)
+        ]

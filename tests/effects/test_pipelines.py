@@ -20,9 +20,10 @@ from observerbench.measurements.effects.copy_banks import screen
 from observerbench.measurements.effects.copy_prompts import Family, draw_prompt
 from observerbench.measurements.effects.ioi_prompts import NAMES, SCENES
 from observerbench.measurements.effects.measurer import Measurer
-from observerbench.measurements.models import load_model
 from observerbench.scoring.errors import InputError
 from observerbench.scoring.task import read_task
+
+pytestmark = pytest.mark.model
 
 QWEN = "induction_copy_qwen2_5_7b"
 SMALL_IOI = {
@@ -90,6 +91,7 @@ def test_an_interrupted_run_writes_nothing_then_resumes_to_the_same_bytes(
 ):
     config, expected = ioi
     effects, calls = Engine.effects, []
+    monkeypatch.setattr(Measurer, "seconds_for_effects", lambda *_: 0.0)
 
     def interrupted(self, prompts, *rest):
         calls.append(len(prompts))
@@ -159,9 +161,10 @@ def test_the_qwen_config_runs_on_a_tiny_qwen(qwen, tmp_path):
 
 
 def test_induction_scores_equal_attention_read_by_hand(qwen, tmp_path):
-    model, random = load_model(qwen, device="cpu"), np.random.default_rng(0)
+    measurer, random = Measurer(qwen, None, RunOptions(tmp_path, "cpu")), np.random.default_rng(0)
+    model = measurer.model
     drawn = [draw_prompt(range(1, 200), Family(12, 4), random) for _ in range(20)]
-    bank = screen(Measurer(model, RunOptions(tmp_path)), "discovery", drawn, 1, 0.0)
+    bank = screen(measurer, "discovery", drawn, 1, 0.0)
     (prompt,) = bank.prompts
     model.network.set_attn_implementation("eager")
     attentions = model.network(torch.tensor([prompt.tokens]), output_attentions=True).attentions
@@ -196,8 +199,9 @@ def test_a_copy_run_that_cannot_go_on_says_why(qwen, tmp_path, changes, message)
         ({"budgets": [40, 20]}, "must rise"),
         ({"budgets": [9000]}, "Lower `budgets`"),
         ({"pools": 100}, "Lower `pools`"),
-        ({"fit_prompts": 0}, "positive multiple of 8"),
-        ({"targets": []}, "finite numbers"),
+        ({"fit_prompts": 0}, "greater than or equal to 1"),
+        ({"fit_prompts": 12}, "multiple of 8"),
+        ({"targets": []}, "one or more values"),
     ],
 )
 def test_a_bad_ioi_config_is_refused_before_the_model_loads(tmp_path, changes, message):

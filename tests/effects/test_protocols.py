@@ -13,9 +13,14 @@ from observerbench.measurements.effects.copy_prompts import (
     draw_prompt,
     without_repeat,
 )
-from observerbench.measurements.effects.design import copy_design, ioi_design
 from observerbench.measurements.effects.head_search import choose_heads
 from observerbench.measurements.effects.ioi_prompts import NAMES, name_banks, sentences
+from observerbench.measurements.effects.mask_plans import (
+    budgets_of,
+    copy_plan,
+    ioi_plan,
+    random_plan,
+)
 from observerbench.scoring.effect.head_observers import Attribution, count, group_pairs
 from observerbench.scoring.tables import read_table
 
@@ -41,14 +46,14 @@ def test_sentences_are_distinct_and_give_each_name_both_roles():
 
 
 def test_ioi_pools_are_stratified_and_apart_from_calibration():
-    design = ioi_design([True] * 3 + [False] * 10, 160, 10, IOI["pool_sizes"], IOI["seed"])
-    assert len({*design.calibration, *design.queries}) == 480
-    assert design.mask_id(design.calibration[0]) == "mask_7203f93a2635abea"
-    assert [design.bits(mask).index("1") for mask in design.calibration[1:14]] == list(range(13))
+    plan = ioi_plan([True] * 3 + [False] * 10, 160, 10, IOI["pool_sizes"], IOI["seed"])
+    assert len({*plan.calibration, *plan.queries}) == 480
+    assert plan.mask_id(plan.calibration[0]) == "mask_7203f93a2635abea"
+    assert [plan.bits(mask).index("1") for mask in plan.calibration[1:14]] == list(range(13))
     wanted = dict(zip(range(4, 11), (2, 2, 3, 3, 2, 2, 2), strict=True))
-    for pool in design.pools:
+    for pool in plan.pools:
         for many in (False, True):
-            stratum = [bits for bits in map(design.bits, pool) if (bits[:3].count("1") > 1) == many]
+            stratum = [bits for bits in map(plan.bits, pool) if (bits[:3].count("1") > 1) == many]
             assert Counter(bits.count("1") for bits in stratum) == wanted
 
 
@@ -56,13 +61,13 @@ def test_copy_masks_are_those_of_the_published_pack(reference):
     def table(name):
         return read_table((reference / "qwen_copy_v2_b040" / name).read_bytes(), name)
 
-    design = copy_design(load_config("induction_copy_qwen2_5_7b", None, False)["mask_seed"])
+    plan = copy_plan(load_config("induction_copy_qwen2_5_7b", None, False)["mask_seed"])
     published = table("calibration_measurements.csv").text("mask_bits")
-    assert [design.bits(mask) for mask in design.calibration[:40]] == published
+    assert [plan.bits(mask) for mask in plan.calibration[:40]] == published
     pools = {}
     for row in table("queries.csv").records(text=("mask_bits",)):
         pools.setdefault(row["pool_id"], []).append(row["mask_bits"])
-    ours = [map(design.bits, pool) for pool in design.pools]
+    ours = [map(plan.bits, pool) for pool in plan.pools]
     assert sorted(map(sorted, ours)) == sorted(map(sorted, pools.values()))
 
 
@@ -100,3 +105,13 @@ def test_calibrated_attribution_is_least_squares_through_the_origin():
         observer = Attribution([2, -1], calibrated=calibrated)
         observer.fit(rows)
         assert observer.predict(rows) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("components", [*range(2, 15), 32])
+def test_a_random_plan_starts_with_the_singles_and_asks_about_other_masks(components):
+    plan = random_plan(components, seed=0)
+    masks = [*plan.calibration, *plan.queries]
+    assert len(set(masks)) == len(masks) == min(480, 2**components)
+    assert max(masks) < 2**components and len(set(map(len, plan.pools))) == 1
+    assert (plan.switches(masks[1 : components + 1]) == np.eye(components)).all()
+    assert components < budgets_of(plan)[0] <= budgets_of(plan)[-1] == len(plan.calibration)

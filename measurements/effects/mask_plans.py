@@ -9,18 +9,20 @@ import numpy as np
 
 from ...scoring.errors import InputError
 from ...scoring.files import sha256
-from ..ablation.terms import all_masks
+from ..ablation.terms import Masks, all_masks
 
 # After the singles and pairs, the copy protocol measures one mask of each of these sizes.
 COPY_HEADS = 8
 COPY_SIZES = (8, 3, 7, 4, 5, 6)
+# The limits of a plan that is drawn at random.
+MOST_MEASUREMENTS, MOST_QUERIES, LARGEST_POOL = 160, 320, 8
 
 
 @dataclass(frozen=True)
-class Design:
-    """Masks are rows of `all_masks`: numbers whose least significant bit is the first head."""
+class MaskPlan:
+    """Masks are rows of `all_masks`: numbers whose least significant bit is the first component."""
 
-    heads: int
+    components: int
     calibration: tuple[int, ...]  # in order; a measurement budget is a prefix
     pools: tuple[tuple[int, ...], ...]
 
@@ -28,9 +30,13 @@ class Design:
     def queries(self) -> list[int]:
         return [mask for pool in self.pools for mask in pool]
 
+    def switches(self, masks: Sequence[int]) -> Masks:
+        """The masks as the engine takes them."""
+        return np.array([[bit == "1" for bit in self.bits(mask)] for mask in masks])
+
     def bits(self, mask: int) -> str:
-        """The mask as tables write it, with the first head leftmost."""
-        return f"{mask:0{self.heads}b}"[::-1]
+        """The mask as tables write it, with the first component leftmost."""
+        return f"{mask:0{self.components}b}"[::-1]
 
     def mask_id(self, mask: int) -> str:
         """The original benchmark's ID for the same bits."""
@@ -38,9 +44,29 @@ class Design:
         return f"mask_{sha256(text.encode())[:16]}"
 
 
-def ioi_design(
+def random_plan(components: int, seed: int) -> MaskPlan:
+    """Calibration is the empty mask, the single components, then uniform draws, up to half of all
+    masks. Further draws form the pools, which are smaller where that gives more of them."""
+    first = [0, *(1 << place for place in range(components))]
+    measurements = max(len(first), min(MOST_MEASUREMENTS, 2**components // 2))
+    wanted = min(2**components, MOST_MEASUREMENTS + MOST_QUERIES)
+    drawn = np.random.default_rng(seed).choice(2**components, wanted, replace=False).tolist()
+    order = [*first, *(mask for mask in drawn if mask not in first)][:wanted]
+    queries = order[measurements:]
+    size = min(LARGEST_POOL, max(2, len(queries) // LARGEST_POOL))
+    pools = (tuple(queries[at : at + size]) for at in range(0, len(queries), size))
+    return MaskPlan(components, tuple(order[:measurements]), tuple(pools))
+
+
+def budgets_of(plan: MaskPlan) -> list[int]:
+    """An eighth, a quarter, half and all of the calibration masks, if that covers the singles."""
+    budgets = (len(plan.calibration) // part for part in (8, 4, 2, 1))
+    return [budget for budget in budgets if budget > plan.components]
+
+
+def ioi_plan(
     is_name_mover: Sequence[bool], measurements: int, pools: int, sizes: Sequence[int], seed: int
-) -> Design:
+) -> MaskPlan:
     """Each pool has a mask of each of `sizes` with at most one name mover off, and one with more.
 
     Calibration is the empty mask, the single heads, then uniform draws from what is left: picks
@@ -68,10 +94,10 @@ def ioi_design(
             f"Only {len(first) + len(rest)} masks are outside the pools. Lower `budgets`."
         )
     calibration = [*first, *rest.tolist()][:measurements]
-    return Design(len(is_name_mover), tuple(calibration), tuple(map(tuple, pooled.tolist())))
+    return MaskPlan(len(is_name_mover), tuple(calibration), tuple(map(tuple, pooled.tolist())))
 
 
-def copy_design(seed: int, pool_size: int = 8) -> Design:
+def copy_plan(seed: int, pool_size: int = 8) -> MaskPlan:
     """Half the masks calibrate: empty, singles, pairs, one of each larger size, then at random.
     The other half form the pools."""
     shuffled: list[int] = np.random.default_rng(seed).permutation(2**COPY_HEADS).tolist()
@@ -81,4 +107,4 @@ def copy_design(seed: int, pool_size: int = 8) -> Design:
     order = first + [mask for mask in shuffled if mask not in first]
     half = len(order) // 2
     pools = (tuple(order[at : at + pool_size]) for at in range(half, len(order), pool_size))
-    return Design(COPY_HEADS, tuple(order[:half]), tuple(pools))
+    return MaskPlan(COPY_HEADS, tuple(order[:half]), tuple(pools))

@@ -1,0 +1,58 @@
+"""What benchmarks/ablation.py times: GPT-2's shipped tasks, with their own prompts and masks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from observerbench.measurements.ablation import Ablation, Engine, Prompt, all_masks, parse_component
+from observerbench.measurements.ablation.terms import Masks
+from observerbench.measurements.effects.open_task import OpenTask
+from observerbench.measurements.models import LoadedModel
+from observerbench.scoring import load_task
+
+SWEEP, ALL_POSITIONS = "ioi_8192", "all_positions"
+# Each workload's task, and the lengths of the random prompts that go with random weights.
+WORKLOADS = {
+    SWEEP: ("ioi_gpt2", [16]),
+    "ioi_480": ("ioi_gpt2", [16]),
+    "copy_256": ("induction_copy_gpt2", [32, 64]),
+    ALL_POSITIONS: ("greater_than_gpt2", [12]),
+}
+CHANGED_TOKEN = 7
+
+
+@dataclass(frozen=True)
+class Workload:
+    prompts: Sequence[Prompt]
+    ablation: Ablation
+    masks: Masks
+
+
+def make_workload(name: str, count: int, engine: Engine, model: LoadedModel | None) -> Workload:
+    """With no model there is no tokenizer, so the prompts are random tokens."""
+    task, lengths = load_task(WORKLOADS[name][0]), WORKLOADS[name][1]
+    if model:
+        prompts = OpenTask(task, model, engine).test_prompts
+        prompts = [
+            replace(prompt, group="") for prompt in prompts[:: len(prompts) // count][:count]
+        ]
+    else:
+        prompts = [_random_prompt(lengths[seed % len(lengths)], seed) for seed in range(count)]
+    components = tuple(map(parse_component, task.settings["heads"]))
+    masks = all_masks(len(components))
+    if name == ALL_POSITIONS:
+        return Workload(prompts, Ablation(components, None, "all", counterfactual=True), masks)
+    if name == "ioi_480":
+        tables = map(task.table, ("calibration_measurements.csv", "queries.csv"))
+        masks = masks[[int(bits[::-1], 2) for table in tables for bits in table.text("mask_bits")]]
+    # The values don't affect the speed, so two prompts serve as the reference.
+    return Workload(prompts, engine.mean_ablation(prompts[:2], components), masks)
+
+
+def _random_prompt(length: int, seed: int) -> Prompt:
+    right, wrong, other, *tokens = (
+        np.random.default_rng(seed).permutation(50_000)[: length + 3].tolist()
+    )
+    changed = (*tokens[:CHANGED_TOKEN], other, *tokens[CHANGED_TOKEN + 1 :])
+    return Prompt(tuple(tokens), (right, wrong), counterfactual=changed)

@@ -1,0 +1,174 @@
+"""The public functions for effect tasks. Their input is checked before torch is imported."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...scoring.catalogue import load_task
+from ...scoring.errors import InputError, quote
+from ...scoring.tables import as_table
+from ...scoring.task import Task
+from ..config import RunOptions
+from ..folder import TaskDraft
+from ..runner import write_measured
+from .prompt_table import read_prompts
+
+if TYPE_CHECKING:
+    from .open_task import OpenTask
+
+CHOICES = {"positions": ("last", "all"), "ablation": ("mean", "zero", "counterfactual")}
+
+
+def measure_effects(
+    prompts: object,
+    model: str | Path,
+    components: str | Sequence[object] = "auto",
+    *,
+    outdir: str | Path,
+    positions: str = "last",
+    ablation: str = "mean",
+    space: bool = True,
+    title: str | None = None,
+    summary: str | None = None,
+    seed: int = 0,
+    revision: str | None = None,
+    device: str = "auto",
+    dtype: str | None = None,
+) -> Path:
+    """Turn a table of prompts and answers into an effect task, with its baselines and board.
+
+    An effect is the fall in the answer's logit less the wrong answer's when some components are
+    switched off. A call that was interrupted resumes when it is repeated.
+
+    Args:
+        prompts: A file or DataFrame with the columns `prompt`, `answer` and `wrong_answer`, and
+            optionally `counterfactual`, `group` and `split`. Each answer is one token.
+        model: A name on the Hugging Face hub, or a folder written by `save_pretrained`.
+        components: In mask order, as `"9.6,10.7,mlp8"` or a list. `auto` finds eight.
+        outdir: A new or empty folder, or that of an earlier run. The task is named after it.
+        positions: Where outputs are replaced: `last` or `all`.
+        ablation: What replaces them: `mean`, `zero` or `counterfactual`.
+        space: False if answers follow their prompts with no space between.
+        title: The board's title; by default the task's name.
+        summary: A sentence or two for the board; by default one is made from the first prompt.
+        seed: Decides the splits, masks and pools.
+        revision: The model's commit on the hub.
+        device: `auto`, `cpu`, `cuda` or `mps`.
+        dtype: `float32` (the default), `bfloat16` or `float16`.
+
+    Returns:
+        The path of the task folder.
+
+    Example:
+        >>> table = {
+        ...     "prompt": ["The keys", "The key", "The dogs", "The dog"],
+        ...     "answer": ["are", "is", "are", "is"],
+        ...     "wrong_answer": ["is", "are", "is", "are"],
+        ... }
+        >>> measure_effects(table, "openai-community/gpt2", "9.6,mlp8,mlp10", outdir="verbs").name
+        'verbs'
+    """
+    for option, value in (("positions", positions), ("ablation", ablation)):
+        if value not in CHOICES[option]:
+            raise InputError(f"--{option} is {quote(value)}. Use: {', '.join(CHOICES[option])}.")
+    if type(seed) is not int or seed < 0:
+        raise InputError(f"--seed is {quote(seed)}. Use a whole number, 0 or more.")
+    if not isinstance(model, str | Path):
+        raise InputError(f"The model is a {type(model).__name__}. Give its hub name or its folder.")
+    labels, source = _labels(components), os.fspath(model)
+    counterfactuals = ablation == "counterfactual"
+    given = as_table(prompts, "The table of prompts")
+    table = read_prompts(given, counterfactuals=counterfactuals, space=space, seed=seed)
+    folder = Path(outdir).resolve()
+    name = re.sub(r"[^A-Za-z0-9._+-]+", "_", folder.name).strip("._+-")[:128] or "effects"
+
+    def measure(options: RunOptions) -> TaskDraft | None:
+        from .table_task import TableSettings, run
+
+        settings = TableSettings(
+            name=name,
+            title=title or folder.name,
+            summary=summary,
+            model=source,
+            revision=revision,
+            components=labels,
+            positions=positions,
+            ablation=ablation,
+            seed=seed,
+        )
+        return run(table, settings, options)
+
+    # The command is published, so it names files without the folders that hold them.
+    words = [Path(prompts).name if isinstance(prompts, str | Path) else "PROMPTS"]
+    flags = {
+        "model": Path(source).resolve().name if Path(source).expanduser().is_dir() else source,
+        "revision": revision,
+        "components": ",".join(labels) or "auto",
+        "positions": positions,
+        "ablation": ablation,
+        "seed": seed,
+        "dtype": dtype,
+        "title": title,
+        "summary": summary,
+        "outdir": name,
+    }
+    words += [word for key, value in flags.items() if value for word in (f"--{key}", str(value))]
+    command = shlex.join(
+        ["observerbench", "measure", "effects", *words] + ["--no-space"] * (not space)
+    )
+    return write_measured(folder, command, measure, device=device, dtype=dtype)
+
+
+def open_task(
+    task: str | Path | Task,
+    *,
+    model: str | Path | None = None,
+    device: str = "auto",
+    dtype: str | None = None,
+) -> "OpenTask":
+    """Load an effect task's model, for a method that needs to run it.
+
+    Args:
+        task: A shipped task's name, a task folder, or a loaded task.
+        model: The model's folder, for a task that was measured on one that is not on the hub.
+        device: `auto`, `cpu`, `cuda` or `mps`.
+        dtype: By default, the precision that the task was measured in.
+
+    Returns:
+        The `task`, `model` and `engine`; the `components`, and the `ablation` that holds their
+        replacement values; the `reference_prompts`, `fit_prompts` and `test_prompts`; and the
+        `query_ids` with their `query_masks`.
+
+    Example:
+        >>> opened = open_task("greater_than_gpt2")
+        >>> estimates = opened.engine.attributions(opened.fit_prompts[:4], opened.ablation)
+        >>> (opened.query_masks @ estimates.mean(0)).shape
+        (320,)
+    """
+    loaded = task if isinstance(task, Task) else load_task(task)
+    if loaded.kind != "effect" or loaded.model is None or "fit_prompts.csv" not in loaded.files:
+        raise InputError(f"{loaded.name} is not an effect task that publishes its prompts.")
+    try:
+        from .open_task import load
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"Opening a task's model needs {error.name}, which comes with the measure extra."
+        ) from None
+    return load(loaded, model, device, dtype)
+
+
+def _labels(components: str | Sequence[object]) -> list[str]:
+    """The components' labels; none for `auto`."""
+    if isinstance(components, str):
+        if components.strip().lower() == "auto":
+            return []
+        components = components.replace(",", " ").split()
+    # As a number, head 9.10 would be head 9.1.
+    if not isinstance(components, list | tuple) or any(isinstance(c, float) for c in components):
+        raise InputError(f"The components are {quote(components)}. Write them as '9.6,10.7,mlp8'.")
+    if not components:
+        raise InputError("--components is empty. Write them as 9.6,10.7,mlp8, or use auto.")
+    return list(map(str, components))

@@ -1,0 +1,105 @@
+"""A measured effect task together with its model, rebuilt from the task's folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ...scoring.errors import InputError
+from ...scoring.task import Task
+from ..ablation import Ablation, Engine, Prompt, parse_component
+from ..ablation.terms import Component, Masks
+from ..models import DTYPES, LoadedModel, load_model
+from .ioi_prompts import Sentence
+
+
+@dataclass(frozen=True)
+class OpenTask:
+    """What a method needs to run the task's model. Each part is made when first asked for.
+
+    The test prompts are for checking the measurements: an observer may not use them.
+    """
+
+    task: Task
+    model: LoadedModel
+    engine: Engine
+
+    @cached_property
+    def components(self) -> tuple[Component, ...]:
+        """The heads and MLPs, in mask order."""
+        return tuple(map(parse_component, self.task.settings["heads"]))
+
+    @cached_property
+    def ablation(self) -> Ablation:
+        """The task's own edit. Means take one pass over the reference prompts."""
+        kind = self.task.settings.get("ablation", "mean")
+        positions = self.task.settings.get("positions", "last")
+        if kind == "mean":
+            return self.engine.mean_ablation(self.reference_prompts, self.components, positions)
+        return Ablation(self.components, None, positions, counterfactual=kind == "counterfactual")
+
+    @cached_property
+    def reference_prompts(self) -> list[Prompt]:
+        """The prompts that the means are taken over; none for another kind of ablation."""
+        is_mean = self.task.settings.get("ablation", "mean") == "mean"
+        return self._prompts("reference") if is_mean else []
+
+    @cached_property
+    def fit_prompts(self) -> list[Prompt]:
+        return self._prompts("fit")
+
+    @cached_property
+    def test_prompts(self) -> list[Prompt]:
+        return self._prompts("test")
+
+    @property
+    def query_ids(self) -> list[str]:
+        return self.task.table("queries.csv").text("query_id")
+
+    @property
+    def query_masks(self) -> Masks:
+        """[queries, components], in the order of `query_ids`."""
+        masks = self.task.table("queries.csv").text("mask_bits")
+        return np.array([[bit == "1" for bit in mask] for mask in masks])
+
+    def _prompts(self, split: str) -> list[Prompt]:
+        if (name := f"{split}_prompts.csv") not in self.task.files:
+            raise InputError(
+                f"{self.task.name} does not publish its {split} prompts. If it is yours, measure "
+                "it again with this release."
+            )
+        table = self.task.table(name)
+
+        def column(name: str) -> Sequence[str]:
+            return table.text(name) if table.has(name) else [""] * len(table)
+
+        if self.task.family == "ioi":
+            fields = map(column, ("template", "indirect_object", "subject", "text"))
+            return [
+                Sentence(*row).prompt(self.model.tokenizer) for row in zip(*fields, strict=True)
+            ]
+        tokens, candidates, others = (
+            [tuple(map(int, cell.split())) for cell in column(name)]
+            for name in ("tokens", "candidates", "counterfactual_tokens")
+        )
+        return list(map(Prompt, tokens, candidates, column("family"), others))
+
+
+def load(task: Task, model: str | Path | None, device: str, dtype: str | None) -> OpenTask:
+    """Load the model that the task records, at its revision and precision, or the one given."""
+    assert task.model
+    if model is None and task.model.revision is None:
+        raise InputError(
+            f"{task.name} was measured on the folder {task.model.name}. Give its path as `model`."
+        )
+    source = task.model.name if model is None else str(model)
+    recorded = str(task.provenance.get("device")).rpartition(" ")[2]
+    loaded = load_model(
+        source,
+        revision=task.model.revision if source == task.model.name else None,
+        device=device,
+        dtype=dtype or (recorded if recorded in DTYPES else None),
+    )
+    return OpenTask(task, loaded, Engine(loaded.network))

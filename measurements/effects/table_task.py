@@ -1,0 +1,207 @@
+"""An effect task from a table of prompts: what `measure effects` does once its input is read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...scoring.errors import InputError, quote
+from ..ablation import Ablation, Prompt, parse_component
+from ..ablation.terms import Component, by_site
+from ..config import RunOptions
+from ..folder import TaskDraft
+from .entries import component_word
+from .experiment import Experiment, PromptSet, clean_figures, measure, with_margins
+from .mask_plans import budgets_of, random_plan
+from .measurer import Measurer
+from .prompt_table import PromptRow, PromptTable, RowTokens, tokenize, without_calibration
+from .tables import token_text
+from .task_draft import TaskText, draft_task
+
+MOST_COMPONENTS = 32
+MOST_IN_CUBE = 13
+# `auto` tries this many components singly, on this many prompts, and keeps this many.
+SHORTLIST, SEARCH_PROMPTS, KEPT = 24, 64, 8
+LEAST_ACCURACY = 0.8
+FEW_TO_RESAMPLE = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableSettings:
+    name: str
+    title: str
+    summary: str | None
+    model: str
+    revision: str | None
+    components: Sequence[str]  # empty for `auto`
+    positions: str
+    ablation: str
+    seed: int
+
+
+def run(table: PromptTable, settings: TableSettings, options: RunOptions) -> TaskDraft | None:
+    components = _parse_components(settings.components)
+    if components and settings.ablation != "mean":
+        table = without_calibration(table)
+    measurer = Measurer(settings.model, settings.revision, options)
+    tokens = tokenize(table, measurer.model.tokenizer, measurer.engine.longest_prompt)
+    fit, test, calibration = (
+        _prompt_set(
+            [pair for pair in zip(table.rows, tokens, strict=True) if pair[0].split == split]
+        )
+        for split in ("fit", "test", "calibration")
+    )
+    reference = calibration if calibration.prompts else fit
+    measurer.engine.check(fit.prompts, Ablation(components))
+    fit, test = (
+        with_margins(measurer, "fit prompts", fit),
+        with_margins(measurer, "test prompts", test),
+    )
+    cautions = _cautions(table, fit, test)
+    for warning in (*table.notes, *cautions):
+        measurer.work.say(f"Warning: {warning}")
+    components = components or find_components(measurer, settings, reference.prompts)
+    experiment = Experiment(
+        labels=list(map(str, components)),
+        ablation=_ablation(measurer, settings, components, reference.prompts),
+        plan=random_plan(len(components), settings.seed),
+        reference=reference if settings.ablation == "mean" else PromptSet((), ()),
+        fit=fit,
+        test=test,
+        whole_cube=len(components) <= MOST_IN_CUBE,
+    )
+    measured = measure(measurer, experiment)
+    text = _text(settings, experiment, cautions)
+    return draft_task(measurer, experiment, measured, budgets_of(experiment.plan), text)
+
+
+def find_components(
+    measurer: Measurer, settings: TableSettings, reference: Sequence[Prompt]
+) -> tuple[Component, ...]:
+    """Rank every head and MLP by attribution, switch off the first few singly, and keep those
+    whose mean effect is largest in size, in the order in which they run."""
+    order = np.random.default_rng(settings.seed).permutation(len(reference))[:SEARCH_PROMPTS]
+    by_content = sorted(reference, key=lambda prompt: (prompt.tokens, prompt.candidates))
+    prompts = [by_content[row] for row in order]
+
+    def largest(tried: Sequence[Component], effects: np.ndarray, count: int) -> list[Component]:
+        return [tried[place] for place in np.argsort(-abs(effects.mean(0)), kind="stable")[:count]]
+
+    every: list[Component] = [*measurer.engine.heads, *measurer.engine.mlps]
+    ablation = _ablation(measurer, settings, every, prompts)
+    singles = np.eye(len(every), dtype=np.bool_)
+    if measurer.work.writes_output:
+        spread = singles[:: -(-len(every) // SHORTLIST)]
+        measurer.work.announce(
+            "Finding the components",
+            measurer.seconds_for_gradients(prompts, ablation)
+            + measurer.seconds_for_effects(prompts, ablation, spread),
+        )
+    tried = largest(every, measurer.attributions("attributions", prompts, ablation), SHORTLIST)
+    ablation = _ablation(measurer, settings, tried, prompts)
+    singles = singles[: len(tried), : len(tried)]
+    kept = largest(tried, measurer.effects("single components", prompts, ablation, singles), KEPT)
+    kept.sort(key=lambda component: component.index)
+    found = tuple(kept[place] for places in by_site(kept).values() for place in places)
+    measurer.work.say(f"The components are {','.join(map(str, found))}.")
+    return found
+
+
+def _parse_components(labels: Sequence[str]) -> tuple[Component, ...]:
+    components = tuple(map(parse_component, labels))
+    if twice := [one for at, one in enumerate(components) if one in components[:at]]:
+        raise InputError(f"--components lists {twice[0]} twice.")
+    if components and not 2 <= len(components) <= MOST_COMPONENTS:
+        raise InputError(f"--components lists {len(components)}. List 2 to {MOST_COMPONENTS}.")
+    return components
+
+
+def _ablation(
+    measurer: Measurer,
+    settings: TableSettings,
+    components: Sequence[Component],
+    reference: Sequence[Prompt],
+) -> Ablation:
+    if settings.ablation == "mean":
+        return measurer.mean_ablation(reference, components, settings.positions)
+    counterfactual = settings.ablation == "counterfactual"
+    return Ablation(tuple(components), None, settings.positions, counterfactual)
+
+
+def _prompt_set(pairs: Sequence[tuple[PromptRow, RowTokens]]) -> PromptSet:
+    prompts = [
+        Prompt(ids.prompt, ids.answers, counterfactual=ids.counterfactual) for _, ids in pairs
+    ]
+    rows = []
+    for row, ids in pairs:
+        columns = {
+            "cluster_id": row.group,
+            "prompt": row.prompt,
+            "answer": row.answer,
+            "wrong_answer": row.wrong_answer,
+            "counterfactual": row.counterfactual,
+            "tokens": token_text(ids.prompt),
+            "candidates": token_text(ids.answers),
+            "counterfactual_tokens": token_text(ids.counterfactual),
+        }
+        rows.append({name: cell for name, cell in columns.items() if cell})
+    return PromptSet(prompts, rows)
+
+
+def _cautions(table: PromptTable, fit: PromptSet, test: PromptSet) -> list[str]:
+    """What the user should hear before the long part, and readers of the board after it."""
+    cautions = []
+    clean = clean_figures(PromptSet((), [*fit.rows, *test.rows]))
+    if clean["accuracy"] < LEAST_ACCURACY:
+        cautions.append(
+            "The model may not show this behaviour: it prefers the answer to the wrong answer on "
+            f"only {clean['accuracy']:.0%} of the prompts, with a mean margin of "
+            f"{clean['mean_margin']:.2f}."
+        )
+    tested = {row.group for row in table.rows if row.split == "test"}
+    if shared := tested & {row.group for row in table.rows if row.split != "test"}:
+        cautions.append(
+            f"{len(shared)} of the test prompts' groups, such as {quote(min(shared))}, are also in "
+            "another split, so the test is not wholly on new ones."
+        )
+    if len(tested) < FEW_TO_RESAMPLE:
+        cautions.append(
+            f"The test prompts form only {len(tested)} groups, so intervals are likely too narrow."
+        )
+    return cautions
+
+
+def _text(settings: TableSettings, experiment: Experiment, cautions: Sequence[str]) -> TaskText:
+    example, pools = experiment.fit.rows[0], len(experiment.plan.pools)
+    things = f"{len(experiment.labels)} {component_word(experiment.labels)}s"
+    limits = [*cautions, "The margin is between two tokens, not over the whole vocabulary."]
+    if pools < FEW_TO_RESAMPLE:
+        limits.append(f"{things} give few masks and pools, so ranks and intervals say little.")
+    if not settings.components:
+        limits.append("The components were chosen for their single effects, on no test prompt.")
+    return TaskText(
+        name=settings.name,
+        version="v1",
+        title=settings.title,
+        family="prompts",
+        summary=settings.summary
+        or (
+            f"After prompts such as “{example['prompt'][-200:]} …”, the model should prefer "
+            f"“{example['answer'].strip()}” to “{example['wrong_answer'].strip()}”. Predict what "
+            f"switching off some of {things} does to that, then choose an edit of a given size."
+        ),
+        metric="the answer's logit less the wrong answer's",
+        deployment_setting=(
+            "An edit is chosen once, from measurements on the fit prompts, and then applied to "
+            "every test prompt."
+        ),
+        limits=limits,
+        notes={
+            "clean": {"fit": clean_figures(experiment.fit), "test": clean_figures(experiment.test)},
+            "prompts": {
+                split: len(getattr(experiment, split).prompts)
+                for split in ("reference", "fit", "test")
+            },
+        },
+        seeds={"seed": settings.seed},
+    )

@@ -1,0 +1,123 @@
+"""What an effect task says of itself, and the folder that it is written to."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ...scoring.files import Json
+from ...scoring.task import Declarations
+from ..folder import TaskDraft
+from ..models import LIBRARIES
+from .entries import FitData, baseline_entries, component_word
+from .experiment import Experiment
+from .measurer import Measurer
+from .tables import Measurements
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskText:
+    """The words and notes that differ from task to task."""
+
+    name: str
+    version: str
+    title: str
+    family: str
+    summary: str
+    metric: str
+    deployment_setting: str
+    limits: Sequence[str]
+    notes: Json
+    seeds: Mapping[str, int]
+    mean_by: str | None = None  # the prompts' column within whose values means are taken
+
+
+def draft_task(
+    measurer: Measurer,
+    experiment: Experiment,
+    measured: Measurements,
+    budgets: Sequence[int],
+    text: TaskText,
+) -> TaskDraft | None:
+    """The whole folder with its baselines; None in a process that leaves the writing to another."""
+    if not measurer.work.writes_output:
+        return None
+    ablation, tokenizer = experiment.ablation, measurer.model.tokenizer
+    kind = "counterfactual" if ablation.counterfactual else "mean" if ablation.values else "zero"
+    rows = [
+        row | {"prompt_effects": measured.fit[mask]}
+        for row, mask in zip(measured.measurement_rows(), measured.plan.calibration, strict=True)
+    ]
+    known = FitData(measured.labels, measured.targets, rows, measured.attributions, kind)
+    starts = {prompt.tokens[0] for prompt in experiment.test.prompts} == {tokenizer.bos_token_id}
+    return TaskDraft(
+        name=text.name,
+        version=text.version,
+        kind="effect",
+        source="measured",
+        family=text.family,
+        title=text.title,
+        summary=text.summary,
+        declarations=_declarations(experiment, measured, kind, text),
+        model=measurer.model.record,
+        settings={
+            "heads": list(measured.labels),
+            "targets": list(measured.targets),
+            "positions": ablation.positions,
+            "ablation": kind,
+        },
+        files=measured.files(),
+        entries=baseline_entries(known, measured.query_rows(), budgets),
+        measurement_budgets=budgets,
+        limits=[*text.limits, "Intervals hold each fit fixed: they leave out refitting."],
+        notes={
+            "noise_floor": {"mae": measured.noise_floor},
+            "engine_path": measurer.engine.path,
+            **text.notes,
+            "repeat": {
+                "seeds": dict(text.seeds),
+                "start_token": tokenizer.bos_token if starts else None,
+                "mean_by": text.mean_by,
+            },
+        },
+        libraries=LIBRARIES,
+        device=measurer.model.device_name,
+    )
+
+
+def _declarations(
+    experiment: Experiment, measured: Measurements, kind: str, text: TaskText
+) -> Declarations:
+    pools, targets = measured.plan.pools, ", ".join(f"{t:.3g}" for t in measured.targets)
+    where = "the last position" if experiment.ablation.positions == "last" else "every position"
+    values = {
+        "mean": "their means over reference prompts" + " of the same form" * bool(text.mean_by),
+        "zero": "zero",
+        "counterfactual": "their outputs on the prompt's counterfactual",
+    }
+    gradients = (
+        "clean-run gradients on the fit prompts"
+        if experiment.clean_gradients_only
+        else "the fit prompts' activations and gradients, on the way from no edit to the whole one"
+    )
+    return Declarations(
+        target=(
+            f"The mean fall in {text.metric}, over {len(experiment.test.prompts)} test prompts, "
+            f"when a set of the {len(measured.labels)} {component_word(measured.labels)}s is "
+            f"switched off: their outputs at {where} are replaced by {values[kind]}."
+        ),
+        information_boundary=(
+            f"The first N calibration masks' effects on {len(experiment.fit.prompts)} fit prompts, "
+            f"and the queries' masks. An observer with access to internals may also use "
+            f"{gradients}. Nothing measured on a test prompt or a query"
+            + (", so not cube.csv." if experiment.whole_cube else ".")
+        ),
+        actions=(
+            f"In each of {len(pools)} pools, apply one of its {len(pools[0])} edits to every "
+            "prompt, or do nothing."
+        ),
+        decision_rule_and_loss=(
+            f"For each target effect ({targets}), choose the action whose predicted effect is "
+            "nearest, or whose predicted loss is least. Loss is the mean over test prompts of "
+            "|effect − target|, averaged over pools and targets."
+        ),
+        deployment_setting=text.deployment_setting,
+    )

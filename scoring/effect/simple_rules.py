@@ -1,0 +1,130 @@
+"""The dumbest ways to choose an edit. A method that does not beat them has shown nothing."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from ..files import Json
+from .data import mean_miss
+
+# The size of the pools in which rules are tried on the calibration masks.
+TRIAL_POOL = 8
+
+
+class Seen(NamedTuple):
+    """A calibration mask's mean effect, and its loss at one target."""
+
+    effect: float
+    loss: float
+
+
+Known = Mapping[int, Seen]  # by mask, as a number with a bit for each component
+Rule = Callable[[Known, int, float], float]  # the loss expected of a mask at a target
+
+
+def fewest(known: Known, mask: int, target: float) -> float:
+    """Expect no loss of any edit, so that the smallest is taken."""
+    return 0.0
+
+
+def proportional(known: Known, mask: int, target: float) -> float:
+    """Every component has the same effect."""
+    each = sum(seen.effect for seen in known.values()) / max(1, sum(map(int.bit_count, known)))
+    return abs(each * mask.bit_count() - target)
+
+
+def same_size(known: Known, mask: int, target: float) -> float:
+    """The mean loss of the known masks that are nearest in size."""
+    return _nearest_loss(known, lambda other: abs(other.bit_count() - mask.bit_count()))
+
+
+def nearest(known: Known, mask: int, target: float) -> float:
+    """The mean loss of the known masks that differ in the fewest components."""
+    return _nearest_loss(known, lambda other: (other ^ mask).bit_count())
+
+
+def strongest_switch(known: Known, mask: int, target: float) -> float:
+    """The mean loss of the known masks that agree on the component with the largest effect."""
+    singles = [other for other in known if other.bit_count() == 1]
+    strongest = max(singles, key=lambda single: abs(known[single].effect), default=0)
+    return _nearest_loss(known, lambda other: (other ^ mask) & strongest)
+
+
+def sum_of_singles(known: Known, mask: int, target: float) -> float:
+    """The components' single effects add up."""
+    return abs(math.fsum(_singles(known, mask)) - target)
+
+
+def largest_single(known: Known, mask: int, target: float) -> float:
+    """Only the component with the largest single effect counts."""
+    return abs(max(_singles(known, mask), key=abs, default=0.0) - target)
+
+
+RULES: Mapping[str, Rule] = {
+    rule.__name__.replace("_", " "): rule
+    for rule in (
+        sum_of_singles,
+        largest_single,
+        proportional,
+        same_size,
+        nearest,
+        strongest_switch,
+        fewest,
+    )
+}
+
+
+class SimpleRule:
+    """Whichever of `RULES` chooses best among the calibration masks, each left out in turn."""
+
+    def __init__(self, targets: Sequence[float]) -> None:
+        self.targets = targets
+
+    def fit(self, measurements: Sequence[Json]) -> None:
+        self._measurements = measurements
+        known = {target: self._known(target) for target in self.targets}
+        self.trial_losses = {
+            name: fmean(_trial_loss(rule, known[target], target) for target in self.targets)
+            for name, rule in RULES.items()
+        }
+        self.chosen = min(RULES, key=lambda name: round(self.trial_losses[name], 9))
+
+    def predict_loss(self, queries: Sequence[Json], target: float) -> list[float]:
+        known, rule = self._known(target), RULES[self.chosen]
+        return [round(rule(known, int(row["mask_bits"], 2), target), 9) for row in queries]
+
+    def _known(self, target: float) -> Known:
+        return {
+            int(row["mask_bits"], 2): Seen(
+                row["observed_mean_effect"], mean_miss(row["prompt_effects"], target)
+            )
+            for row in self._measurements
+        }
+
+
+def _trial_loss(rule: Rule, known: Known, target: float) -> float:
+    """The rule's mean loss over every pool that the masks of two or more components can form."""
+    expected = {
+        mask: rule({other: known[other] for other in known if other != mask}, mask, target)
+        for mask in known
+        if mask.bit_count() > 1
+    }
+    ranked = sorted(expected, key=lambda mask: (expected[mask], mask.bit_count(), mask))
+    size = max(1, min(TRIAL_POOL, len(ranked) // 2))
+    # A mask is taken from the pools in which all the others rank after it.
+    return math.fsum(
+        math.comb(len(ranked) - place, size - 1)
+        / math.comb(len(ranked), size)
+        * (known[mask].loss if expected[mask] < abs(target) else abs(target))
+        for place, mask in enumerate(ranked, 1)
+    )
+
+
+def _singles(known: Known, mask: int) -> list[float]:
+    return [seen.effect for other, seen in known.items() if other.bit_count() == 1 and other & mask]
+
+
+def _nearest_loss(known: Known, distance: Callable[[int], int]) -> float:
+    least = min(map(distance, known))
+    return fmean(seen.loss for other, seen in known.items() if distance(other) == least)
