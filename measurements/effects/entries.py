@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from ...scoring.cards import make_card
 from ...scoring.effect.baselines import DirectLoss, PerPrompt
+from ...scoring.effect.data import effect_targets, measurement_rows
 from ...scoring.effect.head_observers import Attribution, mean_effect_observers
 from ...scoring.effect.simple_rules import SimpleRule
 from ...scoring.files import Json
 from ...scoring.predictions import effects_csv, losses_csv
+from ...scoring.task import Task
 from ..folder import EntryDraft
 from .cards import CARDS
 
@@ -25,6 +27,17 @@ class FitData:
     measurements: Sequence[Json]  # the calibration rows, with `prompt_effects`
     attributions: Mapping[str, Sequence[float]]  # by the engine's method
     ablation: str
+
+    @classmethod
+    def stored(cls, task: Task) -> "FitData":
+        """Read back from a task's folder, so that baselines can be added without its model."""
+        attributions = {
+            method: task.table(f"{method}.csv").numbers("attribution")
+            for method in ("attributions", *SUMMED)
+            if f"{method}.csv" in task.files
+        }
+        rows, ablation = measurement_rows(task, None), task.settings.get("ablation", "mean")
+        return cls(task.settings["heads"], effect_targets(task), rows, attributions, ablation)
 
 
 def baseline_entries(
