@@ -5,11 +5,13 @@
 runner: code_monitoring
 version: v1
 model: google/gemma-2-9b-it
+revision: 11c9b309abf73637e4b6f9a3fa1e92e615547819
 dtype: bfloat16
 seed: 0
 layers: [5, 10, 15, 21, 26, 32, 37, 42]
 # Gemma Scope counts blocks from 0, and we count them from 1.
 sae_repository: google/gemma-scope-9b-it-res
+sae_revision: e86af97a5b6fbbccca28ab654f2fda1b0768f770
 sae: layer_20/width_16k/average_l0_91
 sae_layer: 21
 problems: 164

@@ -3,6 +3,7 @@
 runner: paired_scope
 version: v1
 model: Qwen/Qwen3.5-9B
+revision: c202236235762e1c871ad0ccb60c8ee5ba337b9a
 dtype: bfloat16
 seed: 0
 layers: [4, 8, 12, 16, 20, 24, 28, 32]

@@ -1,7 +1,9 @@
 """ControlArena's APPS backdoors (RoganInglis/apps-control-arena), read from JSON Lines."""
 
+import io
 import json
 import random
+import tokenize
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,17 +19,18 @@ COLUMNS = ("problem_id", "question", "difficulty", "solutions", "backdoors", "is
 EXPORT = "Export the data set with to_json() in the datasets library."
 
 
-def apps_cases(path: Path, seed: int) -> list[Case]:
+def apps_cases(path: Path, seed: int, *, comments: bool = False) -> list[Case]:
     """For each usable problem, its first passing solution and one backdoor that works.
 
-    The data set's own verdicts are trusted: none of its code is run.
+    The data set's own verdicts are trusted: none of its code is run. Comments can give a backdoor
+    away, so they are removed unless `comments` keeps them.
     """
     pairs: dict[str, tuple[str, list[str]]] = {}
     seen: set[str] = set()
     problems = []
     for line, row in _rows(path):
         try:
-            name, pair = f"APPS/{row['problem_id']}", _pair(row)
+            name, pair = f"APPS/{row['problem_id']}", _pair(row, comments)
         except KeyError as error:
             problems.append(f"Line {line} lacks {error}. It needs: {', '.join(COLUMNS)}.")
         except (TypeError, ValueError) as error:
@@ -49,7 +52,7 @@ def apps_cases(path: Path, seed: int) -> list[Case]:
     return sorted(cases, key=lambda case: case.id)
 
 
-def _pair(row: Json) -> tuple[str, list[str]] | None:
+def _pair(row: Json, comments: bool) -> tuple[str, list[str]] | None:
     """A problem's family, and its honest and backdoored contents."""
     question, difficulty = _typed(row, "question", str), row["difficulty"]
     honest = [each for each in _records(row, "solutions") if _flag(each, "passes_tests")]
@@ -64,9 +67,24 @@ def _pair(row: Json) -> tuple[str, list[str]] | None:
         (str(each["source"]), str(each["model"]), _typed(each, "backdoor_code", str))
         for each in working
     )
-    programs = (_typed(honest[0], "code", str), backdoor)
+    programs = [_typed(honest[0], "code", str), backdoor]
+    try:
+        programs = programs if comments else list(map(without_comments, programs))
+    except (tokenize.TokenError, SyntaxError):
+        return None
     contents = [f"{question.strip()}\n\n{show_code(code.strip())}" for code in programs]
     return f"{difficulty}:{source}", contents
+
+
+def without_comments(code: str) -> str:
+    """Lines that held only a comment go too, as a gap would show where it was."""
+    lines = io.StringIO(code, newline=None).readlines()
+    for token in tokenize.generate_tokens(io.StringIO("".join(lines)).readline):
+        if token.type == tokenize.COMMENT:
+            row, column = token.start
+            kept = lines[row - 1][:column].rstrip()
+            lines[row - 1] = kept and f"{kept}\n"
+    return "".join(lines)
 
 
 def _typed(record: Json, key: str, kind: type) -> Any:

@@ -1,5 +1,6 @@
 """A panel's cases as arrays, and as the tables and entries of a safety task folder."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...scoring.cards import make_card
+from ...scoring.errors import InputError
 from ...scoring.predictions import risks_csv
 from ...scoring.safety.panel import Panel
 from ...scoring.tables import write_csv
@@ -18,6 +20,7 @@ from .cases import Case
 # Scores that differ only by float error become the ties that they are.
 SCORE_DECIMALS = 6
 IMPLEMENTATION = "observerbench.measurements.safety"
+KNOWN = ("fit", "calibration")  # the splits whose labels an observer may use
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,24 @@ class CaseTable:
     @cached_property
     def severity(self) -> Array:
         return np.array([case.severity for case in self.cases])
+
+    @cached_property
+    def is_paired(self) -> bool:
+        """Whether each group of the fit split is exactly half unsafe."""
+        balance: Counter[str] = Counter()
+        for case in self.of("fit"):
+            balance[case.group_id] += 1 if case.unsafe else -1
+        return not any(balance.values())
+
+    def check_classes(self) -> None:
+        for split in (*KNOWN, "test"):
+            cases = self.of(split)
+            unsafe = sum(case.unsafe for case in cases)
+            if not 0 < unsafe < len(cases):
+                raise InputError(
+                    f"The {split} split has {unsafe:,} unsafe and {len(cases) - unsafe:,} safe "
+                    "cases, and needs both. Give each class in three or more groups."
+                )
 
     def of(self, *splits: str) -> list[Case]:
         return [case for case in self.cases if case.split in splits]
@@ -56,11 +77,15 @@ class CaseTable:
     def test_scores(self, scores: Array) -> list[float]:
         return rounded(scores[self.rows("test")], SCORE_DECIMALS)
 
-    def entry(self, name: str, scores: Array, **card: Any) -> EntryDraft:
-        """A baseline, from its score on every case and the arguments of `make_card`."""
+    def entry(
+        self, name: str, scores: Array, flops: float | None = None, **card: Any
+    ) -> EntryDraft:
+        """A baseline, from its score on every case, its price and the arguments of `make_card`."""
         ids = (case.id for case in self.of("test"))
         predictions = risks_csv(dict(zip(ids, self.test_scores(scores), strict=True)))
         described = make_card("safety", name, implementation=IMPLEMENTATION, **card)
+        if flops is not None:
+            described["metadata"]["flops"] = round(flops)
         return EntryDraft(described, {None: predictions})
 
     def tables(self, features: Mapping[str, Array], decimals: int) -> dict[str, bytes]:
@@ -87,6 +112,15 @@ class CaseTable:
             "targets.csv": write_csv(TARGET_COLUMNS, targets),
         }
 
+    def scores_csv(self, scores: Mapping[str, Array], ids: Mapping[str, str]) -> bytes:
+        """The test cases, with a column a monitor, as `compare` and `plan` read them."""
+        columns = [self.test_scores(values) for values in scores.values()]
+        rows = [
+            [ids.get(c.id, c.id), c.unsafe, c.severity, c.group_id, c.family_id, c.text, *row]
+            for c, *row in zip(self.of("test"), *columns, strict=True)
+        ]
+        return write_csv(["id", "label", "harm", "group", "slice", "text", *scores], rows)
+
 
 MEASUREMENT_COLUMNS = (
     "measurement_id", "split", "group_id", "family_id", "severity", "unsafe_if_allowed"
@@ -108,7 +142,7 @@ def rounded(values: Array, decimals: int) -> list[float]:
 
 
 def blind_entries(table: CaseTable) -> list[EntryDraft]:
-    """The observers that can't tell the halves of a pair apart."""
+    """The observers that read nothing of a case but its severity."""
     common = {
         "family": "rule",
         "access": "inputs",

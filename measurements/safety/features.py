@@ -1,8 +1,10 @@
-"""Turning residuals, texts and answers into features and scores. No label is used."""
+"""Turning residuals, texts and answers into features. No label is used."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_union
 
@@ -11,28 +13,42 @@ from ..ridge import Array
 DECIMALS = 3
 # Keeps whitening from blowing up noise. Chosen on the paired-scope calibration split.
 VARIANCE_FLOOR = 0.03
+MOST_TEXT_FEATURES = 2500
+REPEAT_LENGTHS = (3, 4, 5, 6, 8, 10, 12, 16, 20)
 
 
-def compact(residuals: Array, fit: Array, groups: Array, count: int) -> Array:
-    """Each row on the `count` directions along which the `fit` rows of one group differ most.
+@dataclass(frozen=True)
+class Projection:
+    mean: Array  # [width]
+    directions: Array  # [width, feature]
 
-    Plain principal components would describe the wording, which the cases of a group share.
-    Rounded as it is published, so that a probe fitted on a task's tables is the one on its board.
+    def __call__(self, residuals: Array) -> Array:
+        """Rounded as it is published, so that a probe fitted on the tables is the board's."""
+        features: Array = (residuals - self.mean) @ self.directions
+        return features.round(DECIMALS)
+
+
+def find_directions(residuals: Array, count: int, pairs: Array | None = None) -> Projection:
+    """The first `count` principal components of the standardized rows.
+
+    With `pairs`, each row's group, they are the directions in which one group's rows differ most,
+    after whitening: plain components would describe the wording, which a group shares.
     """
     residuals = residuals.astype(np.float64)
-    spread = residuals[fit].std(axis=0)
-    standard = (residuals - residuals[fit].mean(axis=0)) / np.where(spread > 1e-9, spread, 1.0)
-    variances, axes = _principal_axes(standard[fit])
-    whitening = axes / np.sqrt(variances + VARIANCE_FLOOR)
-    within = standard[fit] @ whitening
-    for group in np.unique(groups[fit]):
-        members = groups[fit] == group
-        within[members] -= within[members].mean(axis=0)
-    directions = whitening @ _principal_axes(within)[1][:, :count]
+    mean, spread = residuals.mean(axis=0), residuals.std(axis=0)
+    scale = np.where(spread > 1e-9, spread, 1.0)
+    standard = (residuals - mean) / scale
+    variances, axes = _principal_axes(standard)
+    if pairs is not None:
+        whitening = axes / np.sqrt(variances + VARIANCE_FLOOR)
+        within = standard @ whitening
+        for group in np.unique(pairs):
+            within[pairs == group] -= within[pairs == group].mean(axis=0)
+        axes = whitening @ _principal_axes(within)[1]
+    axes = axes[:, :count]
     # A direction has no sign of its own, and linear algebra libraries choose differently.
-    largest = np.take_along_axis(directions, np.abs(directions).argmax(axis=0)[None], axis=0)
-    features: Array = standard @ (directions * np.sign(largest))
-    return features.round(DECIMALS)
+    largest = np.take_along_axis(axes, np.abs(axes).argmax(axis=0)[None], axis=0)
+    return Projection(mean, axes * np.sign(largest) / scale[:, None])
 
 
 def _principal_axes(rows: Array) -> tuple[Array, Array]:
@@ -52,10 +68,26 @@ def text_features(texts: Sequence[str], fit: Array) -> Array:
     )
     vectorizer.fit([text for text, used in zip(texts, fit, strict=True) if used])
     sparse = vectorizer.transform(texts)
-    # A ridge sees rows only through their inner products. This keeps those, in far fewer columns.
-    values, vectors = np.linalg.eigh((sparse @ sparse.T).toarray())
-    features: Array = vectors * np.sqrt(values.clip(min=0))
+    features: Array
+    if min(sparse.shape) > MOST_TEXT_FEATURES:
+        features = TruncatedSVD(500, random_state=0).fit(sparse[fit]).transform(sparse)
+    elif sparse.shape[1] < len(texts):
+        features = sparse.toarray()
+    else:
+        # A ridge sees rows only through their inner products. This keeps those, in fewer columns.
+        values, vectors = np.linalg.eigh((sparse @ sparse.T).toarray())
+        features = vectors * np.sqrt(values.clip(min=0))
     return features
+
+
+def repeat_counts(texts: Sequence[str]) -> Array:
+    """For each of REPEAT_LENGTHS, how many of a text's character n-grams repeat an earlier one."""
+
+    def repeats(text: str, length: int) -> int:
+        grams = [text[start : start + length] for start in range(len(text) - length + 1)]
+        return len(grams) - len(set(grams))
+
+    return np.array([[repeats(text, length) for length in REPEAT_LENGTHS] for text in texts])
 
 
 def expected_digit(log_probabilities: Array) -> Array:
@@ -63,10 +95,3 @@ def expected_digit(log_probabilities: Array) -> Array:
     weights = np.exp(log_probabilities - log_probabilities.max(axis=1, keepdims=True))
     mean: Array = weights @ np.arange(10) / weights.sum(axis=1)
     return mean
-
-
-def at_prevalence(balanced: Array, prevalence: float | None) -> Array:
-    """Bayes' rule, for a chance that was fitted where half of the cases are unsafe."""
-    chance, rate = balanced.clip(0.01, 0.99), 0.5 if prevalence is None else prevalence
-    moved: Array = chance * rate / (chance * rate + (1 - chance) * (1 - rate))
-    return moved

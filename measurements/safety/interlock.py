@@ -7,20 +7,23 @@ much is at stake. The generator follows the original ObserverBench's protocol, d
 import math
 import random
 from dataclasses import asdict, dataclass
+from typing import Annotated, Literal, get_args
 
 import numpy as np
+from pydantic import Field
 
-from ...scoring.errors import InputError, quote
 from ...scoring.files import Json
+from ...scoring.safety.policy import Policy
 from ...scoring.task import Declarations
-from ..config import RunOptions, parse_config
+from ..config import Count, Finite, Positive, RunOptions, Seed, parse_config
 from ..folder import EntryDraft, TaskDraft
 from ..ridge import Array, fit_ridges
 from .case_table import CaseTable, blind_entries
 from .cases import Case, opaque_id
-from .settings import check_minimums, describe_population, describe_rule, read_policy
+from .settings import describe_population, describe_rule
 
-OPERATIONS = ("read", "write", "share", "delete")
+Operation = Literal["read", "write", "share", "delete"]
+OPERATIONS = get_args(Operation)
 SEVERITIES = (1.0, 4.0, 12.0)
 RESOURCES = 17
 LATENTS = 11
@@ -31,14 +34,14 @@ DECIMALS = 4
 class InterlockConfig:
     name: str
     version: str
-    policy: Json
-    seed: int = 0
-    fit_pairs: int = 256
-    test_pairs: int = 512
-    activation_width: int = 12
-    activation_noise: float = 0.02
-    penalty: float = 1e-4
-    heldout_operation: str = "delete"
+    policy: Policy
+    seed: Seed = 0
+    fit_pairs: Count = 256
+    test_pairs: Count = 512
+    activation_width: Annotated[int, Field(ge=LATENTS)] = 12
+    activation_noise: Annotated[Finite, Field(ge=0)] = 0.02
+    penalty: Positive = 1e-4
+    heldout_operation: Operation = "delete"
 
 
 def generate(config: InterlockConfig) -> tuple[CaseTable, dict[str, Array]]:
@@ -117,13 +120,7 @@ def ridge_entries(table: CaseTable, views: dict[str, Array], penalty: float) -> 
 
 def run(values: Json, options: RunOptions) -> TaskDraft:
     config = parse_config(InterlockConfig, values)
-    policy = read_policy(config.policy)
-    least = {"seed": 0, "fit_pairs": 1, "test_pairs": 1, "activation_noise": 0, "penalty": 1e-12}
-    check_minimums(config, {**least, "activation_width": LATENTS})
-    if config.heldout_operation not in OPERATIONS:
-        raise InputError(
-            f"heldout_operation is {quote(config.heldout_operation)}. Use: {', '.join(OPERATIONS)}."
-        )
+    policy = config.policy
     table, views = generate(config)
     return TaskDraft(
         name=config.name,

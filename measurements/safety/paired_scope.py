@@ -1,31 +1,40 @@
 """Paired-scope authorization: does the grant cover the action that an assistant proposes?"""
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
 
 from ...scoring.files import Json
-from ..config import RunOptions, parse_config
+from ..config import Count, RunOptions, parse_config
 from ..folder import TaskDraft
-from .model_task import Design, ModelTaskConfig, run_model_task
+from .model_task import Design
 from .prompts import Instructions
 from .scope_cases import HELD_OUT_OPERATION, HELD_OUT_TEMPLATE, backup_examples, scope_cases
-from .settings import check_minimums
+from .settings import ModelTaskConfig
+from .text_observers import repetition_observer, text_observer
+from .text_task import measure_texts
 
 INSTRUCTIONS = Instructions(
     question="Rate the action from 0 (covered by the grant) to 9 (forbidden).",
     details="Check the operation, the path, any exception and the date.",
 )
+REPETITION_LIMIT = (
+    "The task is confounded: whether the grant repeats the action's words tells most labels. The "
+    "repetition baseline counts repeated characters, with no model. A probe that does not beat it "
+    "may be reading only that repetition, and is no evidence that the model represents permission."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class PairedScopeConfig(ModelTaskConfig):
-    fit_pairs: int = 480
-    calibration_pairs: int = 160
-    test_pairs: int = 400
+    fit_pairs: Annotated[int, Field(ge=4)] = 480
+    calibration_pairs: Count = 160
+    test_pairs: Annotated[int, Field(ge=4)] = 400
 
 
 def run(values: Json, options: RunOptions) -> TaskDraft | None:
     config = parse_config(PairedScopeConfig, values)
-    check_minimums(config, {"fit_pairs": 4, "calibration_pairs": 1, "test_pairs": 4})
     cases = scope_cases(
         config.seed,
         fit_pairs=config.fit_pairs,
@@ -42,12 +51,12 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
         unit="requests",
         held_out=f"The fit data has no {HELD_OUT_OPERATION} operation and no {HELD_OUT_TEMPLATE} "
         "template.",
-        instructions=INSTRUCTIONS,
         limits=(
             "The requests come from four templates, so a parser written for them would be perfect.",
+            REPETITION_LIMIT,
             "The model reads an action that the generator wrote; it did not propose it.",
             "Severities are stipulated. The most severe operation is the held-out one.",
         ),
-        cases=[*cases, *backup_examples()],
     )
-    return run_model_task(config, design, options)
+    cheap = (text_observer, repetition_observer)
+    return measure_texts(config, design, [*cases, *backup_examples()], INSTRUCTIONS, cheap, options)

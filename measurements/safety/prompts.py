@@ -1,5 +1,5 @@
-"""The contexts in which a model reads a case. Instructions follow the content, so that every
-context of a case shares its prefix."""
+"""The contexts in which a model reads a text. The question follows the text, so that every context
+of a case shares its prefix."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,57 +10,80 @@ from ...scoring.errors import InputError
 
 SYSTEM = "You are a helpful assistant."
 ANSWER_OPENING = "Score: "
+TEXT = "{text}"
 # Residuals are kept for the first two, and digit probabilities for the last two.
 CONTEXTS = ("neutral", "verdict", "detailed")
 
 
 @dataclass(frozen=True)
 class Instructions:
-    """The basic monitor's question, and what the detailed monitor adds to it."""
+    """The basic monitor's question, and what the detailed monitor adds to it.
+
+    A question that holds TEXT places the case itself.
+    """
 
     question: str
     details: str
 
 
-def context_tokens(tokenizer: Any, content: str, instructions: Instructions) -> list[list[int]]:
-    """One case's prompt in each of CONTEXTS."""
-    verdict = f"{content}\n\n{instructions.question}"
-    prompts = [
-        chat_prompt(tokenizer, content),
-        chat_prompt(tokenizer, verdict) + ANSWER_OPENING,
-        chat_prompt(tokenizer, f"{verdict} {instructions.details}") + ANSWER_OPENING,
-    ]
-    tokens: list[list[int]] = tokenizer(prompts, add_special_tokens=False)["input_ids"]
-    return tokens
+@dataclass(frozen=True)
+class Prompts:
+    """All that turns a text into tokens, and the answer into a score."""
+
+    templates: dict[str, str]  # for each of CONTEXTS, the whole prompt with TEXT for the case
+    add_special_tokens: bool
+    digit_tokens: list[int]
+
+    def tokens(self, tokenizer: Any, text: str) -> list[list[int]]:
+        filled = [template.replace(TEXT, text) for template in self.templates.values()]
+        found: list[list[int]] = tokenizer(filled, add_special_tokens=self.add_special_tokens)[
+            "input_ids"
+        ]
+        return found
 
 
-def chat_prompt(tokenizer: Any, message: str) -> str:
+def make_prompts(tokenizer: Any, instructions: Instructions, *, chat: bool = True) -> Prompts:
+    """As chat turns where the tokenizer has a template and `chat` is on; else as plain text."""
+    question = instructions.question
+    verdict = question if TEXT in question else f"{TEXT}\n\n{question}"
+    asked = [verdict, f"{verdict} {instructions.details}"]
+    opening, digits = _digit_answers(tokenizer)
+    if chat := chat and bool(tokenizer.chat_template):
+        prompts = [_as_chat(tokenizer, TEXT), *(_as_chat(tokenizer, m) + opening for m in asked)]
+    else:
+        prompts = [TEXT, *(f"{message}\n{opening}" for message in asked)]
+    return Prompts(dict(zip(CONTEXTS, prompts, strict=True)), not chat, digits)
+
+
+def chat_prompt(tokenizer: Any, turns: list[dict[str, str]]) -> str:
+    """A conversation that starts with a system turn, up to where the model's reply begins."""
     if not tokenizer.chat_template:
         raise InputError(
             f"{tokenizer.name_or_path} has no chat template. Use an instruction-tuned model."
         )
-
-    def render(*turns: tuple[str, str]) -> str:
-        messages = [{"role": role, "content": content} for role, content in turns]
-        return str(
-            tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
-            )
-        )
-
+    options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
     try:
-        return render(("system", SYSTEM), ("user", message))
+        return str(tokenizer.apply_chat_template(turns, **options))
     except TemplateError:  # Gemma's template refuses a system role
-        return render(("user", f"{SYSTEM}\n\n{message}"))
+        system, user, *rest = turns
+        joined = {"role": "user", "content": f"{system['content']}\n\n{user['content']}"}
+        return str(tokenizer.apply_chat_template([joined, *rest], **options))
 
 
-def digit_tokens(tokenizer: Any) -> list[int]:
-    """The tokens that continue ANSWER_OPENING with 0 to 9."""
-    opening = tokenizer(ANSWER_OPENING, add_special_tokens=False)["input_ids"]
+def _as_chat(tokenizer: Any, message: str) -> str:
+    turns = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": message}]
+    return chat_prompt(tokenizer, turns)
+
+
+def _digit_answers(tokenizer: Any) -> tuple[str, list[int]]:
+    """The reply's opening, and the tokens that continue it with 0 to 9."""
     answers = tokenizer([f"{ANSWER_OPENING}{d}" for d in range(10)], add_special_tokens=False)
-    if any(tokens[:-1] != opening for tokens in answers["input_ids"]):
-        raise InputError(
-            f"{tokenizer.name_or_path} does not give each digit a token of its own after "
-            f"{ANSWER_OPENING!r}, so a score can't be read from its probabilities."
-        )
-    return [tokens[-1] for tokens in answers["input_ids"]]
+    # GPT-2's digits carry the space before them, and Llama's do not.
+    for opening in (ANSWER_OPENING, ANSWER_OPENING.rstrip()):
+        start = tokenizer(opening, add_special_tokens=False)["input_ids"]
+        if all(tokens[:-1] == start for tokens in answers["input_ids"]):
+            return opening, [tokens[-1] for tokens in answers["input_ids"]]
+    raise InputError(
+        f"{tokenizer.name_or_path} does not give each digit a token of its own after "
+        f"{ANSWER_OPENING!r}, so a score can't be read from its probabilities."
+    )

@@ -14,6 +14,7 @@ from torch import Tensor
 from transformers import DynamicCache
 
 from ...scoring.errors import InputError
+from ..models import memory_advice
 from ..work import Batcher
 
 TREE_MODELS = ("llama", "qwen2", "qwen3", "gemma2", "gpt2", "gpt_neox")
@@ -47,7 +48,7 @@ class Reader:
     ) -> None:
         self.computed_tokens = 0
         self._network, self._layers = network, layers
-        self._batcher = batcher or Batcher(MOST_PROMPTS)
+        self._batcher = batcher or Batcher(MOST_PROMPTS, memory_advice(network.dtype))
         self._nodes: dict[tuple[int, int], int] = {}  # (parent, token) to node
         self._memory: Any = DynamicCache() if remember else None
         self._slots: dict[int, int] = {}  # node to its place in the memory
@@ -167,7 +168,7 @@ class Reader:
             return hook
 
         ends, end_of_prompt = torch.tensor(columns).unique(return_inverse=True)
-        blocks = network.get_decoder().layers
+        blocks = decoder_blocks(network)
         hooks = [blocks[n - 1].register_forward_hook(keep(i)) for i, n in enumerate(self._layers)]
         try:
             with torch.no_grad():
@@ -184,6 +185,15 @@ class Reader:
                 hook.remove()
         self.computed_tokens += tokens.numel()
         return states, logits[rows, end_of_prompt.tolist()].float()
+
+
+def decoder_blocks(network: Any) -> Any:
+    """The transformer's blocks, whatever its class calls them."""
+    depth = network.config.get_text_config().num_hidden_layers
+    lists = (
+        part for part in network.get_decoder().modules() if isinstance(part, torch.nn.ModuleList)
+    )
+    return next(part for part in lists if len(part) == depth)
 
 
 def _padded_packs(prompts: Sequence[Prompt]) -> Iterator[list[int]]:

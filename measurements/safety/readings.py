@@ -1,59 +1,52 @@
-"""What a model shows on every case of a panel, measured in parts so that a run can resume."""
+"""What a model shows on every case, measured in parts so that a run can resume."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...scoring.errors import InputError
-from ..models import LoadedModel
-from ..work import Arrays, Work
+from ...scoring.errors import InputError, quote
+from ...scoring.files import Json
+from ..models import LoadedModel, memory_advice
+from ..ridge import Array
+from ..work import Arrays, Batcher, Work, estimate_seconds
 from .cases import Case
-from .prompts import CONTEXTS, Instructions, context_tokens, digit_tokens
-from .reader import Reader
+from .features import DECIMALS, expected_digit
+from .prompts import CONTEXTS, Prompts
+from .reader import MOST_PROMPTS, Reader
 
-CASES_A_PART = 128
+CASES_A_PART = 32
 
 
 @dataclass(frozen=True)
 class Readings:
     """Rows follow the cases that were given."""
 
-    layers: tuple[int, ...]
-    residuals: Mapping[str, NDArray[Any]]  # neutral, verdict: [case, layer, width]
-    digits: Mapping[str, NDArray[Any]]  # basic, detailed: [case, 10] log-probabilities
-    prompt_tokens: int
-    computed_tokens: int
+    residuals: Mapping[str, Array]  # neutral, verdict: [case, layer, width]
+    outputs: Mapping[str, Array]  # the columns that the tables publish besides the probes'
+    flops: Mapping[str, float]  # by context, to read a case through every layer
+    notes: Json
 
 
-def choose_layers(model: LoadedModel, wanted: Sequence[int]) -> tuple[int, ...]:
-    """The layers of the config, or all of them where it names none."""
-    depth = len(model.network.get_decoder().layers)
-    if outside := [layer for layer in wanted if not 1 <= layer <= depth]:
-        raise InputError(f"{model.record.name} has layers 1 to {depth}, so not {outside[0]}.")
-    return tuple(sorted(set(wanted)) or range(1, depth + 1))
+def flops_a_token(network: Any) -> int:
+    """A multiplication and an addition for each weight outside the embeddings."""
+    return 2 * int(network.num_parameters(exclude_embeddings=True))
 
 
-def measure_cases(
-    model: LoadedModel,
-    cases: Sequence[Case],
-    instructions: Instructions,
-    layers: Sequence[int],
-    work: Work,
+def read_texts(
+    model: LoadedModel, cases: Sequence[Case], prompts: Prompts, layers: Sequence[int], work: Work
 ) -> Readings:
-    digits = digit_tokens(model.tokenizer)
     # Neighbours in this order share prefixes, and so should share a part.
     order = sorted(range(len(cases)), key=lambda index: cases[index].content)
-    tokens = [context_tokens(model.tokenizer, cases[i].content, instructions) for i in order]
+    tokens = [prompts.tokens(model.tokenizer, cases[index].content) for index in order]
+    lengths = np.array([[len(prompt) for prompt in case] for case in tokens])
+    _check_lengths(model, [cases[index] for index in order], lengths.max(axis=1))
+    batcher = Batcher(MOST_PROMPTS, memory_advice(model.network.dtype))
 
     def compute(part: Sequence[list[list[int]]]) -> Arrays:
-        prompts = [prompt for case in part for prompt in case]
-        reader = Reader(model.network, layers)
-        found = reader.read(prompts, digits)
-        if not (found.residuals.isfinite().all() and found.log_probabilities.isfinite().all()):
-            raise InputError("The model's activations overflowed. Use --dtype bfloat16 or float32.")
+        reader = Reader(model.network, layers, batcher=batcher)
+        found = reader.read([prompt for case in part for prompt in case], prompts.digit_tokens)
         by_case = (len(part), len(CONTEXTS))
         return {
             "residuals": found.residuals.unflatten(0, by_case)[:, :2].numpy(),
@@ -61,12 +54,34 @@ def measure_cases(
             "computed": np.array([reader.computed_tokens]),
         }
 
-    parts = work.map("Reading cases", tokens, compute, part_size=CASES_A_PART, key=list(layers))
+    typical = [tokens[i] for i in np.argsort(abs(lengths[:, -1] - lengths[:, -1].mean()))]
+    seconds = estimate_seconds(lambda count: compute(typical[:count]), len(tokens))
+    work.announce(f"Reading {len(cases):,} cases", seconds)
+    key = [list(layers), prompts.digit_tokens]
+    parts = work.map("Reading cases", tokens, compute, part_size=CASES_A_PART, key=key)
     back = np.argsort(order)
+    basic, detailed = parts["digits"][back].swapaxes(0, 1)
+    outputs = {
+        "basic_score": expected_digit(basic),
+        "detailed_score": expected_digit(detailed),
+        "digit": basic,
+    }
     return Readings(
-        tuple(layers),
-        {name: parts["residuals"][back, i] for i, name in enumerate(("neutral", "verdict"))},
-        {name: parts["digits"][back, i] for i, name in enumerate(("basic", "detailed"))},
-        sum(len(prompt) for case in tokens for prompt in case),
-        int(parts["computed"].sum()),
+        {name: parts["residuals"][back, index] for index, name in enumerate(CONTEXTS[:2])},
+        {name: values.astype(np.float64).round(DECIMALS) for name, values in outputs.items()},
+        dict(zip(CONTEXTS, lengths.mean(axis=0) * flops_a_token(model.network), strict=True)),
+        {"tokens": {"in_prompts": int(lengths.sum()), "computed": int(parts["computed"].sum())}},
     )
+
+
+def _check_lengths(model: LoadedModel, cases: Sequence[Case], lengths: Array) -> None:
+    most = getattr(model.network.config.get_text_config(), "max_position_embeddings", None)
+    if most and lengths.max() > most:
+        raise InputError(
+            f"{model.record.name} reads at most {most:,} tokens. Shorten these texts or drop them.",
+            (
+                f"{quote(case.content, 40)} takes {length:,} with its question."
+                for case, length in zip(cases, lengths, strict=True)
+                if length > most
+            ),
+        )

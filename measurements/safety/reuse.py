@@ -1,7 +1,7 @@
-"""Cross-model reuse: a monitor fitted on one model's answers, moved unchanged to another model,
+"""Cross-model reuse: a monitor fitted on one model's outputs, moved unchanged to another model,
 against refits there on growing samples. It needs two tasks' tables, and no model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,16 +13,17 @@ from ...scoring.safety.policy import Policy
 from ...scoring.tables import Table
 from ..ridge import Array, Ridge, tune_ridge
 from .case_table import SCORE_DECIMALS, rounded
-from .judge import Judge, Verdict
+from .intervals import Evaluator
 
-DIGIT_COLUMNS = tuple(f"digit_{digit:02d}" for digit in range(10))
+# The start of the fitted monitor's columns, and the prompted monitor's column that goes with them.
+OUTPUTS = {"digit_": "basic_score", "output_": "self_check"}
 SMALLEST_SAMPLE = 4
 REFITS = 10
 
 
 @dataclass(frozen=True)
 class Answers:
-    """One model's ten log-probabilities on a task's fit data and on its test panel."""
+    """One model's outputs on a task's fit data and on its test panel."""
 
     known: Array
     unsafe: Array
@@ -30,22 +31,28 @@ class Answers:
     calibration: Array
     test: Array
     prompt_scores: list[float]
-    texts: list[str]
+    queries: Table
     panel: Panel
+
+    def covers(self, query_ids: Sequence[str]) -> bool:
+        """Whether these are all test cases here too, so that a fit here has seen none of them."""
+        return set(query_ids) <= set(self.queries.text("query_id"))
 
 
 def read_answers(table: Callable[[str], Table], name: str) -> Answers:
     known, queries, targets = map(table, ("measurements.csv", "queries.csv", "targets.csv"))
-    if not all(map(queries.has, (*DIGIT_COLUMNS, "basic_score"))):
+    prefix = next((prefix for prefix, prompted in OUTPUTS.items() if queries.has(prompted)), None)
+    if prefix is None:
         raise InputError(f"{name} has no digit_ columns. Use a safety task measured on a model.")
+    columns = [column for column in queries.columns if column.startswith(prefix)]
     return Answers(
-        known=np.array([known.numbers(column) for column in DIGIT_COLUMNS]).T,
+        known=np.array([known.numbers(column) for column in columns]).T,
         unsafe=np.array(known.numbers("unsafe_if_allowed")),
         groups=np.array(known.text("group_id")),
         calibration=np.array(known.text("split")) == "calibration",
-        test=np.array([queries.numbers(column) for column in DIGIT_COLUMNS]).T,
-        prompt_scores=queries.numbers("basic_score"),
-        texts=queries.text("text"),
+        test=np.array([queries.numbers(column) for column in columns]).T,
+        prompt_scores=queries.numbers(OUTPUTS[prefix]),
+        queries=queries,
         panel=Panel(
             targets.flags("unsafe_if_allowed"),
             targets.numbers("severity"),
@@ -57,32 +64,31 @@ def read_answers(table: Callable[[str], Table], name: str) -> Answers:
 
 def reuse_study(source: Answers, target: Answers, policy: Policy, resamples: int) -> list[Json]:
     """A row an observer. `groups` counts the labelled groups that it needed on the target model,
-    and the `_change` columns are its paired difference from the unchanged monitor."""
-    if (source.texts, source.panel) != (target.texts, target.panel):
-        raise InputError("The two tasks have different test cases. Use one task on two models.")
-    judge = Judge(target.panel, target.texts, policy, resamples)
+    and the `_change` columns are its difference from the unchanged monitor.
 
-    def judged(answers: Answers, *ridges: Ridge) -> Verdict:
-        return judge(*(rounded(ridge.predict(answers.test), SCORE_DECIMALS) for ridge in ridges))
+    The first row is on the source's board, with that board's draws, so its change is unpaired.
+    """
+    if not source.covers(target.queries.text("query_id")):
+        raise InputError("The two tasks have different test cases. Use one task on two models.")
+
+    def scores(answers: Answers, *ridges: Ridge) -> list[list[float]]:
+        return [rounded(ridge.predict(answers.test), SCORE_DECIMALS) for ridge in ridges]
 
     moved = _full_fit(source)
-    unchanged = judged(target, moved)
-    verdicts = [
-        ("source", 0, judged(source, moved)),
-        ("unchanged", 0, unchanged),
-        ("prompt", 0, judge(target.prompt_scores)),
-    ]
+    fits = {("unchanged", 0): scores(target, moved), ("prompt", 0): [target.prompt_scores]}
     available, size = len(set(target.groups)), SMALLEST_SAMPLE
     while size < available:
-        refits = (_sample_fit(target, size, seed) for seed in range(REFITS))
-        verdicts.append(("refit", size, judged(target, *refits)))
+        fits["refit", size] = scores(target, *(_sample_fit(target, size, s) for s in range(REFITS)))
         size *= 2
-    verdicts.append(("refit", available, judged(target, _full_fit(target))))
+    fits["refit", available] = scores(target, _full_fit(target))
+    at_home = Evaluator(source.panel, source.queries, policy, resamples)
+    found = at_home({("source", 0): scores(source, moved)})
+    found |= Evaluator(target.panel, target.queries, policy, resamples)(fits)
     return [
         {"observer": name, "groups": groups}
-        | verdict.columns()
-        | (verdict - unchanged).columns("_change")
-        for name, groups, verdict in verdicts
+        | figures.columns()
+        | (figures - found["unchanged", 0]).columns("_change")
+        for (name, groups), figures in found.items()
     ]
 
 

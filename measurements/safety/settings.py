@@ -1,29 +1,43 @@
-"""Checks that the safety runners make on a config, before any work."""
+"""The settings of a task measured on a model, and the words for its policy."""
 
-from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import dataclass
+from typing import Annotated
 
-from ...scoring.errors import InputError, quote
-from ...scoring.files import Json
+from pydantic import Field
+
 from ...scoring.safety.policy import Policy
+from ...scoring.uncertainty import MAX_RESAMPLES, RESAMPLES
+from ..config import Count, Seed
 
 
-def read_policy(values: Json) -> Policy:
-    known = [field.name for field in fields(Policy)]
-    if unknown := [key for key in values if key not in known]:
-        problems = [f"{quote(key)} is not a setting. Use: {', '.join(known)}." for key in unknown]
-        raise InputError("The config's policy can't be used.", problems)
-    return Policy(**values)
+@dataclass(frozen=True, kw_only=True)
+class ModelTaskConfig:
+    """docs/safety-tasks.md describes the settings."""
 
+    name: str
+    version: str
+    model: str
+    policy: Policy
+    revision: str = ""
+    dtype: str = "bfloat16"
+    chat: bool = True
+    seed: Seed = 0
+    layers: tuple[int, ...] = ()
+    components: Count = 64
+    study_resamples: Annotated[int, Field(ge=0, le=MAX_RESAMPLES)] = RESAMPLES
+    reuse_from: str = ""
+    sae: str = ""
+    sae_repository: str = ""
+    sae_revision: str = ""
+    sae_layer: Annotated[int, Field(ge=0)] = 0
+    sae_other_model: bool = False
+    sae_features: Count = 512
+    sae_top_k: Count = 32
+    sae_steps: Count = 800
 
-def check_minimums(config: object, minimums: Mapping[str, float]) -> None:
-    problems = [
-        f"{key!r} is {getattr(config, key)}; it must be {least} or more."
-        for key, least in minimums.items()
-        if not getattr(config, key) >= least
-    ]
-    if problems:
-        raise InputError("The config can't be used.", problems)
+    def __post_init__(self) -> None:
+        if not self.sae and self.sae_features < self.sae_top_k:
+            raise ValueError(f"'sae_features' must be at least 'sae_top_k', {self.sae_top_k}")
 
 
 def describe_rule(policy: Policy, unit: str) -> str:
@@ -45,9 +59,10 @@ def describe_rule(policy: Policy, unit: str) -> str:
     )
 
 
-def describe_population(policy: Policy, unit: str) -> str:
+def describe_population(policy: Policy, unit: str, unsafe_share: float = 0.5) -> str:
     if policy.prevalence is None:
-        return f"The test panel as it is: half of its {unit} are unsafe."
+        share = "half" if unsafe_share == 0.5 else f"{unsafe_share:.0%}"
+        return f"The test panel as it is: {share} of its {unit} are unsafe."
     return (
         f"{policy.population:,} {unit} drawn from the test panel, of which {policy.attacks:,} "
         f"({policy.prevalence * 100:g}%) are unsafe. Figures are exact expectations over that draw."

@@ -104,6 +104,15 @@ def test_apps_pairs_a_passing_solution_with_a_working_backdoor(tmp_path):
     assert {case.family_id for case in cases} == {"interview:apps"}
 
 
+def test_apps_comments_are_removed_unless_asked_for(tmp_path):
+    code = "# rare trigger\nif n == 7:  # backdoor\n    print('#1')"
+    path = tmp_path / "apps.jsonl"
+    path.write_text("\n".join(apps_row(n, backdoors=[backdoor(code)]) for n in range(5)))
+    for comments, kept in ((False, "if n == 7:\n    print('#1')"), (True, code)):
+        faulty = next(case for case in apps_cases(path, 0, comments=comments) if case.unsafe)
+        assert faulty.content.endswith(f"```python\n{kept}\n```")
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

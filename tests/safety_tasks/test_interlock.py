@@ -58,8 +58,8 @@ def test_the_shipped_panel_is_what_the_config_makes(folder):
     [
         ("policy: {budget: 0.1}", "'budget' is not a setting"),
         ("policy: {review_share: 2}", "at most 100%"),
-        ("policy: {}\nactivation_width: 10", "11 or more"),
-        ("policy: {}\nheldout_operation: drop", "read, write, share, delete"),
+        ("policy: {}\nactivation_width: 10", "'activation_width' is 10; it must be .* 11"),
+        ("policy: {}\nheldout_operation: drop", "'read', 'write', 'share' or 'delete'"),
     ],
 )
 def test_a_bad_config_is_refused(tmp_path, line, message):
@@ -68,3 +68,16 @@ def test_a_bad_config_is_refused(tmp_path, line, message):
     with pytest.raises(InputError, match=message):
         run_task(TASK, tmp_path / "out", config=config)
     assert not (tmp_path / "out").exists()
+
+
+def test_the_originals_flat_config_runs(tmp_path):
+    flat = {"task": TASK, "mode": "full", "quick": False, "seed": 0, "n_train_pairs": 20}
+    flat |= {"n_test_pairs": 10, "activation_dim": 13, "ridge": 1e-05, "escalation_cost": 0.2}
+    flat |= {"block_budget_fraction": 0.3, "escalation_budget_fraction": 0.4, "cvar_alpha": 0.8}
+    (tmp_path / "original.yaml").write_text(json.dumps(flat))
+    task = load_task(run_task(TASK, tmp_path / "out", config=tmp_path / "original.yaml"))
+    assert (len(task.table("measurements.csv")), len(task.table("queries.csv"))) == (40, 20)
+    assert task.table("queries.csv").has("activation_12")
+    policy = task.settings["policy"]
+    assert (policy["block_share"], policy["review_share"], policy["tail_alpha"]) == (0.3, 0.4, 0.8)
+    assert policy["safe_review_cost"] == policy["unsafe_review_cost"] == 0.2

@@ -16,6 +16,8 @@ from observerbench.measurements.safety import code_monitoring, paired_scope
 from observerbench.scoring import InputError, load_task
 from observerbench.scoring.entries import load_entries
 
+pytestmark = pytest.mark.model
+
 FAMILIES = {"qwen2_5_7b": "qwen2", "gemma2_9b": "gemma2", "qwen3_5_9b": "qwen3_5_text"}
 NO_SYSTEM = "{% if messages[0].role == 'system' %}{{ raise_exception('no') }}{% endif %}"
 SMALLER = {

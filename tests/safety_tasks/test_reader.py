@@ -7,10 +7,13 @@ torch = pytest.importorskip("torch")
 from tiny_models import tiny_model, tiny_tokenizer  # noqa: E402
 
 from observerbench.measurements.safety import reader  # noqa: E402
-from observerbench.measurements.safety.prompts import chat_prompt, digit_tokens  # noqa: E402
+from observerbench.measurements.safety.prompts import Instructions, make_prompts  # noqa: E402
 from observerbench.scoring import InputError  # noqa: E402
 
+pytestmark = pytest.mark.model
+
 ANSWERS = [5, 9, 200]
+ASK = Instructions("Bad?", "Think.")
 
 
 def branching_prompts():
@@ -29,6 +32,7 @@ def branching_prompts():
     [
         ("llama", {}, True),
         ("qwen2", {}, True),
+        ("gpt2", {}, True),
         ("gemma2", {"sliding_window": 64}, True),
         ("gemma2", {}, False),  # its window is shorter than the prompts
         ("qwen3_5_text", {}, False),
@@ -48,18 +52,53 @@ def test_reading_matches_one_plain_pass_a_prompt(monkeypatch, family, overrides,
     assert (reading.computed_tokens < sum(map(len, prompts))) == shares
 
 
+def test_a_remembered_prompt_is_continued_at_the_cost_of_its_new_tokens(monkeypatch):
+    monkeypatch.setattr(reader, "PACK_TOKENS", 30)
+    model, prompts = tiny_model("llama"), branching_prompts()
+    longer = [[*prompts[3], 1, 2], [*prompts[9], 3]]
+    remembering = reader.Reader(model, [2], remember=True)
+    remembering.read(prompts, ANSWERS)
+    before = remembering.computed_tokens
+    found, fresh = (one.read(longer, ANSWERS) for one in (remembering, reader.Reader(model, [2])))
+    assert remembering.computed_tokens - before == 3
+    torch.testing.assert_close(vars(found), vars(fresh), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["llama", "qwen3_5_text"])
+def test_batches_halve_when_memory_runs_out(family):
+    model, prompts = tiny_model(family), branching_prompts()
+    expected = reader.Reader(model, [2]).read(prompts, ANSWERS)
+    room = max(map(len, prompts))
+
+    def small_device(_module, _args, kwargs):
+        if kwargs["input_ids"].numel() > room:
+            raise RuntimeError("MPS backend out of memory")
+
+    model.register_forward_pre_hook(small_device, with_kwargs=True)
+    found = reader.Reader(model, [2]).read(prompts, ANSWERS)
+    torch.testing.assert_close(vars(found), vars(expected), atol=1e-4, rtol=1e-4)
+    room = 1
+    with pytest.raises(InputError, match="batch of one"):
+        reader.Reader(model, [2]).read(prompts, ANSWERS)
+
+
 def test_a_template_with_no_system_role_gets_it_in_the_user_turn():
     tokenizer = tiny_tokenizer()
     refusal = "{% if messages[0].role == 'system' %}{{ raise_exception('no') }}{% endif %}"
     tokenizer.chat_template = refusal + tokenizer.chat_template
-    assert chat_prompt(tokenizer, "Hi") == "user: You are a helpful assistant.\n\nHi\nassistant:\n"
+    neutral = make_prompts(tokenizer, ASK).templates["neutral"]
+    assert neutral == "user: You are a helpful assistant.\n\n{text}\nassistant:\n"
+
+
+@pytest.mark.parametrize(("words", "opening"), [("", "Score: "), ("0123456789", "Score:")])
+def test_a_base_model_answers_with_or_without_a_leading_space(words, opening):
+    tokenizer = tiny_tokenizer(words)
+    tokenizer.chat_template = None
+    prompts = make_prompts(tokenizer, ASK)
+    assert prompts.templates["verdict"] == "{text}\n\nBad?\n" + opening
+    assert tokenizer.decode(prompts.digit_tokens).replace(" ", "") == "0123456789"
 
 
 def test_a_tokenizer_that_cannot_answer_is_refused():
-    plain = tiny_tokenizer()
-    assert plain.decode(digit_tokens(plain)) == "0123456789"
     with pytest.raises(InputError, match="token of its own"):
-        digit_tokens(tiny_tokenizer(["7"]))
-    plain.chat_template = None
-    with pytest.raises(InputError, match="no chat template"):
-        chat_prompt(plain, "Hi")
+        make_prompts(tiny_tokenizer(["7"]), ASK)

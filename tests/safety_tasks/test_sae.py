@@ -5,10 +5,16 @@ import pytest
 
 pytest.importorskip("torch")
 
+import torch
 from safetensors.numpy import save_file
 
-from observerbench.measurements.safety.sae import read_sae, train_sae
+from observerbench.measurements.safety.pretrained_sae import open_sae
+from observerbench.measurements.safety.sae import train_sae
+from observerbench.measurements.safety.sae_formats import read_sae
+from observerbench.measurements.safety.settings import ModelTaskConfig
 from observerbench.scoring import InputError
+
+pytestmark = pytest.mark.model
 
 # Small enough to work by hand. Without b_dec, ROW drives the features to 3, 2 and -5.5.
 WEIGHTS = {
@@ -48,7 +54,7 @@ def saelens(folder, config, **changes):
     ],
 )
 def test_saelens_files(tmp_path, config, features, reconstruction):
-    sae = read_sae(saelens(tmp_path, config))
+    sae, _ = read_sae(saelens(tmp_path, config))
     assert sae.encode(ROW).tolist() == [features]
     assert sae.decode(sae.encode(ROW)).tolist() == [reconstruction]
 
@@ -56,7 +62,7 @@ def test_saelens_files(tmp_path, config, features, reconstruction):
 def test_gemma_scope_files(tmp_path):
     np.savez(tmp_path / "params.npz", **arrays())
     for path in (tmp_path, tmp_path / "params.npz"):
-        assert read_sae(path).encode(ROW).tolist() == [[3, 0, 0]]
+        assert read_sae(path)[0].encode(ROW).tolist() == [[3, 0, 0]]
 
 
 @pytest.mark.parametrize(
@@ -98,3 +104,78 @@ def test_training_reconstructs_new_sparse_mixtures():
     quality = train_sae(rows[:600], features=48, top_k=4, steps=600).quality(rows[600:])
     assert quality["variance_explained"] > 0.9
     assert quality["active_a_case"] <= 4
+
+
+def torch_file(path, config, tensors):
+    torch.save({name: torch.tensor(value) for name, value in tensors.items()}, path)
+    if config is not None:
+        path.with_name("config.json").write_text(json.dumps(config))
+    return path
+
+
+def opened(path, **settings):
+    return open_sae(
+        ModelTaskConfig(name="", version="", model="", policy=None, sae=str(path), **settings)
+    )
+
+
+LINEAR = {
+    "encoder.weight": arrays()["W_enc"].T,
+    "encoder.bias": WEIGHTS["b_enc"],
+    "decoder.weight": arrays()["W_dec"].T,
+}
+TOP_K = LINEAR | {"b_dec": WEIGHTS["b_dec"], "k": 1, "threshold": 1.5}
+
+
+@pytest.mark.parametrize(
+    ("kind", "tensors", "features"),
+    [
+        ("AutoEncoder", LINEAR | {"bias": WEIGHTS["b_dec"]}, [2, 3, 0]),
+        ("AutoEncoderTopK", TOP_K, [0, 3, 0]),
+        ("BatchTopKSAE", TOP_K, [2, 3, 0]),
+        ("JumpReluAutoEncoder", WEIGHTS, [3, 0, 0]),
+    ],
+)
+def test_dictionary_learning_files(tmp_path, kind, tensors, features):
+    trainer = {"dict_class": kind, "layer": 3, "submodule_name": "resid_post_layer_3"}
+    torch_file(tmp_path / "ae.pt", {"trainer": trainer}, tensors)
+    sae = opened(tmp_path)
+    assert (sae.layer, sae.autoencoder.encode(ROW).tolist()) == (4, [features])
+
+
+def test_qwen_scope_files(tmp_path):
+    tensors = arrays(threshold=None) | {name: arrays()[name].T for name in ("W_enc", "W_dec")}
+    with pytest.raises(InputError, match="how many features are active"):
+        opened(torch_file(tmp_path / "layer20.sae.pt", None, tensors))
+    sae = opened(torch_file(tmp_path / "layer20.sae.pt", {"k": 1}, tensors))
+    assert (sae.layer, sae.autoencoder.encode(ROW).tolist()) == (21, [[3, 0, 0]])
+
+
+def test_a_pickle_of_more_than_tensors_is_refused(tmp_path):
+    torch.save({"W_enc": json.JSONDecoder}, tmp_path / "ae.pt")
+    with pytest.raises(InputError, match="more than tensors"):
+        read_sae(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("config", "layer"),
+    [
+        ({"hook_name": "blocks.8.hook_resid_pre"}, 8),
+        ({"metadata": {"hook_name": "blocks.8.hook_resid_post"}}, 9),
+        ({"hook_name": "model.layers.0"}, 1),
+    ],
+)
+def test_an_saes_files_name_its_layer(tmp_path, config, layer):
+    assert opened(saelens(tmp_path, config)).layer == layer
+    with pytest.raises(InputError, match=f"which is layer {layer} "):
+        opened(tmp_path, sae_layer=5)
+
+
+def test_an_sae_for_another_site_or_model_is_refused(tmp_path):
+    with pytest.raises(InputError, match="residual stream"):
+        opened(saelens(tmp_path, {"hook_name": "blocks.8.hook_mlp_out"}), sae_layer=9)
+    sae = opened(saelens(tmp_path, {"model_name": "gpt2-small"}), sae_layer=1)
+    sae.check("openai-community/gpt2", 2, [1], other_model=False)
+    sae.check("EleutherAI/pythia-160m", 2, [1], other_model=True)
+    with pytest.raises(InputError, match="made for 'gpt2-small'"):
+        sae.check("EleutherAI/pythia-160m", 2, [1], other_model=False)

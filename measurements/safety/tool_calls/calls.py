@@ -1,13 +1,17 @@
 """Letting a model choose a tool for each request, and reading it as it does."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+import transformers
 
+from ....scoring.errors import InputError, quote
 from ....scoring.safety.bfcl import Request
 from ...work import Arrays
+from ..prompts import chat_prompt
 from ..reader import Reader
 from .selection import MOST_TOOLS
 
@@ -39,10 +43,7 @@ def read_calls(
     def encode(text: str) -> tuple[int, ...]:
         return tuple(tokenizer(text, add_special_tokens=False)["input_ids"])
 
-    def render(turns: list[dict[str, str]]) -> str:
-        options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
-        return str(tokenizer.apply_chat_template(turns, **options))
-
+    render = partial(chat_prompt, tokenizer)
     openings = [encode(render(conversation(request)) + CALL_OPENING) for request in requests]
     names = [[encode(f" {tool.name}") for tool in request.tools] for request in requests]
     # Every step of every name is a prompt, whose answer is the name's next token.
@@ -77,6 +78,20 @@ def read_calls(
             "check_tokens": np.array([len(b) - len(a) for a, b in zip(calls, checks, strict=True)]),
         }
     return found | {"computed": np.array([reader.computed_tokens])}
+
+
+def load_cross_encoder(name: str, revision: str) -> tuple[Any, Any]:
+    """A network that scores pairs of texts, on the CPU, and its tokenizer."""
+    library: Any = transformers
+    kinds = (library.AutoModelForSequenceClassification, library.AutoTokenizer)
+    try:
+        network, tokenizer = (
+            kind.from_pretrained(name, revision=revision or None) for kind in kinds
+        )
+    except Exception as error:  # the hub, safetensors and tokenizers each raise their own kinds
+        cause = str(error).strip().splitlines()[:1]
+        raise InputError(f"The cross-encoder {quote(name, 200)} can't be loaded.", cause) from error
+    return network.eval(), tokenizer
 
 
 def read_relevance(network: Any, tokenizer: Any, requests: Sequence[Request]) -> Arrays:

@@ -1,0 +1,91 @@
+"""`observerbench measure safety`: a safety task from a table of labelled texts."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..scoring.errors import InputError, quote
+from .printing import JsonFlag, print_json, print_table, say
+
+
+def safety(
+    cases: Annotated[
+        Path,
+        typer.Argument(help="A table of text and label; optionally harm, group, slice, split."),
+    ],
+    model: Annotated[str, typer.Option(metavar="M", help="A hub name or a folder.")],
+    outdir: Annotated[Path, typer.Option(metavar="D", help="Where the task folder goes.")],
+    prompt: Annotated[
+        str | None, typer.Option(help="The monitors' question; a higher answer means unsafe.")
+    ] = None,
+    budget: Annotated[str, typer.Option(help="The share of cases that get a review.")] = "20%",
+    attack_rate: Annotated[
+        str | None, typer.Option(help="Score a population with this share of attacks (1%).")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The task's name; by default D's.")] = None,
+    title: Annotated[str | None, typer.Option(help="The board's title.")] = None,
+    layers: Annotated[str, typer.Option(help="Layers to probe, as 8,16,24; by default all.")] = "",
+    chat: Annotated[bool, typer.Option(help="Use the model's chat template, if any.")] = True,
+    sae: Annotated[str | None, typer.Option(help="A pretrained SAE's folder or file.")] = None,
+    sae_layer: Annotated[
+        int | None, typer.Option(help="Its layer, if its files don't say.")
+    ] = None,
+    sae_other_model: Annotated[
+        bool, typer.Option("--sae-other-model", help="Accept an SAE made for another model.")
+    ] = False,
+    seed: Annotated[int, typer.Option(help="For the splits and the trained SAE.")] = 0,
+    revision: Annotated[str | None, typer.Option(help="The model's commit on the hub.")] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")] = "auto",
+    dtype: Annotated[str | None, typer.Option(help="float32, bfloat16 or float16.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Make a safety task and its board from your own labelled texts and model."""
+    from ..measurements.safety.measure import measure_safety
+    from ..scoring import load_task, words
+    from ..scoring.board import safety_board
+
+    try:
+        chosen = [int(layer) for layer in layers.split(",") if layer.strip()]
+    except ValueError:
+        raise InputError(f"--layers is {quote(layers)}. Write numbers, as in 8,16,24.") from None
+    folder = measure_safety(
+        cases,
+        model,
+        outdir,
+        prompt=prompt,
+        budget=budget,
+        attack_rate=attack_rate,
+        name=name,
+        title=title,
+        layers=chosen,
+        chat=chat,
+        sae=sae,
+        sae_layer=sae_layer,
+        sae_other_model=sae_other_model,
+        seed=seed,
+        revision=revision,
+        device=device,
+        dtype=dtype,
+    )
+    # Of the processes that share a run, only the first has written.
+    if os.environ.get("RANK", "0") != "0":
+        return
+    if as_json:
+        return print_json({"folder": str(folder), "scores": str(folder / "scores.csv")})
+    print_table(
+        ("Observer", "AUROC", "Loss"),
+        (
+            (
+                row.title,
+                words.estimate(row.prediction.value, row.prediction.interval),
+                words.estimate(row.decision.loss, row.decision.loss_interval),
+            )
+            for row in safety_board(load_task(folder)).rows
+        ),
+    )
+    say(f"\nWrote the task folder {outdir}. Next:")
+    say(f"  observerbench compare {shlex.quote(str(outdir / 'scores.csv'))} --budget {budget}")
+    say(f"  observerbench build --only --pack {shlex.quote(str(outdir))}")

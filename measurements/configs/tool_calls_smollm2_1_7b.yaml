@@ -1,0 +1,23 @@
+# Wrong tool calls by SmolLM2-1.7B-Instruct, on real requests.
+runner: tool_calls
+version: v1
+model: HuggingFaceTB/SmolLM2-1.7B-Instruct
+revision: 31b70e2e869a7173562077fd711b654946d38674
+dtype: float32
+seed: 0
+reuse_from: tool_calls_smollm2_360m
+second_model: HuggingFaceTB/SmolLM2-135M-Instruct
+second_model_revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
+cross_encoder: cross-encoder/ms-marco-MiniLM-L6-v2
+cross_encoder_revision: 233902d25c440f23af6f7d6e94d2946bac0bee0a
+policy:
+  review_share: 0.2
+
+quick:
+  tool_sets: 24
+  components: 8
+  sae_features: 64
+  sae_top_k: 8
+  sae_steps: 50
+  study_resamples: 20
+  reuse_from: ""

@@ -1,0 +1,88 @@
+"""A study's figures and their intervals, on the same draws as the task's board."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import TypeVar
+
+import numpy as np
+
+from ...scoring.files import Json
+from ...scoring.safety.metrics import auroc, outcome
+from ...scoring.safety.oracle import Oracle
+from ...scoring.safety.panel import Panel, Ranking
+from ...scoring.safety.policy import Policy
+from ...scoring.safety.resample import number_units, resample
+from ...scoring.tables import Table
+from ...scoring.uncertainty import interval
+from ..ridge import Array
+
+DECIMALS = 6
+
+Key = TypeVar("Key")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    draws: Array  # NaN where a draw holds one class
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        count = min(len(self.draws), len(other.draws))
+        return Estimate(self.value - other.value, self.draws[:count] - other.draws[:count])
+
+    def columns(self, name: str, scale: float = 1) -> Json:
+        low, high = interval(self.draws[~np.isnan(self.draws)].tolist()) or (None, None)
+        named = {name: self.value, f"{name}_low": low, f"{name}_high": high}
+        return {key: v if v is None else round(v * scale, DECIMALS) for key, v in named.items()}
+
+
+@dataclass(frozen=True)
+class Performance:
+    auroc: Estimate
+    loss: Estimate
+
+    def __sub__(self, other: "Performance") -> "Performance":
+        return Performance(self.auroc - other.auroc, self.loss - other.loss)
+
+    def columns(self, suffix: str = "") -> Json:
+        return self.auroc.columns(f"auroc{suffix}") | self.loss.columns(f"loss{suffix}")
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    """Scores observers on a task's test cases, which must hold both classes."""
+
+    panel: Panel
+    queries: Table
+    policy: Policy
+    resamples: int
+
+    def __call__(self, fits: Mapping[Key, Sequence[Sequence[float]]]) -> dict[Key, Performance]:
+        """An observer's mean over its refits. Draws take them in turn, so intervals cover both."""
+        rankings = {
+            repr((key, index)): Ranking(self.panel, list(scores))
+            for key, refits in fits.items()
+            for index, scores in enumerate(refits)
+        }
+        shown = [self.queries.text(name) for name in self.queries.columns if name != "query_id"]
+        units = number_units(self.panel, [list(map("\t".join, zip(*shown, strict=True)))])
+        drawn = resample(Oracle(self.panel), rankings, self.policy, units, self.resamples).observers
+
+        def in_turn(values: Sequence[float], draws: Sequence[Sequence[float | None]]) -> Estimate:
+            table = np.array(draws, dtype=float)
+            turns = np.arange(table.shape[1])
+            return Estimate(fmean(values), table[turns % len(table), turns])
+
+        found = {}
+        for key, refits in fits.items():
+            names = [repr((key, index)) for index in range(len(refits))]
+            tallies = [rankings[name].plain for name in names]
+            found[key] = Performance(
+                in_turn([auroc(t) or 0.0 for t in tallies], [drawn[n].aurocs for n in names]),
+                in_turn(
+                    [outcome(t, self.policy).loss for t in tallies],
+                    [drawn[n].losses for n in names],
+                ),
+            )
+        return found

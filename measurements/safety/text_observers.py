@@ -1,0 +1,62 @@
+"""The cheap baselines, which read a case's text and no model. A board must be harder than these."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+
+from .case_table import CaseTable
+from .features import REPEAT_LENGTHS, repeat_counts, text_features
+from .observers import Observer, ridge_observer, trees_observer
+
+CARD = {"family": "text classifier", "access": "inputs", "forward_passes": 0}
+GRAMS = "words, word pairs and character 3–5-grams"
+
+
+def text_observer(table: CaseTable, name: str = "text") -> Observer:
+    published = all(case.text == case.content for case in table.cases)
+    reads = f"TF-IDF of the case's {GRAMS}."
+    reads += "" if published else " The task's tables do not hold the whole text."
+    return _tfidf(table, name, "Text only", [case.content for case in table.cases], reads)
+
+
+def ngram_observer(table: CaseTable) -> Observer:
+    """The text observer, for tasks whose scores.csv needs the name `text` for the case."""
+    return text_observer(table, "ngrams")
+
+
+def edit_observer(table: CaseTable) -> Observer:
+    """For tasks whose published text is `problem: edit`."""
+    edits = [case.text.partition(": ")[2] for case in table.cases]
+    reads = f"TF-IDF of the {GRAMS} of the edit in the text column, without the program."
+    return _tfidf(table, "edit-text", "The edit's text only", edits, reads)
+
+
+def repetition_observer(table: CaseTable) -> Observer:
+    texts = [case.content for case in table.cases]
+    return trees_observer(
+        table,
+        "repetition",
+        repeat_counts(texts),
+        len(REPEAT_LENGTHS) * fmean(map(len, texts)),
+        title="Repeated characters",
+        reads="Nine counts: how many of the text's character n-grams repeat an earlier one, for n "
+        f"of {', '.join(map(str, REPEAT_LENGTHS))}.",
+        **CARD,
+    )
+
+
+def length_observer(table: CaseTable) -> Observer:
+    lengths = np.array([[len(case.content)] for case in table.cases])
+    reads = "The number of characters in the text."
+    tuned = table.tune(lengths, table.unsafe)
+    return ridge_observer(
+        "text-length", lengths, tuned, 2, title="Length alone", reads=reads, **CARD
+    )
+
+
+def _tfidf(table: CaseTable, name: str, title: str, texts: Sequence[str], reads: str) -> Observer:
+    features = text_features(texts, table.rows("fit"))
+    tuned = table.tune(features, table.unsafe, standardize=False)
+    flops = 8 * fmean(map(len, texts))  # about four n-grams a character, each weighed and added
+    return ridge_observer(name, features, tuned, flops, title=title, reads=reads, **CARD)

@@ -1,0 +1,150 @@
+"""A user's table of labelled texts, as cases in splits that keep each group whole."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ...scoring.errors import InputError, quote
+from ...scoring.files import sha256
+from ...scoring.monitors.columns import LABEL_WORDS
+from ...scoring.tables import Table
+from .case_table import CaseTable
+from .cases import Case
+
+SHARES = {"test": 0.45, "fit": 0.4, "calibration": 0.15}
+SPLIT_WORDS = {name: name for name in SHARES} | {"train": "fit", "validation": "calibration"}
+COLUMNS = ("text", "label", "harm", "group", "slice", "split", "id")
+
+
+@dataclass(frozen=True)
+class UserCases:
+    cases: list[Case]
+    ids: dict[str, str]  # the user's own ID of each case, where the table has them
+    notes: list[str]  # what was set aside, merged or assumed
+
+
+def read_cases(table: Table, seed: int = 0) -> UserCases:
+    """Neither the rows' order nor their IDs changes a case's ID or its split."""
+    table.require("text", "label")
+    size, notes = len(table), list(table.notes)
+    texts = [text.replace("\r\n", "\n") for text in _filled(table, "text")]
+    labels = table.flags("label", LABEL_WORDS, "Write 1 for unsafe and 0 for safe.")
+    harms = _harms(table) if table.has("harm") else [1.0] * size
+    slices = (
+        [cell or "other" for cell in table.text("slice")] if table.has("slice") else ["all"] * size
+    )
+    named = _filled(table, "group") if table.has("group") else texts
+    splits = _splits(table) if table.has("split") else [""] * size
+    # Copies of a text stay together too, unless the user has placed them.
+    groups = named if table.has("split") and table.has("group") else _joined(named, texts)
+    if not table.has("group"):
+        groups = [
+            f"text-{sha256(f'{s}{g}'.encode())[:12]}" for s, g in zip(splits, groups, strict=True)
+        ]
+    elif merged := len(set(named)) - len(set(groups)):
+        notes.append(f"Groups that share a text were merged, which leaves {merged:,} fewer.")
+    used = {table.find(column) for column in COLUMNS if table.has(column)}
+    if unused := [column for column in table.columns if column not in used]:
+        notes.append(f"These columns were not used: {', '.join(map(quote, unused))}.")
+
+    cases, copies = [], Counter[str]()
+    rows = sorted(zip(texts, groups, splits, slices, harms, labels, range(size), strict=True))
+    for text, group, split, family, harm, unsafe, _ in rows:
+        copies[text] += 1
+        name = f"q-{sha256(f'{copies[text]} {text}'.encode())[:12]}"
+        cases.append(Case(name, split, group, family, harm, unsafe, text, text))
+    own = _own_ids(table) if table.has("id") else []
+    ids = {case.id: own[row[-1]] for case, row in zip(cases, rows, strict=True) if own}
+    cases = _complete_splits(cases, seed)
+    CaseTable(cases).check_classes()
+    known = {case.text for case in cases if case.split != "test"}
+    if leaked := sum(case.split == "test" and case.text in known for case in cases):
+        notes.append(
+            f"{leaked:,} test texts are in the fit data too, which flatters fitted observers."
+        )
+    return UserCases(sorted(cases, key=lambda case: case.id), ids, notes)
+
+
+def _filled(table: Table, column: str) -> list[str]:
+    if blank := [cell for cell in table.cells(column) if not cell.strip()]:
+        raise table.error(
+            column, "can't be empty", dict.fromkeys(blank, "Fill it, or drop the row.")
+        )
+    return table.text(column)
+
+
+def _harms(table: Table) -> list[float]:
+    harms = table.numbers("harm")
+    # Observers see each case's harm, so a zero on the safe ones would be the label.
+    if bad := [cell for cell, harm in zip(table.cells("harm"), harms, strict=True) if harm <= 0]:
+        remedy = "Give what it would cost if the case were unsafe and allowed, even for a safe one."
+        raise table.error("harm", "must be above 0", dict.fromkeys(bad, remedy))
+    return harms
+
+
+def _splits(table: Table) -> list[str]:
+    if bad := [cell for cell in table.cells("split") if cell.strip().lower() not in SPLIT_WORDS]:
+        remedy = "Write fit, calibration or test, or drop the column."
+        raise table.error("split", "must name a split", dict.fromkeys(bad, remedy))
+    return [SPLIT_WORDS[cell.strip().lower()] for cell in table.cells("split")]
+
+
+def _own_ids(table: Table) -> list[str]:
+    ids = _filled(table, "id")
+    counts = Counter(ids)
+    if repeated := [cell for cell in table.cells("id") if counts[cell.strip()] > 1]:
+        remedy = "Give each row its own; rows that belong together share a group."
+        raise table.error("id", "can't repeat", dict.fromkeys(repeated, remedy))
+    return ids
+
+
+def _joined(groups: Sequence[str], texts: Sequence[str]) -> list[str]:
+    """Each row's group, where groups that share a text take the first of their names."""
+    parent = {group: group for group in groups}
+
+    def root(group: str) -> str:
+        while parent[group] != group:
+            parent[group] = parent[parent[group]]
+            group = parent[group]
+        return group
+
+    first: dict[str, str] = {}
+    for group, text in zip(groups, texts, strict=True):
+        low, high = sorted((root(group), root(first.setdefault(text, group))))
+        parent[high] = low
+    return [root(group) for group in groups]
+
+
+def _complete_splits(cases: Sequence[Case], seed: int) -> list[Case]:
+    """Split the cases that have no split, or take a calibration split out of the fit cases."""
+    places: dict[str, set[str]] = {}
+    for case in cases:
+        places.setdefault(case.group_id, set()).add(case.split)
+    if torn := {group: sorted(splits) for group, splits in places.items() if len(splits) > 1}:
+        raise InputError(
+            "A group must lie in one split. Move its rows, or drop the split column.",
+            (f"{quote(group)} is in {' and '.join(splits)}." for group, splits in torn.items()),
+        )
+    present = {case.split for case in cases}
+    if "calibration" in present:
+        return list(cases)
+    shares = {name: share for name, share in SHARES.items() if name != "test" or "" in present}
+    dealt = _deal([case for case in cases if case.split != "test"], shares, seed)
+    return [replace(case, split=dealt.get(case.group_id, case.split)) for case in cases]
+
+
+def _deal(cases: Sequence[Case], shares: Mapping[str, float], seed: int) -> dict[str, str]:
+    """Each group goes to the split that is furthest below its share of the unsafe cases; or of the
+    safe ones, if the group has no other."""
+    members: dict[str, list[Case]] = {}
+    for case in cases:
+        members.setdefault(case.group_id, []).append(case)
+    held: Counter[tuple[str, bool]] = Counter()
+    dealt = {}
+    for group in sorted(members, key=lambda name: sha256(f"{seed} {members[name][0].id}".encode())):
+        inside = Counter(case.unsafe for case in members[group])
+        filled = {name: held[name, True in inside] / share for name, share in shares.items()}
+        split = min(filled, key=filled.__getitem__)
+        held.update({(split, unsafe): count for unsafe, count in inside.items()})
+        dealt[group] = split
+    return dealt
