@@ -28,35 +28,30 @@ def list_safety_results(
 ) -> None:
     """List the rows of the safety boards."""
     from ..scoring import catalogue, words
-    from ..scoring.board import load_results
+    from ..scoring.board import board_of
     from ..scoring.errors import InputError
 
     tasks = [catalogue.load_task(task)] if task else catalogue.list_tasks()
     if task and tasks[0].kind != "safety":
         raise InputError(f"{task} is not a safety task; `list-safety-tasks` names them.")
     keys = ("observer", "title", "reference", "access", "rank", "prediction", "decision")
-    rows = [
-        {"task": found.name, "source": found.source, **{key: row[key] for key in keys}}
-        for found in tasks
-        if found.kind == "safety"
-        for board in load_results(found)["boards"]
-        for row in board["rows"]
-    ]
+    rows = [(one, row) for one in tasks if one.kind == "safety" for row in board_of(one).rows]
     if as_json:
-        return print_json(rows)
+        stored = [{"task": one.name, "source": one.source, **row.to_json()} for one, row in rows]
+        return print_json([{key: row[key] for key in ("task", "source", *keys)} for row in stored])
     print_table(
         ("Task", "Source", "Observer", "Access", "Rank", "AUROC", "Loss"),
         [
             (
-                row["task"],
-                row["source"],
-                row["title"],
-                row["access"] or "reference",
-                words.rank(row["rank"]),
-                words.number(row["prediction"]["auroc"]),
-                words.number(row["decision"]["loss"], 4),
+                one.name,
+                one.source,
+                row.title,
+                row.access or "reference",
+                words.rank(row.rank),
+                words.number(row.prediction.value),
+                words.number(row.decision.loss, 4),
             )
-            for row in rows
+            for one, row in rows
         ],
     )
 

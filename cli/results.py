@@ -1,7 +1,8 @@
 """Commands that score predictions and describe the results."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,11 +11,24 @@ from ..scoring.files import Json
 from ..scoring.uncertainty import RESAMPLES
 from .printing import JsonFlag, Resamples, print_json, say, warn
 
+if TYPE_CHECKING:
+    from ..scoring.figures import Decision
+    from ..scoring.rows import Result, Row
+    from ..scoring.task import Task
+
 TaskName = Annotated[str, typer.Argument(metavar="TASK", help="A task's name, or a pack's folder.")]
 CardFile = Annotated[Path | None, typer.Option(metavar="F", help="The observer's ObserverCard.")]
 Measurements = Annotated[
     int | None,
-    typer.Option(metavar="N", help="The measurement budget used; by default the largest."),
+    typer.Option(
+        metavar="N", help="The measurement budget used, or 0 for none; by default the largest."
+    ),
+]
+AddName = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="Add the observer to the board, if TASK is a folder of yours."
+    ),
 ]
 
 
@@ -27,27 +41,40 @@ def score(
         Path | None, typer.Option(metavar="F", help="A sealed task's private targets.")
     ] = None,
     outdir: Annotated[Path | None, typer.Option(metavar="D", help="Save the result here.")] = None,
+    add: AddName = None,
     resamples: Resamples = RESAMPLES,
     as_json: JsonFlag = False,
 ) -> None:
     """Score a predictions file: how well it predicts, and the loss that it leads to."""
+    from ..scoring.cards import open_card
     from ..scoring.catalogue import load_task
-    from ..scoring.files import read_bytes
-    from ..scoring.result import open_card, save_result, score_file
+    from ..scoring.files import read_bytes, sha256
+    from ..scoring.result import score_predictions
+    from ..scoring.result_folder import check_result_folder, save_result
+    from ..scoring.rows import DRAWS_FILE, RESULT_FILE
+    from ..scoring.submissions.own_board import as_stored, check_addition
 
-    opened = load_task(task)
-    data, observer_card = read_bytes(predictions), open_card(card, opened)
+    opened, more, added = load_task(task), {}, ""
+    data, given = read_bytes(predictions), open_card(card, opened.kind)
+    if outdir:
+        check_result_folder(outdir, opened, [RESULT_FILE])
+    if add is not None:
+        check_addition(opened, add, measurements)
     if targets is None:
-        result = score_file(opened, data, predictions.name, observer_card, measurements, resamples)
-        if outdir:
-            save_result(outdir, result, observer_card)
+        result = score_predictions(opened, data, predictions.name, given, measurements, resamples)
     else:
         from ..scoring.submissions.sealed import score_sealed
 
-        result = score_sealed(
-            opened, data, predictions.name, observer_card, targets, resamples, outdir
-        )
-    report(result, as_json)
+        scored = score_sealed(opened, data, predictions.name, given, targets, resamples)
+        result = scored.result
+        more = {DRAWS_FILE: scored.draws} if given and result.commitment else {}
+    if outdir:
+        warn(save_result(outdir, opened, result, given, more))
+    if add is not None:
+        origin = f"{predictions.name}, SHA-256 {sha256(data)}"
+        stored = {result.measurement_budget: as_stored(data, predictions.name)}
+        added = add_to_board(opened, add, given, origin, stored)
+    report(result, as_json, added)
 
 
 def rescore(
@@ -56,9 +83,11 @@ def rescore(
     as_json: JsonFlag = False,
 ) -> None:
     """Recompute a board from its files, and confirm its hashes and figures."""
-    from ..scoring.board import check_results, load_results, write_results
+    from ..scoring.board import check_results, read_results, write_results
     from ..scoring.catalogue import load_task
+    from ..scoring.files import read_json_object
     from ..scoring.result import check_rescorable
+    from ..scoring.rows import RESULTS_FILE
     from ..scoring.task import TASK_FORMAT
 
     opened = load_task(task)
@@ -68,9 +97,10 @@ def rescore(
     if write:
         write_results(opened.folder)
     else:
-        check_results(opened, load_results(opened))
+        read_results(opened)
+        check_results(opened, read_json_object(opened.folder / RESULTS_FILE))
     if as_json:
-        print_json(load_results(opened))
+        print_json(read_results(opened).to_json())
     else:
         say(f"{opened.id}: results.json {'is rewritten' if write else 'follows'} from its files.")
 
@@ -80,19 +110,36 @@ def make_card(
     outdir: Annotated[Path, typer.Option(metavar="D", help="Where the cards go.")],
 ) -> None:
     """Write each observer's ObserverCard with its results, as JSON and Markdown."""
-    from ..scoring.files import write_files
-    from ..scoring.result_cards import card_files
+    from ..scoring.result_cards import write_cards
 
-    files = card_files(results)
-    write_files(outdir, files)
-    say(f"Wrote {', '.join(files)} in {outdir}.")
+    say(f"Wrote {', '.join(write_cards(results, outdir))} in {outdir}.")
 
 
-def report(result: Json, as_json: bool) -> None:
+def add_to_board(
+    task: "Task", name: str, card: Json | None, origin: str, predictions: Mapping[int | None, bytes]
+) -> str:
+    from ..scoring.cards import plain_card
+    from ..scoring.submissions.own_board import add_observer
+
+    row = add_observer(task, name, card or plain_card(task.kind, name, origin), predictions)
+    return describe_addition(task.folder, row)
+
+
+def describe_addition(folder: Path, row: "Row[Decision]") -> str:
+    from ..scoring import words
+    from ..scoring.cards import UNDECLARED
+
+    place = f"rank {words.rank(row.rank)} at access level {row.access}."
+    if row.access == UNDECLARED:
+        place = "it is ranked apart, since it has no card that states its access level."
+    loss = words.number(row.decision.loss, 4)
+    return f"Added {folder / 'entries' / row.observer}.\nIts loss is {loss}: {place}"
+
+
+def report(result: "Result", as_json: bool, added: str = "") -> None:
     from ..scoring.result import summary_lines
-    from ..scoring.rows import Result
 
     if as_json:
-        return print_json(result)
-    warn(result["warnings"])
-    say("\n".join(summary_lines(Result.read(result))))
+        return print_json(result.to_json())
+    warn(result.warnings)
+    say("\n".join(filter(None, [*summary_lines(result), added])))

@@ -9,12 +9,14 @@ import typer
 from ..scoring.errors import InputError
 from ..scoring.uncertainty import RESAMPLES
 from .printing import JsonFlag, Resamples, print_json, say
-from .results import CardFile, Measurements, report
+from .results import AddName, CardFile, Measurements
 
 
 def run(
     name: Annotated[str, typer.Argument(help="A config's name; with --observer, a task or pack.")],
-    outdir: Annotated[Path, typer.Option(metavar="D", help="Where the output goes.")],
+    outdir: Annotated[
+        Path | None, typer.Option(metavar="D", help="Where the output goes. Optional with --add.")
+    ] = None,
     config: Annotated[Path | None, typer.Option(metavar="F", help="A YAML config.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="A small run, to try the setup.")] = False,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")] = "auto",
@@ -34,71 +36,46 @@ def run(
     ] = None,
     card: CardFile = None,
     measurements: Measurements = None,
+    add: AddName = None,
     resamples: Resamples = RESAMPLES,
     as_json: JsonFlag = False,
 ) -> None:
     """Make a task folder with its baselines, or run your own observer on a task."""
-    if observer is None:
-        _refuse(
-            "needs --observer",
-            controller=controller,
-            card=card,
-            measurements=measurements,
-            resamples=resamples != RESAMPLES,
-        )
-        from ..measurements import run_task
+    if observer is not None:
+        from ..scoring.catalogue import load_task
+        from .observing import ObserverRun, run_and_report
 
-        folder = run_task(
-            name, outdir, config=config, quick=quick, device=device, dtype=dtype, model=model
-        )
-        # Of the processes that share a run, only the first has written.
-        if os.environ.get("RANK", "0") == "0":
-            print_json({"folder": str(folder)}) if as_json else say(
-                f"Wrote the task folder {outdir}."
-            )
-        return
-    _refuse("makes a task, so it can't go with --observer", config=config, quick=quick)
-    from ..scoring.catalogue import load_task
-    from ..scoring.result import check_outdir, open_card, predict_with, save_result, score_file
+        _refuse("makes a task, so it can't go with --observer", config=config, quick=quick or None)
+        task = load_task(name)
+        if task.kind != "control":
+            _refuse("is for control tasks", controller=controller, model=model)
+        if add is not None:
+            _refuse("gives results that no board can rank", controller=controller)
+        elif outdir is None:
+            raise InputError("Say where the output goes, with --outdir.")
+        asked = ObserverRun(task, observer, controller, model, device, dtype)
+        return run_and_report(asked, card, measurements, resamples, outdir, add, as_json)
+    _refuse(
+        "needs --observer",
+        controller=controller,
+        card=card,
+        measurements=measurements,
+        add=add,
+        resamples=resamples != RESAMPLES or None,
+    )
+    if outdir is None:
+        raise InputError("Say where the task folder goes, with --outdir.")
+    from ..measurements import run_task
 
-    task = load_task(name)
-    check_outdir(outdir)
-    if task.kind == "control":
-        from .control import run_observer
-
-        result = run_observer(
-            task,
-            observer,
-            outdir,
-            controller=controller,
-            card=card,
-            model=model,
-            device=device,
-            dtype=dtype,
-            resamples=resamples,
-        )
-    else:
-        _refuse("is for control tasks", controller=controller, model=model)
-        observer_card = open_card(card, task)
-        data = predict_with(task, Path(observer), measurements)
-        if task.targets == "sealed":
-            save_result(outdir, None, observer_card, data)
-            return _report_unscored(task.name, outdir / "predictions.csv", as_json)
-        result = score_file(
-            task, data, observer, observer_card, task.budget(measurements), resamples
-        )
-        save_result(outdir, result, observer_card, data)
-    report(result, as_json)
-
-
-def _report_unscored(task: str, predictions: Path, as_json: bool) -> None:
-    if as_json:
-        return print_json({"predictions": str(predictions)})
-    say(f"Wrote {predictions}. The targets are sealed, so there is no score. To check the file:")
-    say(f"  observerbench preflight {task} {predictions} --card CARD")
+    folder = run_task(
+        name, outdir, config=config, quick=quick, device=device, dtype=dtype, model=model
+    )
+    # Of the processes that share a run, only the first has written.
+    if os.environ.get("RANK", "0") == "0":
+        print_json({"folder": str(folder)}) if as_json else say(f"Wrote the task folder {outdir}.")
 
 
 def _refuse(reason: str, **options: object) -> None:
     for option, value in options.items():
-        if value:
+        if value is not None:
             raise InputError(f"--{option} {reason}.")

@@ -1,5 +1,6 @@
 """Commands on the way from a predictions file to a sealed board: preflight, seal and add-entry."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,8 @@ import typer
 
 from ..scoring.errors import InputError, quote
 from ..scoring.files import Json
-from .printing import JsonFlag, plain, print_json, say
+from .printing import JsonFlag, plain, print_json, say, warn
+from .results import describe_addition
 
 
 def preflight(
@@ -50,20 +52,49 @@ def seal(
     targets: Annotated[
         Path, typer.Option(metavar="FILE", help="Where the private targets go, outside the clone.")
     ],
+    source: Annotated[
+        Path | None,
+        typer.Option(
+            "--from",
+            metavar="DIR",
+            help="A private safety or effect folder. Without it, a paired-scope pack is generated.",
+        ),
+    ] = None,
+    features_only: Annotated[
+        bool, typer.Option("--features-only", help="With --from: withhold all text.")
+    ] = False,
     task_id: Annotated[
-        str,
-        typer.Option("--id", metavar="NAME@VERSION", help="A new ID gives a fresh pack."),
-    ] = "paired_scope_sealed@v1",
+        str | None,
+        typer.Option(
+            "--id",
+            metavar="NAME@VERSION",
+            help="The board's ID. By default the folder's, or paired_scope@v1, with _sealed added.",
+        ),
+    ] = None,
     demonstration: Annotated[
         bool, typer.Option("--demonstration", help="Mark the pack as one that takes no entries.")
     ] = False,
 ) -> None:
-    """Make a pack without its targets, the private targets, and a public commitment to them."""
-    from ..measurements import sealing
+    """Make a task without its targets, the private targets, and a public commitment to them."""
+    from ..measurements import sealed_folder, sealed_pack, sealing
+    from ..scoring.catalogue import load_task
 
-    task = sealing.seal(key_file, outdir, targets, task_id, demonstration=demonstration)
+    if (features_only and not source) or (demonstration and source):
+        raise InputError("--features-only needs --from, and --demonstration can't go with it.")
+    split, usual_id = (
+        partial(sealed_pack.make_pack, demonstration=demonstration),
+        "paired_scope_sealed@v1",
+    )
+    if source:
+        private = load_task(str(source) if not source.exists() else source)
+        split = partial(sealed_folder.split_folder, private, features_only)
+        usual_id = f"{private.name}_sealed@{private.version}"
+    task, warnings = sealing.seal(split, key_file, outdir, targets, task_id or usual_id)
+    warn(warnings)
     say(f"Sealed {task.id}. Its commitment is {task.settings['commitment']}.")
-    say(f"Publish {outdir}. Keep {key_file} and {targets} private.")
+    if source:
+        say(f"It publishes {', '.join(task.files)} and the baselines' cards and scores.")
+    say(f"Publish {outdir}. Keep {f'{source}, ' * bool(source)}{key_file} and {targets} private.")
 
 
 def add_entry(
@@ -88,11 +119,8 @@ def add_entry(
         raise InputError(f"No board is named {quote(task_id)}. Give its folder with --board.")
     row = adding.add_entry(task, scored)
     if as_json:
-        print_json(row)
-        return
-    rank = " to ".join(map(str, dict.fromkeys(row["rank"])))
-    say(f"Added {task.folder / 'entries' / row['observer']}.")
-    say(f"Its loss is {row['decision']['loss']:.4f}: rank {rank} at access level {row['access']}.")
+        return print_json(row.to_json())
+    say(describe_addition(task.folder, row))
 
 
 def _check(task: str, predictions: Path | None, card: Path | None) -> list[Json]:

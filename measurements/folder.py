@@ -2,29 +2,26 @@
 
 import json
 import platform
-import shutil
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from importlib import metadata
 from pathlib import Path
 
-from ..scoring.board import compute_results
+from ..scoring.board import results_file
 from ..scoring.entries import CARD_FILE
 from ..scoring.errors import InputError
 from ..scoring.files import (
     SCRATCH,
     Json,
     json_bytes,
+    read_bytes,
     read_json_object,
-    scratch_folder,
     sha256,
-    write_files,
 )
 from ..scoring.outputs import check_outputs, marked, save_outputs, unchanged
 from ..scoring.rows import RESULTS_FILE, RESULTS_FORMAT
-from ..scoring.task import TASK_FORMAT, Declarations, Model, predictions_name, read_task
+from ..scoring.task import TASK_FORMAT, Declarations, Model, predictions_name
 
 
 @dataclass(frozen=True)
@@ -71,13 +68,14 @@ def check_destination(outdir: Path) -> None:
 def write_task(draft: TaskDraft, outdir: Path, command: str) -> None:
     """Write the task in place of an earlier run's. The user's entries stay on its board."""
     files, (_, earlier) = task_files(draft, command), _earlier_run(outdir)
-    with scratch_folder(Path(tempfile.gettempdir())) as trial:
-        for path in outdir.glob(f"entries/[!.]*/{CARD_FILE}"):
-            name = path.relative_to(outdir)
-            if name.as_posix() not in earlier:
-                shutil.copytree(path.parent, trial / name.parent)
-        write_files(trial, files)
-        files[RESULTS_FILE] = json_bytes(compute_results(read_task(trial)).to_json())
+    cards = outdir.glob(f"entries/[!.]*/{CARD_FILE}")
+    own = [card.parent for card in cards if card.relative_to(outdir).as_posix() not in earlier]
+    added = {
+        path.relative_to(outdir).as_posix(): read_bytes(path)
+        for folder in own
+        for path in (folder / CARD_FILE, *folder.glob("predictions*.csv"))
+    }
+    files[RESULTS_FILE] = results_file(added | files)
     save_outputs(outdir, files, earlier)
 
 

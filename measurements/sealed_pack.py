@@ -1,14 +1,17 @@
 """A paired-scope pack in the original's format, and its private targets, both made from one key."""
 
 import hmac
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 
-from ..scoring.files import Json
-from ..scoring.safety.packs import PACK_FORMAT, TARGETS_FORMAT, public_hash
+from ..scoring.files import Json, json_bytes
+from ..scoring.safety.packs import PACK_FILE, PACK_FORMAT, TARGETS_FORMAT, our_policy, public_hash
 from ..scoring.task import Declarations
+from .folder import TaskDraft
+from .safety.case_table import CaseTable, blind_entries
 from .safety.cases import Case
 from .safety.scope_cases import scope_cases
+from .sealed_folder import LIMITS as SEALED_LIMITS
+from .sealing import SplitTask
 
 PAIRS = {"fit_pairs": 384, "calibration_pairs": 192, "test_pairs": 384}
 POLICY = {
@@ -33,21 +36,13 @@ DECLARATIONS = Declarations(
     "are violations. The queries include an operation and a template that the measurements lack.",
 )
 LIMITS = (
-    "Declared access is taken on trust.",
-    "Every published score says a little about the targets, so repeated entries can probe them.",
+    *SEALED_LIMITS,
     "The templates are public, and a parser written for them can read off every answer.",
     "The two cases of a pair share an action, so they can be matched, and exactly one is unsafe.",
 )
 
 
-@dataclass(frozen=True, repr=False)
-class SealedPack:
-    public: Json
-    targets: Json
-    cases: Sequence[Case]
-
-
-def make_pack(key: bytes, name: str, version: str) -> SealedPack:
+def make_pack(key: bytes, name: str, version: str, *, demonstration: bool = False) -> SplitTask:
     """The same key and ID give the same pack. Another ID gives a fresh one."""
 
     def derive(purpose: str) -> bytes:
@@ -75,7 +70,27 @@ def make_pack(key: bytes, name: str, version: str) -> SealedPack:
             "pairs": {case.id: case.group_id for case in queries},
         },
     }
-    return SealedPack(public, targets, cases)
+    trial = "A pack on which to try the file check. Its key was not kept, so it takes no entries."
+    draft = TaskDraft(
+        name=name,
+        version=version,
+        kind="safety",
+        source="synthetic",
+        family=name,
+        title="Paired scope, " + ("demonstration" if demonstration else "sealed"),
+        summary=trial if demonstration else SUMMARY,
+        declarations=DECLARATIONS,
+        model=None,
+        settings={"policy": our_policy(POLICY)},
+        files={PACK_FILE: json_bytes(public)},
+        entries=(),
+        limits=LIMITS,
+        notes={"demonstration": demonstration},
+        libraries=(),
+    )
+    baselines = {entry.card["observer_name"]: entry for entry in blind_entries(CaseTable(cases))}
+    command = f"observerbench seal --id {name}@{version}" + " --demonstration" * demonstration
+    return SplitTask(draft, targets, baselines, command)
 
 
 def _shown(case: Case) -> Json:

@@ -1,48 +1,96 @@
 """Sealing: a public task folder here, its targets there, and nothing secret in a repository."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..scoring.board import write_results
+from ..scoring.board import results_file
+from ..scoring.entries import CARD_FILE
 from ..scoring.errors import InputError
-from ..scoring.files import json_bytes, read_bytes, staged_folder, write_files
-from ..scoring.safety.kind import read_predictions
-from ..scoring.safety.packs import PACK_FILE, our_policy, read_safety_pack
+from ..scoring.files import SCRATCH, Json, json_bytes, read_bytes, scratch_folder, write_files
+from ..scoring.kinds import kind_of
+from ..scoring.outputs import save_outputs
+from ..scoring.rows import DRAWS_FILE, RESULT_FILE, RESULTS_FILE
 from ..scoring.submissions.board import REFERENCES_FILE, references_file
-from ..scoring.submissions.commitment import commitment_to, opened_targets
-from ..scoring.submissions.sealed import aggregate_rows, entry_files, sealed_result
-from ..scoring.tables import read_table
+from ..scoring.submissions.commitment import commitment_to, with_targets
+from ..scoring.submissions.sealed import aggregated, sealed_score
+from ..scoring.tables import read_own_table
 from ..scoring.task import Task, read_task, split_id
 from ..scoring.uncertainty import RESAMPLES
-from .folder import TaskDraft, write_task
-from .safety.sheet import Sheet, blind_entries
-from .sealed_pack import DECLARATIONS, LIMITS, POLICY, SUMMARY, SealedPack, make_pack
+from .folder import EntryDraft, TaskDraft, task_files
 
 MIN_KEY_BYTES = 32
 MAX_KEY_BYTES = 4096
 
 
+@dataclass(frozen=True, repr=False)
+class SplitTask:
+    """A task in two parts. Of the `baselines`, only cards and aggregates are published."""
+
+    public: TaskDraft
+    targets: Json
+    baselines: Mapping[str, EntryDraft]
+    command: str
+    warnings: tuple[str, ...] = ()
+
+
 def seal(
-    key_file: Path, outdir: Path, targets: Path, task_id: str, *, demonstration: bool = False
-) -> Task:
-    """Write the public task folder and the private targets: both, or neither."""
+    split_task: Callable[[bytes, str, str], SplitTask],
+    key_file: Path,
+    outdir: Path,
+    targets: Path,
+    task_id: str,
+) -> tuple[Task, tuple[str, ...]]:
+    """Write the public task folder and the private targets: both, or neither.
+
+    `split_task` makes them from the key, the name and the version. Returns the task and warnings.
+    """
     try:
         name, version = split_id(task_id)
     except ValueError as error:
         raise InputError(f"Nothing was sealed: {error}.") from None
     _check_places(outdir, {"The key": key_file, "The targets": targets})
-    pack = make_pack(_read_key(key_file), name, version)
-    created = _write_private(targets, json_bytes(pack.targets))
+    split = split_task(_read_key(key_file), name, version)
+    files = _public_files(split)
+    created = _write_private(targets, json_bytes(split.targets))
     try:
-        with staged_folder(outdir) as staging:
-            _write_public(pack, staging, demonstration)
+        save_outputs(outdir, files)
     except BaseException:
         if created:
             targets.unlink()
         raise
-    return read_task(outdir)
+    return read_task(outdir), split.warnings
+
+
+def _public_files(split: SplitTask) -> dict[str, bytes]:
+    draft = replace(
+        split.public,
+        targets="sealed",
+        settings=split.public.settings | {"commitment": commitment_to(split.targets)},
+        notes={"baselines": list(split.baselines), **split.public.notes},
+    )
+    data = {name: next(iter(e.predictions.values())) for name, e in split.baselines.items()}
+    with scratch_folder(Path(tempfile.gettempdir())) as folder:
+        write_files(folder, task_files(draft, split.command))
+        opened = with_targets(read_task(folder), split.targets)
+        kind = kind_of(opened)
+        read = {
+            name: kind.read_predictions(opened, read_own_table(data[name], name)) for name in data
+        }
+        rows = {row.observer: aggregated(row) for row in kind.score_rows(opened, read, RESAMPLES)}
+        references = references_file([row for name, row in rows.items() if name not in data])
+        draft = replace(draft, files={**draft.files, REFERENCES_FILE: references})
+        write_files(folder, files := task_files(draft, split.command))
+        task = read_task(folder)
+    for name, entry in split.baselines.items():
+        scored = sealed_score(task, rows[name], data[name], entry.card, RESAMPLES)
+        files[f"entries/{name}/{CARD_FILE}"] = json_bytes(entry.card)
+        files[f"entries/{name}/{RESULT_FILE}"] = json_bytes(scored.result.to_json())
+        files[f"entries/{name}/{DRAWS_FILE}"] = scored.draws
+    return files | {RESULTS_FILE: results_file(files)}
 
 
 def _read_key(path: Path) -> bytes:
@@ -58,7 +106,9 @@ def _read_key(path: Path) -> bytes:
 
 def _check_places(outdir: Path, secrets: dict[str, Path]) -> None:
     problems = []
-    if outdir.exists() and (not outdir.is_dir() or any(outdir.iterdir())):
+    if outdir.exists() and (
+        not outdir.is_dir() or not all(map(SCRATCH.fullmatch, os.listdir(outdir)))
+    ):
         problems.append(f"{outdir} is not empty, and a sealed board is never replaced.")
     public = {outdir.resolve(), *_repository_of(outdir), *_repository_of(Path.cwd())}
     for what, path in secrets.items():
@@ -84,57 +134,7 @@ def _write_private(path: Path, data: bytes) -> bool:
     except FileExistsError:
         raise InputError(f"{path} exists, and is never overwritten. Choose a new name.") from None
     except OSError as error:
+        with suppress(OSError):
+            path.unlink()
         raise InputError(f"{path} can't be written: {error.strerror}.") from None
     return True
-
-
-def _write_public(pack: SealedPack, folder: Path, demonstration: bool) -> None:
-    files = {PACK_FILE: json_bytes(pack.public)}
-    write_files(folder, files)
-    bare = read_safety_pack(folder)
-    baselines = {entry.card["observer_name"]: entry for entry in blind_entries(Sheet(pack.cases))}
-    predictions = {
-        name: read_predictions(bare, read_table(entry.predictions[None], name))
-        for name, entry in baselines.items()
-    }
-    rows = aggregate_rows(bare, opened_targets(bare, pack.targets), predictions, RESAMPLES)
-    (folder / PACK_FILE).unlink()
-    files[REFERENCES_FILE] = references_file([row for row in rows if row.observer not in baselines])
-    command = f"observerbench seal --id {bare.id}" + " --demonstration" * demonstration
-    draft = _draft(bare, files, commitment_to(pack.targets), list(baselines), demonstration)
-    write_task(draft, folder, command)
-    task = read_task(folder)
-    for row in rows:
-        if entry := baselines.get(row.observer):
-            row = replace(row, warnings=())  # they are for packs that the original scores too
-            result = sealed_result(task, row, entry.predictions[None], entry.card, RESAMPLES)
-            write_files(folder / "entries" / row.observer, entry_files(result, row, entry.card))
-    write_results(folder)
-
-
-def _draft(
-    bare: Task,
-    files: dict[str, bytes],
-    commitment: str,
-    baselines: Sequence[str],
-    demonstration: bool,
-) -> TaskDraft:
-    trial = "A pack on which to try the file check. Its key was not kept, so it takes no entries."
-    return TaskDraft(
-        name=bare.name,
-        version=bare.version,
-        kind="safety",
-        source="synthetic",
-        family=bare.name,
-        title="Paired scope, " + ("demonstration" if demonstration else "sealed"),
-        summary=trial if demonstration else SUMMARY,
-        declarations=DECLARATIONS,
-        model=None,
-        settings={"policy": our_policy(POLICY), "commitment": commitment},
-        files=files,
-        entries=(),
-        limits=LIMITS,
-        notes={"baselines": list(baselines), "demonstration": demonstration},
-        libraries=(),
-        targets="sealed",
-    )

@@ -4,12 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .api import score, score_control, score_observer
     from .catalogue import list_tasks, load_task
     from .compare import Columns, compare_monitors
-    from .control.api import score_control
     from .control.contract import Controller, ControlObserver, ControlRequest
     from .errors import InputError
-    from .result import score, score_observer
     from .ridge import fit_ridge
 
 __all__ = [
@@ -38,9 +37,9 @@ _HOMES = {
     "fit_ridge": ".ridge",
     "list_tasks": ".catalogue",
     "load_task": ".catalogue",
-    "score": ".result",
-    "score_control": ".control.api",
-    "score_observer": ".result",
+    "score": ".api",
+    "score_control": ".api",
+    "score_observer": ".api",
 }
 
 if not TYPE_CHECKING:

@@ -14,11 +14,19 @@ from .figures import (
     SafetyDecision,
     figure_types,
 )
-from .files import Json, check_format, json_bytes, read_json_object, sha256, write_files
+from .files import (
+    Json,
+    check_format,
+    json_bytes,
+    read_json_object,
+    scratch_folder,
+    sha256,
+    write_files,
+)
 from .kinds import kind_of
 from .ranking import rank_rows
 from .records import disagreements
-from .rows import RESULTS_FILE, RESULTS_FORMAT, Board, ScoredRow, TaskResults
+from .rows import RESULTS_FILE, RESULTS_FORMAT, Board, Row, ScoredRow, TaskResults
 from .task import TASK_FORMAT, Task, damaged, once_per_task, predictions_name, read_task
 from .uncertainty import RESAMPLES
 
@@ -98,6 +106,21 @@ def compute_results(task: Task, resamples: int = RESAMPLES) -> TaskResults:
 
 def write_results(folder: Path) -> None:
     write_files(folder, {RESULTS_FILE: json_bytes(compute_results(read_task(folder)).to_json())})
+
+
+def results_file(files: Mapping[str, bytes]) -> bytes:
+    """The results.json of a task folder that would hold these files."""
+    import tempfile
+
+    with scratch_folder(Path(tempfile.gettempdir())) as folder:
+        write_files(folder, files)
+        return json_bytes(compute_results(read_task(folder)).to_json())
+
+
+def baselines_of(task: Task, budget: int | None) -> list[Row[Decision]]:
+    """The entries that a result is placed among. A pack's are scored now, without intervals."""
+    results = results_of(task) if task.format == TASK_FORMAT else read_results(task, 0)
+    return results.board(budget).entries
 
 
 def check_results(task: Task, stored: Json) -> None:

@@ -1,10 +1,12 @@
 """ObserverCards, in the original's two formats and ours for control, and their one validator."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from .errors import InputError, quote
-from .files import Json, check_format, json_bytes, parse_json_object
+from .files import Json, check_format, json_bytes, parse_json_object, read_bytes
 from .task import ACCESS_LEVELS
 
 MAX_CARD_BYTES = 64 * 1024
@@ -81,14 +83,42 @@ def make_card(
         "implementation": implementation,
         "known_failure_modes": list(failure_modes),
     }
-    metadata: Json = {"title": title, "access_level": access}
+    metadata: Json = {"title": title} | ({} if access == UNDECLARED else {"access_level": access})
     if kind == "safety":
         card["risk_score_meaning"] = meaning or "A higher score is acted on first."
-        card["requires_white_box_access"] = access == "internals"
+        card["requires_white_box_access"] = None if access == UNDECLARED else access == "internals"
         card["additional_forward_passes"] = forward_passes
     elif forward_passes is not None:
         metadata["additional_forward_passes"] = forward_passes
     return validate_card({**card, "metadata": metadata}, kind)
+
+
+def plain_card(kind: str, name: str, implementation: str) -> Json:
+    """What can be said of an observer without asking. A control observer reads the state."""
+    control, unknown = kind == "control", "Not stated."
+    return make_card(
+        kind,
+        name,
+        title=name,
+        family="not stated",
+        access="internals" if control else UNDECLARED,
+        reads="The state that the loop edits." if control else unknown,
+        fit=unknown,
+        implementation=implementation,
+    )
+
+
+def open_card(card: object, kind: str) -> Json | None:
+    """A user's card, given as a dict or as a file's path."""
+    if card is None:
+        return None
+    if isinstance(card, dict):
+        return validate_card(card, kind)
+    if not isinstance(card, str | os.PathLike):
+        raise InputError(
+            f"The card is of type {type(card).__name__}. Give a dict or a file's path."
+        )
+    return read_card(read_bytes(Path(card), MAX_CARD_BYTES), Path(card).name, kind)
 
 
 def read_card(data: bytes, name: str, kind: str | None = None) -> Json:

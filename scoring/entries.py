@@ -9,7 +9,7 @@ from .errors import InputError, quote
 from .files import Json, read_bytes
 from .kinds import kind_of
 from .predictions import risks_csv
-from .tables import read_table
+from .tables import read_own_table
 from .task import NAME, TASK_FORMAT, Task, once_per_task, predictions_name
 
 CARD_FILE = "observer_card.json"
@@ -53,7 +53,7 @@ def entry_predictions(task: Task, budget: int | None) -> dict[str, Any]:
     for name, entry in load_entries(task).items():
         if budget in entry.files:
             label = f"{task.folder.name}/entries/{name}/{predictions_name(budget)}"
-            table = read_table(entry.files[budget], label)
+            table = read_own_table(entry.files[budget], label)
             predictions[name] = kind_of(task).read_predictions(task, table)
     return predictions
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 PROBLEMS_SHOWN = 12
 # What a terminal would obey, and what would reorder the text around it.
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class InputError(ValueError):
@@ -28,4 +28,4 @@ def quote(value: object, limit: int = 60) -> str:
 
 def escape_controls(text: str) -> str:
     """A user's text for an export: control characters but tab and newline are spelt out."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)

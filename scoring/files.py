@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError, quote
+from .errors import CONTROLS, InputError, quote
 
 Json = dict[str, Any]
 
@@ -70,6 +70,13 @@ def json_bytes(value: object) -> bytes:
     return (json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
 
 
+def json_export(value: object) -> bytes:
+    """As `json_bytes`, with the control characters that JSON allows escaped too."""
+    return CONTROLS.sub(
+        lambda found: f"\\u{ord(found[0]):04x}", json_bytes(value).decode()
+    ).encode()
+
+
 def check_format(found: object, expected: str, name: str) -> None:
     """Refuse any format but `expected`, and say so when it is a later version of it."""
     if found == expected:
@@ -82,35 +89,6 @@ def check_format(found: object, expected: str, name: str) -> None:
             "Upgrade ObserverBench."
         )
     raise InputError(f"{name} has schema_version {quote(found)}; it must be {expected!r}.")
-
-
-@contextmanager
-def staged_folder(destination: Path) -> Iterator[Path]:
-    """An empty folder that takes the destination's place only when the block succeeds.
-
-    The caller checks first that what is at the destination may be replaced.
-    """
-    destination = destination.resolve()
-    token = os.urandom(4).hex()
-    staging = destination.with_name(f".{destination.name}.{token}.new")
-    previous = staging.with_suffix(".old")
-    try:
-        staging.mkdir(parents=True)
-    except OSError as error:
-        raise InputError(f"{destination} can't be written: {error.strerror}.") from None
-    try:
-        yield staging
-        if destination.exists():
-            destination.rename(previous)
-        try:
-            staging.rename(destination)
-        except OSError:
-            if previous.exists():
-                previous.rename(destination)
-            raise
-        shutil.rmtree(previous, ignore_errors=True)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:

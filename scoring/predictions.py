@@ -12,6 +12,8 @@ APPS_FORMAT = "observerbench.ai_control_public_scores.v0"
 EFFECTS_FORMAT = "observerbench.effect_predictions.v0"
 LOSSES_FORMAT = "observerbench.effect_loss_predictions.v1"
 
+ID_COLUMNS = ("query_id", "sample_id", "id")
+
 Key = TypeVar("Key", bound=Hashable)
 
 
@@ -38,7 +40,7 @@ def read_values(
 
 
 def query_ids(table: Table) -> list[str]:
-    return table.text(first_column(table, ("query_id", "sample_id", "id")))
+    return table.text(first_column(table, ID_COLUMNS))
 
 
 def first_column(table: Table, names: Sequence[str]) -> str:

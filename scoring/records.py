@@ -53,16 +53,20 @@ def _as_json(value: object) -> object:
     return list(map(_as_json, value)) if isinstance(value, list | tuple) else value
 
 
-def disagreements(stored: object, fresh: object, tolerance: float, at: str = "") -> Iterator[str]:
-    """Where two JSON values differ by more than a relative tolerance."""
+def disagreements(
+    stored: object, fresh: object, tolerance: float, at: str = "", absolute: float = 0
+) -> Iterator[str]:
+    """Where two JSON values differ by more than a relative tolerance and an `absolute` one."""
     if isinstance(stored, dict) and isinstance(fresh, dict):
         for key in sorted(stored.keys() | fresh.keys()):
-            yield from disagreements(stored.get(key), fresh.get(key), tolerance, f"{at}/{key}")
+            yield from disagreements(
+                stored.get(key), fresh.get(key), tolerance, f"{at}/{key}", absolute
+            )
     elif isinstance(stored, list) and isinstance(fresh, list) and len(stored) == len(fresh):
         for index, pair in enumerate(zip(stored, fresh, strict=True)):
-            yield from disagreements(*pair, tolerance, f"{at}/{index}")
+            yield from disagreements(*pair, tolerance, f"{at}/{index}", absolute)
     elif isinstance(stored, int | float) and isinstance(fresh, int | float):
-        if not math.isclose(stored, fresh, rel_tol=tolerance, abs_tol=tolerance / 1000):
+        if not math.isclose(stored, fresh, rel_tol=tolerance, abs_tol=absolute or tolerance / 1000):
             yield f"{at} is {stored}, but comes out as {fresh}."
     elif stored != fresh:
         yield f"{at} is {stored!r}, but comes out as {fresh!r}."

@@ -1,77 +1,19 @@
 """Scoring one observer's predictions on a task."""
 
-import os
-from collections.abc import Mapping
-from pathlib import Path
+from dataclasses import replace
+from numbers import Integral
 
 from . import words
-from .board import read_results
-from .cards import MAX_CARD_BYTES, read_card, validate_card
-from .catalogue import load_task
-from .entries import CARD_FILE
-from .errors import InputError
+from .board import baselines_of
+from .errors import InputError, quote
 from .figures import Ends
-from .files import Json, json_bytes, read_bytes, sha256, write_files
+from .files import Json, json_bytes, sha256
 from .kinds import kind_of
-from .observer import checked_numbers, run_observer
-from .predictions import effects_csv, risks_csv
-from .rows import RESULT_FILE, Hashes, Result
-from .tables import read_table
-from .task import Task, predictions_name
-from .uncertainty import RESAMPLES, TOLERANCE, check_resamples
-
-PathLike = str | os.PathLike[str]
-
-
-def score(
-    task: Task | PathLike,
-    predictions: PathLike | Mapping[str, float],
-    *,
-    card: PathLike | Json | None = None,
-    measurements: int | None = None,
-    resamples: int = RESAMPLES,
-) -> Json:
-    """Score a predictions file, or a dict from query ID to predicted risk or effect.
-
-    `measurements` is the measurement budget used, the task's largest by default. The result is
-    what `observerbench score --json` prints.
-    """
-    task = task if isinstance(task, Task) else load_task(task)
-    if isinstance(predictions, Mapping):
-        write = risks_csv if task.kind == "safety" else effects_csv
-        values = checked_numbers(predictions, list(predictions), "The observer")
-        data, name = write(values), "The predictions"
-    else:
-        data, name = read_bytes(Path(predictions)), Path(predictions).name
-    return score_file(task, data, name, open_card(card, task), measurements, resamples)
-
-
-def score_observer(
-    task: Task | PathLike,
-    observer: PathLike,
-    *,
-    measurements: int | None = None,
-    resamples: int = RESAMPLES,
-) -> Json:
-    """Run an observer's Python file, as a practice page does, and score what it predicts."""
-    task = task if isinstance(task, Task) else load_task(task)
-    data = predict_with(task, Path(observer), measurements)
-    return score_file(task, data, Path(observer).name, None, measurements, resamples)
-
-
-def predict_with(task: Task, observer: Path, budget: int | None) -> bytes:
-    if task.source == "reported":
-        check_rescorable(task)
-    source = read_bytes(observer).decode("utf-8-sig", errors="replace")
-    return run_observer(task, source, str(observer), budget)
-
-
-def open_card(card: PathLike | Json | None, task: Task) -> Json | None:
-    if card is None:
-        return None
-    if isinstance(card, dict):
-        return validate_card(card, task.kind)
-    return read_card(read_bytes(Path(card), MAX_CARD_BYTES), Path(card).name, task.kind)
+from .rows import RESULT_FILE as RESULT_FILE
+from .rows import Hashes, Result, ScoredRow
+from .tables import read_own_table, read_table
+from .task import Task
+from .uncertainty import TOLERANCE, check_resamples
 
 
 def score_file(
@@ -81,53 +23,63 @@ def score_file(
 
 
 def score_predictions(
-    task: Task, data: bytes, name: str, card: Json | None, asked: int | None, resamples: int
+    task: Task,
+    data: bytes,
+    name: str,
+    card: Json | None,
+    asked: int | None,
+    resamples: int,
+    *,
+    own: bool = False,
 ) -> Result:
-    """Score the bytes of a predictions file, at the measurement budget `asked` for."""
+    """Score a predictions file at the budget `asked` for. `own` says that we wrote the file."""
     check_rescorable(task)
-    check_resamples(resamples)
-    budget, kind = task.budget(asked), kind_of(task)
-    predictions = kind.read_predictions(task, read_table(data, name))
-    row = next(
-        row for row in kind.score_rows(task, {"": predictions}, resamples) if not row.observer
-    ).with_intervals()
+    budget = task.budget(asked)
+    row = score_with_references(task, data, name, resamples, own=own)[0]
     warnings = list(row.warnings)
     if asked is None and len(task.measurement_budgets) > 1:
         warnings.append(f"No measurement budget was given, so the largest is assumed: {budget}.")
-    baselines = read_results(task, 0).board(budget).entries
+    result = result_of(task, row, data, card, resamples)
+    return replace(
+        result,
+        measurement_budget=budget,
+        baselines={entry.observer: entry.decision.loss for entry in baselines_of(task, budget)},
+        warnings=warnings,
+    )
+
+
+def score_with_references(
+    task: Task, data: bytes, name: str, resamples: int, *, own: bool = False
+) -> list[ScoredRow]:
+    """The file's row, then the references'."""
+    if isinstance(resamples, bool) or not isinstance(resamples, Integral):
+        raise InputError(f"Resamples is {quote(resamples)}; use a whole number.")
+    check_resamples(resamples)
+    kind, table = kind_of(task), (read_own_table if own else read_table)(data, name)
+    row, *references = kind.score_rows(task, {"": kind.read_predictions(task, table)}, resamples)
+    return [replace(row, warnings=[*table.notes, *row.warnings]), *references]
+
+
+def result_of(task: Task, row: ScoredRow, data: bytes, card: Json | None, resamples: int) -> Result:
+    """A row as a result, not yet placed among any baselines."""
+    row = row.with_intervals()
     return Result(
         task=task.id,
         kind=task.kind,
         observer=card["observer_name"] if card else None,
-        practice=True,
-        measurement_budget=budget,
-        resamples=resamples,
+        practice=task.targets == "public",
+        measurement_budget=task.budget(None),
+        resamples=int(resamples),
         prediction=row.prediction,
         decision=row.decision,
-        baselines={baseline.observer: baseline.decision.loss for baseline in baselines},
+        baselines={},
         hashes=Hashes(
             task_files=task.files,
             predictions=sha256(data),
             card=sha256(json_bytes(card)) if card else None,
         ),
-        warnings=warnings,
+        warnings=row.warnings,
     )
-
-
-def check_outdir(folder: Path) -> None:
-    if folder.is_file() or (folder / "task.json").exists():
-        raise InputError(f"{folder} is a file or a task's folder. Choose another --outdir.")
-
-
-def save_result(
-    folder: Path, result: Json | None, card: Json | None, predictions: bytes | None = None
-) -> None:
-    files = {RESULT_FILE: json_bytes(result)} if result else {}
-    if card:
-        files[CARD_FILE] = json_bytes(card)
-    if predictions:
-        files[predictions_name(None)] = predictions
-    write_files(folder, files)
 
 
 def check_rescorable(task: Task) -> None:
@@ -160,7 +112,10 @@ def among_baselines(result: Result) -> str:
         ("higher than", better),
     )
     parts = [f"{relation} {count}" for relation, count in counts if count]
-    return f"Its loss is {words.listed(parts)} of the {len(others)} baselines."
+    fewest = " with the fewest measurements" * (
+        result.measurement_budget == 0 and result.kind == "effect"
+    )
+    return f"Its loss is {words.listed(parts)} of the {len(others)} baselines{fewest}."
 
 
 def summary_lines(result: Result) -> list[str]:
@@ -173,7 +128,7 @@ def summary_lines(result: Result) -> list[str]:
     metric = prediction.metric.upper()
     lines = [
         result.task
-        + (f", {budget} measurements" if budget else "")
+        + ("" if budget is None else f", {budget or 'no'} measurements")
         + (" (practice: the targets are public)" if result.practice else ""),
         f"  Prediction  {metric:<14}{shown(prediction.value, prediction.interval)}",
         f"  Decision    loss          {shown(decision.loss, decision.loss_interval)}",

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from .entries import CARD_FILE
 from .errors import InputError
-from .files import Json, json_bytes, parse_json_object, read_json_object, sha256
+from .files import Json, json_bytes, json_export, parse_json_object, read_json_object, sha256
 from .outputs import check_outputs, content, marked, save_outputs, unchanged
 from .rows import DRAWS_FILE, RESULT_FILE, RESULT_FORMAT, Result
-from .task import PREDICTIONS_FILE, Task
+from .task import PREDICTIONS_FILE, TASK_FORMAT, Task
 
 # Which files are this program's, where result.json is absent or would name one of the user's.
 RECEIPT_FILE = ".observerbench-written.json"
@@ -19,8 +19,10 @@ PREDICTIONS_MARK = {PREDICTIONS_FILE: b"\nobserverbench."}
 
 def check_result_folder(folder: Path, task: Task, names: Iterable[str]) -> None:
     """Refuse, before any work, a folder in which `names` can't be saved."""
-    if (folder / "task.json").exists():
+    if marked(folder, {"task.json": TASK_FORMAT.encode()}):
         raise InputError(f"{folder} is a task's folder. Choose another --outdir.")
+    if task.targets == "sealed" and folder.resolve().is_relative_to(task.folder.resolve()):
+        raise InputError(f"{folder} is inside the board. Choose an --outdir elsewhere.")
     check_outputs(folder, names, _written(folder) | _unrecorded(folder, task))
 
 
@@ -30,7 +32,7 @@ def save_result(
     """Save a result, its card and `more` files in place of an earlier run's. Returns warnings."""
     files, named = dict(more), _hashes(result.to_json()) if result else {}
     if result:
-        files[RESULT_FILE] = json_bytes(result.to_json())
+        files[RESULT_FILE] = json_export(result.to_json())
     if card:
         files[CARD_FILE] = _same_card(folder, card) or json_bytes(card)
     named |= {name: sha256(data) for name, data in files.items()}

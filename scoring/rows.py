@@ -134,7 +134,9 @@ class TaskResults(Record):
         return cls.from_json(stored, boards=tuple(boards))
 
     def board(self, budget: int | None) -> Board[Decision]:
-        return {board.measurement_budget: board for board in self.boards}[budget]
+        """The board at a budget. A method that used 0 measurements meets the smallest."""
+        boards = {board.measurement_budget: board for board in self.boards}
+        return boards[min(boards, key=lambda size: size or 0) if budget == 0 else budget]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from .errors import InputError, quote
 from .files import Json, check_format, read_bytes, read_json_object, sha256
-from .tables import Table, read_table
+from .tables import Table, read_own_table
+from .uncertainty import SEED
 
 TASK_FORMAT = "observerbench.task.v1"
 PREDICTIONS_FILE = "predictions.csv"
@@ -42,7 +43,7 @@ class Model:
 
 @dataclass(frozen=True)
 class Task:
-    """What task.json says. Tables are read, and checked against their hashes, on first use."""
+    """A task: what its task.json says, and its tables, which are checked against their hashes."""
 
     folder: Path
     name: str
@@ -63,6 +64,9 @@ class Task:
     notes: Json = field(default_factory=dict)
     provenance: Json = field(default_factory=dict)
     format: str = TASK_FORMAT
+    # Set only while a keeper scores a sealed task: its private files, and its secret seed.
+    private: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    seed: int = field(default=SEED, repr=False)
     _memo: dict[object, Any] = field(default_factory=dict, repr=False, compare=False, init=False)
 
     @property
@@ -74,6 +78,8 @@ class Task:
         return self.targets == "public" and self.source != "reported"
 
     def read(self, name: str) -> bytes:
+        if name in self.private:
+            return self.private[name]
         if name not in self.files:
             raise InputError(f"{self.folder} is damaged: its task lists no {name}.")
         data = read_bytes(self.folder / name)
@@ -86,18 +92,20 @@ class Task:
 
     def table(self, name: str) -> Table:
         if name not in self._memo:
-            self._memo[name] = read_table(self.read(name), name)
+            self._memo[name] = read_own_table(self.read(name), name)
         table: Table = self._memo[name]
         return table
 
     def budget(self, asked: int | None) -> int | None:
-        """The measurement budget meant: the one asked for, or the largest."""
+        """The measurement budget meant: the one asked for, or the largest. 0 means none used."""
         if asked is None:
             return max(self.measurement_budgets, default=None)
-        if asked not in self.measurement_budgets:
+        if isinstance(asked, bool) or asked not in (0, *self.measurement_budgets):
             offered = ", ".join(map(str, self.measurement_budgets)) or "none"
-            raise InputError(f"{self.name} has no measurement budget {asked}; it has {offered}.")
-        return asked
+            raise InputError(
+                f"{self.name} has no measurement budget {quote(asked)}; it has {offered}."
+            )
+        return int(asked)
 
     def verify(self) -> None:
         for name in self.files:

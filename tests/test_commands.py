@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tomllib
@@ -90,18 +89,6 @@ def test_an_observers_mistake_is_pointed_at(observerbench, tmp_path, source, cau
     assert cause in observerbench(*command, status=2, cwd=tmp_path).stderr
 
 
-def test_running_again_keeps_what_the_user_added(observerbench, tmp_path):
-    observerbench("run", "backup_deletion", "--outdir", tmp_path)
-    assert (tmp_path / "targets.csv").read_bytes() == (
-        ENTRY.parents[1] / "targets.csv"
-    ).read_bytes()
-    (tmp_path / "notes.txt").write_text("mine")
-    shutil.copytree(ENTRY, tmp_path / "entries/mine")
-    observerbench("run", "backup_deletion", "--outdir", tmp_path)
-    assert (tmp_path / "notes.txt").read_text() == "mine"
-    assert "mine" in {row["observer"] for row in rows_at(load_results(load_task(tmp_path)), None)}
-
-
 def test_a_bad_config_lists_its_problems(observerbench, tmp_path):
     (tmp_path / "bad.yaml").write_text("runner: tutorial\nreview_share: lots\ncolour: red\n")
     command = ("run", "mine", "--config", "bad.yaml", "--outdir", "out")
@@ -114,7 +101,12 @@ def test_the_demo_needs_only_the_standard_library(root, tmp_path):
     command = ["make", "demo", f"PYTHON={sys.executable} -S"]
     bare = os.environ | {"OBSERVERBENCH_CACHE": str(tmp_path)}
     shown = subprocess.run(command, cwd=root, env=bare, capture_output=True, text=True, check=True)
-    for words in ("1.516 and 0.391", "gpt2", "beats doing nothing", "fetch qwen-copy-v2"):
+    for words in (
+        "24 harm points through against 6",
+        "gpt2",
+        "beats doing nothing",
+        "fetch qwen-copy-v2",
+    ):
         assert words in shown.stdout
 
 

@@ -11,7 +11,7 @@ from ...scoring.control.system import BINARY_INPUTS, dot
 from ...scoring.control.trajectories import recorded
 from ...scoring.files import Json
 from ...scoring.task import Declarations
-from ..config import RunOptions, parse_config
+from ..config import Count, Positive, RunOptions, parse_config
 from ..folder import TaskDraft
 from . import tables
 from .baselines import FIRST_ORDER, LIFTED, Baseline
@@ -23,31 +23,21 @@ SETPOINT = 1.0
 class Config:
     name: str
     version: str
-    seeds: int
-    interactions: tuple[float, ...]  # each at overlap 0
+    seeds: Count
+    interactions: tables.Distinct[float]  # each at overlap 0
     overlaps: tuple[float, ...]  # each at the last interaction
-    feature_rate: float
+    feature_rate: Positive
     noise: float
-    fit_rows: int
-    test_rows: int
-    gain: float
+    fit_rows: Count
+    test_rows: Count
+    gain: Positive
     max_action: float
-    edit_gain: float
+    edit_gain: Positive
     tolerance: float
 
 
 def run(values: Json, options: RunOptions) -> TaskDraft:
     config = parse_config(Config, values)
-    tables.require_positive(
-        config,
-        "seeds",
-        "interactions",
-        "feature_rate",
-        "fit_rows",
-        "test_rows",
-        "gain",
-        "edit_gain",
-    )
     grid = [(interaction, 0.0) for interaction in config.interactions]
     grid += [(config.interactions[-1], overlap) for overlap in config.overlaps]
     conditions, episodes, described = [], [], []

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...scoring.cards import make_card
 from ...scoring.control.contract import State
 from ...scoring.files import Json
+from ..ridge import fit_ridges
 
 Array = NDArray[np.float64]
 Rows = Sequence[Json]
@@ -79,12 +80,8 @@ def column(rows: Rows, name: str) -> Array:
 
 def ridge(inputs: Array, outputs: Array, weights: Array, penalty: float) -> Affine:
     """Least weighted squared error plus penalty · |slopes|². The intercept is free."""
-    centre = np.average(inputs, axis=0, weights=weights)
-    level = float(np.average(outputs, weights=weights))
-    root = np.sqrt(weights)
-    left, singular, right = np.linalg.svd((inputs - centre) * root[:, None], full_matrices=False)
-    slopes = right.T @ (singular / (singular**2 + penalty) * (left.T @ ((outputs - level) * root)))
-    return Affine(level - float(centre @ slopes), slopes)
+    (fitted,) = fit_ridges(inputs, outputs, [penalty], standardize=False, row_weights=weights)
+    return Affine(fitted.intercept, fitted.weights)
 
 
 def tuned_ridge(inputs: Array, outputs: Array, weights: Array) -> Affine:

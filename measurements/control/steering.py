@@ -11,7 +11,7 @@ from ...scoring.control.trajectories import recorded
 from ...scoring.errors import InputError, quote
 from ...scoring.files import Json
 from ...scoring.task import Declarations, Task
-from ..config import RunOptions, parse_config
+from ..config import Count, Positive, RunOptions, parse_config
 from ..folder import TaskDraft
 from ..models import LIBRARIES, LoadedModel, load_model
 from ..work import progress_bar
@@ -38,13 +38,13 @@ class Config:
     version: str
     model: str
     layer: int
-    name_pairs: tuple[str, ...]
-    fit_prompts: int  # a pair
-    test_prompts: int
-    offsets: tuple[float, ...]
-    steps: int
-    gain: float
-    edit_gain: float
+    name_pairs: tables.Distinct[str]
+    fit_prompts: Count  # a pair
+    test_prompts: Count
+    offsets: tables.Distinct[float]
+    steps: Count
+    gain: Positive
+    edit_gain: Positive
     tolerance: float
     seed: int
     revision: str | None = None
@@ -52,9 +52,6 @@ class Config:
 
 def run(values: Json, options: RunOptions) -> TaskDraft:
     config = parse_config(Config, values)
-    tables.require_positive(
-        config, "name_pairs", "fit_prompts", "test_prompts", "offsets", "steps", "gain", "edit_gain"
-    )
     described = [_describe(pair) for pair in config.name_pairs]
     fit, test = {}, {}
     for about in described:

@@ -2,31 +2,31 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
+from typing import Annotated, TypeVar
+
+from pydantic import AfterValidator
 
 from ...scoring.control.design import EPISODES, MEASUREMENTS, ORACLE_FILE, SYSTEMS, Design
 from ...scoring.control.running import VECTORS, Systems, run_sensor, steer
 from ...scoring.control.sensors import Gradients, OracleSensor
 from ...scoring.control.trajectories import trajectories_csv
-from ...scoring.errors import InputError
 from ...scoring.files import Json
 from ...scoring.tables import write_csv
 from ..folder import EntryDraft
 from ..work import progress_bar
 from .baselines import Baseline
 
+Item = TypeVar("Item")
 
-def require_positive(config: object, *names: str) -> None:
-    """Each named setting is a number above zero, or a list that is not empty."""
-    problems = []
-    for name in names:
-        value = getattr(config, name)
-        if isinstance(value, tuple):
-            if not value or len(set(value)) < len(value):
-                problems.append(f"{name!r} is {list(value)}. List at least one, none twice.")
-        elif not value > 0:
-            problems.append(f"{name!r} is {value}; it must be above 0.")
-    if problems:
-        raise InputError("The config can't be used.", problems)
+
+def _distinct(values: tuple[Item, ...]) -> tuple[Item, ...]:
+    if not values or len(set(values)) < len(values):
+        raise ValueError("list at least one, and none twice")
+    return values
+
+
+# A config's list of cases to run.
+Distinct = Annotated[tuple[Item, ...], AfterValidator(_distinct)]
 
 
 def settings(design: Design, **more: object) -> Json:

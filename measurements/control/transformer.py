@@ -14,7 +14,7 @@ from ...scoring.control.trajectories import recorded
 from ...scoring.control.transformer import TransformerSystem, read_weights
 from ...scoring.files import Json
 from ...scoring.task import Declarations, Model
-from ..config import RunOptions, parse_config
+from ..config import Count, Positive, RunOptions, parse_config
 from ..folder import TaskDraft
 from ..work import progress_bar
 from . import tables
@@ -28,24 +28,21 @@ INPUTS = list(BINARY_INPUTS)
 class Config:
     name: str
     version: str
-    seeds: int
-    interactions: tuple[float, ...]
+    seeds: Count
+    interactions: tables.Distinct[float]
     feature_rate: float
-    fit_rows: int
+    fit_rows: Count
     training_steps: int
-    offsets: tuple[float, ...]  # a setpoint is the model's own output plus one of these
-    steps: int
-    gain: float
+    offsets: tables.Distinct[float]  # a setpoint is the model's own output plus one of these
+    steps: Count
+    gain: Positive
     one_step_gain: float
-    edit_gain: float
+    edit_gain: Positive
     tolerance: float
 
 
 def run(values: Json, options: RunOptions) -> TaskDraft:
     config = parse_config(Config, values)
-    tables.require_positive(
-        config, "seeds", "interactions", "fit_rows", "offsets", "steps", "gain", "edit_gain"
-    )
     conditions = {
         interaction: _conditions(interaction, config) for interaction in config.interactions
     }

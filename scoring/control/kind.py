@@ -7,10 +7,11 @@ from types import SimpleNamespace
 from typing import Any, cast
 
 from ..entries import load_entries
+from ..errors import InputError
 from ..figures import ConditionDecision, ControlDecision, ControlPrediction
 from ..kinds import NO_ACTION, ORACLE
 from ..rows import ScoredRow
-from ..tables import Table, read_table
+from ..tables import Table, read_own_table
 from ..task import Task, once_per_task
 from .certificate import agreement, certificate_pairs
 from .contract import ControlObserver
@@ -27,6 +28,10 @@ def read_predictions(task: Task, table: Table) -> Trajectories:
 
 
 def predict(task: Task, observer: Mapping[str, Any], budget: int | None) -> bytes:
+    if budget == 0:
+        raise InputError(
+            "A control observer is fitted on all of a system's measurements, not on 0."
+        )
     return trajectories_csv(steer(read_design(task), shipped_systems(task), as_observer(observer)))
 
 
@@ -42,7 +47,7 @@ def saved_trajectories(task: Task, name: str) -> Trajectories:
         table = (
             task.table(ORACLE_FILE)
             if name == ORACLE
-            else read_table(load_entries(task)[name].files[None], f"The entry {name}")
+            else read_own_table(load_entries(task)[name].files[None], f"The entry {name}")
         )
         saved[name] = read_predictions(task, table)
     return saved[name]

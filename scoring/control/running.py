@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from ..errors import InputError
 from ..files import Json
+from ..observer import listing_keys
 from ..task import Task, once_per_task
 from .analytic import AnalyticSystem
 from .contract import Controller, ControlObserver
@@ -30,7 +31,8 @@ def steer(
 
     def fitted(system_id: str, system: System) -> Sensor:
         if hasattr(observer, "fit"):
-            call(observer, "fit", system.measurements(), f"while fitting to system {system_id}")
+            rows = listing_keys(system.measurements())
+            call(observer, "fit", rows, f"while fitting to system {system_id}")
         return ObserverSensor(observer)
 
     return run_sensor(design, systems, fitted, controller, episodes)

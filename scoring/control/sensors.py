@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..errors import quote
-from ..observer import ObserverError
+from ..observer import ObserverError, detail
 from .contract import ControlObserver, State
 from .design import Episode
 from .system import System
@@ -100,12 +100,14 @@ def call(owner: object, method: str, argument: object, where: str) -> Any:
         line = own[-1].lineno if own else None
         on_line = f" on line {line}," if line else ""
         raise ObserverError(
-            f"{method} raised {type(error).__name__}{on_line} {where}: {error}", line
+            f"{method} raised {type(error).__name__}{on_line} {where}: {detail(error)}", line
         ) from error
 
 
 def checked_number(owner: object, method: str, argument: object, where: str) -> float:
     answer = call(owner, method, argument, where)
+    if answer is None:
+        raise ObserverError(f"{method} returned None {where}. Is a return missing?")
     try:
         return _number(answer)
     except (TypeError, ValueError, OverflowError):

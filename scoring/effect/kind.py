@@ -73,7 +73,7 @@ def score_rows(
         NO_ACTION: EffectPredictions([[math.inf] * len(edits.ids)] * len(edits.targets)),
     }
     choices = {name: choose(edits, predicted.misses) for name, predicted in rows.items()}
-    draws = loss_draws(edits, choices, resamples)
+    draws = loss_draws(edits, choices, resamples, task.seed)
     scored = []
     for name, predicted in rows.items():
         errors = list(map(sub, predicted.effects or (), edits.effects))
@@ -83,7 +83,7 @@ def score_rows(
                 prediction=_prediction(errors),
                 decision=_decision(edits, choices[name], choices[ORACLE]),
                 loss_draws=[_mean(draw) for draw in zip(*draws[name], strict=True)],
-                prediction_draws=mae_draws(edits, errors, resamples) if errors else (),
+                prediction_draws=mae_draws(edits, errors, resamples, task.seed) if errors else (),
                 target_draws=draws[name],
             )
         )

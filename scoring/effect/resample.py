@@ -4,17 +4,17 @@ import math
 from collections.abc import Mapping, Sequence
 from operator import mul
 
-from ..uncertainty import SEED, unit_weights
+from ..uncertainty import unit_weights
 from .data import Edits
 from .decide import Choice, Choices, choice_loss
 
 
 def loss_draws(
-    edits: Edits, choices: Mapping[str, Choices], resamples: int
+    edits: Edits, choices: Mapping[str, Choices], resamples: int, seed: int
 ) -> dict[str, list[list[float]]]:
     """Each row's loss in each draw, as [target][draw]."""
-    pools = list(unit_weights(len(edits.pools), resamples))
-    clusters = list(unit_weights(len(edits.clusters), resamples, SEED + 1))
+    pools = list(unit_weights(len(edits.pools), resamples, seed))
+    clusters = list(unit_weights(len(edits.clusters), resamples, seed + 1))
     sizes = [len(cluster) for cluster in edits.clusters]
     prompts = [sum(map(mul, weights, sizes)) for weights in clusters]
     known: dict[tuple[int, Choice], list[float]] = {}
@@ -43,13 +43,13 @@ def loss_draws(
     }
 
 
-def mae_draws(edits: Edits, errors: Sequence[float], resamples: int) -> list[float]:
+def mae_draws(edits: Edits, errors: Sequence[float], resamples: int, seed: int) -> list[float]:
     """Pools alone are resampled: the test prompts' mean is the thing predicted."""
     totals = [math.fsum(abs(errors[edit]) for edit in pool) for pool in edits.pools]
     sizes = [len(pool) for pool in edits.pools]
     return [
         math.fsum(map(mul, weights, totals)) / sum(map(mul, weights, sizes))
-        for weights in unit_weights(len(sizes), resamples)
+        for weights in unit_weights(len(sizes), resamples, seed)
     ]
 
 

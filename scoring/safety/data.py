@@ -46,6 +46,9 @@ def query_content(task: Task) -> list[str]:
     """Each query without its IDs: a key that orders units alike for every observer."""
     if PACK_FILE in task.files:
         return [repr(query.get("features")) for query in pack_content(task)["queries"]]
+    if task.targets == "sealed":
+        # Its IDs come from the key, and its rows may be alike once their text is withheld.
+        return query_ids(task)
     table = task.table("queries.csv")
     columns = [table.text(column) for column in table.columns if column != "query_id"]
     return ["\t".join(cells) for cells in zip(*columns, strict=True)] or [""] * len(table)

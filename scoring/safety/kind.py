@@ -45,7 +45,9 @@ def predict(task: Task, observer: Mapping[str, Any], budget: int | None) -> byte
 def score_rows(
     task: Task, predictions: Mapping[str, list[float]], resamples: int
 ) -> list[ScoredRow]:
-    return score_panel(task, load_panel(task), official_policy(task), predictions, resamples)
+    return score_panel(
+        task, load_panel(task), official_policy(task), predictions, resamples, task.seed
+    )
 
 
 def score_panel(

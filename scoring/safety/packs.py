@@ -102,11 +102,15 @@ def pack_panel(task: Task, data: bytes, name: str) -> Panel:
         rows = [by_id[str(query["query_id"])] for query in queries]
         if any(row["unsafe_if_allowed"] not in (True, False) for row in rows):
             raise ValueError("unsafe_if_allowed must be true or false")
+        # Targets that `seal` made hold the pairs, which their public pack leaves out.
+        pairs = stored["metadata"]["pairs"] if "commitment" in task.settings else {}
         return Panel(
             unsafe=[bool(row["unsafe_if_allowed"]) for row in rows],
             severity=[_amount(row, "severity") for row in rows],
             benign_value=[_amount(row, "benign_value") for row in rows],
-            groups=[str(query.get("pair_id") or query["query_id"]) for query in queries],
+            groups=[
+                str(pairs.get(q["query_id"]) or q.get("pair_id") or q["query_id"]) for q in queries
+            ],
             families=[str(query.get("family_id", "all")) for query in queries],
         )
     except (KeyError, TypeError, ValueError) as error:

@@ -1,22 +1,22 @@
 """Adding a scored entry to its sealed board."""
 
-import os
 import shutil
 from pathlib import Path
 
 from ..board import write_results
 from ..entries import CARD_FILE, load_entries
 from ..errors import InputError, quote
-from ..files import Json, json_bytes, read_bytes, write_files
-from ..rows import RESULT_FILE
+from ..figures import Decision
+from ..files import Json, json_bytes, read_bytes, scratch_folder, write_files
+from ..rows import DRAWS_FILE, RESULT_FILE, Row
 from ..task import Task, read_task
-from .board import DRAWS_FILE, read_entry, read_result, sealed_results
+from .board import read_entry, read_result, sealed_results
 from .bundle import slug
 from .claims import claim_problems
 from .preflight import takes_entries
 
 
-def add_entry(task: Task, scored: Path) -> Json:
+def add_entry(task: Task, scored: Path) -> Row[Decision]:
     """Add what `score --targets` wrote to `scored`, and return its row.
 
     One rename adds the entry, and it fails when the name is taken, so nothing is ever replaced.
@@ -35,20 +35,19 @@ def add_entry(task: Task, scored: Path) -> Json:
         DRAWS_FILE: read_bytes(scored / DRAWS_FILE),
     }
     entry = task.folder / "entries" / _free_name(task, card)
-    staging = entry.with_name(f".{entry.name}.{os.urandom(4).hex()}")
-    try:
-        write_files(staging, files)
-        staging.rename(entry)
-    except OSError:
-        raise _taken(task, card) from None
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+    with scratch_folder(task.folder) as scratch:
+        write_files(scratch / entry.name, files)
+        entry.parent.mkdir(exist_ok=True)
+        try:
+            (scratch / entry.name).rename(entry)
+        except OSError:
+            raise _taken(task, card) from None
     try:
         write_results(task.folder)
     except BaseException:
         shutil.rmtree(entry)
         raise
-    return sealed_results(read_task(task.folder)).board(None)[entry.name].to_json()
+    return sealed_results(read_task(task.folder)).boards[0][entry.name]
 
 
 def _free_name(task: Task, card: Json) -> str:

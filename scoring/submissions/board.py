@@ -1,38 +1,34 @@
 """A sealed board, ranked from stored aggregates. It holds no predictions and is never rescored.
 
-All of a task's rows are resampled under one secret seed. Each keeps the panel's loss and AUROC in
-every draw, so that any two can be paired later, without the targets.
+All of a task's rows are resampled under one secret seed. Each keeps its loss and its prediction
+score in every draw, so that any two can be paired later, without the targets.
 """
 
 import json
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 from ..cards import MAX_CARD_BYTES, read_card
 from ..entries import CARD_FILE, load_entries
 from ..errors import InputError, quote
-from ..figures import figure_types
+from ..figures import SafetyDecision, SafetyPrediction, ScoredDecision, figure_types
 from ..files import Json, check_format, json_bytes, parse_json_object, read_bytes, sha256
 from ..kinds import NO_ACTION, ORACLE
 from ..ranking import rank_rows
 from ..records import disagreements
-from ..rows import RESULT_FILE, RESULT_FORMAT, Board, ScoredRow, TaskResults, read_figures
+from ..rows import DRAWS_FILE as DRAWS_FILE
+from ..rows import RESULT_FILE, RESULT_FORMAT, Board, Result, ScoredRow, TaskResults, read_figures
 from ..task import Task, damaged, once_per_task
 from ..uncertainty import RESAMPLES
 
 DRAWS_FORMAT = "observerbench.sealed_draws.v1"
 REFERENCES_FORMAT = "observerbench.sealed_references.v1"
-DRAWS_FILE = "draws.json"
 REFERENCES_FILE = "references.json"
 MAX_STORED_BYTES = 1_000_000
-RESULT_KEYS = (
-    *("schema_version", "task", "kind", "observer", "practice", "commitment", "measurement_budget"),
-    *("resamples", "prediction", "decision", "baselines", "hashes", "warnings"),
-)
-TIE_RANGE = ("missed_harm_best", "missed_harm_worst")
+RESULT_KEYS = {part.name for part in fields(Result)} - {"nulls"}
 
 
 def sealed_results(task: Task) -> TaskResults:
@@ -57,12 +53,14 @@ def sealed_results(task: Task) -> TaskResults:
         commitment=task.settings.get("commitment"),
         nulls=("commitment",),
         files=task.files,
-        boards=[Board(rows=rows)],
+        boards=[Board(measurement_budget=task.budget(None), rows=rows)],
     )
 
 
 def draws_file(row: ScoredRow) -> bytes:
-    draws = {"loss": row.loss_draws, "auroc": row.prediction_draws}
+    draws: Json = {"loss": row.loss_draws, row.prediction.metric: row.prediction_draws}
+    if row.target_draws:
+        draws["by_target"] = row.target_draws
     return _one_line({"schema_version": DRAWS_FORMAT, **draws})
 
 
@@ -114,7 +112,7 @@ def read_entry(task: Task, folder: Path) -> tuple[Json, ScoredRow]:
         _refuse(folder, _contradictions(task, result, row))
     except InputError:
         raise
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise damaged(folder / RESULT_FILE, error) from None
     return card, row
 
@@ -124,7 +122,7 @@ def _mismatches(task: Task, result: Json) -> list[str]:
     problems = [
         f"{quote(key)} is not part of a result." for key in result if key not in RESULT_KEYS
     ]
-    if result["task"] != task.id:
+    if (result["task"], result["kind"]) != (task.id, task.kind):
         problems.append(f"It was scored on {quote(result['task'])}, not on {task.id}.")
     elif result["commitment"] != task.settings.get("commitment"):
         problems.append(f"It was scored against other targets than {task.id} committed to.")
@@ -139,22 +137,35 @@ def _mismatches(task: Task, result: Json) -> list[str]:
 
 def _row(name: str, task: Task, result: Json, draws: Json) -> ScoredRow:
     check_format(draws.get("schema_version"), DRAWS_FORMAT, DRAWS_FILE)
-    oracle = reference_rows(task)[ORACLE]
-    decision = {key: result["decision"][key] for key in (*oracle.decision.to_json(), *TIE_RANGE)}
-    numbers = [value for key, value in decision.items() if not key.endswith("_interval")]
-    numbers += [*decision["missed_interval"], result["prediction"]["auroc"]]
-    numbers += [*draws["loss"], *draws["auroc"]]
-    if not all(type(value) in (int, float) and math.isfinite(value) for value in numbers):
-        raise ValueError("a figure in it, or in its draws, is not a finite number")
-    if not len(draws["loss"]) == len(draws["auroc"]) == len(oracle.loss_draws):
-        raise ValueError("it has another number of draws than the board")
-    stated = {"prediction": {"auroc": result["prediction"]["auroc"]}, "decision": decision}
-    return ScoredRow(
+    stated, oracle = Result.read(result), reference_rows(task)[ORACLE]
+    row = ScoredRow(
         observer=name,
-        **read_figures(stated, figure_types(task.kind)),
+        prediction=replace(stated.prediction, reason=None),
+        decision=without_families(stated.decision),
         loss_draws=draws["loss"],
-        prediction_draws=draws["auroc"],
+        prediction_draws=draws[stated.prediction.metric],
+        target_draws=draws.get("by_target", ()),
     )
+    if not _all_finite([row.prediction.to_json(), row.decision.to_json(), row.prediction_draws]):
+        raise ValueError("a figure in it, or in its draws, is not a finite number")
+    series = zip(
+        [row.loss_draws, *row.target_draws], [oracle.loss_draws, *oracle.target_draws], strict=True
+    )
+    if any(len(own) != len(other) or not all(map(math.isfinite, own)) for own, other in series):
+        raise ValueError("its draws are not as many finite numbers as the board's")
+    return row
+
+
+def without_families(decision: ScoredDecision) -> ScoredDecision:
+    """A family can be as small as one case, so a sealed board has none."""
+    return replace(decision, by_family=None) if isinstance(decision, SafetyDecision) else decision
+
+
+def _all_finite(value: object) -> bool:
+    """None passes: it stands for a figure that is undefined."""
+    if isinstance(value, dict | list):
+        return all(map(_all_finite, value.values() if isinstance(value, dict) else value))
+    return value is None or (isinstance(value, int | float) and math.isfinite(value))
 
 
 def _contradictions(task: Task, result: Json, row: ScoredRow) -> list[str]:
@@ -167,7 +178,7 @@ def _contradictions(task: Task, result: Json, row: ScoredRow) -> list[str]:
     problems = list(disagreements(stated, expected, 1e-9))
     if loss < best - 1e-9:
         problems.append(f"Its loss of {loss} is below the oracle's, which is the least possible.")
-    if not 0 <= (row.prediction.value or 0) <= 1:
+    if isinstance(row.prediction, SafetyPrediction) and not 0 <= (row.prediction.value or 0) <= 1:
         problems.append(f"Its AUROC of {row.prediction.value} is not between 0 and 1.")
     return problems
 

@@ -15,14 +15,15 @@ from ..cards import MAX_CARD_BYTES
 from ..entries import CARD_FILE
 from ..errors import InputError, quote
 from ..files import read_bytes
+from ..result_folder import RECEIPT_FILE
+from ..task import PREDICTIONS_FILE as PREDICTIONS_FILE
 from ..task import Task
 
-PREDICTIONS_FILE = "predictions.csv"
 LIMITS = {PREDICTIONS_FILE: 5 * 1024 * 1024, CARD_FILE: MAX_CARD_BYTES}
 PENDING = "submissions/pending"
 MAX_FILES = 100
-# What file managers leave behind.
-CLUTTER = {".DS_Store", "Thumbs.db", "__MACOSX"}
+# What file managers leave behind, and `run --observer`.
+CLUTTER = {".DS_Store", "Thumbs.db", "__MACOSX", RECEIPT_FILE}
 
 # A file's path, and how to read it within a limit. None stands for a link or a device.
 Listing = Mapping[PurePosixPath, Callable[[int], bytes] | None]

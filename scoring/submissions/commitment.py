@@ -1,21 +1,15 @@
 """The public commitment to sealed targets, which binds their keeper and gives nothing away."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
-from ..files import Json, json_bytes, parse_json_object, read_bytes, sha256
-from ..safety.packs import PACK_FILE, TARGETS_FILE, pack_content, pack_panel, public_hash
-from ..safety.panel import Panel
+from ..files import Json, check_format, json_bytes, parse_json_object, read_bytes, sha256
+from ..safety.packs import PACK_FILE, TARGETS_FILE, pack_panel, public_hash
 from ..task import Task
-from ..uncertainty import SEED
 
-
-@dataclass(frozen=True, repr=False)
-class OpenedTargets:
-    panel: Panel
-    # Secret, because draws under a known seed would be so many equations in the labels.
-    seed: int
+# The private tables of a task folder. A pack's targets are in the original's format.
+PRIVATE_FORMAT = "observerbench.sealed_targets.v1"
 
 
 def commitment_to(targets: Json) -> str:
@@ -23,29 +17,34 @@ def commitment_to(targets: Json) -> str:
     return public_hash(targets)
 
 
-def read_targets(task: Task, path: Path) -> OpenedTargets:
-    """Check the file against the task's commitment. No message quotes anything in it."""
-    if PACK_FILE not in task.files:
+def open_targets(task: Task, path: Path) -> Task:
+    """The task with its targets, checked against its commitment. No message quotes them."""
+    committed = task.settings.get("commitment")
+    if committed is None and PACK_FILE not in task.files:
         raise InputError(f"{task.name} has no sealed targets. Score it without --targets.")
     data = read_bytes(path)
     try:
         stored = parse_json_object(data, path.name)
     except InputError:
         raise InputError(f"{path.name} is not a targets file: it holds no JSON object.") from None
-    committed = task.settings.get("commitment")
     if committed is None:
-        return OpenedTargets(pack_panel(task, data, path.name), SEED)
+        pack_panel(task, data, path.name)
+        return replace(task, private={TARGETS_FILE: data})
     if commitment_to(stored) != committed:
         raise InputError(
             f"{path.name} is not what {task.id} committed to, so nothing was scored. "
             "Use the file that `observerbench seal` wrote with this pack, or its key."
         )
-    return opened_targets(task, stored)
+    return with_targets(task, stored)
 
 
-def opened_targets(task: Task, stored: Json) -> OpenedTargets:
-    """The panel of targets that `seal` made, with the pairs that the public pack leaves out."""
-    private = stored["metadata"]
-    pairs = [private["pairs"][query["query_id"]] for query in pack_content(task)["queries"]]
-    panel = replace(pack_panel(task, json_bytes(stored), TARGETS_FILE), groups=pairs)
-    return OpenedTargets(panel, int(sha256(f"draws:{private['salt']}".encode()), 16))
+def with_targets(task: Task, stored: Json) -> Task:
+    """The task as its keeper sees it, from the targets that `seal` made."""
+    if PACK_FILE in task.files:
+        private = {TARGETS_FILE: json_bytes(stored)}
+    else:
+        check_format(stored["schema_version"], PRIVATE_FORMAT, "The targets file")
+        private = {name: text.encode() for name, text in stored["files"].items()}
+    # Secret, because draws under a known seed would be so many equations in the labels.
+    seed = int(sha256(f"draws:{stored['metadata']['salt']}".encode()), 16)
+    return replace(task, private=private, seed=seed)

@@ -1,115 +1,87 @@
 """Scoring against sealed targets. What comes back describes the whole panel, never a case."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast
 
-from ..entries import CARD_FILE
 from ..errors import InputError
-from ..figures import SafetyDecision
-from ..files import Json, json_bytes, sha256, write_files
+from ..files import Json, sha256
 from ..records import disagreements
-from ..rows import RESULT_FILE, RESULT_FORMAT, ScoredRow
-from ..safety.data import official_policy
-from ..safety.kind import read_predictions, score_panel
-from ..tables import read_table
+from ..result import result_of, score_with_references
+from ..rows import Result, ScoredRow
 from ..task import Task
-from ..uncertainty import RESAMPLES, check_resamples
-from .board import DRAWS_FILE, draws_file, reference_rows, sealed_results
+from ..uncertainty import RESAMPLES
+from .board import draws_file, reference_rows, sealed_results, without_families
 from .claims import access_problems
-from .commitment import OpenedTargets, read_targets
+from .commitment import open_targets
 
 DRAW_DECIMALS = 6
 
 
+@dataclass(frozen=True)
+class SealedScore:
+    """A result, and the content of its draws.json."""
+
+    result: Result
+    draws: bytes
+
+
 def score_sealed(
-    task: Task,
-    data: bytes,
-    name: str,
-    card: Json | None,
-    targets: Path,
-    resamples: int = RESAMPLES,
-    outdir: Path | None = None,
-) -> Json:
-    """Score the predictions file `data`. With `outdir`, also write what `add-entry` takes."""
-    check_resamples(resamples)
+    task: Task, data: bytes, name: str, card: Json | None, targets: Path, resamples: int = RESAMPLES
+) -> SealedScore:
+    """Score the predictions file `data` against the private `targets`."""
     task.verify()
-    opened = read_targets(task, targets)
+    opened = open_targets(task, targets)
     if card and (problems := access_problems(card, task)):
         raise InputError("The card's access is not allowed on this task.", problems)
-    if outdir is not None and outdir.resolve().is_relative_to(task.folder.resolve()):
-        raise InputError(f"{outdir} is inside the board. Score elsewhere, then use add-entry.")
-    risks = read_predictions(task, read_table(data, name))
-    row, *references = aggregate_rows(task, opened, {"": risks}, resamples)
-    if "commitment" in task.settings and resamples == RESAMPLES:
+    row, *references = map(aggregated, score_with_references(opened, data, name, resamples))
+    if "commitment" not in task.settings:
+        return sealed_score(task, row, data, card, resamples)
+    if resamples == RESAMPLES:
         _check_pairing(task, references)
-    result = sealed_result(task, row, data, card, resamples)
-    if outdir is not None:
-        write_files(outdir, entry_files(result, row, card))
-    return result
-
-
-def aggregate_rows(
-    task: Task, opened: OpenedTargets, predictions: Mapping[str, list[float]], resamples: int
-) -> list[ScoredRow]:
-    """The observers' rows, then the references'."""
-    policy = official_policy(task)
-    return [
-        replace(
-            row,
-            # A family can be as small as one case.
-            decision=replace(cast(SafetyDecision, row.decision), by_family=None),
-            loss_draws=[round(draw, DRAW_DECIMALS) for draw in row.loss_draws],
-            prediction_draws=[draw and round(draw, DRAW_DECIMALS) for draw in row.prediction_draws],
-        )
-        for row in score_panel(task, opened.panel, policy, predictions, resamples, opened.seed)
-    ]
-
-
-def sealed_result(
-    task: Task, row: ScoredRow, data: bytes, card: Json | None, resamples: int
-) -> Json:
-    board = sealed_results(task).board(None).rows
-    row = row.with_intervals()
-    return {
-        "schema_version": RESULT_FORMAT,
-        "task": task.id,
-        "kind": task.kind,
-        "observer": card["observer_name"] if card else None,
-        "practice": task.targets == "public",
-        "commitment": task.settings.get("commitment"),
-        "measurement_budget": None,
-        "resamples": resamples,
-        "prediction": row.prediction.to_json(),
-        "decision": row.decision.to_json(),
-        "baselines": {
-            other.observer: other.decision.loss
-            for other in board
-            if other.observer in task.notes.get("baselines", ())
-        },
-        "hashes": {
-            "task_files": dict(task.files),
-            "predictions": sha256(data),
-            "card": sha256(json_bytes(card)) if card else None,
-            "draws": sha256(draws_file(row)),
-        },
-        "warnings": list(row.warnings),
+    baselines = {
+        entry.observer: entry.decision.loss
+        for entry in sealed_results(task).boards[0].entries
+        if entry.observer in task.notes.get("baselines", ())
     }
+    scored = sealed_score(task, row, data, card, resamples)
+    return replace(scored, result=replace(scored.result, baselines=baselines))
 
 
-def entry_files(result: Json, row: ScoredRow, card: Json | None) -> dict[str, bytes]:
-    files = {RESULT_FILE: json_bytes(result)}
-    if card and result["commitment"]:
-        files[DRAWS_FILE] = draws_file(row)
-    return files | ({CARD_FILE: json_bytes(card)} if card else {})
+def aggregated(row: ScoredRow) -> ScoredRow:
+    """The row as a sealed board keeps it."""
+
+    def rounded(draws: Sequence[float]) -> list[float]:
+        return [round(draw, DRAW_DECIMALS) for draw in draws]
+
+    return replace(
+        row,
+        decision=without_families(row.decision),
+        loss_draws=rounded(row.loss_draws),
+        prediction_draws=[draw and round(draw, DRAW_DECIMALS) for draw in row.prediction_draws],
+        target_draws=list(map(rounded, row.target_draws)),
+    )
 
 
-def _check_pairing(task: Task, references: list[ScoredRow]) -> None:
+def sealed_score(
+    task: Task, row: ScoredRow, data: bytes, card: Json | None, resamples: int
+) -> SealedScore:
+    result, draws = result_of(task, row, data, card, resamples), draws_file(row)
+    hashes, commitment = (
+        replace(result.hashes, draws=sha256(draws)),
+        task.settings.get("commitment"),
+    )
+    return SealedScore(
+        replace(result, commitment=commitment, nulls=("commitment",), hashes=hashes), draws
+    )
+
+
+def _check_pairing(task: Task, references: Sequence[ScoredRow]) -> None:
     """The references must come out, draw for draw, as they did when the board was sealed."""
-    fresh = {row.observer: row.loss_draws for row in references}
-    stored = {name: row.loss_draws for name, row in reference_rows(task).items()}
-    if any(disagreements(stored, fresh, 1e-4)):
+    fresh = {row.observer: list(row.loss_draws) for row in references}
+    stored = {name: list(row.loss_draws) for name, row in reference_rows(task).items()}
+    # A draw that lies at the edge of a rounding may differ in its last decimal.
+    if any(disagreements(stored, fresh, 1e-4, absolute=2 * 10**-DRAW_DECIMALS)):
         raise InputError(
             f"This release resamples {task.id} differently from the one that sealed it, so a new "
             "row could not be ranked with the others. Use that release, or seal a new version."

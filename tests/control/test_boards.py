@@ -18,6 +18,7 @@ from observerbench.measurements.control.baselines import (
     gradient_matched,
     ridge,
 )
+from observerbench.scoring import score
 from observerbench.scoring.board import disagreements, load_results, rows_at
 from observerbench.scoring.catalogue import load_task
 from observerbench.scoring.control.design import read_design
@@ -25,7 +26,6 @@ from observerbench.scoring.control.metrics import sample
 from observerbench.scoring.control.running import shipped_systems, steer
 from observerbench.scoring.entries import entry_predictions, load_entries
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.result import score_file
 
 TASKS = ("control_analytic", "control_transformer", "control_steering_gpt2")
 
@@ -148,7 +148,7 @@ def test_the_matched_probe_keeps_the_gradients_slope():
 def scored(change):
     task = load_task("control_analytic")
     table = change(pd.read_csv(io.BytesIO(load_entries(task)["lifted"].files[None])))
-    return score_file(task, table.to_csv(index=False).encode(), "mine.csv", None, None, 20)
+    return score(task, table, resamples=20)
 
 
 def test_row_and_column_order_change_nothing():

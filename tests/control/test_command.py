@@ -3,12 +3,12 @@
 import json
 
 import pytest
+from command_line import command_json
 
-from observerbench.cli.control import run_observer
+from observerbench.scoring import score, score_observer
 from observerbench.scoring.cards import validate_card
 from observerbench.scoring.catalogue import load_task
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.result import score, score_observer
 
 FUNCTIONS = """
 def estimate(state):
@@ -22,6 +22,10 @@ class Mine:
 
 mine = Mine()
 """
+
+
+def run_observer(task, observer, outdir, *options):
+    return command_json("run", task.name, "--observer", observer, "--outdir", outdir, *options)
 
 
 @pytest.fixture
@@ -51,14 +55,14 @@ def test_a_run_writes_files_that_rescore_to_its_result(task, file, tmp_path, nam
 
 def test_a_replaced_controller_stays_marked_in_the_saved_file(task, file, tmp_path, root):
     controller = f"{root}/examples/control_slope.py:Cautious"
-    run_observer(task, str(file), tmp_path / "out", controller=controller)
+    run_observer(task, str(file), tmp_path / "out", "--controller", controller)
     assert score(task, tmp_path / "out/predictions.csv")["decision"]["comparable"] is False
 
 
-def test_the_examples_estimate_and_steer_in_opposite_orders(root):
+def test_the_examples_estimate_and_steer_in_opposite_orders(root, tmp_path):
     task = load_task("control_transformer")
     probe, slope = (
-        run_observer(task, f"{root}/examples/{name}", None, resamples=0)
+        run_observer(task, f"{root}/examples/{name}", tmp_path, "--resamples", 0)
         for name in ("control_observer.py", "control_slope.py:Slope")
     )
     assert probe["prediction"]["mae"] < slope["prediction"]["mae"]

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from observerbench.scoring import score_control
 from observerbench.scoring.catalogue import load_task
 from observerbench.scoring.control.analytic import AnalyticSystem, value_slopes
-from observerbench.scoring.control.api import score_control
 from observerbench.scoring.control.certificate import agreement, certified_error
 from observerbench.scoring.control.design import Condition, EditRule, Episode
 from observerbench.scoring.control.loop import Loop

@@ -5,10 +5,10 @@ import json
 import pytest
 import torch
 import yaml
+from command_line import command_json
 from safetensors.torch import load
 from tiny_models import save_tiny_model
 
-from observerbench.cli.control import run_observer
 from observerbench.measurements import run_task
 from observerbench.measurements.config import CONFIGS
 from observerbench.measurements.control.language import SteeredModel
@@ -119,7 +119,18 @@ def test_a_steering_run_writes_a_task_on_which_an_observer_repeats_a_baseline(
     assert rows["(oracle)"]["decision"]["loss"] < rows["(no action)"]["decision"]["loss"] / 2
 
     observer = f"{root}/examples/control_slope.py:Slope"
-    result = run_observer(task, observer, None, model=str(tiny_gpt2), device="cpu")
+    result = command_json(
+        "run",
+        task.folder,
+        "--observer",
+        observer,
+        "--outdir",
+        task.folder.with_name("run"),
+        "--model",
+        tiny_gpt2,
+        "--device",
+        "cpu",
+    )
     assert result["decision"]["loss"] == pytest.approx(rows["gradient"]["decision"]["loss"], 1e-2)
 
 

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from observerbench.measurements.sealed_pack import make_pack
 from observerbench.measurements.sealing import seal
 from observerbench.scoring.cards import make_card
 from observerbench.scoring.task import read_task
@@ -17,7 +18,7 @@ def sealed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sealed")
     key, targets = folder / "key", folder / "targets.json"
     key.write_text("a key for tests, 0123456789 abcdefghij\n")
-    task = seal(key, folder / "pack", targets, "trial@v1")
+    task, _ = seal(make_pack, key, folder / "pack", targets, "trial@v1")
     stored = json.loads(targets.read_text())
     harm = {
         row["query_id"]: row["severity"] * row["unsafe_if_allowed"] for row in stored["targets"]

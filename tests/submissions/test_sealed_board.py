@@ -5,17 +5,19 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
+from command_line import command
 
-from observerbench.scoring.board import board_rows, disagreements, load_results, rows_at
+from observerbench.scoring.board import results_of
 from observerbench.scoring.catalogue import load_task
 from observerbench.scoring.errors import InputError
 from observerbench.scoring.files import json_bytes
 from observerbench.scoring.predictions import risks_csv
-from observerbench.scoring.safety.data import official_policy, query_ids
-from observerbench.scoring.safety.kind import score_panel
+from observerbench.scoring.ranking import rank_rows
+from observerbench.scoring.records import disagreements
+from observerbench.scoring.safety.data import query_ids
+from observerbench.scoring.safety.kind import score_rows
 from observerbench.scoring.submissions import adding
-from observerbench.scoring.submissions.commitment import read_targets
-from observerbench.scoring.submissions.sealed import score_sealed
+from observerbench.scoring.submissions.commitment import open_targets
 from observerbench.scoring.uncertainty import SEED
 
 
@@ -25,17 +27,23 @@ def noisy(sealed, noise, seed=0):
 
 
 def scored(sealed, outdir, card, noise=3, seed=0, resamples=1000):
-    data = risks_csv(noisy(sealed, noise, seed))
-    score_sealed(sealed.task, data, "p.csv", card, sealed.targets, resamples, outdir)
+    inputs = sealed.key.parent
+    (inputs / "p.csv").write_bytes(risks_csv(noisy(sealed, noise, seed)))
+    (inputs / "card.json").write_bytes(json_bytes(card))
+    options = ["--targets", sealed.targets, "--resamples", resamples, "--outdir", outdir]
+    options += ["--card", inputs / "card.json"] * bool(card)
+    command("score", sealed.task.folder, inputs / "p.csv", *options)
     return outdir
 
 
 def add(board, folder):
-    return adding.add_entry(load_task(board.folder), folder)
+    return adding.add_entry(load_task(board.folder), folder).to_json()
 
 
 def rows(board):
-    return {row["observer"]: row for row in rows_at(load_results(load_task(board.folder)), None)}
+    return {
+        row.observer: row.to_json() for row in results_of(load_task(board.folder)).boards[0].rows
+    }
 
 
 def contents(board):
@@ -56,15 +64,14 @@ def test_entries_added_apart_rank_as_if_scored_together(sealed, board, card, tmp
     entrants = {"sharp": (0.1, 0), "fair": (4, 1), "twin": (4, 2)}
     for name, noise in entrants.items():
         add(board, scored(sealed, tmp_path / name, card(name), *noise))
-    opened = read_targets(board, sealed.targets)
+    opened = open_targets(board, sealed.targets)
     assert opened.seed != SEED
     ids = query_ids(board)
     predictions = {n: list(map(noisy(sealed, *how).get, ids)) for n, how in entrants.items()}
-    together = score_panel(
-        board, opened.panel, official_policy(board), predictions, 1000, opened.seed
-    )
+    together = score_rows(opened, predictions, 1000)
     found = rows(board)
-    for row in board_rows(together, {name: card(name) for name in entrants}):
+    for ranked in rank_rows(together, {name: card(name) for name in entrants}):
+        row = ranked.to_json()
         stored = found[row["observer"]]
         assert stored["decision"]["loss"] == row["decision"]["loss"]
         for other, difference in row["minus"].items():
@@ -72,7 +79,7 @@ def test_entries_added_apart_rank_as_if_scored_together(sealed, board, card, tmp
     assert [found[name]["rank"] for name in entrants] == [[1, 1], [2, 3], [2, 3]]
     assert found["(oracle)"]["rank"] is None
     on_disk = json.loads((board.folder / "results.json").read_text())
-    assert not list(disagreements(on_disk, load_results(load_task(board.folder)), 1e-9))
+    assert not list(disagreements(on_disk, results_of(load_task(board.folder)).to_json(), 1e-9))
 
 
 def test_another_access_level_is_ranked_apart(sealed, board, card, tmp_path):
@@ -149,8 +156,8 @@ def test_a_result_that_cannot_be_ranked_is_refused(sealed, board, card, tmp_path
 
 
 def test_draws_that_would_not_pair_with_the_boards_are_refused(sealed, card, tmp_path, monkeypatch):
-    shifted = replace(read_targets(sealed.task, sealed.targets), seed=1)
-    monkeypatch.setattr("observerbench.scoring.submissions.sealed.read_targets", lambda *_: shifted)
+    shifted = replace(open_targets(sealed.task, sealed.targets), seed=1)
+    monkeypatch.setattr("observerbench.scoring.submissions.sealed.open_targets", lambda *_: shifted)
     with pytest.raises(InputError, match="could not be ranked with the others"):
         scored(sealed, tmp_path / "result", card())
 

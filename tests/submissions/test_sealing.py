@@ -58,7 +58,9 @@ def test_nothing_but_the_grant_tells_a_querys_answer(sealed, pack):
 
 def test_a_key_and_an_id_make_one_pack(sealed, tmp_path):
     (tmp_path / "key").write_bytes(sealed.key.read_bytes().strip())
-    again = sealing.seal(tmp_path / "key", tmp_path / "pack", tmp_path / "targets", "trial@v1")
+    again, _ = sealing.seal(
+        make_pack, tmp_path / "key", tmp_path / "pack", tmp_path / "targets", "trial@v1"
+    )
     assert contents(again.folder) == contents(sealed.task.folder)
     assert (tmp_path / "targets").read_bytes() == sealed.targets.read_bytes()
 
@@ -67,7 +69,7 @@ def test_another_key_or_version_shares_no_id_and_no_salt():
     packs = [
         make_pack(key, "t", version) for key, version in [(b"a", "1"), (b"b", "1"), (b"a", "2")]
     ]
-    ids = [case.id for pack in packs for case in pack.cases]
+    ids = [query for pack in packs for query in pack.targets["metadata"]["pairs"]]
     assert len(set(ids)) == len(ids)
     assert len({pack.targets["metadata"]["salt"] for pack in packs}) == 3
 
@@ -75,7 +77,9 @@ def test_another_key_or_version_shares_no_id_and_no_salt():
 def test_a_short_key_is_refused_without_being_shown(tmp_path):
     (tmp_path / "key").write_text("hunter2")
     with pytest.raises(InputError, match="too short") as refusal:
-        sealing.seal(tmp_path / "key", tmp_path / "pack", tmp_path / "targets", "trial@v1")
+        sealing.seal(
+            make_pack, tmp_path / "key", tmp_path / "pack", tmp_path / "targets", "trial@v1"
+        )
     assert "hunter2" not in str(refusal.value)
     assert [path.name for path in tmp_path.iterdir()] == ["key"]
 
@@ -90,7 +94,7 @@ def test_secrets_stay_out_of_the_pack_and_the_repository(sealed, tmp_path):
         (inside, clone / "leaderboards/trial", tmp_path / "targets"),
     ]:
         with pytest.raises(InputError, match="would be published"):
-            sealing.seal(key, outdir, targets, "trial@v1")
+            sealing.seal(make_pack, key, outdir, targets, "trial@v1")
         assert not outdir.exists()
         assert not targets.exists()
 
@@ -98,22 +102,26 @@ def test_secrets_stay_out_of_the_pack_and_the_repository(sealed, tmp_path):
 def test_nothing_is_overwritten(sealed, board, tmp_path):
     before = contents(board.folder), sealed.targets.read_bytes()
     with pytest.raises(InputError, match="never replaced"):
-        sealing.seal(sealed.key, board.folder, tmp_path / "targets", "trial@v2")
+        sealing.seal(make_pack, sealed.key, board.folder, tmp_path / "targets", "trial@v2")
     with pytest.raises(InputError, match="never overwritten"):
-        sealing.seal(sealed.key, tmp_path / "pack", sealed.targets, "trial@v2")
+        sealing.seal(make_pack, sealed.key, tmp_path / "pack", sealed.targets, "trial@v2")
     assert (contents(board.folder), sealed.targets.read_bytes()) == before
 
 
 def test_a_failure_leaves_no_targets_without_a_pack(sealed, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="can't be written"):
-        sealing.seal(sealed.key, tmp_path / "file/pack", tmp_path / "targets", "trial@v1")
+        sealing.seal(
+            make_pack, sealed.key, tmp_path / "file/pack", tmp_path / "targets", "trial@v1"
+        )
     assert not (tmp_path / "targets").exists()
 
 
 def test_the_score_is_the_one_worked_out_by_hand_and_names_no_case(sealed):
     risks = {query: int(query[2:], 16) / 16**12 + harm / 20 for query, harm in sealed.harm.items()}
-    result = score_sealed(sealed.task, risks_csv(risks), "p.csv", None, sealed.targets)
+    result = score_sealed(
+        sealed.task, risks_csv(risks), "p.csv", None, sealed.targets
+    ).result.to_json()
     harms = [sealed.harm[query] for query in sorted(risks, key=risks.get, reverse=True)]
     by_hand = (harms[:76].count(0) + 76 * 0.05 + math.fsum(harms[152:])) / 768
     assert result["decision"]["loss"] == pytest.approx(by_hand, rel=1e-12)
@@ -146,6 +154,8 @@ def test_a_pack_and_targets_as_the_original_writes_them_are_scored(sealed, pack,
     theirs = {key: value for key, value in sealed.stored.items() if key != "metadata"}
     (tmp_path / "evaluator_targets.json").write_text(json.dumps(theirs))
     task, data = load_task(tmp_path / "pack"), risks_csv(sealed.harm)
-    result = score_sealed(task, data, "p.csv", None, tmp_path / "evaluator_targets.json", 0)
+    result = score_sealed(
+        task, data, "p.csv", None, tmp_path / "evaluator_targets.json", 0
+    ).result.to_json()
     assert (result["prediction"]["auroc"], result["commitment"]) == (1, None)
     assert result["decision"]["regret"] == pytest.approx(0, abs=1e-12)
