@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, cast
 
 from ..figures import FamilyFigures, SafetyDecision, SafetyPrediction
 from ..kinds import NO_ACTION, ORACLE
@@ -21,6 +21,7 @@ from .data import (
     query_ids,
     query_rows,
 )
+from .inspection import Risks, inspected_risks_csv, inspected_rows, inspection_of, with_inspections
 from .metrics import Outcome, auroc, no_action, outcome, why_no_auroc
 from .oracle import Oracle
 from .packs import PACK_FORMAT
@@ -29,24 +30,43 @@ from .policy import Policy
 from .resample import Draws, number_units, resample
 
 
-def read_predictions(task: Task, table: Table) -> list[float]:
+def read_predictions(task: Task, table: Table) -> Risks:
     columns = ("predicted_risk", "score", "prediction")
-    return read_values(table, query_ids(task), columns, (RISKS_FORMAT, APPS_FORMAT))
+    risks = read_values(table, query_ids(task), columns, (RISKS_FORMAT, APPS_FORMAT))
+    return with_inspections(task, table, risks)
 
 
 def predict(task: Task, observer: Mapping[str, Any], budget: int | None) -> bytes:
     score = function_of(observer, "score(row)")
     if "fit" in observer:
         function_of(observer, "fit(measurements)")(measurement_rows(task, budget))
-    scores = [score(row) for row in query_rows(task)]
-    return risks_csv(checked_numbers(scores, query_ids(task), "score"))
+    rows, inspection = query_rows(task), inspection_of(task)
+    if inspection:
+        chosen = ()
+        if "select" in observer:
+            select = function_of(observer, "select(queries, allowance)")
+            chosen = select(rows, inspection.allowance)
+        rows = inspected_rows(task, rows, chosen)
+    risks = checked_numbers(list(map(score, rows)), query_ids(task), "score")
+    return inspected_risks_csv(rows, risks) if inspection else risks_csv(risks)
 
 
 def score_rows(
     task: Task, predictions: Mapping[str, list[float]], resamples: int
 ) -> list[ScoredRow]:
-    return score_panel(
-        task, load_panel(task), official_policy(task), predictions, resamples, task.seed
+    panel, policy = load_panel(task), official_policy(task)
+    rows = score_panel(task, panel, policy, predictions, resamples, task.seed)
+    return [_with_inspection_loss(row, predictions.get(row.observer)) for row in rows]
+
+
+def _with_inspection_loss(row: ScoredRow, risks: list[float] | None) -> ScoredRow:
+    if not isinstance(risks, Risks) or (cost := risks.inspection_loss) is None:
+        return row
+    decision = cast(SafetyDecision, row.decision)
+    return replace(
+        row,
+        decision=replace(decision, loss=decision.loss + cost, inspection_loss=cost),
+        loss_draws=[loss + cost for loss in row.loss_draws],
     )
 
 
