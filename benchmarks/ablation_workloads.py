@@ -20,6 +20,7 @@ WORKLOADS = {
     ALL_POSITIONS: ("greater_than_gpt2", [12]),
 }
 CHANGED_TOKEN = 7
+CIRCUIT = "5.1,5.5,6.9,7.10,8.8,8.11,9.1,mlp8,mlp9,mlp10"
 
 
 @dataclass(frozen=True)
@@ -31,18 +32,21 @@ class Workload:
 
 def make_workload(name: str, count: int, engine: Engine, model: LoadedModel | None) -> Workload:
     """With no model there is no tokenizer, so the prompts are random tokens."""
-    task, lengths = load_task(WORKLOADS[name][0]), WORKLOADS[name][1]
+    task_name, lengths = WORKLOADS[name]
     if model:
-        prompts = OpenTask(task, model, engine).test_prompts
+        prompts = OpenTask(load_task(task_name), model, engine).test_prompts
         prompts = [
             replace(prompt, group="") for prompt in prompts[:: len(prompts) // count][:count]
         ]
     else:
         prompts = [_random_prompt(lengths[seed % len(lengths)], seed) for seed in range(count)]
+    if name == ALL_POSITIONS:
+        components = tuple(map(parse_component, CIRCUIT.split(",")))
+        ablation = Ablation(components, positions="all", counterfactual=True)
+        return Workload(prompts, ablation, all_masks(len(components)))
+    task = load_task(task_name)
     components = tuple(map(parse_component, task.settings["heads"]))
     masks = all_masks(len(components))
-    if name == ALL_POSITIONS:
-        return Workload(prompts, Ablation(components, None, "all", counterfactual=True), masks)
     if name == "ioi_480":
         tables = map(task.table, ("calibration_measurements.csv", "queries.csv"))
         masks = masks[[int(bits[::-1], 2) for table in tables for bits in table.text("mask_bits")]]
