@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from . import catalogue, compare, hosting, results, reuse, running, submissions
+from . import (
+    catalogue,
+    compare,
+    hosting,
+    measure_effects,
+    measure_safety,
+    results,
+    reuse,
+    running,
+    submissions,
+)
 from .failures import reported_failures
 
 app = typer.Typer(
@@ -53,6 +63,15 @@ for command in (
     submissions.add_entry,
 ):
     app.command()(command)
+
+measure = typer.Typer(
+    help="Make a task and its board from your own table and model.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+measure.command()(measure_safety.safety)
+measure.command()(measure_effects.effects)
+app.add_typer(measure, name="measure")
 
 
 def main() -> None:
