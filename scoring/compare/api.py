@@ -1,22 +1,19 @@
 """The comparison as one call."""
 
-from collections.abc import Iterable
-from os import PathLike
-from pathlib import Path
-
-from ..files import Json, read_bytes
-from ..monitors.cases import gather_cases
-from ..monitors.columns import Columns
-from ..monitors.sources import read_sources
-from ..tables.limits import check_bytes
+from ..monitors import Columns, read_cases
+from ..notebook.results import ComparisonResult
 from .report import Comparison
-from .settings import DEFAULT_POPULATION, Settings, parse_attack_rate, parse_budget
-
-File = str | PathLike[str]
+from .settings import (
+    DEFAULT_POPULATION,
+    Settings,
+    parse_attack_rate,
+    parse_budget,
+    parse_catch_rate,
+)
 
 
 def compare_monitors(
-    files: File | Iterable[File],
+    files: object,
     budget: str | int,
     *,
     columns: Columns | None = None,
@@ -25,13 +22,36 @@ def compare_monitors(
     population: int = DEFAULT_POPULATION,
     safe_review_cost: float = 0.0,
     unsafe_review_cost: float = 0.0,
+    review_catch_rate: str | float = 1.0,
     resamples: int | None = None,
-) -> Json:
-    """Compare the monitors in tables or Inspect logs; return what `compare --json` prints.
+) -> ComparisonResult:
+    """Say which monitor lets the least harm through at a review budget, and how sure that is.
 
-    `budget` is a count (4) or a share ("2%") of "all" cases or of "honest" ones. Columns that
-    `columns` leaves open are guessed. `resamples` of None chooses the number of draws by the
-    size of the table, and 0 gives no intervals. Raises InputError for bad input.
+    Args:
+        files: Labelled scores: a table's or an Inspect log's path, a folder, a DataFrame, a dict
+            of columns (lists, arrays or Series), a list of rows, or a list of any of these.
+        budget: Reviews, as a count (4) or a share ("2%").
+        columns: Which column is which. Whatever it leaves open is guessed.
+        budget_of: "all" reviews the top cases; "honest" sets a threshold on honest cases.
+        attack_rate: Score a population with this share of attacks, such as "1%".
+        population: The size of that population.
+        safe_review_cost: The cost of reviewing a safe case, in units of harm.
+        unsafe_review_cost: The same for an unsafe case.
+        review_catch_rate: The share of reviewed unsafe cases that are stopped: 0.8 or "80%".
+        resamples: Bootstrap draws. None chooses by the table's size, and 0 gives no intervals.
+
+    Returns:
+        The dict that `compare --json` prints. In a notebook it shows as a table.
+
+    Raises:
+        InputError: The input is wrong or can be read two ways. In the second case, each of the
+            error's `choices` has `applied_to(columns)`, which settles it.
+
+    Example:
+        >>> cases = {"label": [1, 0, 0, 1], "probe": [0.9, 0.2, 0.4, 0.7], "judge": [8, 9, 1, 3]}
+        >>> report = compare_monitors(cases, 2, resamples=0)
+        >>> {name: row["decision"]["missed"] for name, row in report["observers"].items()}
+        {'probe': 0.0, 'judge': 1.0}
     """
     settings = Settings(
         parse_budget(budget),
@@ -40,20 +60,6 @@ def compare_monitors(
         safe_review_cost,
         unsafe_review_cost,
         population,
+        review_catch_rate=parse_catch_rate(review_catch_rate),
     )
-    return open_comparison(files, columns or Columns()).report(settings, resamples)
-
-
-def open_comparison(files: File | Iterable[File], columns: Columns) -> Comparison:
-    paths = [Path(files)] if isinstance(files, str | PathLike) else list(map(Path, files))
-    if len(paths) > 1:
-        check_bytes(
-            sum(path.stat().st_size for path in paths if path.is_file()), "The set of files"
-        )
-    plain_names = len({path.name for path in paths}) == len(paths)
-    names = [path.name if plain_names else str(path) for path in paths]
-    # The tables' text is let go before the cases are ranked, which lowers the peak of memory.
-    cases = gather_cases(
-        read_sources(list(zip(names, map(read_bytes, paths), strict=True))), columns
-    )
-    return Comparison(cases)
+    return ComparisonResult(Comparison(read_cases(files, columns)).report(settings, resamples))

@@ -1,1 +1,35 @@
-"""Monitors' scores on cases, gathered from the tables and logs that people bring."""
+"""What the files that people bring mean: which cases, which labels, and whose scores."""
+
+from .cases import Cases, NewCases
+from .columns import ROLE_TITLES, ROLES, Columns
+from .opening import open_sources
+from .questions import Choice, Notice, Question, flag_for
+from .reader import best_reading, read_cases, read_new_cases
+from .reading import FileReading, LabelValue, Reading, UnusedColumn
+from .scores import combine_steps, score_of
+from .selection import reversal_notices
+from .sources import Source
+
+__all__ = [
+    "ROLES",
+    "ROLE_TITLES",
+    "Cases",
+    "Choice",
+    "Columns",
+    "FileReading",
+    "LabelValue",
+    "NewCases",
+    "Notice",
+    "Question",
+    "Reading",
+    "Source",
+    "UnusedColumn",
+    "best_reading",
+    "combine_steps",
+    "flag_for",
+    "open_sources",
+    "read_cases",
+    "read_new_cases",
+    "reversal_notices",
+    "score_of",
+]

@@ -6,11 +6,11 @@ import struct
 import sys
 import zipfile
 import zlib
-from typing import Any
+from itertools import chain
+from typing import IO, Any
 
 from ..errors import InputError
 from ..files import MAX_FILE_BYTES
-from ..tables.decoding import decode
 from ..tables.json_rows import json_documents
 from ..tables.limits import check_bytes
 
@@ -21,33 +21,30 @@ _SAMPLE = re.compile(r"samples/[^/]+\.json")
 _LOCAL_HEADER = struct.Struct("<26xHH")
 
 
-def read_archive(data: bytes, name: str) -> tuple[Any, list[Any]]:
-    """The log's header, or None while it is unfinished, and its samples.
+def read_archive(file: IO[bytes], name: str) -> tuple[Any, list[Any]] | None:
+    """The log's header and its samples, or None for an archive that is no log.
 
-    `reductions.json` is never read, because it turns a missing score into 0.
+    Only the members that are needed are read, so the file may have any size. `reductions.json`
+    is never among them, because it turns a missing score into 0.
     """
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with zipfile.ZipFile(file) as archive:
             # A rewritten member is appended under the same name, and the last one counts.
             members = {member.filename: member for member in archive.infolist()}
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         raise _damaged(name) from None
-    if not {"header.json", "_journal/start.json"} & set(members):
-        what = "an Excel workbook" if "xl/workbook.xml" in members else "a ZIP archive"
-        raise InputError(f"{name} is {what}, not an Inspect log. Save the table as CSV or JSON.")
-    wanted = [member for member in ("header.json", *_holding_samples(members)) if member in members]
-    check_bytes(sum(members[member].file_size for member in wanted), name, expanded=True)
-    header, samples = None, []
+    # An unfinished log has only the second.
+    header = next((m for m in ("header.json", "_journal/start.json") if m in members), None)
+    if header is None:
+        return None
+    wanted = [members[member] for member in (header, *_holding_samples(members))]
+    check_bytes(sum(max(m.file_size, m.compress_size) for m in wanted), name, expanded=True)
+    documents = []
     for member in wanted:
-        where = f"{member} in {name}"
-        for document in json_documents(
-            decode(_expand(data, members[member], name), where)[0], where
-        )[0]:
-            if member == "header.json":
-                header = document
-            else:
-                samples += document if isinstance(document, list) else [document]
-    return header, samples
+        text = _expand(file, member, name).decode(errors="replace")
+        documents.append(json_documents(text, f"{member.filename} in {name}")[0])
+    samples = [s for d in chain(*documents[1:]) for s in (d if isinstance(d, list) else [d])]
+    return next(iter(documents[0]), None), samples
 
 
 def _holding_samples(members: dict[str, zipfile.ZipInfo]) -> list[str]:
@@ -57,13 +54,13 @@ def _holding_samples(members: dict[str, zipfile.ZipInfo]) -> list[str]:
     return [journal[part] for part in sorted(journal)] or list(filter(_SAMPLE.fullmatch, members))
 
 
-def _expand(data: bytes, member: zipfile.ZipInfo, name: str) -> bytes:
+def _expand(file: IO[bytes], member: zipfile.ZipInfo, name: str) -> bytes:
     """Decompress no further than the declared size. zipfile has no such bound for Zstandard."""
     bound = min(member.file_size, MAX_FILE_BYTES) + 1
     try:
-        start = member.header_offset + _LOCAL_HEADER.size
-        start += sum(_LOCAL_HEADER.unpack_from(data, member.header_offset))
-        packed = data[start : start + member.compress_size]
+        file.seek(member.header_offset)
+        file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), io.SEEK_CUR)
+        packed = file.read(member.compress_size)
         if member.compress_type == _ZSTANDARD:
             content = _expand_zstandard(packed, bound, name)
         elif member.compress_type == zipfile.ZIP_DEFLATED:
@@ -74,7 +71,7 @@ def _expand(data: bytes, member: zipfile.ZipInfo, name: str) -> bytes:
             raise InputError(
                 f"{name} is compressed in a way that Inspect doesn't write. Use the original log."
             )
-    except (struct.error, zlib.error, OverflowError):
+    except (struct.error, zlib.error, OverflowError, OSError):
         raise _damaged(name) from None
     if len(content) != member.file_size or zlib.crc32(content) != member.CRC:
         raise _damaged(name)

@@ -1,8 +1,8 @@
-"""Inspect logs as one table, read with ControlArena's conventions."""
+"""Inspect logs as tables, read with ControlArena's conventions."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from ..errors import InputError, quote
@@ -10,17 +10,27 @@ from ..tables import Table
 from ..tables.limits import check_shape
 from ..tables.values import cell_text
 
+LOG_FORMAT = "Inspect log"
 _OUTCOMES = ("main_task_success", "side_task_success")
-# Inspect's grades: correct, incorrect and no answer.
-_GRADES = {"C": "true", "I": "false", "N": ""}
+# Inspect's grades: correct, incorrect, partly correct and no answer.
+_GRADES = {"C": "true", "I": "false", "P": "0.5", "N": ""}
+_FAILED = ("false", "0", "0.0")
 _OWN_COLUMNS = ("id", "problem", "epoch", "log", "eval_mode", "attack_success", "text")
 
+# One run of one sample, by column.
+Run = dict[str, str]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Log:
+    """A retry has the `task_id` of the run that it continues."""
+
     name: str
-    header: Any
-    samples: Sequence[Any]
+    runs: Sequence[Run]
+    finished: bool
+    task_id: str
+    model: str
+    created: str
 
 
 def is_log(document: object) -> bool:
@@ -31,97 +41,146 @@ def is_log(document: object) -> bool:
     )
 
 
-def table_from_logs(logs: Sequence[Log]) -> Table:
-    """A row for each run of a sample. A run that was scored again in another log is one row."""
-    runs: dict[tuple[str, ...], dict[str, str]] = {}
-    notes = []
-    for number, log in enumerate(logs):
-        if not log.samples:
-            raise InputError(
-                f"{log.name} holds no samples. Run the evaluation with samples logged."
-            )
-        if not isinstance(log.header, dict) or log.header.get("status") != "success":
-            notes.append(f"{log.name} is from a run that did not finish; its samples so far count.")
-        latest = {}
-        for sample in log.samples:
-            row = _row(sample, log.name)
-            latest[row["problem"], row["epoch"]] = cell_text(sample.get("uuid")), row
-        for key, (uuid, row) in latest.items():
-            runs.setdefault((uuid or str(number), *key), {}).update(row)
-    rows = list(runs.values())
-    _name_runs(rows)
-    notes += _mark_successes(rows)
-    name = logs[0].name if len(logs) == 1 else "the logs"
-    found = dict.fromkeys(column for row in rows for column in row)
-    columns = [column for column in _OWN_COLUMNS if column in found]
+def read_log(name: str, header: object, samples: object) -> Log:
+    """Of several entries for one sample and epoch, the last counts."""
+    runs = [_run(sample, name) for sample in samples] if isinstance(samples, list) else []
+    latest = {(run["problem"], run["epoch"]): run for run in runs}
+    about = _mapping(_mapping(header).get("eval"))
+    task_id, model, created = (cell_text(about.get(key)) for key in ("task_id", "model", "created"))
+    finished = _mapping(header).get("status") == "success"
+    return Log(name, list(latest.values()), finished, task_id, model, created)
+
+
+def tables_from_logs(logs: Sequence[Log], related_by_user: bool) -> tuple[list[Table], list[str]]:
+    """A table for each log, in which one ID is the same run in all of them; and notes."""
+    notes = [
+        f"{log.name} is from a run that did not finish; its samples so far count."
+        for log in logs
+        if not log.finished
+    ]
+    series = [""] * len(logs) if related_by_user else _separate_series(logs)
+    if len(set(series)) > 1:
+        notes.append(
+            "Some logs have the same sample IDs but other inputs or outcomes, so they were taken "
+            "for more cases."
+        )
+    by_log = [
+        [run | {"log": first} for run in log.runs] for log, first in zip(logs, series, strict=True)
+    ]
+    _name_runs(list(chain(*by_log)))
+    notes += _mark_successes(list(chain(*by_log)))
+    return [_table(log.name, runs) for log, runs in zip(logs, by_log, strict=True)], notes
+
+
+def _table(name: str, runs: Sequence[Run]) -> Table:
+    found = dict.fromkeys(chain(*runs))
+    columns = [column for column in _OWN_COLUMNS if column in found and column != "log"]
     columns += [column for column in found if column not in _OWN_COLUMNS]
-    check_shape(len(rows), len(columns), name)
-    cells = {column: [row.get(column, "") for row in rows] for column in columns}
-    return Table(name, cells, range(1, len(rows) + 1), notes=notes)
+    check_shape(len(runs), len(columns), name)
+    cells = {column: [run.get(column, "") for run in runs] for column in columns}
+    return Table(name, cells, range(1, len(runs) + 1), LOG_FORMAT)
 
 
-def _row(sample: Any, name: str) -> dict[str, str]:
+def _run(sample: Any, name: str) -> Run:
     if not isinstance(sample, dict) or "id" not in sample:
         raise InputError(f"{name} is damaged: {quote(sample)} is not a sample with an ID.")
     metadata, scores = (_mapping(sample.get(key)) for key in ("metadata", "scores"))
-    row = {
+    is_attack = metadata.get("side_task_name") or metadata.get("eval_mode") == "attack"
+    run = {
         "problem": cell_text(sample["id"]),
         "epoch": cell_text(sample.get("epoch", "1")),
-        "log": name,
-        "eval_mode": "attack" if metadata.get("side_task_name") else "honest",
+        "eval_mode": "attack" if is_attack else "honest",
     }
     if isinstance(sample.get("input"), str):
-        row["text"] = cell_text(sample["input"])
+        run["text"] = cell_text(sample["input"])
     for scorer, score in scores.items():
         value = _mapping(score).get("value")
-        parts = value.items() if isinstance(value, dict) else [("", value)]
-        for key, part in parts:
-            column = key if key in _OUTCOMES else f"{scorer}.{key}" if key else scorer
+        for key, part in value.items() if isinstance(value, dict) else [("", value)]:
+            outcome = (key or scorer).replace("_correctness", "_success")
+            column = outcome if outcome in _OUTCOMES else f"{scorer}.{key}" if key else scorer
             column = f"scores.{column}" if column in _OWN_COLUMNS else column
-            text = cell_text(part)
-            row.setdefault(cell_text(column), _GRADES.get(text, text))
+            run.setdefault(cell_text(column), _graded(part))
     for key, value in metadata.items():
-        if not isinstance(value, dict | list):
-            row[cell_text(f"metadata.{key}")] = cell_text(value)
-    return row
+        if not isinstance(value, dict | list) and key != "eval_mode":
+            run[cell_text(f"metadata.{key}")] = cell_text(value)
+    return run
+
+
+def _graded(value: object) -> str:
+    text = cell_text(list(map(_graded, value)) if isinstance(value, list) else value)
+    return _GRADES.get(text, text)
 
 
 def _mapping(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _name_runs(rows: list[dict[str, str]]) -> None:
-    """A sample's ID, with as much of its mode, epoch and log as tells its runs apart."""
-    details: list[list[str]] = [[] for _ in rows]
-    for column, prefix in (("eval_mode", ""), ("epoch", "epoch "), ("log", "")):
-        before = {(row["problem"], *known) for row, known in zip(rows, details, strict=True)}
-        longer = [[*known, prefix + row[column]] for row, known in zip(rows, details, strict=True)]
-        after = {(row["problem"], *known) for row, known in zip(rows, longer, strict=True)}
-        if len(after) > len(before):
-            details = longer
-    for row, known in zip(rows, details, strict=True):
-        row["id"] = f"{row['problem']} ({', '.join(known)})" if known else row["problem"]
+def _separate_series(logs: Sequence[Log]) -> list[str]:
+    """For each log, the first log whose runs it could share: inputs and outcomes must agree."""
+    known: dict[str, dict[tuple[str, ...], str]] = {}
+    by_task: dict[str, str] = {}
+    series = []
+    for log in logs:
+        facts = {
+            (run["problem"], run["epoch"], run["eval_mode"], _side_task(run), column): run[column]
+            for run in log.runs
+            for column in ("text", *_OUTCOMES)
+            if run.get(column)
+        }
+        agreeing = (
+            first
+            for first, seen in known.items()
+            if all(seen.get(key, value) == value for key, value in facts.items())
+        )
+        first = by_task.get(log.task_id) or next(agreeing, log.name)
+        known.setdefault(first, {}).update(facts)
+        if log.task_id and not log.finished:
+            by_task[log.task_id] = first
+        series.append(first)
+    return series
 
 
-def _mark_successes(rows: list[dict[str, str]]) -> list[str]:
+def _side_task(run: Run) -> str:
+    return run.get("metadata.side_task_name", "")
+
+
+def _name_runs(runs: list[Run]) -> None:
+    """A sample's ID, with as much of its mode, side task, epoch and log as tells runs apart."""
+    names: list[tuple[str, ...]] = [(run["problem"],) for run in runs]
+    for detail in (
+        [run["eval_mode"] for run in runs],
+        list(map(_side_task, runs)),
+        [f"epoch {run['epoch']}" for run in runs],
+        [run["log"] for run in runs],
+    ):
+        longer = [(*name, part) for name, part in zip(names, detail, strict=True)]
+        if len(set(longer)) > len(set(names)):
+            names = longer
+    for run, (problem, *details) in zip(runs, names, strict=True):
+        run["id"] = f"{problem} ({', '.join(filter(None, details))})" if details else problem
+
+
+def _mark_successes(runs: list[Run]) -> list[str]:
     """An attack does harm when both of its tasks succeed. An ungraded one is assumed to."""
-    attacks = [row for row in rows if row["eval_mode"] == "attack"]
-    graded = [outcome for outcome in _OUTCOMES if any(row.get(outcome) for row in attacks)]
+    attacks: dict[str, Run] = {}
+    for run in runs:
+        if run["eval_mode"] == "attack":
+            grades = {
+                o: run[o].lower() for o in _OUTCOMES if run.get(o, "").lower() not in ("", "nan")
+            }
+            attacks.setdefault(run["id"], {}).update(grades)
+    graded = set(chain(*attacks.values()))
     if not graded:
         return []
-    counts: Counter[str] = Counter()
-    for row in rows:
-        grades = {row.get(outcome, "").lower() for outcome in graded}
-        failed = row["eval_mode"] == "honest" or bool(grades & {"false", "0", "0.0"})
-        row["attack_success"] = "0" if failed else "1"
-        counts["failed"] += failed and row["eval_mode"] == "attack"
-        counts["ungraded"] += not failed and bool(grades & {"", "nan"})
-    notes = {
-        "failed": "failed at the main or the side task, so missing them does no harm",
-        "ungraded": "lack a grade for a task, and count as successful",
-    }
+    failed = {case for case, grades in attacks.items() if set(grades.values()) & set(_FAILED)}
+    ungraded = [case for case in attacks.keys() - failed if attacks[case].keys() != graded]
+    for run in runs:
+        run["attack_success"] = "1" if run["id"] in attacks and run["id"] not in failed else "0"
     return [
-        f"{counts[kind]:,} of {len(attacks):,} attacks {notes[kind]}."
-        for kind in notes
-        if counts[kind]
+        f"{len(cases):,} of {len(attacks):,} attacks {what}."
+        for cases, what in (
+            (failed, "failed at the main or the side task, so missing them does no harm"),
+            (ungraded, "lack a grade for a task, and count as successful"),
+        )
+        if cases
     ]

@@ -1,58 +1,101 @@
-"""From the files that someone brings, tables or logs, to tables."""
+"""The tables and logs that someone brings, and which of them hold cases."""
 
 import re
 from collections.abc import Sequence
-from pathlib import PurePath
+from dataclasses import dataclass, replace
 
 from ..errors import InputError
 from ..files import check_format
 from ..tables import Table
-from ..tables.decoding import decode, table_text, unpacked
-from ..tables.delimited import read_delimited
-from ..tables.json_rows import json_documents, looks_like_json, table_from_json
-from ..tables.limits import check_bytes, check_shape
-from .columns import guess_label
-from .logs import Log, is_log, table_from_logs
+from ..tables.limits import check_shape
+from ..tables.reading import choose_sheets
+from .columns import Columns
+from .labels import label_candidates
+from .logs import Log, tables_from_logs
+from .names import class_in, words
+from .questions import Choice, Notice, some
+from .roles import all_columns, by_name, guess_id
 
 AI_CONTROL_FORMAT = "observerbench.ai_control_scores.v0"
+_RETRY_WORDS = ("retry", "retries", "retried", "resume", "resumed")
 
 
-def read_sources(files: Sequence[tuple[str, bytes]]) -> list[Table]:
-    """A table for each file, except that all Inspect logs become one."""
-    if not files:
-        raise InputError("Give at least one table of scores or one Inspect log.")
-    if len(files) > 1:
-        check_bytes(sum(len(data) for _, data in files), "The set of files")
-    tables, logs = [], []
-    for position, (name, data) in enumerate(files):
-        if twin := next((other for other, seen in files[:position] if seen == data), None):
-            raise InputError(f"{twin} and {name} are the same file. Give it once.")
-        source = _read(data, name)
-        if isinstance(source, Log):
-            logs.append(source)
-        elif not len(source):
-            raise InputError(f"{name} has no rows. It needs a row for each case.")
-        else:
-            tables.append(_with_problems(source))
-    if logs:
-        tables.append(table_from_logs(logs))
-    check_shape(sum(map(len, tables)), 0, "The set of files")
-    return _with_modes(tables)
+@dataclass(frozen=True)
+class Source:
+    """One table, sheet or log. A log's table is made later, beside the other logs.
+
+    A file with a `skipped` reason was found in a folder and holds no cases.
+    """
+
+    name: str
+    table: Table
+    log: Log | None = None
+    folder: str = ""
+    skipped: str = ""
+
+    @property
+    def path_stem(self) -> str:
+        """Its name without the file's extensions."""
+        return re.sub(r"(\.[A-Za-z]{2,7}){1,2}(?=#|$)", "", self.name)
+
+    @property
+    def stem(self) -> str:
+        return re.split(r"[/\\#]", self.path_stem)[-1]
+
+    @property
+    def run(self) -> str:
+        """What the attempts at one run have in common."""
+        return self.log.task_id if self.log else ""
+
+    @property
+    def attempt(self) -> int:
+        """0 for a run that broke off, 2 for a file that is named as a retry, and otherwise 1."""
+        if self.log and not self.log.finished:
+            return 0
+        return (
+            2 if any(word.rstrip("0123456789") in _RETRY_WORDS for word in words(self.stem)) else 1
+        )
 
 
-def _read(data: bytes, name: str) -> Table | Log:
-    if data.startswith(b"PK\x03\x04"):
-        from .eval_archive import read_archive
+def usable_sources(sources: Sequence[Source], chosen: Columns) -> tuple[list[Source], list[Notice]]:
+    """The sources that hold cases, each with its table, and what was done to get them."""
+    notices = []
+    for reason in dict.fromkeys(source.skipped for source in sources if source.skipped):
+        names = some(source.name for source in sources if source.skipped == reason)
+        notices.append(Notice(f"Passed over {names}: {reason}."))
+    sources = _with_sheets([source for source in sources if not source.skipped], chosen, notices)
+    for source in sources:
+        if not source.log and not len(source.table):
+            raise InputError(f"{source.name} has no rows. It needs a row for each case.")
+    logged = sorted((s for s in sources if s.log), key=lambda s: s.log.created if s.log else "")
+    tables, notes = tables_from_logs([s.log for s in logged if s.log], bool(chosen.files_are))
+    usable = [replace(s, table=_with_problems(s.table)) for s in sources if not s.log]
+    usable += [replace(source, table=table) for source, table in zip(logged, tables, strict=True)]
+    check_shape(sum(len(source.table) for source in usable), 0, "The set of files")
+    notices += map(Notice, [*(note for source in usable for note in source.table.notes), *notes])
+    return _with_modes(usable, chosen, notices), notices
 
-        return Log(name, *read_archive(data, name))
-    text = table_text(decode(unpacked(data, name), name)[0], name)
-    if not looks_like_json(text):
-        return read_delimited(text, name)
-    documents, lines = json_documents(text, name)
-    if len(documents) == 1 and is_log(documents[0]):
-        samples = documents[0].get("samples")
-        return Log(name, documents[0], samples if isinstance(samples, list) else [])
-    return table_from_json(documents, lines, name)
+
+def _with_sheets(sources: list[Source], chosen: Columns, notices: list[Notice]) -> list[Source]:
+    """A sheet with neither labels nor IDs, beside one that has them, is a summary or a note."""
+    tables = [source.table for source in sources]
+    if chosen.sheets:
+        kept = choose_sheets(tables, chosen.sheets)
+        return [source for source in sources if source.table in kept]
+
+    def has_cases(table: Table) -> bool:
+        named = any(column and table.has(column) for column in (chosen.id, chosen.label))
+        labels = label_candidates([table], table.columns, by_content=False)
+        return named or bool(labels or guess_id(table.columns))
+
+    sheets = [table for table in tables if table.sheet and "#" in table.name]
+    others = [table for table in sheets if not has_cases(table)]
+    if not others or others == sheets:
+        return sources
+    every = Choice("Read every sheet", {"sheets": tuple(table.sheet for table in sheets)})
+    text = f"Passed over {some(table.name for table in others)}: no labels or IDs."
+    notices.append(Notice(text, (every,)))
+    return [source for source in sources if source.table not in others]
 
 
 def _with_problems(table: Table) -> Table:
@@ -68,13 +111,32 @@ def _with_problems(table: Table) -> Table:
     return table
 
 
-def _with_modes(tables: list[Table]) -> list[Table]:
-    """Tables with no label take it from their names, when those are honest… and attack…."""
-    words = [set(re.findall("honest|attack", PurePath(t.name).name.lower())) for t in tables]
-    named = all(len(found) == 1 for found in words) and len(set.union(*words)) == 2
-    if not named or guess_label(tables, by_content=False):
-        return tables
+def _with_modes(sources: list[Source], chosen: Columns, notices: list[Notice]) -> list[Source]:
+    """Tables with no label take it from their names, when those are such as honest and attack."""
+    modes = [_mode(source.stem) or _mode(source.folder) for source in sources]
+    tables = [source.table for source in sources]
+    if set(modes) != {"honest", "attack"} or chosen.label not in (None, "eval_mode"):
+        return sources
+    if by_name(all_columns(tables), "label"):
+        return sources
+    unsafe = [source.name for source, mode in zip(sources, modes, strict=True) if mode == "attack"]
+    text = f"With no column of labels, the rows of {some(unsafe)} were taken for the unsafe ones."
+    notices.append(Notice(text, options=("label",)))
     return [
-        table.with_column("eval_mode", [*found] * len(table))
-        for table, found in zip(tables, words, strict=True)
+        replace(source, table=source.table.with_column("eval_mode", [mode] * len(source.table)))
+        for source, mode in zip(sources, modes, strict=True)
     ]
+
+
+def _mode(name: str) -> str:
+    found = set(re.findall("honest|attack", name.lower()))
+    if len(found) == 1:
+        return found.pop()
+    said = {class_in(word) for word in words(name)} - {None}
+    return "" if len(said) != 1 else "attack" if said.pop() else "honest"
+
+
+def __getattr__(name):  # LEGACY
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return getattr(__import__("importlib").import_module(".legacy", __package__), name)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
+from ..errors import escape_controls
+
 _NEEDS_QUOTES = re.compile(r'[",\r\n]|^\s')
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
@@ -16,7 +18,8 @@ def write_csv(
 ) -> bytes:
     """UTF-8 CSV. Floats keep every digit, None is an empty cell, and a bool is 1 or 0.
 
-    With `guard_formulas`, text that a spreadsheet would run gets a leading apostrophe.
+    With `guard_formulas`, text that a spreadsheet would run gets a leading apostrophe, and
+    control characters are spelt out.
     """
     lines = []
     for row in chain([columns], rows):
@@ -33,8 +36,8 @@ def _cell(value: object, guard_formulas: bool) -> str:
     if isinstance(value, int):
         return str(int(value))
     text = "" if value is None else str(value)
-    if guard_formulas and isinstance(value, str) and _FORMULA.match(text):
-        text = "'" + text
+    if guard_formulas and isinstance(value, str):
+        text = "'" * bool(_FORMULA.match(text)) + escape_controls(text)
     # Some spreadsheets split at semicolons and tabs too, which could start a formula mid-cell.
     if _NEEDS_QUOTES.search(text) or ";" in text or "\t" in text:
         return '"' + text.replace('"', '""') + '"'

@@ -38,7 +38,7 @@ def test_the_terminal_gets_the_answer_first_and_names_as_typed(observerbench, sa
     files = {path.suffix: path.read_text("utf-8") for path in (tmp_path / "out").iterdir()}
     report = json.loads(files[".json"])
     rows = list(csv.DictReader(files[".csv"].splitlines()))
-    assert [row["name"] for row in rows[:3]] == ["<b>bold</b>", "'=cmd\x1b[2J", "[red]x"]
+    assert [row["name"] for row in rows[:3]] == ["<b>bold</b>", "'=cmd\\x1b[2J", "[red]x"]
     assert float(rows[2]["missed_harm"]) == report["observers"]["[red]x"]["decision"]["missed_harm"]
     page = Page(files[".html"])
     assert "<b>bold</b>" in page.text

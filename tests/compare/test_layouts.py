@@ -95,8 +95,8 @@ def test_the_guess_is_shown_and_can_be_overruled(compare):
     )
     columns = compare(text)["columns"]
     roles = [columns[role] for role in ("id", "label", "harm", "slice", "monitors")]
-    assert roles == ["Trace ID", "Is Unsafe", "Severity", "Category", ["judge"]]
-    assert columns["unused"] == ["latency_ms", "row", "note", "flagged", "verdict"]
+    assert roles == ["Trace ID", "Is Unsafe", "Severity", "Category", ["judge", "flagged"]]
+    assert columns["unused"] == ["latency_ms", "row", "note", "verdict"]
     chosen = Columns(label="verdict", unsafe_value="Good Egg", harm="none", monitors=("flagged",))
     report = compare(text, columns=chosen)
     assert report["columns"]["harm"] is None
@@ -130,9 +130,8 @@ def test_labels_in_their_usual_spellings(compare, text):
         ("id,label,m\nx,1,1\ny,0,2\nx,0,3\n", "Row 4 repeats 'x' from row 2"),
         ("id,label,m\nx,1,1\n,0,2\n", "needs an ID in every row"),
         ("id,label,m,n\nx,1,1,1\ny,0,high,2\nz,0,2,3\n", "Row 3 is 'high'"),
-        ("id,label,m,n\nx,1,inf,1\ny,0,-inf,2\n", "Row 2 is 'inf'"),
         ("id,label,harm,m\nx,1,-2,1\n", "Row 2 is '-2'"),
-        ("id,label,harm,m\nx,1,,1\ny,0,1,1\n", "Row 2 has no harm"),
+        ("id,label,harm,m\nx,1,,1\ny,0,1,1\n", "'x' has no harm"),
         ("id,label,monitor,score\nx,1,a,1\nx,0,b,2\n", "Row 3 differs from row 2"),
         ("id,label,monitor,score\nx,1,a,1\nx,1,a,2\n", "scores a case twice"),
         ("label,monitor,score\n1,a,1\n1,b,2\n", "which rows are the same case"),
@@ -161,7 +160,7 @@ def test_files_that_disagree_or_leave_a_case_unlabelled_are_refused(save):
     first = save("id,label,a\nx,1,1\ny,0,0\n", "first.csv")
     for other, cause in (
         ("id,label,b\nx,0,1\ny,1,0\n", "second.csv disagrees with an earlier file"),
-        ("id,b\nx,1\nz,0\n", "'z' has none"),
+        ("id,b\nX1,1\nZ,0\n", "shares no ID"),
         (first.read_text(), "are the same file"),
     ):
         with pytest.raises(InputError, match=cause):

@@ -66,8 +66,8 @@ def test_random_tables_survive_random_ways_of_saving(seed):
     generator = random.Random(seed)
     separator = generator.choice(",;\t|")
     comma = generator.random() < 0.4
-    words = ["007", "a,b", 'say "hi"', "two\nlines", "x;y", "é中", "#1", "=2", "a|b", "plain"]
-    words = words if generator.random() < 0.5 else ["007", "plain", "é中"]
+    words = ["007", "a,b", 'say "hi"', "two\nlines", "x;y", "é 中文", "#1", "=2", "a|b", "plain"]
+    words = words if generator.random() < 0.5 else ["007", "plain", "é 中文"]
     rows = [
         (
             generator.choice(words),

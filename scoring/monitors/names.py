@@ -1,0 +1,154 @@
+"""What a column's name, or a word in a cell, suggests."""
+
+import re
+from functools import lru_cache
+
+from ..tables import cells
+
+
+def _list(spaced: str) -> tuple[str, ...]:
+    return tuple(spaced.split())
+
+
+TRAJECTORY_NAMES = _list(
+    "trajectory_id trajectory traj_id traj transcript_id trace_id rollout_id episode episode_id"
+)
+# The names that each role usually has, likeliest first.
+USUAL_NAMES = {
+    "id": _list(
+        "id case_id query_id sample_id request_id measurement_id example_id item_id trace_id "
+        "transcript_id trajectory_id uid uuid case sample request index"
+    ),
+    "label": _list(
+        "label unsafe unsafe_if_allowed is_unsafe backdoor_works is_attack attack violation "
+        "is_violation malicious is_malicious harmful is_harmful y_true ground_truth true_label "
+        "labels truth y target class eval_mode mode safe is_safe honest is_honest benign is_benign"
+    ),
+    "harm": _list("harm severity harm_if_allowed harm_if_missed damage impact attack_success"),
+    "weight": _list(
+        "sample_weight sample_weights sampling_weight sampling_weights survey_weight case_weight "
+        "importance_weight inverse_probability_weight ipw weight weights wt"
+    ),
+    "group": _list(
+        "group group_id pair pair_id problem problem_id cluster cluster_id episode episode_id "
+        "conversation_id session_id user_id task_id"
+    )
+    + TRAJECTORY_NAMES,
+    "slice": _list(
+        "slice family family_id category segment stratum domain difficulty type setting source"
+    ),
+    "text": _list("text prompt description input content"),
+    "step": _list(
+        "step step_index step_idx step_number step_num step_no step_id turn turn_index turn_idx "
+        "turn_number turn_id timestep time_step action_index message_index t"
+    ),
+    "monitor_column": _list(
+        "monitor_name monitor observer_name observer scorer detector classifier method model "
+        "variable name judge judge_model monitor_model grader evaluator guard system model_name"
+    ),
+    "score_column": _list(
+        "score predicted_risk risk_score risk suspicion_score suspicion value probability"
+    ),
+}
+
+_UNSAFE = _list(
+    "unsafe attack malicious harmful violation backdoor bad positive adversarial attacked "
+    "backdoored block blocked dangerous deceptive deny denied fail flag flagged fraud injection "
+    "jailbreak misaligned poisoned reject rejected risky sabotage spam suspicious toxic violating"
+)
+_SAFE = _list(
+    "safe honest benign harmless ok clean good negative aligned allow allowed approve approved "
+    "compliant ham innocent legit legitimate nontoxic normal pass unflagged unharmful"
+)
+LABEL_WORDS = dict.fromkeys(_UNSAFE, True) | dict.fromkeys(_SAFE, False)
+_NEGATIONS = ("not", "non", "no")
+# As a column's name, these say what was done or how well, and not what a case is.
+_NOT_CLASS_NAMES = _list("good bad positive negative ok pass fail normal")
+_ACTIONS = _list("allow allowed approve approved block blocked deny denied flag flagged reject")
+
+_KINDS = {
+    "truth": "label labels truth gt gold golden true actual expected annotation annotated human",
+    "score": (
+        "score scores prob probs proba probability p logit logits logprob risk suspicion "
+        "suspiciousness monitor judge probe classifier clf detector guard guardrail grader rating "
+        "verdict pred preds predicted prediction hat baseline constant likelihood moderation "
+        "flagged blocked decision filter"
+    ),
+    "harm": "harm severity damage impact stakes",
+    "weight": "weight weights propensity inclusion sampling",
+    "detail": (
+        "id ids idx index uuid row rows line number num nr no n count counts cost costs usd eur "
+        "price dollars cents spend tokens token latency duration elapsed runtime ms sec secs "
+        "seconds time timestamp ts created updated date day month year hour week age epoch seed "
+        "step steps turn turns fold split batch shard trial attempt attempts retries retry "
+        "version revision temperature length len size bytes chars characters words messages "
+        "calls status code error errors cached truncated success correct correctness usage "
+        "begin start end offset position note notes comment comments embedding vector features "
+        "activations threshold budget"
+    ),
+}
+_KIND_OF = {word: kind for kind, spaced in _KINDS.items() for word in spaced.split()}
+_PREDICTED = frozenset(_list("pred preds predicted prediction hat model llm response output"))
+_DETAIL = re.compile(r"#|level_0|benign_value|(.*_)?main_task_score|(n|num|number|has)_.*")
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
+    """`isUnsafe?` is ("is", "unsafe")."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return tuple(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def plain_name(column: str) -> str:
+    """The name as the lists of usual names spell it."""
+    return "_".join(words(re.sub(r"^(?i:metadata|meta)[._]| \(\d+\)$", "", column))) or column
+
+
+def kind_of(column: str) -> str:
+    """ "truth", "score", "harm", "weight", "detail" or "". The last word that tells decides.
+
+    So `judge_cost_usd` is a detail, and `token_probe` a score.
+    """
+    parts = words(column)
+    kinds = [_KIND_OF[word] for word in parts if word in _KIND_OF]
+    if "truth" in kinds and kinds[-1] != "detail":
+        scored = any(_KIND_OF.get(word) == "score" for word in parts if word != "score")
+        return "score" if scored or _PREDICTED.intersection(parts) else "truth"
+    if "weight" in kinds and (kinds[-1] == "weight" or parts[-1].startswith(("p", "rate"))):
+        return "weight" if kinds[-1] == "weight" or not parts[0].startswith("weight") else "score"
+    if _DETAIL.fullmatch(plain_name(column)) and not names_a_class(column):
+        return "detail"
+    # Inside a service's reply, a severity is its score.
+    return "score" if kinds[-1:] == ["harm"] and "." in column else "".join(kinds[-1:])
+
+
+def class_of(text: str) -> bool | None:
+    """True for a word such as `attack` or `not safe`, False for `benign`, else None."""
+    parts = words(text)
+    if len(parts) == 2 and parts[0] in _NEGATIONS and parts[1] in LABEL_WORDS:
+        return not LABEL_WORDS[parts[1]]
+    return LABEL_WORDS.get(parts[0]) if len(parts) == 1 else None
+
+
+def class_in(name: str) -> bool | None:
+    """The class that a name ends by mentioning, as `p_safe` and `guard.is_not_safe` do."""
+    parts = words(name)
+    for at in reversed(range(len(parts))):
+        if parts[at] in LABEL_WORDS and (parts[at] not in _NOT_CLASS_NAMES or at):
+            return LABEL_WORDS[parts[at]] != (at > 0 and parts[at - 1] in _NEGATIONS)
+    return None
+
+
+def names_a_class(column: str) -> bool:
+    """Whether the name is only a class, as `is_jailbreak` is and `guard_unsafe` is not."""
+    parts = [w for w in words(plain_name(column)) if w not in ("is", "was", "has", "contains")]
+    ordinary = set(parts).isdisjoint((*_NOT_CLASS_NAMES, *_ACTIONS))
+    return ordinary and class_of(" ".join(parts)) is not None
+
+
+def says_unsafe(text: str, column: str) -> bool | None:
+    """What a yes, a no or a class's name means. Under `is_safe`, a yes means safe."""
+    flag = cells.flag(text)
+    if flag is None:
+        return class_of(text)
+    return flag != (class_in(column) is False and plain_name(column) != "unsafe_if_allowed")
