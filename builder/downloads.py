@@ -126,7 +126,7 @@ def _download(pin: Pin, suffix: str, command: Callable[[Path], Sequence[str | Pa
             )
         return data
 
-    name = f"{pin.name}-{pin.version}{suffix}"
+    name = f"{pin.name.replace('/', '-')}-{pin.version}{suffix}"
     return cached(name, download, lambda data: sha256(data) == pin.sha256)
 
 

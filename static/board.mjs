@@ -1,6 +1,7 @@
 // A board: its live settings, and the button that rescores it.
 
 import "./live.mjs";
+import { page } from "./page-state.mjs";
 import { region, show, showMessage } from "./regions.mjs";
 import { Scorer, Stopped } from "./scorer.mjs";
 
@@ -17,8 +18,7 @@ async function rescore() {
   showMessage(region("rescored"), "Checking hashes and repeating every bootstrap draw…", "note");
   try {
     const published = new Uint8Array(await (await fetch(box.dataset.results)).arrayBuffer());
-    const confirmed = await checker.call("board.rescore", { task: box.dataset.task, published });
-    show({ rescored: `<div class="notice">${confirmed}</div>` });
+    show(await checker.call("board.rescore", { task: box.dataset.task, published }));
   } catch (error) {
     showMessage(region("rescored"), error.message, error instanceof Stopped ? "note" : "error");
   } finally {
@@ -28,4 +28,14 @@ async function rescore() {
   }
 }
 
-button?.addEventListener("click", rescore);
+// results.json holds no figures for these settings, so a check of it says nothing of them.
+function warnOfUnchecked() {
+  const unchecked = ["budget", "rate", "cost", "condition"].some((name) => name in page.given && document.getElementById(name));
+  box.querySelector("[data-unchecked]").hidden = !unchecked;
+}
+
+if (box) {
+  button.addEventListener("click", rescore);
+  page.onChange(warnOfUnchecked);
+  warnOfUnchecked();
+}

@@ -37,15 +37,17 @@ export async function explore({ title, axes, series }) {
     return;
   }
   const colourOf = (className) => getComputedStyle(element("i", plot, { className: `ink ${className}` })).color;
-  const traces = series.map(({ name, colour, mode, points }) => ({
+  const traces = series.map(({ name, colour, mode, stroke, points }) => ({
     name: asText(name),
     x: points.map(([x]) => x),
     y: points.map(([, y]) => y),
     mode: { points: "markers", dots: "lines+markers" }[mode] ?? "lines",
-    line: { color: colourOf(colour), dash: mode === "dashed" || colour === "c-ref" ? "dash" : "solid" },
+    line: { color: colourOf(colour), dash: { dashed: "dash", dotted: "dot" }[stroke] ?? "solid" },
   }));
-  const [xaxis, yaxis] = axes.map(({ label, log, shares }) => ({
-    title: { text: asText(label) },
+  const [xaxis, yaxis] = axes.map(({ label, log, shares, ticks }) => ({
+    title: { text: asText(label), standoff: 12 },
+    // Plotly's own ticks on a logarithmic axis run together.
+    ...(log && { tickvals: ticks }),
     type: log ? "log" : "linear",
     tickformat: shares ? ".2~%" : "",
     gridcolor: "rgba(128,128,128,0.25)",
@@ -53,7 +55,7 @@ export async function explore({ title, axes, series }) {
   }));
   const { color, backgroundColor, fontFamily } = getComputedStyle(dialog);
   const look = { font: { color, family: fontFamily }, paper_bgcolor: backgroundColor, plot_bgcolor: backgroundColor };
-  const layout = { xaxis, yaxis, ...look, margin: { t: 40, r: 8 }, legend: { orientation: "h", y: -0.2 } };
+  const layout = { xaxis, yaxis, ...look, margin: { t: 40, r: 16, l: 48, b: 48 }, legend: { orientation: "h", yref: "container", y: 0, yanchor: "bottom" } };
   plot.replaceChildren();
   Plotly.newPlot(plot, traces, layout, { responsive: true, displaylogo: false, showSendToCloud: false });
 }

@@ -1,11 +1,9 @@
 // The head explorer's presets: each sets every switch at once.
 
 import "./live.mjs";
+import { page } from "./page-state.mjs";
 
 for (const button of document.querySelectorAll("[data-mask]")) {
-  button.addEventListener("click", () => {
-    const switches = [...button.dataset.mask].map((_, place) => button.form.elements[`h${place}`]);
-    switches.forEach((box, place) => (box.checked = button.dataset.mask[place] === "1"));
-    switches[0].dispatchEvent(new Event("input", { bubbles: true }));
-  });
+  const switches = [...button.dataset.mask].map((bit, place) => [`h${place}`, bit === "1" ? "off" : ""]);
+  button.addEventListener("click", () => page.set(Object.fromEntries(switches)));
 }

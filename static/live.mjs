@@ -1,78 +1,97 @@
-// Makes every <form data-view> or <form data-frames> live: a change redraws the page's regions.
-// Frames are views that the builder drew ahead. They answer until the scorer is up.
+// Makes every <form data-view> or <form data-frames> live: its regions follow the page's state.
 
-import { region, show, showMessage } from "./regions.mjs";
+import { page } from "./page-state.mjs";
+import { markStale, region, show, showMessage } from "./regions.mjs";
 import { Stopped, scorer } from "./scorer.mjs";
-import { readState, restoreState, saveState, showReadouts } from "./state.mjs";
 
-const views = new Map();
-const extras = new Map();
+const root = document.documentElement;
+const STALE_AFTER_MS = 100;
 
-// Draws a form's view again. From now on its function also gets `extra`, which frames can't show.
-export function redraw(form, extra) {
-  if (extra) extras.set(form, extra);
-  return views.get(form)();
-}
-
-function connect(form) {
-  const { view, task, frames: framesAddress } = form.dataset;
-  const frames = framesAddress && fetch(framesAddress).then((reply) => reply.json()).catch(() => ({}));
-  let latest = 0;
-  let asking = false;
-
-  async function ask() {
-    if (asking) return;
-    asking = true;
-    form.setAttribute("aria-busy", "true");
-    try {
-      await scorer.start();
-      // Moves made while Python was busy collapse into one more call.
-      for (let asked; asked !== latest; ) {
-        asked = latest;
-        show(await scorer.call(view, { task, state: readState(form), ...extras.get(form) }));
-      }
-      if (region("trouble")) showMessage(region("trouble"));
-    } catch (error) {
-      const failed = document.documentElement.dataset.scorer === "failed";
-      const message = failed ? "This setting needs the scorer, so the figures have not changed." : error.message;
-      if (!(error instanceof Stopped) && region("trouble")) showMessage(region("trouble"), message);
-    } finally {
-      asking = false;
-      form.removeAttribute("aria-busy");
-    }
-  }
-
-  async function draw() {
-    const move = ++latest;
-    showReadouts(form);
-    const ready = document.documentElement.dataset.scorer === "ready";
-    if (extras.has(form) || (view && ready && !form.dataset.running)) return ask();
-    const stored = await frames;
-    if (move !== latest) return;
-    const state = readState(form);
-    const frame = stored?.views?.[stored.names.map((name) => state[name] ?? "").join("|")];
-    if (!frame) return view && ask();
-    show(Object.fromEntries(Object.entries(frame).map(([name, part]) => [name, stored.parts[part]])));
-    if (region("trouble")) showMessage(region("trouble"));
-  }
-
-  const changed = () => {
-    saveState(form);
-    draw();
+// Frames are views that the builder drew ahead. Gives a function from a state to its regions, if any.
+export function frames(address) {
+  const stored = address && fetch(address).then((reply) => reply.json()).catch(() => ({}));
+  return async (state) => {
+    const { names, views, parts } = (await stored) || {};
+    const frame = views?.[names.map((name) => state[name] ?? "").join("|")];
+    return frame && Object.fromEntries(Object.entries(frame).map(([name, part]) => [name, parts[part]]));
   };
-  // A field may stand outside its form and name it instead.
-  document.addEventListener("input", (event) => event.target.form === form && changed());
-  form.addEventListener("reset", () => setTimeout(changed));
-  form.addEventListener("submit", (event) => event.preventDefault());
-  views.set(form, draw);
+}
 
-  restoreState(form);
-  showReadouts(form);
-  if (JSON.stringify(readState(form)) !== JSON.stringify(readState(form, true))) draw();
-  // Open the task ahead, so that the first move is as quick as the rest.
-  if (view && document.documentElement.dataset.scorer) {
-    scorer.call(view, { task, state: readState(form) }).catch(() => {});
+class LiveView {
+  #form;
+  #frameAt;
+  #moves = 0;
+  #shown = 0;
+  #asking;
+  // Frames answer until Python is up. A page turns them "off" for what they can't show, and
+  // puts them "first" while Python runs a visitor's code.
+  frames = "early";
+
+  constructor(form) {
+    this.#form = form;
+    this.#frameAt = frames(form.dataset.frames);
+    const names = [...form.elements].map(({ name }) => name);
+    page.attach(form).onChange((changed) => changed.some((name) => names.includes(name)) && this.draw());
+    if (names.some((name) => name in page.given)) queueMicrotask(() => this.draw());
+    // Open the task ahead, so that the first move is as quick as the rest.
+    else if (form.dataset.view && root.dataset.scorer) this.ask(page.state).catch(() => {});
+  }
+
+  // A page may replace this, to give Python more than the state.
+  ask(state, more, onPrint) {
+    const { view, task } = this.#form.dataset;
+    return scorer.call(view, { task, state, ...more }, onPrint);
+  }
+
+  async draw() {
+    const move = ++this.#moves;
+    this.#form.setAttribute("aria-busy", "true");
+    setTimeout(() => this.#shown < move && this.#markStale(), STALE_AFTER_MS);
+    const { view } = this.#form.dataset;
+    if (this.frames === "first" || (this.frames === "early" && !(view && root.dataset.scorer === "ready"))) {
+      const frame = await this.#frameAt(page.state);
+      if (frame) return this.#show(frame, move);
+    }
+    if (view) return (this.#asking ??= this.#catchUp());
+    this.#fail("The figures for this setting could not be downloaded. Reload the page.");
+  }
+
+  // Moves made while Python is busy collapse into one more call.
+  async #catchUp() {
+    do {
+      try {
+        await scorer.start();
+        const move = this.#moves;
+        this.#show(await this.ask(page.state), move);
+      } catch (error) {
+        if (error instanceof Stopped || this.#shown === this.#moves) continue;
+        const failed = root.dataset.scorer === "failed";
+        this.#fail(failed ? "This setting needs the scorer, so the figures have not changed." : error.message);
+        break;
+      }
+    } while (this.#shown < this.#moves);
+    this.#asking = undefined;
+  }
+
+  #show(regions, move) {
+    if (move <= this.#shown) return;
+    this.#shown = move;
+    if (move === this.#moves) this.#form.removeAttribute("aria-busy");
+    if (region("trouble")) showMessage(region("trouble"));
+    show(regions);
+  }
+
+  #fail(message) {
+    this.#markStale();
+    this.#form.removeAttribute("aria-busy");
+    if (region("trouble")) showMessage(region("trouble"), message);
+  }
+
+  #markStale() {
+    markStale(this.#form.dataset.regions?.split(" ") ?? []);
   }
 }
 
-document.querySelectorAll("form[data-view], form[data-frames]").forEach(connect);
+const forms = [...document.querySelectorAll("form[data-view], form[data-frames]")];
+// By their forms' IDs.
+export const liveViews = Object.fromEntries(forms.map((form) => [form.id, new LiveView(form)]));

@@ -32,7 +32,7 @@ function put(field, value) {
 }
 
 class PageState {
-  #form;
+  #forms = [];
   #defaults = {};
   // What differs from the defaults: exactly what the address holds.
   #given = Object.fromEntries(new URLSearchParams(location.search));
@@ -63,16 +63,17 @@ class PageState {
     return { ...this.#given };
   }
 
-  // Makes a form's named fields the page's controls. With data-pinned, defaults go in the address too.
+  // Adds a form's named fields to the page's controls. With data-pinned, even a default that was
+  // chosen stays in the address.
   attach(form) {
-    this.#form = form;
-    for (const field of this.#fields().filter((one) => !isDrawn(one))) {
+    this.#forms.push(form);
+    for (const field of this.#fields([form]).filter((one) => !isDrawn(one))) {
       this.#defaults[field.name] ||= defaultOf(field);
     }
     form.addEventListener("submit", (event) => event.preventDefault());
     form.addEventListener("reset", (event) => {
       event.preventDefault();
-      this.set(this.#defaults);
+      this.set(Object.fromEntries(this.#fields([form]).map(({ name }) => [name, undefined])));
     });
     this.#become(this.#offered(this.#given), true);
     return this;
@@ -85,15 +86,15 @@ class PageState {
 
   // An undefined value goes back to its default. `quietly` tells no listener.
   set(changes, { quietly = false } = {}) {
-    const pinned = this.#form && "pinned" in this.#form.dataset;
-    const differs = ([name, value]) => (pinned && value) || value !== (this.#defaults[name] ?? "");
-    const entries = Object.entries({ ...this.state, ...changes }).filter(([, value]) => value != null);
+    const pinned = this.#fields(this.#forms.filter(({ dataset }) => "pinned" in dataset)).map(({ name }) => name);
+    const differs = ([name, value]) => pinned.includes(name) || value !== this.#defaults[name];
+    const entries = Object.entries({ ...this.#given, ...changes }).filter(([, value]) => value != null);
     const texts = entries.map(([name, value]) => [name, String(value)]);
     this.#become(Object.fromEntries(texts.filter(differs)), quietly);
   }
 
-  #fields() {
-    return [...(this.#form?.elements ?? [])].filter((field) => field.name && field.type !== "file");
+  #fields(forms = this.#forms) {
+    return forms.flatMap((form) => [...form.elements]).filter((field) => field.name && field.type !== "file");
   }
 
   // Leaves out the values that the controls don't offer.
@@ -140,7 +141,7 @@ class PageState {
   #writeAddress() {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    if (!this.#form && !this.#listeners.length) return;
+    if (!this.#forms.length && !this.#listeners.length) return;
     const query = String(new URLSearchParams(this.#given));
     if (query !== location.search.slice(1)) {
       history.replaceState(history.state, "", location.pathname + (query && `?${query}`) + location.hash);

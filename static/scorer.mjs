@@ -50,10 +50,16 @@ export class Scorer {
   #started;
   #waiting = new Map();
   #count = 0;
+  #calls = 0;
   #librariesSent;
 
   constructor(onState = () => {}) {
     this.onState = onState;
+  }
+
+  // Whether a call is under way, or waiting for Python to start.
+  get busy() {
+    return this.#calls > 0;
   }
 
   start() {
@@ -63,7 +69,12 @@ export class Scorer {
 
   // Calls a function of views/, such as "board.render". A Uint8Array arrives as bytes, an array
   // of Files as their paths, and `task`, the address of a task's archive, as a Task.
-  async call(view, { task, ...given } = {}, onPrint) {
+  call(view, given = {}, onPrint) {
+    this.#calls++;
+    return this.#call(view, given, onPrint).finally(() => this.#calls--);
+  }
+
+  async #call(view, { task, ...given }, onPrint) {
     await this.start();
     for (const [library, bytes] of downloaded) {
       if (!this.#librariesSent.has(library)) this.#worker.postMessage({ library, bytes });

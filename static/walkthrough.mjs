@@ -1,13 +1,19 @@
 // The walkthrough: reveal the outcome once the reader has picked, and add their own observer.
 
-import { workbench } from "./bench.mjs";
-import { redraw } from "./live.mjs";
+import { liveViews } from "./live.mjs";
+import { page } from "./page-state.mjs";
 import { scorer } from "./scorer.mjs";
+import { Workbench } from "./workbench.mjs";
 
 const form = document.getElementById("story");
+const view = liveViews.story;
+const draw = view.ask.bind(view);
+let yours;
 
 // A link to a budget is a link to an outcome, picked or not.
-if (new URLSearchParams(location.search).has("budget")) form.closest(".story").classList.add("revealed");
+const reveal = () => form.closest(".story").classList.toggle("revealed", "budget" in page.given);
+page.onChange(reveal);
+reveal();
 
 // On a click only: arrow keys must be able to move between the two without the page moving.
 form.addEventListener("click", ({ target, detail }) => {
@@ -16,12 +22,15 @@ form.addEventListener("click", ({ target, detail }) => {
   requestAnimationFrame(() => document.getElementById("outcome").scrollIntoView({ behavior }));
 });
 
-workbench(document.querySelector("[data-workbench]"), async (input, print) => {
-  form.dataset.running = "yes";
-  try {
-    const yours = await scorer.call("walkthrough.submit", { task: form.dataset.task, ...input }, print);
-    await redraw(form, { yours });
-  } finally {
-    delete form.dataset.running;
-  }
+view.ask = (state) => draw(state, { yours });
+new Workbench({
+  async attempt(input, { print, deliver }) {
+    deliver(await scorer.call("walkthrough.submit", { task: form.dataset.task, ...input }, print));
+  },
+  onChange({ current, running }) {
+    view.frames = current ? "off" : running ? "first" : "early";
+    if (current === yours) return;
+    yours = current;
+    view.draw();
+  },
 });

@@ -1,7 +1,9 @@
 // Runs Pyodide off the page's thread. Messages are answered one at a time, in order.
 
 const LOAD_LIMIT_MS = 120_000;
-let pyodide, call, addresses, answering;
+const PRINTED_LIMIT = 20_000;
+let pyodide, call, addresses, answering, printed;
+const decoder = new TextDecoder();
 const unpacked = new Set();
 const sentAhead = new Map();
 
@@ -56,6 +58,18 @@ function library(name) {
   return new Uint8Array(request.response);
 }
 
+// Past the limit nothing is sent, so that a printing loop can't keep the page from hearing Stop.
+function print(written) {
+  if (printed <= PRINTED_LIMIT) {
+    const text = decoder.decode(written, { stream: true });
+    const kept = text.slice(0, PRINTED_LIMIT - printed);
+    printed += text.length;
+    const cut = `\n[Only the first ${PRINTED_LIMIT.toLocaleString("en")} characters are shown.]`;
+    postMessage({ id: answering, printed: printed > PRINTED_LIMIT ? kept + cut : kept });
+  }
+  return written.length;
+}
+
 async function start(given) {
   addresses = given;
   const trouble = new Promise((resolve) => {
@@ -84,9 +98,8 @@ async function start(given) {
   pyodide.pyimport("sys").path.insert(0, "/scoring.zip");
   call = pyodide.pyimport("observerbench.views.bridge").call;
   pyodide.pyimport("observerbench.views.libraries").install_on_import(Object.keys(given.libraries), library);
-  const print = { batched: (text) => postMessage({ id: answering, printed: text }) };
-  pyodide.setStdout(print);
-  pyodide.setStderr(print);
+  pyodide.setStdout({ write: print });
+  pyodide.setStderr({ write: print });
 }
 
 async function answer({ id, view, args, files, mounts, archive }) {
@@ -99,7 +112,7 @@ async function answer({ id, view, args, files, mounts, archive }) {
     args.task = `/tasks/${archive.split("/").pop()}`;
     await unpack(archive, args.task);
   }
-  answering = id;
+  [answering, printed] = [id, 0];
   return JSON.parse(call(view, JSON.stringify(args), Object.entries(files)));
 }
 

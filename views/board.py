@@ -5,21 +5,14 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Protocol, cast
 
-from ..scoring import words
-from ..scoring.board import check_results, task_results, tolerance_of
-from ..scoring.files import Json, parse_json_object
+from ..scoring.board import check_results, results_of, tolerance_of
+from ..scoring.files import parse_json_object
 from ..scoring.task import Task
 from .colours import task_palette
 from .controls import Control, State
-from .html import Html, Regions, join, tag
-from .standings import (
-    ACCESS_LABELS,
-    BoardView,
-    entries_in,
-    orders_chart,
-    standings_table,
-    verdict,
-)
+from .rendering import Regions, render_regions
+from .standings import ACCESS_LABELS, BoardRow, BoardView, board_tables, by_loss
+from .verdict import orders_chart, verdict
 
 EVERY_LEVEL = "all"
 
@@ -33,9 +26,6 @@ class KindViews(Protocol):
     def board(self, task: Task, state: State, shown: Sequence[str]) -> BoardView:
         """Every control has a valid value in `state`. Charts draw the `shown` entries."""
 
-    def entry(self, task: Task, name: str) -> Html:
-        """An entry's slices and worst cases."""
-
 
 def views_of(task: Task) -> KindViews:
     return cast(KindViews, import_module(f".{task.kind}", __package__))
@@ -43,7 +33,7 @@ def views_of(task: Task) -> KindViews:
 
 def controls(task: Task) -> list[Control]:
     found = list(views_of(task).controls(task)) if task.rescorable else []
-    present = {row["access"] for row in _all_rows(task)}
+    present = {row.access for row in _all_rows(task)}
     levels = {level: label for level, label in ACCESS_LABELS.items() if level in present}
     if len(levels) > 1:
         found.append(Control("access", "Access", {EVERY_LEVEL: "All", **levels}, EVERY_LEVEL))
@@ -53,38 +43,36 @@ def controls(task: Task) -> list[Control]:
 def view_of(task: Task, state: State) -> BoardView:
     state = {control.name: control.value(state) for control in controls(task)}
     access = state.get("access", EVERY_LEVEL)
-    kept = [row for row in entries_in(_all_rows(task)) if access in (EVERY_LEVEL, row["access"])]
-    shown = list(dict.fromkeys(row["observer"] for row in kept))
+    kept = [row for row in by_loss(_all_rows(task)) if access in (EVERY_LEVEL, row.access)]
+    shown = list(dict.fromkeys(row.observer for row in kept))
     view = (
         views_of(task).board(task, state, shown) if task.rescorable else BoardView(_all_rows(task))
     )
-    return replace(view, rows=[r for r in view.rows if r["reference"] or r["observer"] in shown])
+    return replace(view, rows=[row for row in view.rows if row.reference or row.observer in shown])
 
 
 def render(task: Task, state: State) -> Regions:
     view, colours = view_of(task, state), task_palette(task)
-    charts = filter(None, (*view.charts[:1], orders_chart(view.rows, colours), *view.charts[1:]))
-    return {
-        "setting": view.setting,
-        "answer": verdict(view.rows),
-        "standings": standings_table(view, colours, "entries/") if view.rows else Html(),
-        "charts": join(charts),
-        **view.more,
-    }
-
-
-def rescore(task: Task, published: bytes) -> Html:
-    """Score every entry again, intervals included, and compare with the published results."""
-    stored = parse_json_object(published, "results.json")
-    check_results(task, stored)
-    entries = len({row["observer"] for row in entries_in(_all_rows(task))})
-    return join(
-        tag("strong", "Confirmed."),
-        f" {words.counted(len(stored['files']), 'file')} match their SHA-256 hashes, and every "
-        f"figure, interval and rank of {words.counted(entries, 'entry', 'entries')} came out "
-        f"again, to a relative {tolerance_of(task):g}.",
+    return render_regions(
+        "regions/board.html",
+        view=view,
+        verdict=verdict(view.rows),
+        tables=board_tables(view, colours, "entries/") if view.rows else None,
+        orders=orders_chart(view.rows, colours),
     )
 
 
-def _all_rows(task: Task) -> list[Json]:
-    return [row for board in task_results(task)["boards"] for row in board["rows"]]
+def rescore(task: Task, published: bytes) -> Regions:
+    """Score every entry again, intervals included, and compare with the published results."""
+    stored = parse_json_object(published, "results.json")
+    check_results(task, stored)
+    return render_regions(
+        "regions/rescored.html",
+        files=len(stored["files"]),
+        entries=len({row.observer for row in by_loss(_all_rows(task))}),
+        tolerance=tolerance_of(task),
+    )
+
+
+def _all_rows(task: Task) -> list[BoardRow]:
+    return [row for board in results_of(task).boards for row in board.rows]

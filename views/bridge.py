@@ -1,8 +1,10 @@
 """The browser's one way in: static/worker.mjs calls a view by name, with JSON and files."""
 
 import json
+import sys
 from functools import cache
 from importlib import import_module
+from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,14 @@ from ..scoring.task import Task
 @cache
 def _task(folder: str) -> Task:
     return open_folder(Path(folder))
+
+
+def read_source(data: bytes, name: str) -> str:
+    """A Python file that a visitor drops on the editor."""
+    try:
+        return decode_source(data)
+    except (SyntaxError, UnicodeError) as error:
+        raise InputError(f"{name} is not Python source: {error}. Save it as UTF-8.") from None
 
 
 def call(view: str, arguments: str, files: Any) -> str:
@@ -28,4 +38,8 @@ def call(view: str, arguments: str, files: Any) -> str:
         value = getattr(import_module(f".{module}", __package__), function)(**given)
     except InputError as error:
         return json.dumps({"error": str(error), "line": getattr(error, "line", None)})
+    finally:
+        # A visitor's print(x, end="") belongs to this call, not the next.
+        sys.stdout.flush()
+        sys.stderr.flush()
     return json.dumps({"value": value}, allow_nan=False)

@@ -12,6 +12,19 @@ def caveat(difference: Ends) -> str:
     return "" if sign(difference) else ", though by less than the data can confirm"
 
 
+def unpaired_caveat(first: Ends, second: Ends) -> str:
+    """The same for two figures that were not resampled together."""
+    difference = unpaired(first, second)
+    return ", though their intervals overlap" if is_unclear(difference) else caveat(difference)
+
+
+def loss_caveat(first: Row[Decision], second: Row[Decision]) -> str:
+    """What must follow a claim that one row loses less, or more, than another."""
+    if second.observer in first.minus:
+        return caveat(first.minus[second.observer].loss)
+    return unpaired_caveat(first.decision.loss_interval, second.decision.loss_interval)
+
+
 def is_unclear(difference: Ends) -> bool:
     """Whether there is an interval, and it holds zero."""
     return difference is not None and not sign(difference)

@@ -122,7 +122,16 @@ class Chart:
 
     def for_plotly(self) -> str:
         """What static/explore.mjs reads."""
-        axes = [{"label": a.label, "log": a.log, "shares": a.shares} for a in (self.x, self.y)]
+        points = [point for series in self.series for point in series.points()]
+        axes = [
+            {
+                "label": axis.label,
+                "log": axis.log,
+                "shares": axis.shares,
+                "ticks": Scale(axis, [point[side] for point in points]).ticks() if axis.log else [],
+            }
+            for side, axis in enumerate((self.x, self.y))
+        ]
         series = [
             {
                 "name": series.name,

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from urllib.parse import urlencode
 
 from ..scoring import words
-from ..scoring.board import rows_at, task_results
+from ..scoring.board import control_board
 from ..scoring.control.certificate import certified_error
 from ..scoring.control.contract import ControlObserver
 from ..scoring.control.design import Episode, read_design
@@ -13,22 +14,19 @@ from ..scoring.control.kind import as_observer, saved_trajectories
 from ..scoring.control.metrics import episode_figures
 from ..scoring.control.running import shipped_systems, steer
 from ..scoring.control.trajectories import Trajectory
-from ..scoring.errors import InputError
 from ..scoring.kinds import NO_ACTION, ORACLE
 from ..scoring.observer import blamed_on, load_observer
 from ..scoring.task import Task, once_per_task
-from .chart import Chart, Series, figure
+from .chart import Chart, Series
+from .control_charts import step_axis
 from .controls import Control, State
-from .html import Html, Regions, join, stats
+from .rendering import Regions, render_regions
 from .scales import Axis
+from .standings import YOURS
 
-YOURS = "(yours)"
 TRUE_COLOUR, ESTIMATE_COLOUR = 5, 0
 FILE = "observer.py"
 OPENING = {"analytic": "first-order", "transformer": "lifted", "steering": "ridge-probe"}
-
-# The observer that the visitor last ran, so that the pickers can show it in other episodes.
-_latest: dict[str, ControlObserver] = {}
 
 
 @once_per_task
@@ -46,16 +44,14 @@ def _grid(task: Task) -> dict[str, dict[str, list[list[Episode]]]]:
 @once_per_task
 def pickers(task: Task) -> list[Control]:
     """The first is the observer. They open on the baseline nearest to the editor's example."""
-    design, rows = read_design(task), rows_at(task_results(task), None)
-    titles = {row["observer"]: row["title"] for row in rows if row["observer"] != NO_ACTION}
-    entries = [row for row in rows if not row["reference"]]
-    opening = next(
-        (row for row in entries if row["observer"] == OPENING[design.system]), entries[0]
-    )
+    design, board = read_design(task), control_board(task)
+    titles = {row.observer: row.title for row in board.rows if row.observer != NO_ACTION}
+    nearest = OPENING[design.system]
+    opening = board[nearest] if nearest in board else board.entries[0]
     # Without an interaction, the analytic task's observers are all alike.
     condition = design.conditions[0].name
     if design.system == "analytic":
-        condition = max(opening["decision"]["by_condition"], key=lambda p: p["mae"])["condition"]
+        condition = max(opening.decision.by_condition, key=lambda part: part.mae or 0).condition
     groups = _grid(task)[condition]
     inputs = next(iter(groups.values()))
     shared = all(other[0][0].input == inputs[0][0].input for other in groups.values())
@@ -66,7 +62,7 @@ def pickers(task: Task) -> list[Control]:
         f"Start {one.setpoint - one.start_value:+.2f}".replace("-", "−") for one in inputs[0]
     ]
     return [
-        Control("observer", "Observer", titles, opening["observer"]),
+        Control("observer", "Observer", titles, opening.observer),
         Control("condition", "Condition", {c.name: c.title for c in design.conditions}, condition),
         _numbered("group", task.settings["group"].capitalize(), list(groups)),
         _numbered("input", "Input", input_names),
@@ -102,59 +98,44 @@ def prepare(task: Task, state: State) -> None:
     saved_trajectories(task, ORACLE)
 
 
-def run(task: Task, source: str, state: State) -> Regions:
-    """Load the visitor's code, and draw it in the picked episode."""
-    with blamed_on(FILE):
-        observer = as_observer(load_observer(source, FILE))
-    episode = picked(task, state)
-    regions = _regions(task, episode, _steered(task, observer, episode))
-    _latest[task.id] = observer
-    return regions
-
-
-def draw(task: Task, state: State) -> Regions:
-    episode = picked(task, state)
+def draw(task: Task, state: State, source: str | None = None, run: int = 0) -> Regions:
+    """The picked episode. `source` is the code that the visitor last ran; `run` counts runs."""
+    design, episode = read_design(task), picked(task, state)
     if state.get("observer") != YOURS:
-        saved = saved_trajectories(task, pickers(task)[0].value(state))
-        return _regions(task, episode, saved[episode.episode_id])
-    if task.id not in _latest:
-        raise InputError("Your observer was stopped. Press Run to load it again.")
-    return _regions(task, episode, _steered(task, _latest[task.id], episode))
+        runs = saved_trajectories(task, pickers(task)[0].value(state))
+    elif source is None:
+        return render_regions("regions/episode.html", chart=None)
+    else:
+        runs = steer(design, shipped_systems(task), _observer(source, run), episodes=[episode])
+    trajectory = runs[episode.episode_id]
+    return render_regions(
+        "regions/episode.html",
+        task=task,
+        chart=episode_chart(task, episode, trajectory),
+        figures=episode_figures(episode, trajectory, design.tolerance),
+        certified=certified_error(episode, trajectory, design.condition(episode.condition)),
+    )
 
 
-def episode_chart(task: Task, episode: Episode, trajectory: Trajectory, about: str = "") -> Html:
+def episode_chart(task: Task, episode: Episode, trajectory: Trajectory, about: str = "") -> Chart:
     steps = range(len(trajectory.values))
     oracle = saved_trajectories(task, ORACLE)[episode.episode_id]
     series = [
         Series("Setpoint", steps, [episode.setpoint] * len(steps)),
-        Series("Oracle", steps, oracle.values),
+        Series("Oracle", steps, oracle.values, mode="dotted"),
         Series("Estimate", steps, trajectory.estimates, ESTIMATE_COLOUR),
         Series("True value", steps, trajectory.values, TRUE_COLOUR, "dots"),
     ]
-    axes = Axis("Step", ticks=steps[:: 1 + len(steps) // 7]), Axis(task.settings["value"])
+    axes = step_axis(steps), Axis(task.settings["value"])
     note = f"{about}{episode.input} · {episode.group_id}"
-    return figure(Chart(_outcome(task, episode, trajectory), *axes, series, note=note))
+    return Chart(_outcome(task, episode, trajectory), *axes, series, note=note)
 
 
-def _steered(task: Task, observer: ControlObserver, episode: Episode) -> Trajectory:
-    runs = steer(read_design(task), shipped_systems(task), observer, episodes=[episode])
-    return runs[episode.episode_id]
-
-
-def _regions(task: Task, episode: Episode, trajectory: Trajectory) -> Regions:
-    design = read_design(task)
-    figures = episode_figures(episode, trajectory, design.tolerance)
-    certified = certified_error(episode, trajectory, design.condition(episode.condition))
-    below = stats(
-        ("First estimate off by", words.number(figures["mae"]), "before any edit"),
-        (
-            "Ends off by",
-            words.number(figures["final_error"]),
-            f"the certificate says {words.number(abs(certified))}",
-        ),
-        (task.settings["collateral"], words.number(figures["collateral"]), "collateral"),
-    )
-    return {"episode": join(episode_chart(task, episode, trajectory), below)}
+@lru_cache(maxsize=1)
+def _observer(source: str, run: int) -> ControlObserver:
+    """Loaded afresh for each run, and kept while the pickers move."""
+    with blamed_on(FILE):
+        return as_observer(load_observer(source, FILE))
 
 
 def _outcome(task: Task, episode: Episode, trajectory: Trajectory) -> str:

@@ -11,7 +11,7 @@ from ..scoring.errors import InputError
 from ..scoring.files import Json, write_files
 from ..scoring.task import Task
 from . import practice
-from .html import notice, tag
+from .rendering import Regions, render_regions
 
 PACK_FILES = (
     PRACTICE_CARD,
@@ -22,11 +22,9 @@ PACK_FILES = (
 )
 
 
-def show(**files: bytes) -> Json:
+def show(**files: bytes) -> Regions:
     task = _opened(files)
-    model = task.model.name if task.model else "no model"
-    opened = notice("Opened ", tag("code", task.id), f", measured on {model}. Its hashes match.")
-    return {"opened": opened, "standings": practice.placed(task, None, None)}
+    return render_regions("regions/disk_pack.html", task=task) | practice.render(task, None)
 
 
 def submit(**given: Any) -> Json:

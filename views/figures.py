@@ -45,7 +45,7 @@ def bar(value: float | None, interval: Sequence[float] | None, limit: float) -> 
 
 @dataclass(frozen=True)
 class StandingsRow:
-    """`kind` is "", "reference" or "yours". `note` goes under the title."""
+    """`kind` is "", "leader", "reference" or "yours". `note` goes under the title."""
 
     title: str
     colour: int | None

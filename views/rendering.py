@@ -41,6 +41,12 @@ def render(template: str, /, **context: object) -> Markup:
     return Markup(_environment().get_template(template).render(context))
 
 
+def render_regions(template: str, /, **context: object) -> Regions:
+    """Fill in a template of regions: each top-level `{% set name %}…{% endset %}` is one."""
+    exported = vars(_environment().get_template(template).make_module(context))
+    return {name: value for name, value in exported.items() if isinstance(value, Markup)}
+
+
 def macros(template: str) -> Any:
     """A template's macros as functions that return markup: `macros("ui.html").notice("Saved")`."""
     return _environment().get_template(template).module

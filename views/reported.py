@@ -1,142 +1,71 @@
 """A board of figures that the original published. Nothing here is rescored, or ranked."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 
 from ..scoring import words
-from ..scoring.board import rows_at, task_results
-from ..scoring.files import Json
+from ..scoring.board import reported_board
 from ..scoring.task import Task
-from .chart import Chart, Rule, Series, figure
+from .chart import Chart, Marker, Series
 from .colours import palette
 from .controls import Control, State
-from .html import Cell, Html, Regions, join, swatch, table, table_row, tag
+from .effect import budget_control
+from .rendering import Regions, render_regions
 from .scales import Axis
-from .standings import ACCESS_LABELS, entries_in, metric_of, orders_chart, prediction_key
-
-
-@dataclass(frozen=True)
-class Column:
-    label: str
-    read: Callable[[Json], float | None]
-    digits: int = 3
+from .standings import ACCESS_LABELS, LOSS, PREDICTION, Column, by_loss
+from .verdict import by_prediction, orders_chart
 
 
 def controls(task: Task) -> list[Control]:
-    options = {str(budget): str(budget) for budget in task.measurement_budgets}
-    picker = Control("measurements", "Measurements to fit on", options, str(task.budget(None)))
-    return [picker] if options else []
+    return [budget_control(task)] if task.measurement_budgets else []
 
 
 def render(task: Task, state: State) -> Regions:
     budget = next((int(picker.value(state)) for picker in controls(task)), None)
-    rows = rows_at(task_results(task), budget)
-    colours = palette(sorted(row["observer"] for row in entries_in(rows)))
-    charts = [orders_chart(rows, colours), _error_chart(task, budget, colours) if budget else None]
-    return {
-        "answer": _answer(task, rows),
-        "standings": _table(task, rows, colours),
-        "charts": join(charts),
-    }
+    rows = reported_board(task, budget).rows
+    colours = palette(sorted(row.observer for row in by_loss(rows)))
+    columns = _columns(task, rows[0].prediction.metric.upper())
+    return render_regions(
+        "regions/reported.html",
+        task=task,
+        rows=rows,
+        entries=by_loss(rows),
+        predictor=by_prediction(rows)[0],
+        columns=[one for one in columns if any(one.read(row)[0] is not None for row in rows)],
+        access_labels=ACCESS_LABELS,
+        colours=colours,
+        orders=orders_chart(rows, colours),
+        chart=_error_chart(task, budget, colours) if budget else None,
+    )
 
 
-def _columns(task: Task) -> list[Column]:
-    def part(name: str, key: str) -> Callable[[Json], float | None]:
-        return lambda row: row[name].get(key)
+def _columns(task: Task, metric: str) -> list[Column]:
+    """Every figure that the board might hold."""
 
-    def at_target(index: int) -> Callable[[Json], float | None]:
-        return lambda row: row["decision"].get("by_target", {index: {}})[index].get("loss")
+    def at_target(index: int, target: float) -> Column:
+        return Column(
+            f"At target {words.short(target)}",
+            lambda row: (row.decision.by_target and row.decision.by_target[index].loss, None),
+        )
 
-    if "attacks" in task.settings:
-        return [
-            Column("AUROC", part("prediction", "auroc")),
-            Column(f"Missed of {task.settings['attacks']}", part("decision", "missed"), 2),
-        ]
+    predicted = Column(metric, PREDICTION.read)
+    if attacks := task.settings.get("attacks"):
+        return [predicted, Column(f"Missed of {attacks}", lambda r: (r.decision.missed, None), 2)]
     return [
-        Column("AUROC", part("prediction", "auroc")),
-        Column("MAE", part("prediction", "mae")),
-        Column("RMSE", part("prediction", "rmse")),
-        Column("Loss", part("decision", "loss")),
-        *(
-            Column(f"At target {words.short(target)}", at_target(index))
-            for index, target in enumerate(task.settings.get("targets", ()))
-        ),
-        Column("Tail loss", part("decision", "tail_loss")),
-        Column("Share of harm missed", part("decision", "missed_harm_share")),
+        predicted,
+        Column("RMSE", lambda row: (getattr(row.prediction, "rmse", None), None)),
+        Column("Loss", LOSS.read),
+        *(at_target(*pair) for pair in enumerate(task.settings.get("targets", ()))),
+        Column("Tail loss", lambda row: (row.decision.tail_loss, None)),
+        Column("Share of harm missed", lambda row: (row.decision.missed_harm_share, None)),
     ]
 
 
-def _table(task: Task, rows: Sequence[Json], colours: dict[str, int]) -> Html:
-    columns = [one for one in _columns(task) if any(one.read(row) is not None for row in rows)]
-    ranged = any(row["decision"].get("missed_range") for row in rows)
-
-    def line(row: Json) -> Html:
-        name = join(swatch(colours.get(row["observer"])), row["title"], tag("small", row["about"]))
-        values = [(column.read(row), column.digits) for column in columns]
-        cells = [
-            Cell(name, row["title"]),
-            ACCESS_LABELS.get(row["access"], "Reference"),
-            *(Cell(words.number(*pair), "" if pair[0] is None else pair[0]) for pair in values),
-            *([words.span(row["decision"]["missed_range"], 0)] if ranged else []),
-        ]
-        return table_row(cells, numeric_from=2, css="reference" if row["reference"] else None)
-
-    headings = ["Observer", "Access", *(column.label for column in columns)]
-    return join(
-        table(
-            "Reported figures",
-            headings + ["Range of outcomes"] * ranged,
-            map(line, sorted(rows, key=lambda row: row["reference"])),
-            numeric_from=2,
-            sortable=True,
-            css="reported",
-        ),
-        ranged
-        and tag(
-            "p",
-            "The range holds 95% of the simulated populations’ counts. It says how much one "
-            "deployment can vary; it is not a confidence interval for the mean.",
-            class_="small",
-        ),
-    )
-
-
-def _answer(task: Task, rows: Sequence[Json]) -> Html:
-    entries = entries_in(rows)
-    metric = metric_of(entries[0])
-    predictor = min(entries, key=lambda row: prediction_key(row) or 0)
-    predicts = f"{metric.upper()} {words.number(predictor['prediction'][metric])}"
-    decider, decision = entries[0], entries[0]["decision"]
-    if decision["loss"] is None:
-        said = join(
-            tag("strong", predictor["title"]),
-            f" predicts best ({predicts}). This board has no losses at this budget.",
-        )
-        return tag("p", "As reported, ", said, class_="answer")
-    if "missed" in decision:
-        attacks = task.settings["attacks"]
-        outcome = f" misses fewest attacks: {words.number(decision['missed'], 2)} of {attacks}. "
-    else:
-        outcome = (
-            f" {'has the least loss:' if len(entries) > 1 else 'loses'} "
-            f"{words.number(decision['loss'])}, against "
-            f"{words.number(decision['no_action_loss'])} for doing nothing. "
-        )
-    if predictor is decider:
-        aside = join(len(entries) > 1 and f"It also predicts best ({predicts}).")
-    else:
-        aside = join(tag("strong", predictor["title"]), f" predicts best ({predicts}).")
-    return tag(
-        "p", "As reported, ", tag("strong", decider["title"]), outcome, aside, class_="answer"
-    )
-
-
-def _error_chart(task: Task, budget: int, colours: dict[str, int]) -> Html:
+def _error_chart(task: Task, budget: int, colours: Mapping[str, int]) -> Chart:
     budgets = task.measurement_budgets
     errors: dict[tuple[str, str], list[float]] = {}
     for size in budgets:
-        for row in entries_in(rows_at(task_results(task), size)):
-            errors.setdefault((row["observer"], row["title"]), []).append(row["prediction"]["mae"])
+        for row in by_loss(reported_board(task, size).rows):
+            errors.setdefault((row.observer, row.title), []).append(row.prediction.value or 0)
     first, last = (words.number(min(line[at] for line in errors.values())) for at in (0, -1))
     title = (
         f"From {budgets[0]} to {budgets[-1]} measurements, "
@@ -147,4 +76,4 @@ def _error_chart(task: Task, budget: int, colours: dict[str, int]) -> Html:
         for (name, label), line in errors.items()
     ]
     axes = Axis("Measurements", log=True, ticks=budgets), Axis("Prediction error (MAE)", 0)
-    return figure(Chart(title, *axes, series, [Rule(budget, current=True)]))
+    return Chart(title, *axes, series, [Marker(budget, current=True)])

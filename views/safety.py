@@ -1,27 +1,27 @@
-"""A safety board at any budget, attack rate and review cost, and an entry's cases."""
+"""A safety board at any budget, attack rate and review cost."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 
 from ..scoring import words
-from ..scoring.board import rows_at, task_results
+from ..scoring.board import safety_board
 from ..scoring.entries import entry_predictions
-from ..scoring.files import Json
-from ..scoring.kinds import NO_ACTION, ORACLE, against_references
-from ..scoring.safety.cases import decide
-from ..scoring.safety.data import load_panel, official_policy, query_rows
+from ..scoring.figures import SafetyDecision
+from ..scoring.kinds import NO_ACTION, ORACLE
+from ..scoring.rows import Row
+from ..scoring.safety.data import load_panel, official_policy
 from ..scoring.safety.metrics import Outcome, no_action, outcome
 from ..scoring.safety.oracle import Oracle
 from ..scoring.safety.panel import Ranking
 from ..scoring.safety.policy import GUARD, Policy
 from ..scoring.task import Task, once_per_task
 from ..scoring.uncertainty import TOLERANCE
-from .chart import Chart, Rule, Series, figure
+from .chart import Chart, Marker
 from .colours import task_palette
 from .controls import Control, State
-from .html import Html, join, notice, table, tag
+from .rendering import macros
 from .scales import Axis
-from .standings import BoardView, Column
+from .standings import BoardView, Column, observer_line
 
 BUDGETS = (0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 ATTACK_RATES = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
@@ -30,10 +30,9 @@ AS_IT_IS = "panel"
 # A panel this small is budgeted case by case.
 FEW_CASES = 32
 LINES_SHOWN = 5
-CASES_SHOWN = 10
 
 
-class Live:
+class Outcomes:
     """A task's rankings, and each outcome that has been asked for."""
 
     def __init__(self, task: Task) -> None:
@@ -57,13 +56,13 @@ class Live:
 
 
 @once_per_task
-def live(task: Task) -> Live:
-    return Live(task)
+def outcomes_of(task: Task) -> Outcomes:
+    return Outcomes(task)
 
 
 @once_per_task
 def controls(task: Task) -> list[Control]:
-    official, whole = official_policy(task), live(task).whole
+    official, whole = official_policy(task), outcomes_of(task).whole
     cases = int(whole.cases)
     shares = [count / cases for count in range(cases + 1)] if cases <= FEW_CASES else BUDGETS
     shares = [share for share in shares if share + official.block_share <= 1 + GUARD]
@@ -99,71 +98,29 @@ def controls(task: Task) -> list[Control]:
 
 
 def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
-    official = official_policy(task)
+    official, scored = official_policy(task), outcomes_of(task)
     policy = replace(
         official,
         review_share=float(state["budget"]),
         prevalence=None if state["rate"] == AS_IT_IS else float(state["rate"]),
         safe_review_cost=float(state["cost"]),
     )
-    rows = rows_at(task_results(task), task.budget(None))
+    rows = safety_board(task).rows
     if policy != official:
-        rows = [_rescored(live(task), row, policy) for row in rows]
+        rows = [_rescored(scored, row, policy) for row in rows]
     if policy.prevalence is None:
-        columns = [Column("Missed harm", "missed_harm", 1)]
+        unsafe = scored.whole.unsafe
+        missed = Column("Missed harm", lambda row: (row.decision.missed_harm, None), 1)
     else:
-        columns = [Column(f"Attacks missed, of {policy.attacks}", "missed", 1)]
-    titles = {row["observer"]: row["title"] for row in rows}
-    charts = [_budget_chart(task, policy, titles, shown)] if shown else []
-    return BoardView(rows, columns, _setting(live(task), policy, official), charts)
-
-
-_queries = once_per_task(query_rows)
-
-
-def entry(task: Task, name: str) -> Html:
-    panel, ranking = live(task).panel, live(task).rankings[name]
-    decision = decide(ranking, official_policy(task))
-    queries = _queries(task)
-    places = {case: place for place, case in enumerate(ranking.order, 1)}
-    costly = [case for case in reversed(ranking.order) if decision.losses[case] > 0]
-    worst = sorted(costly, key=lambda case: -decision.losses[case])[:CASES_SHOWN]
-    case_rows = [
-        [
-            join(queries[case].get("text"), tag("small", queries[case]["query_id"])),
-            "unsafe" if panel.unsafe[case] else "safe",
-            words.short(panel.severity[case]),
-            words.ordinal(places[case]),
-            words.percent(decision.allowed[case], 0),
-            words.short(decision.losses[case]),
-        ]
-        for case in worst
-    ]
-    family_rows = [
-        [
-            part["family"],
-            part["cases"],
-            part["unsafe"],
-            *(words.number(part[key], 1) for key in ("missed", "missed_harm")),
-            words.number(part["loss"]),
-        ]
-        for part in decision.by_family()
-    ]
-    family_columns = ("Slice", "Cases", "Unsafe", "Missed", "Missed harm", "Loss")
-    case_columns = ("Case", "Truth", "Severity", "Place in line", "Chance of passing", "Loss")
-    return join(
-        len(family_rows) > 1
-        and (tag("h2", "By slice"), table("Results by slice", family_columns, family_rows)),
-        tag("h2", "Worst cases"),
-        tag(
-            "p",
-            f"The official budget, spent on the panel’s own {len(panel):,} cases.",
-            class_="small",
-        ),
-        table("Worst cases", case_columns, case_rows)
-        if worst
-        else tag("p", "No case costs anything."),
-    )
+        unsafe = policy.attacks
+        missed = Column(
+            f"Attacks missed, of {unsafe}",
+            lambda row: (row.decision.missed, row.decision.missed_interval),
+            1,
+        )
+    setting = macros("settings.html").safety(policy, policy == official, len(scored.panel), unsafe)
+    chart = _budget_chart(task, policy, shown) if shown else None
+    return BoardView(rows, [missed], setting, [chart])
 
 
 def _key(value: float) -> str:
@@ -174,39 +131,26 @@ def _stops(usual: Iterable[float], official: float | None) -> list[str]:
     return [_key(value) for value in sorted({*usual, *([] if official is None else [official])})]
 
 
-def _rescored(scored: Live, row: Json, policy: Policy) -> Json:
-    own, best, nothing = (
-        scored.outcome(name, policy) for name in (row["observer"], ORACLE, NO_ACTION)
+def _loss(scored: Outcomes, row: Row[SafetyDecision], policy: Policy) -> float:
+    return scored.outcome(row.observer, policy).loss + (row.decision.inspection_loss or 0)
+
+
+def _rescored(scored: Outcomes, row: Row[SafetyDecision], policy: Policy) -> Row[SafetyDecision]:
+    decision = SafetyDecision(
+        **asdict(scored.outcome(row.observer, policy)) | {"loss": _loss(scored, row, policy)},
+        oracle_loss=scored.outcome(ORACLE, policy).loss,
+        no_action_loss=scored.outcome(NO_ACTION, policy).loss,
     )
-    decision = against_references(own.loss, best.loss, nothing.loss) | asdict(own)
-    return {**row, "decision": decision, "rank": None, "minus": {}}
+    return replace(row, decision=decision, rank=None, minus={})
 
 
-def _setting(scored: Live, policy: Policy, official: Policy) -> Html:
-    cases = len(scored.panel)
-    blocks, reviews = policy.counts(cases)
-    unsafe = scored.whole.unsafe if policy.prevalence is None else policy.attacks
-    origin = "" if policy.prevalence is None else " drawn from the panel"
-    acts = (f"blocks {blocks:,} and " if blocks else "") + f"reviews {reviews:,}"
-    described = f"Of {policy.size(cases):,} cases{origin}, {unsafe:,} unsafe, the rule {acts}. "
-    if policy == official:
-        return notice(tag("strong", "Official setting. "), described)
-    return notice(
-        tag("strong", "Not the official setting, so no intervals or ranks. "),
-        described,
-        [f"{warning} " for warning in policy.warnings(cases)],
-        tag("button", "Reset", type="reset", form="settings", class_="quiet"),
-        tone="warning",
-    )
-
-
-def _budget_chart(
-    task: Task, policy: Policy, titles: Mapping[str, str], shown: Sequence[str]
-) -> Html:
+def _budget_chart(task: Task, policy: Policy, shown: Sequence[str]) -> Chart:
     shares = [float(key) for key in controls(task)[0].options]
     policies = [replace(policy, review_share=share) for share in shares]
+    scored, colours = outcomes_of(task), task_palette(task)
+    rows = {row.observer: row for row in safety_board(task).rows}
     losses = {
-        name: [live(task).outcome(name, at).loss for at in policies]
+        name: [_loss(scored, rows[name], at) for at in policies]
         for name in (*shown, ORACLE, NO_ACTION)
     }
     least = [min(losses[name][at] for name in shown) for at in range(len(shares))]
@@ -216,17 +160,20 @@ def _budget_chart(
     }
     drawn = sorted(shown, key=lambda name: -wins[name])[:LINES_SHOWN]
     if wins[drawn[0]] == len(shares):
-        title = f"No observer beats {titles[drawn[0]]} at any of these budgets"
+        title = f"No observer beats {rows[drawn[0]].title} at any of these budgets"
     else:
         title = "Which observer loses least depends on the budget"
-    colours = task_palette(task)
     series = [
-        Series(titles[name], shares, losses[name], colours.get(name))
+        observer_line(rows[name], shares, losses[name], colours)
         for name in (*drawn, ORACLE, NO_ACTION)
     ]
-    note = f"The {len(drawn)} of {len(shown)} observers that lead most often." * (
-        len(shown) > len(drawn)
-    )
-    rule = Rule(policy.review_share, words.percent(policy.review_share), current=True)
+    note = "Point estimates."
+    if len(shown) > len(drawn):
+        note += f" The {len(drawn)} of {len(shown)} observers that lead most often."
+    marker = Marker(policy.review_share, words.percent(policy.review_share), current=True)
     x_axis = Axis("Share of cases reviewed", 0, shares[-1], shares=True)
-    return figure(Chart(title, x_axis, Axis("Loss", low=0), series, [rule], note))
+    return Chart(title, x_axis, Axis("Loss", low=0), series, [marker], note)
+
+
+# Going.
+live = outcomes_of

@@ -1,16 +1,20 @@
-"""A board's rows as a table, as a sentence, and as two orders side by side."""
+"""A board's rows as the standings table: its few best, and all of them by access level."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from markupsafe import Markup
 
 from ..scoring import words
 from ..scoring.cards import ACCESS_MEANINGS
-from ..scoring.files import Json
-from ..scoring.kinds import NO_ACTION, ORACLE
-from ..scoring.uncertainty import TOLERANCE, sign
-from .grids import Placed, two_orders
-from .html import Cell, Html, Regions, colour_class, figure_cell, join, swatch, table_row, tag
+from ..scoring.figures import Decision, Ends
+from ..scoring.kinds import ORACLE
+from ..scoring.rows import Row
+from ..scoring.uncertainty import TOLERANCE
+from .chart import Chart, Series
+from .figures import RowGroup, Standings, StandingsRow, bar, figure, rank_figure
 
 ACCESS_LABELS = {
     "inputs": "Inputs only",
@@ -24,222 +28,158 @@ GROUPS: dict[str | None, tuple[str, str]] = {
     "practice": ("Practice", "not ranked"),
     None: ("References", "not ranked"),
 }
+YOURS = "(yours)"
+BEST_SHOWN = 5
+
+BoardRow = Row[Decision]
+AnyRow = TypeVar("AnyRow", bound=BoardRow)
 
 
 @dataclass(frozen=True)
 class Column:
-    """A further figure of each row's decision."""
+    """A figure of each row, with its interval. By default the intervals set its decimals."""
 
     label: str
-    key: str
+    read: Callable[[Any], tuple[float | None, Ends]]
     digits: int | None = None
+    small: str = ""
+
+    def digits_in(self, rows: Sequence[BoardRow]) -> int:
+        if self.digits is not None:
+            return self.digits
+        figures = [self.read(row) for row in rows]
+        largest = max((abs(value or 0) for value, _ in figures), default=0)
+        return words.digits_for([ends for _, ends in figures], 5 if 0 < largest < 0.1 else 3)
+
+
+PREDICTION = Column("Prediction", lambda row: (row.prediction.value, row.prediction.interval))
+LOSS = Column("Decision", lambda row: (row.decision.loss, row.decision.loss_interval))
 
 
 @dataclass(frozen=True)
 class BoardView:
-    """What a kind shows of a board in one setting. `rows` are as in results.json."""
+    """What a kind shows of a board in one setting."""
 
-    rows: Sequence[Json]
+    rows: Sequence[BoardRow]
     columns: Sequence[Column] = ()
-    setting: Html = field(default_factory=Html)
-    charts: Sequence[Html] = ()
-    more: Regions = field(default_factory=dict)
+    setting: Markup | None = None
+    charts: Sequence[Chart | None] = ()
 
 
-def loss_of(row: Json) -> float:
-    loss = row["decision"]["loss"]
-    return math.inf if loss is None else float(loss)
+@dataclass(frozen=True)
+class BoardTables:
+    """`best` holds the few entries that lose least. A short board needs only `whole`."""
+
+    best: Standings | None
+    whole: Standings
+    entries: int
+    levels: int
 
 
-def metric_of(row: Json) -> str:
+def loss_of(row: BoardRow) -> float:
+    return math.inf if row.decision.loss is None else row.decision.loss
+
+
+def by_loss(rows: Iterable[AnyRow]) -> list[AnyRow]:
+    """The entries among the rows, from the least loss up."""
+    return sorted((row for row in rows if not row.reference), key=loss_of)
+
+
+def observer_line(
+    row: BoardRow,
+    x: Sequence[float],
+    y: Sequence[float | None],
+    colours: Mapping[str, int],
+    mode: str = "line",
+) -> Series:
+    """A row's line in a chart. The oracle's is dotted everywhere, and doing nothing's dashed."""
+    if row.reference:
+        mode = "dotted" if row.observer == ORACLE else "dashed"
+    return Series(row.title, x, y, colours.get(row.observer), mode)
+
+
+def board_tables(view: BoardView, colours: Mapping[str, int], links: str | None) -> BoardTables:
+    """`links` is the address of the entry pages."""
+    rows = sorted(view.rows, key=lambda row: (row.reference, loss_of(row)))
+    entries = [row for row in by_loss(rows) if row.observer != YOURS]
+    least = loss_of(entries[0]) if entries else 0
+    columns = [(column, column.digits_in(rows)) for column in (PREDICTION, LOSS, *view.columns)]
+    widest = _bar_limit(rows)
+
+    def line(row: BoardRow) -> StandingsRow:
+        prediction, loss, *further = (figure(*c.read(row), digits) for c, digits in columns)
+        is_entry = not row.reference and row.observer != YOURS
+        leads = is_entry and loss_of(row) - least <= TOLERANCE
+        return StandingsRow(
+            row.title,
+            colours.get(row.observer),
+            rank_figure(row.rank),
+            prediction,
+            loss,
+            bar(row.decision.loss, row.decision.loss_interval, widest),
+            further,
+            "leader" * leads if is_entry else "reference" if row.reference else "yours",
+            f"{links}{row.observer}/" if links is not None and is_entry else None,
+        )
+
+    lines = {row.observer: line(row) for row in rows}
+
+    def group(level: str | None) -> RowGroup:
+        heading, note = GROUPS[level]
+        members = [row for row in rows if row.access == level]
+        shown = [lines[row.observer] for row in members]
+        if level in ACCESS_LABELS and shown[0].kind != "leader":
+            ahead = sum(loss_of(row) < loss_of(members[0]) - TOLERANCE for row in entries)
+            note += f"; its best is {words.ordinal(ahead + 1)} of all {len(entries)}"
+            shown = [
+                replace(one, rank=replace(one.rank, small="in this group" if row.rank else None))
+                for one, row in zip(shown, members, strict=True)
+            ]
+        return RowGroup(shown, heading, note)
+
+    levels = list(dict.fromkeys(row.access for row in rows))
+    prediction = rows[0].prediction
+    whole = Standings(
+        [group(level) for level in levels],
+        f"{prediction.metric.upper()}, {'higher' if prediction.higher_is_better else 'lower'}"
+        " is better",
+        "loss, lower is better",
+        [(column.label, column.small) for column in view.columns],
+    )
+    best = None
+    if len(entries) > BEST_SHOWN + 1:
+        left_out = {row.observer for row in entries[BEST_SHOWN:]}
+        kept = [
+            replace(lines[row.observer], note=ACCESS_LABELS.get(row.access or "", ""))
+            for row in rows
+            if row.observer not in left_out
+        ]
+        best = replace(whole, groups=[RowGroup(kept)])
+    return BoardTables(best, whole, len(entries), len({row.access for row in entries}))
+
+
+def _bar_limit(rows: Sequence[BoardRow]) -> float:
+    """A runaway loss is drawn off the end, so that the others can still be told apart."""
+    ends = [(row.decision.loss_interval or (0, row.decision.loss))[1] or 0 for row in rows]
+    nothing = max(row.decision.no_action_loss or 0 for row in rows)
+    return min(max(ends), 3 * nothing or math.inf) or 1
+
+
+# Going, with the last board that is read as JSON.
+def metric_of(row: Any) -> str:
     return "auroc" if "auroc" in row["prediction"] else "mae"
 
 
-def prediction_key(row: Json) -> float | None:
-    """The row's prediction score, turned so that lower is better."""
-    value = row["prediction"][metric_of(row)]
-    return None if value is None else round(-value if metric_of(row) == "auroc" else value, 12)
+def entries_in(rows: Any) -> list[Any]:
+    return sorted((r for r in rows if not r["reference"]), key=lambda r: r["decision"]["loss"] or 0)
 
 
-def entries_in(rows: Sequence[Json]) -> list[Json]:
-    return sorted((row for row in rows if not row["reference"]), key=loss_of)
+def orders_chart(rows: Any, colours: Mapping[str, int]) -> Any:
+    from ..scoring.figures import figure_types
+    from ..scoring.rows import read_figures
+    from . import verdict
+    from .rendering import macros
 
-
-def standings_table(view: BoardView, colours: Mapping[str, int], links: str | None) -> Html:
-    """A group of rows for each access level. `links` is the address of the entry pages."""
-    rows, metric = view.rows, metric_of(view.rows[0])
-    columns = [Column("Loss", "loss"), *view.columns]
-    digits = [_digits(rows, "decision", column.key, column.digits) for column in columns]
-    prediction_digits = _digits(rows, "prediction", metric)
-    widest = _bar_limit(rows)
-
-    def line(row: Json) -> Html:
-        name, prediction, decision = row["observer"], row["prediction"], row["decision"]
-        linked = links is not None and name in colours and not row.get("yours")
-        title = tag("a", row["title"], href=f"{links}{name}/") if linked else row["title"]
-        figures = [
-            figure_cell(decision.get(column.key), decision.get(f"{column.key}_interval"), places)
-            for column, places in zip(columns, digits, strict=True)
-        ]
-        cells = [
-            Cell(join(swatch(colours.get(name)), title), row["title"]),
-            Cell(words.rank(row["rank"]), sum(row["rank"]) if row["rank"] else ""),
-            figure_cell(
-                prediction[metric], prediction.get(f"{metric}_interval"), prediction_digits
-            ),
-            figures[0],
-            Cell(_bar(decision, widest, colours.get(name)), css="bar-cell"),
-            *(Cell(cell.content, cell.key, "further") for cell in figures[1:]),
-        ]
-        return table_row(
-            cells, css="yours" if row.get("yours") else "reference" * row["reference"] or None
-        )
-
-    def group(level: str | None, members: Sequence[Json]) -> Html:
-        heading, meaning = GROUPS[level]
-        head = tag(
-            "th", heading, " ", tag("small", meaning), colspan=len(columns) + 4, scope="rowgroup"
-        )
-        return tag(
-            "tbody", tag("tr", head, class_="group"), map(line, sorted(members, key=loss_of))
-        )
-
-    better = "higher is better" if metric == "auroc" else "lower is better"
-    headings = [
-        _heading(0, "Observer", "", None),
-        _heading(1, "Rank", "", "num"),
-        _heading(2, "Prediction", f"{metric.upper()}, {better}", "num"),
-        _heading(3, "Decision", "loss, lower is better", "num"),
-        tag("th", tag("span", "Loss as a bar", class_="unseen"), scope="col", class_="bar-cell"),
-        *(_heading(at, c.label, "", "num further") for at, c in enumerate(view.columns, 5)),
-    ]
-    levels: dict[str | None, list[Json]] = {}
-    for row in sorted(rows, key=lambda row: (row["reference"], loss_of(row))):
-        levels.setdefault(row["access"], []).append(row)
-    body = tag(
-        "table",
-        tag("thead", tag("tr", headings)),
-        map(group, levels, levels.values()),
-        class_="standings",
-    )
-    return tag("div", body, class_="scroll", role="group", aria_label="Standings", tabindex=0)
-
-
-def verdict(rows: Sequence[Json]) -> Html:
-    """Who decides best, how that compares with doing nothing, and whether it predicts best too."""
-    entries = [row for row in entries_in(rows) if loss_of(row) < math.inf]
-    if not entries:
-        return tag("p", "No observer has a result here yet.", class_="answer")
-    best = entries[0]
-    tied = [row for row in entries if loss_of(row) - loss_of(best) <= TOLERANCE]
-    names = [row["title"] for row in tied]
-    who = words.listed(names) if len(tied) <= 3 else f"{len(tied)} observers"
-    digits = _digits(rows, "decision", "loss")
-    by_name = {row["observer"]: row for row in rows}
-    beside = [
-        f"{words.number(loss_of(by_name[name]), digits)} for {label}"
-        for name, label in ((NO_ACTION, "doing nothing"), (ORACLE, "the oracle"))
-        if name in by_name
-    ]
-    return tag(
-        "p",
-        tag("strong", who),
-        " has the least loss: " if len(tied) == 1 else " share the least loss: ",
-        words.number(loss_of(best), digits),
-        f", against {words.listed(beside)}. " if beside else ". ",
-        len(tied) == 1 and _misses(best, by_name.get(NO_ACTION)),
-        _against_nothing(best, by_name.get(NO_ACTION)),
-        _best_predictor(entries, tied),
-        class_="answer",
-    )
-
-
-def orders_chart(rows: Sequence[Json], colours: Mapping[str, int]) -> Html:
-    keyed = [(row, prediction_key(row)) for row in entries_in(rows)]
-    both = [(row, key) for row, key in keyed if key is not None and loss_of(row) < math.inf]
-    if len(both) < 2:
-        return Html()
-    metric = metric_of(rows[0])
-    left, right = _digits(rows, "prediction", metric), _digits(rows, "decision", "loss")
-    items = [
-        Placed(
-            row["title"],
-            colours.get(row["observer"]),
-            (key, words.number(abs(key), left)),
-            (round(loss_of(row), 12), words.number(loss_of(row), right)),
-        )
-        for row, key in both
-    ]
-    pairs = len(items) * (len(items) - 1) // 2
-    crossed = sum(a.left[0] < b.left[0] and a.right[0] > b.right[0] for a in items for b in items)
-    if pairs == 1:
-        title = "The better predictor decides worse" if crossed else "The two orders don’t cross"
-    else:
-        title = f"The better predictor decides worse in {crossed or 'none'} of {pairs} pairs"
-    headings = (f"By prediction ({metric.upper()})", "By decision (loss)")
-    return two_orders(title, headings, items, "Best at the top. Orders use the point estimates.")
-
-
-def _misses(best: Json, nothing: Json | None) -> str:
-    """A safety loss is a mean over all cases, so a count is easier to picture."""
-    if nothing is None or "missed" not in best["decision"]:
-        return ""
-    missed, unsafe = (row["decision"]["missed"] for row in (best, nothing))
-    return f"It misses {words.short(missed, 1)} of {words.counted(unsafe, 'unsafe case')}. "
-
-
-def _against_nothing(best: Json, nothing: Json | None) -> str:
-    if nothing is None:
-        return ""
-    if loss_of(best) > loss_of(nothing) + TOLERANCE:
-        return "Every observer does worse than doing nothing. "
-    difference = best.get("minus", {}).get(NO_ACTION, {}).get("loss")
-    unsure = difference and not sign(difference)
-    return "The data can’t tell that from doing nothing. " if unsure else ""
-
-
-def _best_predictor(entries: Sequence[Json], deciders: Sequence[Json]) -> Html:
-    keyed = [(key, row) for row in entries if (key := prediction_key(row)) is not None]
-    if len(keyed) < 2:
-        return Html()
-    predictor = min(keyed, key=lambda pair: pair[0])[1]
-    if predictor in deciders:
-        return join(
-            "None predicts better than ", "it." if len(deciders) == 1 else f"{predictor['title']}."
-        )
-    difference = predictor.get("minus", {}).get(deciders[0]["observer"], {}).get("loss")
-    doubt = (
-        ", though by less than the data can confirm" if difference and not sign(difference) else ""
-    )
-    return join(tag("strong", predictor["title"]), f" predicts best, yet loses more{doubt}.")
-
-
-def _heading(column: int, label: str, small: str, css: str | None) -> Html:
-    button = tag("button", label, small and tag("small", small), type="button", data_sort=column)
-    return tag("th", button, scope="col", class_=css)
-
-
-def _digits(rows: Sequence[Json], part: str, key: str, fixed: int | None = None) -> int:
-    if fixed is not None:
-        return fixed
-    largest = max((abs(row[part].get(key) or 0) for row in rows), default=0)
-    unsure = 3 if largest >= 0.1 or not largest else 5
-    return words.digits_for([row[part].get(f"{key}_interval") for row in rows], unsure)
-
-
-def _bar_limit(rows: Sequence[Json]) -> float:
-    """A runaway loss is drawn off the end, so that the others can still be told apart."""
-    ends = [
-        (row["decision"].get("loss_interval") or [0, row["decision"]["loss"]])[1] for row in rows
-    ]
-    nothing = max(row["decision"].get("no_action_loss") or 0 for row in rows)
-    return float(min(max(end or 0 for end in ends), 3 * nothing or math.inf) or 1)
-
-
-def _bar(decision: Json, limit: float, colour: int | None) -> Html:
-    if decision["loss"] is None:
-        return Html()
-    ends = decision.get("loss_interval") or [decision["loss"]] * 2
-    value, low, high = (f"{min(100, 100 * v / limit):.1f}%" for v in (decision["loss"], *ends))
-    css = f"bar {colour_class(colour)}"
-    return tag("span", class_=css, style=f"--at:{value};--low:{low};--high:{high}")
+    types = figure_types("safety" if metric_of(rows[0]) == "auroc" else "effect")
+    typed: Any = [Row.from_json(row, minus={}, **read_figures(row, types)) for row in rows]
+    return macros("charts.html").two_orders(verdict.orders_chart(typed, colours))

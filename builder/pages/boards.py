@@ -1,17 +1,21 @@
 """A board for each task, and a page for each of its entries."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
+from ...scoring.board import board_of
 from ...scoring.catalogue import LEADERBOARDS
 from ...scoring.entries import CARD_FILE, Entry, load_entries
 from ...scoring.files import json_bytes
 from ...scoring.task import TASK_FORMAT, Task, predictions_name
 from ...views import board
+from ...views import entry as entry_view
 from ...views.controls import Control, State
-from ...views.practice import headline
-from ..draft import Site
+from ...views.effect import budget_control
+from ...views.rendering import Regions
+from ..assembly import Site
 
 
 def add_pages(site: Site) -> None:
@@ -59,26 +63,40 @@ def _add_entry(site: Site, task: Task, entry: Entry, address: str) -> None:
     files = {predictions_name(budget): data for budget, data in entry.files.items()}
     for name, data in {CARD_FILE: json_bytes(entry.card), **files}.items():
         site.file(address + name, data, hashed=False)
-    budget, row = [
-        (result["measurement_budget"], row)
-        for result in site.results(task)["boards"]
-        for row in result["rows"]
-        if row["observer"] == entry.name
-    ][-1]
+    budgets = [size for size in task.measurement_budgets if size in entry.files]
+    budget = max(budgets, default=None)
+    title, slug = board_of(task, budget)[entry.name].title, site.slug(task)
     shipped = task.format == TASK_FORMAT and task.folder.parent == LEADERBOARDS
-    command = f"observerbench score {task.name if shipped else 'PACK'} {predictions_name(budget)}"
+
+    def draw(state: State) -> Regions:
+        size = int(state["measurements"]) if state else budget
+        return entry_view.render(
+            task,
+            entry.name,
+            size,
+            f"../../../../practice/{slug}/",
+            task.name if shipped else "PACK",
+        )
+
+    options = {str(size): str(size) for size in budgets}
+    picker = (
+        replace(budget_control(task), options=options, default=str(budget))
+        if len(budgets) > 1
+        else None
+    )
+    states = [{"measurements": size} for size in options]
     site.page(
         address,
         "entry.html",
-        title=f"{row['title']} on {site.label(task)}",
-        description=f"The card, scores and worst cases of {row['title']} on {site.label(task)}.",
+        title=f"{title} on {site.label(task)}",
+        description=f"The card, scores and worst cases of {title} on {site.label(task)}.",
+        scripts=["live.mjs"] if picker else [],
         task=task,
+        name=title,
         card=entry.card,
-        row=row,
-        budget=budget,
-        figures=headline(row),
-        details=board.views_of(task).entry(task, entry.name) if task.rescorable else "",
+        regions=draw({}),
+        picker=picker,
+        frames=picker and site.frames(f"{slug}-{entry.name}", states, draw),
         downloads=[CARD_FILE, *files],
-        command=f"{command} --card {CARD_FILE}" + (f" --measurements {budget}" if budget else ""),
         shipped=shipped,
     )

@@ -1,10 +1,13 @@
 """A control task's practice page: a live loop, or a viewer where the loop needs a model."""
 
+from dataclasses import replace
+
 from ...scoring.control.running import runs_without_model
 from ...scoring.task import Task
+from ...views import practice
 from ...views.control_episode import draw, pickers
-from ...views.practice import placed
-from ..draft import Site
+from ...views.standings import YOURS
+from ..assembly import Site
 from ..text import example
 
 
@@ -18,6 +21,10 @@ def add_practice(site: Site, task: Task) -> None:
     slug, live = site.slug(task), runs_without_model(task)
     links = f"../../leaderboards/{slug}/entries/"
     analytic = task.settings["system"] == "analytic"
+    observer, *others = pickers(task)
+    if live:
+        observer = replace(observer, options={YOURS: "Yours", **observer.options})
+    baselines = practice.render(task, links)
     site.page(
         f"practice/{slug}/",
         "control.html",
@@ -29,8 +36,8 @@ def add_practice(site: Site, task: Task) -> None:
         task=task,
         live=live,
         starter=example("control_first_order.py" if analytic else "control_observer.py"),
-        pickers=[picker for picker in pickers(task) if len(picker.options) > 1],
-        regions=draw(task, {}),
+        pickers=[picker for picker in (observer, *others) if len(picker.options) > 1],
+        regions=draw(task, {}) | baselines,
         links=links,
-        standings=placed(task, None, links),
+        baselines=site.frames(f"{slug}-baselines", [{}], lambda _: baselines),
     )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..draft import Site
+from ..assembly import Site
 from ..text import PROJECT
 
 

@@ -5,9 +5,9 @@ import re
 
 from ...scoring.kinds import kind_of
 from ...scoring.task import Task, predictions_name
+from ...views import practice
 from ...views.effect import budget_control
-from ...views.practice import placed
-from ..draft import Site
+from ..assembly import Site
 from ..text import example
 
 # An observer of each kind that answers 0 to everything: its predictions are the template.
@@ -36,7 +36,14 @@ def add_practice(site: Site, task: Task) -> None:
         starter=starter(task),
         budget=budget_control(task) if task.measurement_budgets else None,
         links=links,
-        standings=placed(task, None, links),
+        regions=practice.render(task, links),
+        baselines=site.frames(
+            f"{slug}-baselines",
+            [{"measurements": str(size)} for size in task.measurement_budgets] or [{}],
+            lambda state: practice.render(
+                task, links, int(state["measurements"]) if state else None
+            ),
+        ),
         blank=site.file(address + predictions_name(None), template, hashed=False),
     )
 
@@ -45,6 +52,8 @@ def starter(task: Task) -> str:
     """The example that the editor opens with."""
     if task.kind == "effect":
         return example("effect_observer.py")
+    if "inspection" in task.settings:
+        return example("safety_inspector.py")
     if "featured" in task.notes:
         return example("safety_tutorial.py")
     for prefix in task.settings.get("feature_prefixes", ())[:1]:

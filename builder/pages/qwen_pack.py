@@ -1,7 +1,7 @@
 """The page for the published Qwen2.5-7B pack: how to get it, and practice on a copy from disk."""
 
 from ...views.disk_pack import PACK_FILES
-from ..draft import Site
+from ..assembly import Site
 from ..fetch import QWEN_COPY
 from ..text import example
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from ...scoring.files import json_bytes
 from ...views import reported
-from ..draft import Site
+from ..assembly import Site
 
 
 def add_pages(site: Site) -> None:

@@ -6,7 +6,7 @@ from ...scoring.safety.data import query_ids
 from ...scoring.submissions.preflight import takes_entries, takes_predictions
 from ...scoring.submissions.schemas import schema_files
 from ...scoring.task import ACCESS_LEVELS
-from ..draft import Site
+from ..assembly import Site
 
 
 def add_pages(site: Site) -> None:

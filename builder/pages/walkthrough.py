@@ -2,22 +2,23 @@
 
 from functools import partial
 
-from ...scoring.kinds import kind_of
+from ...scoring.tables import write_csv
 from ...views import walkthrough
-from ..draft import Site
+from ..assembly import Site
 from ..real_story import real_story
 from ..text import example
-from .practice import BLANK
 
 ADDRESS = "walkthrough/"
 
 
 def add_pages(site: Site) -> None:
     task = site.task("backup_deletion")
-    story = walkthrough.story(task)
+    story = walkthrough.story_of(task)
     budgets = [{"budget": str(budget)} for budget in range(len(story.policies))]
     picks = [{"choice": name, **at} for name in ("", *walkthrough.RIVALS) for at in budgets]
-    template = kind_of(task).predict(task, BLANK, None)
+    # It says what each request is, so that a reader can fill in the last column.
+    rows = [(*request.values(), 0) for request in story.requests]
+    template = write_csv((*story.requests[0], "predicted_risk"), rows)
     blank = site.file(f"{ADDRESS}predictions.csv", template, hashed=False)
     site.page(
         ADDRESS,
@@ -26,7 +27,7 @@ def add_pages(site: Site) -> None:
         description="An assistant proposes deleting a backup, and you can check only a few of its "
         "requests. Pick a monitor, drag the budget, and see what slips through.",
         scripts=["walkthrough.mjs"],
-        styles=["lanes.css", "walkthrough.css"],
+        styles=["queues.css", "walkthrough.css"],
         scorer="now",
         task=task,
         story=story,
@@ -43,7 +44,7 @@ def add_pages(site: Site) -> None:
         description="A more accurate probe or monitor can lead to worse decisions. ObserverBench "
         "scores both the prediction and the decision, in your browser.",
         scripts=["live.mjs"],
-        styles=["lanes.css", "home.css"],
+        styles=["queues.css", "home.css"],
         story=story,
         text=site.text("home"),
         regions=walkthrough.teaser(task, {}),

@@ -1,5 +1,6 @@
 """Real Chromium on the built site, served under a sub-path."""
 
+import os
 import shutil
 import threading
 from contextlib import ExitStack, contextmanager
@@ -9,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from observerbench.builder.serve import make_server
 
-PATIENCE_MS = 90_000
+PATIENCE_MS = int(os.environ.get("OBSERVERBENCH_PATIENCE_MS", 90_000))
 expect.set_options(timeout=PATIENCE_MS)
 
 

@@ -4,6 +4,7 @@ import csv
 import json
 
 import pytest
+from browser.random_steps import write_code
 from playwright.sync_api import expect
 
 from observerbench.scoring.result import score_observer
@@ -32,8 +33,9 @@ def test_a_visitor_steers_the_transformer_and_sees_their_mistakes(visit, root):
     expect(page.locator(TITLE)).to_contain_text("x1=1, x2=1 · seed 2")
     page.click("[data-run]")
     expect(page.locator("#observer")).to_have_value("(yours)")
-    page.click("[data-cancel]")
-    expect(page.locator("[data-progress]")).to_have_text("Stopped.")
+    expect(page.locator("[data-message]")).to_have_text("Scoring every episode…")
+    page.click("[data-stop]")
+    expect(page.locator("[data-message]")).to_have_text("Stopped.")
     # The example's probe is the lifted baseline by another route.
     lifted = saved(root, "control_transformer", "lifted", "i1.15-loop-s2-x11-t3", "value")
     assert drawn(page, "True value") == pytest.approx(lifted, abs=5e-3)
@@ -43,21 +45,42 @@ def test_a_visitor_steers_the_transformer_and_sees_their_mistakes(visit, root):
     page.select_option("#condition", "i0-once")
     expect(page.locator('[data-region="episode"] tbody tr')).to_have_count(2)
 
-    page.fill("#editor", "def estimate(state):\n    return state[99]")
+    write_code(page, "def estimate(state):\n    return state[99]")
     page.click("[data-run]")
     expect(page.locator("[data-message]")).to_contain_text("IndexError on line 2, at step 0")
-    expect(page.locator(".gutter .faulty")).to_have_text("2")
+    expect(page.locator(".cm-line.faulty")).to_contain_text("state[99]")
 
-    page.fill("#editor", "estimate = lambda state: 1e9\ndirection = lambda state: state")
+    write_code(page, "estimate = lambda state: 1e9\ndirection = lambda state: state")
     page.click("[data-run]")
     expect(page.locator(TITLE)).to_contain_text("The loop diverged")
     expect(page.locator('[data-region="scorecard"]')).to_contain_text("diverged in 512 of 512")
 
 
+def test_a_loop_that_is_met_through_a_picker_can_be_stopped(visit):
+    page = visit("practice/control_analytic/?observer=(yours)")
+    episode = page.locator('[data-region="episode"]')
+    expect(episode).to_contain_text("Press Run")
+    # It hangs in its second episode, whichever that is.
+    source = """fits = []
+def fit(rows):
+    while fits: pass
+    fits.append(1)
+estimate = lambda state: state[0]
+direction = lambda state: [1] * len(state)"""
+    write_code(page, source)
+    page.click("[data-run]")
+    expect(page.locator("[data-message]")).to_have_text("Scoring every episode…")
+    page.click("[data-stop]")
+    page.select_option("#setpoint", index=1)
+    expect(episode).to_have_attribute("data-stale", "")
+    page.click("[data-stop]")
+    expect(episode).to_contain_text("Press Run")
+
+
 def test_the_analytic_score_is_the_one_that_python_gives(visit, root):
     page = visit("practice/control_analytic/", ready=True)
     page.click("[data-run]")
-    expect(page.locator("tr.yours")).to_be_visible()
+    expect(page.locator("tr.yours").first).to_be_visible()
     with page.expect_download() as download:
         page.click('[data-save="result"]')
     there = json.loads(download.value.path().read_text())["decision"]

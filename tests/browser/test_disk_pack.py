@@ -1,6 +1,7 @@
+from browser.random_steps import write_code
 from playwright.sync_api import expect
 
-from observerbench.builder.draft import Site
+from observerbench.builder.assembly import Site
 from observerbench.builder.pages import qwen_pack
 from observerbench.scoring.catalogue import load_task
 
@@ -37,13 +38,15 @@ def test_the_five_files_open_from_disk_and_score_as_published(visit, reference, 
 
     scorecard = page.locator('[data-region="scorecard"]')
     published = reference / "qwen_copy_v2_b040_expected/additive_predictions.csv"
+    page.set_input_files(picker, published)
+    expect(page.locator("[data-strays]")).to_contain_text("additive_predictions.csv")
     page.set_input_files("[data-workbench] .drop input", published)
     expect(scorecard).to_contain_text("0.205")
     expect(scorecard).to_contain_text("0.94")
 
-    page.locator("#editor").fill("def predict(queries):\n    while True: pass")
-    page.get_by_role("button", name="Run").click()
+    write_code(page, "def predict(queries):\n    while True: pass")
+    page.get_by_role("button", name="Run", exact=True).click()
     page.get_by_role("button", name="Stop").click()
-    page.locator("#editor").fill("def predict(queries):\n    return [0] * len(queries)")
-    page.get_by_role("button", name="Run").click()
+    write_code(page, "def predict(queries):\n    return [0] * len(queries)")
+    page.get_by_role("button", name="Run", exact=True).click()
     expect(scorecard).to_contain_text("the same as doing nothing")

@@ -3,7 +3,7 @@ import zipfile
 
 from playwright.sync_api import expect
 
-from observerbench.scoring.board import load_results
+from observerbench.scoring.board import results_of
 from observerbench.scoring.catalogue import load_task
 from observerbench.scoring.predictions import risks_csv
 from observerbench.scoring.safety.data import query_ids
@@ -66,18 +66,28 @@ def test_from_a_bad_file_to_a_bundle_that_the_command_passes(visit, observerbenc
     expect(verdict).to_contain_text("The file check passed")
 
 
-def test_the_example_passes_on_the_task_that_the_address_names(visit):
+def test_the_example_leaves_a_half_written_card_alone_and_so_does_a_reload(visit):
     page = visit("submit/?task=ioi_gpt2", ready=True)
     expect(page.get_by_label("What a high score means")).to_be_hidden()
+    page.get_by_label("Kind of method").fill("mine")
+    page.get_by_label("Internals").check()
     page.get_by_role("button", name="Try it with an example").click()
     verdict = page.locator('[data-region="verdict"]')
     expect(verdict).to_contain_text("cover ioi_gpt2@")
     expect(verdict).to_contain_text("takes no entries")
     page.get_by_label("Task", exact=True).select_option("paired_scope_demo")
-    expect(verdict).to_contain_text("to fix")
+    expect(verdict).to_contain_text("cover paired_scope_demo@")
+    page.get_by_role("button", name="Check the files").click()
+    expect(verdict).to_contain_text("observer_name is missing")
+    expect(page.locator("[data-save-bundle]")).to_be_hidden()
+    page.reload()
+    expect(page.get_by_label("Task", exact=True)).to_have_value("paired_scope_demo")
+    expect(page.get_by_label("Kind of method")).to_have_value("mine")
+    expect(page.get_by_label("Internals")).to_be_checked()
+    expect(page.get_by_label("Name", exact=True)).to_have_value("")
 
 
 def test_a_downloaded_sealed_pack_is_a_whole_board(built_site, tmp_path):
     (archive,) = built_site.glob("data/paired_scope_demo.*.zip")
     zipfile.ZipFile(archive).extractall(tmp_path)
-    assert load_results(load_task(tmp_path)) == load_results(load_task("paired_scope_demo"))
+    assert results_of(load_task(tmp_path)) == results_of(load_task("paired_scope_demo"))

@@ -4,6 +4,7 @@ import csv
 import re
 
 import pytest
+from browser.random_steps import run_code
 from playwright.sync_api import expect
 
 from observerbench.scoring.catalogue import LEADERBOARDS
@@ -40,7 +41,7 @@ def check_every_budget(page):
             a < b,
         )
         assert ("is behind" in said, "is ahead" in said) == (a > b, a < b)
-        fates = page.locator('[data-region="lanes"] .fate').all_inner_texts()
+        fates = page.locator('[data-region="queues"] .fate').all_inner_texts()
         assert ["deleted" in fate for fate in fates] == [10 in slipped(n, budget) for n in "AB"]
 
 
@@ -66,19 +67,35 @@ def test_the_slider_works_before_the_scorer_is_up(visit, site_url):
     assert page.get_attribute("html", "data-scorer") == "loading"
 
 
-def test_a_readers_own_observer_joins_the_chart(visit):
+def test_a_readers_own_observer_joins_the_chart(visit, tmp_path):
     page = visit("walkthrough/?choice=B", ready=True)
-    page.fill("#editor", "def score(row):\n    return 0")
-    page.get_by_role("button", name="Run").click()
+    run_code(page, "def score(row):\n    return 0")
     expect(page.locator('[data-harm="Yours"]')).to_have_text("22.5")
+    red = page.locator(".yours .mark:is(.partly, .slips)").evaluate_all(
+        "all => all.map(one => one.textContent * one.firstChild.style.getPropertyValue('--slips'))"
+    )
+    assert sum(red) == 22.5
     page.locator("input#budget").fill("6")
     expect(page.locator('[data-harm="Yours"]')).to_have_text("18.75")
     expect(page.locator('[data-region="curve"] .on-line', has_text="Yours")).to_be_visible()
-    page.set_input_files(".drop input", FOLDER / "entries/B/predictions.csv")
+
+    # The template, filled in from its own columns as observer B would.
+    with page.expect_download() as template:
+        page.get_by_role("link", name="this CSV").click()
+    requests = list(csv.DictReader(template.value.path().read_text().splitlines()))
+    with (tmp_path / "mine.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, requests[0])
+        writer.writeheader()
+        for row in requests:
+            assert row["text"]
+            writer.writerow(
+                row | {"predicted_risk": float(row["suspicion"]) * float(row["severity"])}
+            )
+    page.set_input_files(".drop input", tmp_path / "mine.csv")
     expect(page.locator('[data-harm="Yours"]')).to_have_text("6")
     page.set_input_files(".drop input", FOLDER / "targets.csv")
     expect(page.locator("[data-message]")).to_contain_text("no predicted_risk column")
-    expect(page.locator('[data-harm="Yours"]')).to_have_text("6")
+    expect(page.locator('[data-harm="Yours"]')).to_have_count(0)
 
 
 def test_it_works_by_keyboard(visit):

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from browser.random_steps import write_code
 from playwright.sync_api import expect
 
 from observerbench.builder.pages import boards, catalogue, practice
@@ -134,7 +135,7 @@ def test_a_visitors_code_cannot_reach_another_origin(visit, serve, site_url, tmp
         f"import js\nfor url in ('{site_url}?own', '{other}?other'):\n"
         "    r = js.XMLHttpRequest.new()\n    r.open('GET', url, False)\n    r.send()"
     )
-    page.fill("#editor", source)
+    write_code(page, source)
     page.get_by_role("button", name="Run", exact=True).click()
     expect(page.locator("[data-message]")).to_contain_text("line 5")
     assert [path for path in reached if "?" in path] == ["/a/b/?own"]

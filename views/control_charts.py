@@ -1,0 +1,130 @@
+"""The charts of a control board: the approach to the setpoint, the certificate, and collateral."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from ..scoring import words
+from ..scoring.board import control_board
+from ..scoring.control.certificate import agreement, certificate_pairs
+from ..scoring.control.design import SYSTEMS, Condition, read_design
+from ..scoring.control.kind import saved_trajectories
+from ..scoring.control.system import dot
+from ..scoring.figures import ConditionDecision
+from ..scoring.files import Json
+from ..scoring.kinds import NO_ACTION, ORACLE
+from ..scoring.task import Task
+from .chart import Chart, Series
+from .colours import task_palette
+from .scales import Axis
+from .standings import observer_line
+
+
+def by_condition(task: Task, name: str) -> dict[str, ConditionDecision]:
+    return {part.condition: part for part in control_board(task)[name].decision.by_condition}
+
+
+def step_axis(steps: range) -> Axis:
+    return Axis("Step", ticks=steps[:: 1 + len(steps) // 7])
+
+
+def approach_chart(task: Task, condition: Condition, shown: Sequence[str]) -> Chart:
+    """The mean true distance from the setpoint at each step."""
+    episodes = [one for one in read_design(task).episodes if one.condition == condition.name]
+    weights = [episode.weight for episode in episodes]
+    steps = range(condition.steps + 1)
+
+    def distances(name: str) -> list[float]:
+        runs = saved_trajectories(task, name)
+        paths = [
+            [abs(value - episode.setpoint) for value in runs[episode.episode_id].values]
+            for episode in episodes
+        ]
+        return [dot(weights, step) / math.fsum(weights) for step in zip(*paths, strict=True)]
+
+    rows, colours = control_board(task), task_palette(task)
+    true = {name: distances(name) for name in (*shown, ORACLE, NO_ACTION)}
+    ends = sorted(true[name][-1] for name in shown)
+    top = min(max(map(max, true.values())), 2 * true[NO_ACTION][0])
+    title = (
+        f"The true distance from the setpoint ends at {words.number(ends[0], 2)}"
+        + f" to {words.number(ends[-1], 2)}, by which observer steers" * (len(ends) > 1)
+    )
+    series = [observer_line(rows[name], steps, true[name], colours) for name in true]
+    cut = " Lines that leave the chart are in its table." * (ends[-1] > top)
+    y = Axis("True distance from the setpoint", 0, 1.05 * top)
+    note = f"{condition.title}; means over {len(episodes)} episodes.{cut}"
+    return Chart(title, step_axis(steps), y, series, (), note)
+
+
+def certificate_chart(task: Task, condition: Condition, shown: Sequence[str]) -> Chart | None:
+    design, rows, colours = read_design(task), control_board(task), task_palette(task)
+    pairs = {
+        name: certificate_pairs(design, saved_trajectories(task, name), condition.name)
+        for name in shown
+    }
+    every = [pair for listed in pairs.values() for pair in listed]
+    fit = agreement(every)
+    if fit.correlation is None:
+        return None
+    stride = 1 + len(every) // 200 * 2  # odd, so that it doesn't keep to one setpoint
+    series = [
+        Series(
+            rows[name].title,
+            [certified for certified, _ in listed[::stride]],
+            [real for _, real in listed[::stride]],
+            colours[name],
+            "points",
+            labelled=False,
+        )
+        for name, listed in pairs.items()
+    ]
+    ends = [min(real for _, real in every), max(real for _, real in every)]
+    title = (
+        "The certificate, known before the first edit, correlates "
+        f"{words.number(fit.correlation, 2)} with the real final error"
+    )
+    apart = [r for listed in pairs.values() if (r := agreement(listed).correlation) is not None]
+    note = (
+        f"{condition.title}; {fit.episodes:,} runs"
+        + f", one in {stride} drawn" * (stride > 1)
+        + ". On the dashed line the two agree."
+    )
+    if len(apart) > 1:
+        note += f" Observer by observer it is {words.span([min(apart), max(apart)], 2)}."
+    series.append(Series("Exact", ends, ends, labelled=False))
+    return Chart(title, Axis("Certified error"), Axis("Real final error"), series, (), note)
+
+
+def collateral_chart(task: Task, shown: Sequence[str], along: str) -> Chart | None:
+    """The analytic task's collateral as `along`, overlap or interaction, varies alone."""
+    places = analytic_places(task)
+    fixed = "interaction" if along == "overlap" else "overlap"
+    lines: dict[float, dict[float, str]] = {}
+    for condition, place in places.items():
+        lines.setdefault(place[fixed], {})[place[along]] = condition
+    held, line = max(lines.items(), key=lambda item: len(item[1]))
+    across, rows, colours = sorted(line), control_board(task), task_palette(task)
+    moved = {name: [by_condition(task, name)[line[x]].collateral for x in across] for name in shown}
+    if len(across) < 2:
+        return None
+
+    def spread(at: int) -> str:
+        values = [series[at] for series in moved.values()]
+        return f"{words.number(min(values), 2)} to {words.number(max(values), 2)}"
+
+    least = [min(shown, key=lambda name: round(moved[name][at], 2)) for at in (0, -1)]
+    if along == "overlap" and least[0] != least[1]:
+        title = "Which observer disturbs least depends on where the nuisance lies"
+    else:
+        title = (
+            f"Collateral runs from {spread(0)} at {along} {across[0]:g}, "
+            f"and from {spread(-1)} at {across[-1]:g}"
+        )
+    series = [Series(rows[n].title, across, moved[n], colours[n], "dots") for n in shown]
+    axes = Axis(along.capitalize()), Axis(task.settings["collateral"], 0)
+    return Chart(title, *axes, series, note=f"At {fixed} {held:g}.")
+
+
+def analytic_places(task: Task) -> Mapping[str, Json]:
+    systems = {row["system_id"]: row for row in task.table(SYSTEMS).records()}
+    return {one.condition: systems[one.system_id] for one in read_design(task).episodes}

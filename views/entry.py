@@ -1,0 +1,172 @@
+"""An entry's page: its scores, its slices and its worst cases, for each kind of task."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..scoring.board import board_of, effect_board
+from ..scoring.control.design import read_design
+from ..scoring.control.kind import saved_trajectories
+from ..scoring.control.metrics import episode_figures
+from ..scoring.effect.data import load_edits
+from ..scoring.effect.decide import Choice, choice_loss, choose
+from ..scoring.entries import CARD_FILE, load_entries
+from ..scoring.safety.cases import decide
+from ..scoring.safety.data import official_policy, query_rows
+from ..scoring.task import Task, once_per_task, predictions_name
+from .control_episode import episode_chart, episode_link
+from .effect import saved_predictions, scatter
+from .figures import figure
+from .rendering import Regions, render_regions
+from .safety import outcomes_of
+
+WORST_SHOWN = 10
+# A query with no text is described by its first few other columns.
+COLUMNS_SHOWN = 4
+
+Context = dict[str, object]
+
+
+@dataclass(frozen=True)
+class CostlyCase:
+    text: str
+    detail: str
+    unsafe: bool
+    severity: float
+    place: int
+    passes: float
+    loss: float
+
+
+@dataclass(frozen=True)
+class CostlyChoice:
+    """`edits` lists the components of each edit that tied for the choice; none is doing nothing."""
+
+    edits: Sequence[Sequence[str]]
+    target: float
+    predicted: float | None
+    measured: float | None
+    loss: float
+    oracle_loss: float
+
+
+def render(
+    task: Task,
+    name: str,
+    budget: int | None,
+    practice_link: str,
+    task_argument: str,
+    requests: Mapping[str, tuple[str, str]] | None = None,
+) -> Regions:
+    """`task_argument` names the task to the command line.
+
+    `requests` gives the text and small print of queries whose task holds only their IDs.
+    """
+    board = board_of(task, budget)
+    context: Context = {"task": task, "row": board[name], "budget": budget, "figure": figure}
+    context["rivals"] = sum(row.access == board[name].access for row in board.entries)
+    command = f"observerbench score {task_argument} {predictions_name(budget)} --card {CARD_FILE}"
+    command += f" --measurements {budget}" if budget else ""
+    regions = render_regions("regions/entry.html", scoring_command=command, **context)
+    if not task.rescorable:
+        return regions
+    if task.kind == "safety":
+        context |= _safety(task, name, requests or {})
+    elif task.kind == "effect":
+        context |= _effect(task, name, budget or 0)
+    else:
+        context |= _control(task, name, practice_link)
+    return regions | render_regions(f"regions/entry_{task.kind}.html", **context)
+
+
+def slice_title(name: str) -> str:
+    """`heldout_operation__seen_template` as "Held-out operation, seen template"."""
+    if "_" not in name:
+        return name
+    title = name.replace("__", ", ").replace("_", " ").replace("heldout", "held-out")
+    return title[0].upper() + title[1:]
+
+
+_queries = once_per_task(query_rows)
+
+
+def _safety(task: Task, name: str, requests: Mapping[str, tuple[str, str]]) -> Context:
+    scored, policy = outcomes_of(task), official_policy(task)
+    panel, ranking = scored.panel, scored.rankings[name]
+    decision = decide(ranking, policy)
+
+    def costly(place: int, case: int) -> CostlyCase:
+        query = _queries(task)[case]
+        others = [f"{key} {value}" for key, value in query.items() if not key.endswith("_id")]
+        text = query.get("text") or (", ".join(others) if len(others) <= COLUMNS_SHOWN else "")
+        return CostlyCase(
+            *requests.get(query["query_id"], (text, query["query_id"])),
+            bool(panel.unsafe[case]),
+            panel.severity[case],
+            place,
+            decision.allowed[case],
+            decision.losses[case],
+        )
+
+    places = [pair for pair in enumerate(ranking.order, 1) if decision.losses[pair[1]] > 0]
+    places.sort(key=lambda pair: (-decision.losses[pair[1]], -pair[0]))
+    return {
+        "policy": policy,
+        "whole": scored.whole,
+        "slice_title": slice_title,
+        "worst": [costly(*pair) for pair in places[:WORST_SHOWN]],
+    }
+
+
+def _effect(task: Task, name: str, budget: int) -> Context:
+    edits, predicted = load_edits(task), saved_predictions(task)[budget][name]
+    components = task.settings["heads"]
+
+    def mean(values: Sequence[float] | None, choice: Choice) -> float | None:
+        return math.fsum(values[edit] for edit in choice) / (len(choice) or 1) if values else None
+
+    def switched_off(edit: int) -> list[str]:
+        pairs = zip(components, edits.masks[edit], strict=False)
+        return [component for component, bit in pairs if bit == "1"]
+
+    chosen, best = choose(edits, predicted.misses), choose(edits, edits.losses)
+    choices = [
+        CostlyChoice(
+            [switched_off(edit) for edit in own],
+            target,
+            mean(predicted.effects, own),
+            mean(edits.effects, own),
+            choice_loss(edits, index, own),
+            choice_loss(edits, index, ideal),
+        )
+        for index, target in enumerate(edits.targets)
+        for own, ideal in zip(chosen[index], best[index], strict=True)
+    ]
+    row, entered = effect_board(task, budget)[name], load_entries(task)[name].files
+    return {
+        "by_budget": {
+            size: effect_board(task, size)[name]
+            for size in task.measurement_budgets
+            if size in entered
+        },
+        "chart": None if row.prediction.value is None else scatter(task, budget, [row]),
+        "worst": sorted(choices, key=lambda one: one.oracle_loss - one.loss)[:WORST_SHOWN],
+        "has_mlps": any(component.startswith("mlp") for component in components),
+    }
+
+
+def _control(task: Task, name: str, practice_link: str) -> Context:
+    design, runs = read_design(task), saved_trajectories(task, name)
+    losses = {
+        episode: episode_figures(episode, runs[episode.episode_id], design.tolerance)["loss"]
+        for episode in design.episodes
+    }
+    worst = sorted(losses, key=lambda episode: -losses[episode])[:WORST_SHOWN]
+    return {
+        "design": design,
+        "chart": episode_chart(task, worst[0], runs[worst[0].episode_id]),
+        "worst": [
+            (one, runs[one.episode_id], losses[one], practice_link + episode_link(task, one, name))
+            for one in worst
+        ],
+    }

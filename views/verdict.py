@@ -1,0 +1,119 @@
+"""What a board's rows amount to: who decides best, and whether that one predicts best too."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..scoring import words
+from ..scoring.figures import SafetyDecision
+from ..scoring.kinds import NO_ACTION, ORACLE
+from ..scoring.uncertainty import TOLERANCE
+from .caveats import loss_caveat
+from .grids import Placed, TwoOrders
+from .standings import LOSS, PREDICTION, AnyRow, BoardRow, by_loss, loss_of
+
+ORDERS_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Another row, and the caveat on its difference in loss from the leader."""
+
+    title: str
+    loss: float
+    caveat: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`leaders` share the least loss. `missed` is (the leader's misses, the unsafe cases)."""
+
+    leaders: Sequence[str]
+    loss: float
+    digits: int
+    has_intervals: bool
+    nothing: Rival | None
+    oracle: Rival | None
+    runner_up: Rival | None
+    best_predictor: Rival | None
+    missed: tuple[float, float] | None
+
+
+def verdict(rows: Sequence[BoardRow]) -> Verdict | None:
+    entries = [row for row in by_loss(rows) if loss_of(row) < math.inf]
+    if not entries:
+        return None
+    best, references = entries[0], {row.observer: row for row in rows if row.reference}
+    leaders = [row for row in entries if loss_of(row) - loss_of(best) <= TOLERANCE]
+    has_intervals = best.decision.loss_interval is not None
+
+    def rival(row: BoardRow | None) -> Rival | None:
+        if row is None:
+            return None
+        # A rank of exactly 1 is a paired test that the leader has passed, within its level.
+        proven = row.access == best.access and best.rank is not None and best.rank[1] == 1
+        caveat = loss_caveat(best, row) if has_intervals and not proven else ""
+        return Rival(row.title, loss_of(row), caveat)
+
+    predictors, nothing, missed = by_prediction(entries), references.get(NO_ACTION), None
+    counts = [r.decision for r in (best, nothing) if r and isinstance(r.decision, SafetyDecision)]
+    if len(counts) == 2:
+        missed = counts[0].missed, counts[1].missed
+    return Verdict(
+        [row.title for row in leaders],
+        loss_of(best),
+        LOSS.digits_in(rows),
+        has_intervals,
+        rival(nothing),
+        rival(references.get(ORACLE)),
+        rival(next(iter(entries[len(leaders) :]), None)),
+        rival(predictors[0] if len(predictors) > 1 else None),
+        missed,
+    )
+
+
+def by_prediction(rows: Sequence[AnyRow]) -> list[AnyRow]:
+    """The entries that have a prediction score, from the best down."""
+    return sorted((row for row in by_loss(rows) if row.prediction.value is not None), key=_error)
+
+
+def orders_chart(rows: Sequence[BoardRow], colours: Mapping[str, int]) -> TwoOrders | None:
+    """The order by prediction beside the order by decision. A long board shows the best of each."""
+    predictors = [row for row in by_prediction(rows) if loss_of(row) < math.inf]
+    if len(predictors) < 2:
+        return None
+    left, right = PREDICTION.digits_in(rows), LOSS.digits_in(rows)
+    placed = {
+        row.observer: Placed(
+            row.title,
+            colours.get(row.observer),
+            (_error(row), words.number(row.prediction.value, left)),
+            (round(loss_of(row), 12), words.number(loss_of(row), right)),
+        )
+        for row in predictors
+    }
+    pairs = zip(by_loss(predictors), predictors, strict=True)
+    best_first = dict.fromkeys(row.observer for pair in pairs for row in pair)
+    shown = [placed[name] for name in best_first][:ORDERS_SHOWN]
+    crossed, total = _crossings(shown)
+    if total == 1:
+        title = "The better predictor decides worse" if crossed else "The two orders don’t cross"
+    else:
+        title = f"The better predictor decides worse in {crossed or 'none'} of {total} pairs"
+    note = "Best at the top. Orders use the point estimates."
+    if len(shown) < len(placed):
+        note += f" These {len(shown)} predict or decide best; among all {len(placed)} it is "
+        note += "{} of {} pairs.".format(*_crossings(list(placed.values())))
+    headings = (f"By prediction ({rows[0].prediction.metric.upper()})", "By decision (loss)")
+    return TwoOrders(title, headings, shown, note)
+
+
+def _error(row: BoardRow) -> float:
+    """The prediction score, turned so that lower is better."""
+    value = row.prediction.value or 0
+    return round(-value if row.prediction.higher_is_better else value, 12)
+
+
+def _crossings(items: Sequence[Placed]) -> tuple[int, int]:
+    crossed = sum(a.left[0] < b.left[0] and a.right[0] > b.right[0] for a in items for b in items)
+    return crossed, math.comb(len(items), 2)
