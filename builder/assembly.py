@@ -11,8 +11,7 @@ from ..scoring.archives import zip_bytes
 from ..scoring.board import results_of
 from ..scoring.entries import CARD_FILE, load_entries
 from ..scoring.files import Json, json_bytes, read_bytes
-from ..scoring.result import RESULT_FILE
-from ..scoring.submissions.board import DRAWS_FILE
+from ..scoring.rows import DRAWS_FILE, RESULT_FILE
 from ..scoring.task import TASK_FORMAT, Task, predictions_name
 from ..views.controls import State
 from ..views.rendering import new_environment

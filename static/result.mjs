@@ -35,6 +35,6 @@ export async function scoreInSteps(view, given, input, { print, deliver, say }) 
   region("scorecard").scrollIntoView({ block: "nearest" });
   say("Working out the intervals…");
   const { predictions } = first;
-  const file = predictions ? { data: new TextEncoder().encode(predictions), name: "predictions.csv" } : input;
+  const file = predictions ? { data: new TextEncoder().encode(predictions), name: "predictions.csv", own: true } : input;
   deliver({ ...(await scorer.call(view, { ...given, ...file })), predictions });
 }

@@ -4,12 +4,12 @@ import json
 import sys
 from functools import cache
 from importlib import import_module
-from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
 from ..scoring.catalogue import open_folder
 from ..scoring.errors import InputError
+from ..scoring.observer import python_source
 from ..scoring.task import Task
 
 
@@ -20,10 +20,7 @@ def _task(folder: str) -> Task:
 
 def read_source(data: bytes, name: str) -> str:
     """A Python file that a visitor drops on the editor."""
-    try:
-        return decode_source(data)
-    except (SyntaxError, UnicodeError) as error:
-        raise InputError(f"{name} is not Python source: {error}. Save it as UTF-8.") from None
+    return python_source(data, name)
 
 
 def call(view: str, arguments: str, files: Any) -> str:

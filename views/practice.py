@@ -24,11 +24,17 @@ def submit(
     name: str = "observer.py",
     links: str | None = None,
     resamples: int = RESAMPLES,
+    own: bool = False,
 ) -> Json:
-    """Score code or a predictions file: the regions, the result, and what the code predicted."""
+    """Score code or a predictions file: the regions, the result, and what the code predicted.
+
+    `own` says that `data` is what an earlier call predicted, so its encoding is known.
+    """
     if source is not None:
         data = run_observer(task, source, name, measurements)
-    result = score_predictions(task, data, name, None, task.budget(measurements), resamples)
+    result = score_predictions(
+        task, data, name, None, task.budget(measurements), resamples, own=own or source is not None
+    )
     return {
         "regions": render(task, links, result.measurement_budget, result),
         "result": result.to_json(),

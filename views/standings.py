@@ -180,6 +180,6 @@ def orders_chart(rows: Any, colours: Mapping[str, int]) -> Any:
     from . import verdict
     from .rendering import macros
 
-    types = figure_types("safety" if metric_of(rows[0]) == "auroc" else "effect")
+    types = figure_types("safety" if metric_of(rows[0]) == "auroc" else "effect", reported=True)
     typed: Any = [Row.from_json(row, minus={}, **read_figures(row, types)) for row in rows]
     return macros("charts.html").two_orders(verdict.orders_chart(typed, colours))

@@ -7,7 +7,7 @@ import pytest
 from browser.random_steps import write_code
 from playwright.sync_api import expect
 
-from observerbench.scoring.result import score_observer
+from observerbench.scoring import score_observer
 
 TITLE = '[data-region="episode"] figcaption'
 
