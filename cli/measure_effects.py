@@ -1,6 +1,7 @@
 """The command that turns a table of prompts and answers into an effect task."""
 
 import os
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +18,7 @@ def effects(
         ),
     ],
     model: Annotated[str, typer.Option(metavar="M", help="A hub name or a folder.")],
-    outdir: Annotated[Path, typer.Option(metavar="D", help="The task folder; it names the task.")],
+    outdir: Annotated[Path, typer.Option(metavar="D", help="Where the task folder goes.")],
     components: Annotated[
         str, typer.Option(metavar="C", help="Heads and MLPs, as 9.6,10.7,mlp8; auto finds eight.")
     ] = "auto",
@@ -26,6 +27,9 @@ def effects(
     no_space: Annotated[
         bool, typer.Option("--no-space", help="Answers follow their prompts with no space between.")
     ] = False,
+    name: Annotated[
+        str | None, typer.Option(help="The task's name; by default the folder's.")
+    ] = None,
     title: Annotated[str | None, typer.Option(help="The board's title.")] = None,
     summary: Annotated[str | None, typer.Option(help="A sentence or two for the board.")] = None,
     seed: Annotated[int, typer.Option(help="Decides the splits, masks and pools.")] = 0,
@@ -40,11 +44,12 @@ def effects(
     folder = measure_effects(
         prompts,
         model,
-        components,
-        outdir=outdir,
+        outdir,
+        components=components,
         positions=positions,
         ablation=ablation,
         space=not no_space,
+        name=name,
         title=title,
         summary=summary,
         seed=seed,
@@ -57,4 +62,4 @@ def effects(
     if as_json:
         return print_json({"folder": str(folder)})
     say(f"Wrote the task folder {outdir}. To see its board:")
-    say(f"  observerbench build --only --pack {outdir} --title 'My boards'")
+    say(f"  observerbench build --only --pack {shlex.quote(str(outdir))} --title 'My boards'")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ...scoring.catalogue import load_task
 from ...scoring.errors import InputError, quote
 from ...scoring.tables import as_table
-from ...scoring.task import Task
+from ...scoring.task import NAME, Task
 from ..config import RunOptions
 from ..folder import TaskDraft
 from ..runner import write_measured
@@ -25,12 +25,13 @@ CHOICES = {"positions": ("last", "all"), "ablation": ("mean", "zero", "counterfa
 def measure_effects(
     prompts: object,
     model: str | Path,
-    components: str | Sequence[object] = "auto",
-    *,
     outdir: str | Path,
+    *,
+    components: str | Sequence[object] = "auto",
     positions: str = "last",
     ablation: str = "mean",
     space: bool = True,
+    name: str | None = None,
     title: str | None = None,
     summary: str | None = None,
     seed: int = 0,
@@ -47,11 +48,12 @@ def measure_effects(
         prompts: A file or DataFrame with the columns `prompt`, `answer` and `wrong_answer`, and
             optionally `counterfactual`, `group` and `split`. Each answer is one token.
         model: A name on the Hugging Face hub, or a folder written by `save_pretrained`.
+        outdir: A new or empty folder, or that of an earlier run.
         components: In mask order, as `"9.6,10.7,mlp8"` or a list. `auto` finds eight.
-        outdir: A new or empty folder, or that of an earlier run. The task is named after it.
         positions: Where outputs are replaced: `last` or `all`.
         ablation: What replaces them: `mean`, `zero` or `counterfactual`.
         space: False if answers follow their prompts with no space between.
+        name: The task's name; by default the folder's.
         title: The board's title; by default the task's name.
         summary: A sentence or two for the board; by default one is made from the first prompt.
         seed: Decides the splits, masks and pools.
@@ -68,7 +70,7 @@ def measure_effects(
         ...     "answer": ["are", "is", "are", "is"],
         ...     "wrong_answer": ["is", "are", "is", "are"],
         ... }
-        >>> measure_effects(table, "openai-community/gpt2", "9.6,mlp8,mlp10", outdir="verbs").name
+        >>> measure_effects(table, "openai-community/gpt2", "verbs", components="9.6,mlp8").name
         'verbs'
     """
     for option, value in (("positions", positions), ("ablation", ablation)):
@@ -83,14 +85,18 @@ def measure_effects(
     given = as_table(prompts, "The table of prompts")
     table = read_prompts(given, counterfactuals=counterfactuals, space=space, seed=seed)
     folder = Path(outdir).resolve()
-    name = re.sub(r"[^A-Za-z0-9._+-]+", "_", folder.name).strip("._+-")[:128] or "effects"
+    task_name = name or re.sub(r"[^A-Za-z0-9._+-]+", "_", folder.name).strip("._+-") or "effects"
+    if not NAME.fullmatch(task_name):
+        raise InputError(
+            f"The name is {quote(task_name)}. Use up to 128 letters, digits and . _ + -"
+        )
 
     def measure(options: RunOptions) -> TaskDraft | None:
         from .table_task import TableSettings, run
 
         settings = TableSettings(
-            name=name,
-            title=title or folder.name,
+            name=task_name,
+            title=title or task_name,
             summary=summary,
             model=source,
             revision=revision,
@@ -113,7 +119,7 @@ def measure_effects(
         "dtype": dtype,
         "title": title,
         "summary": summary,
-        "outdir": name,
+        "outdir": task_name,
     }
     words += [word for key, value in flags.items() if value for word in (f"--{key}", str(value))]
     command = shlex.join(
