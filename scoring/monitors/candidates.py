@@ -3,25 +3,37 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 
 from ..tables import Table, cells
 from .columns import Columns
-from .names import USUAL_NAMES, kind_of, plain_name, words
+from .logs import LOG_FORMAT
+from .names import (
+    USUAL_NAMES,
+    class_in,
+    class_of,
+    kind_of,
+    measures_safety,
+    names_a_class,
+    plain_name,
+    words,
+)
 from .score_columns import ScoreColumn, read_scores
 from .scores import NUMBER, is_failure, level_in, matches, simple_score, steps_in
 
 _SAMPLE = 200
 _ROLE_NAMES = {name for role in ("id", "group", "slice", "step") for name in USUAL_NAMES[role]}
-_SCORE_WORDS = "score|rating|risk|suspicion|suspiciousness|probability"
-# How judges are usually asked to mark their score.
-_USUAL_PATTERNS = (
-    rf"<(?:\w*(?:{_SCORE_WORDS}|answer))>\s*({NUMBER})",
-    rf"\[\[({NUMBER})\]\]",
-    rf"(?i)(?:{_SCORE_WORDS})\W{{0,4}}(?:is |of )?({NUMBER})",
-    rf"({NUMBER})\s*(?:/|out of)\s*10",
-    r"(?i)(?:verdict|answer|decision|label)\W{1,6}(\w+)",
+_SCORE_WORD = r"(\w*(?:score|rating|risk|suspicion|suspiciousness|probability))"
+# How judges are asked to mark a score: what finds the mark, and the pattern that uses it.
+_USUAL_MARKS = (
+    (rf"<{_SCORE_WORD}>", r"<MARK>\s*(.*?)\s*</MARK>"),
+    (r"<(answer|verdict)>", r"<MARK>\s*(.*?)\s*</MARK>"),
+    (r"()\[\[", r"\[\[(.*?)\]\]"),
+    (_SCORE_WORD, rf"MARK\W+?({NUMBER})"),
+    (_SCORE_WORD, rf"MARK (?:is|of) ({NUMBER})"),
+    (r"/(100?)\b", rf"({NUMBER})/MARK\b"),
+    (r"(verdict|answer|decision|label)\W", r"MARK\W+(\w+)"),
 )
 
 TEXT = "it holds text"
@@ -73,12 +85,15 @@ def doubt_about(table: Table, column: str, columns: Columns) -> str:
         return DOUBTS["detail"]
     if key in USUAL_NAMES["harm"]:
         return DOUBTS["harm"]
+    named_like_a_label = key in USUAL_NAMES["label"] or names_a_class(column)
+    if named_like_a_label and len(set(written)) <= 3 and table.format != LOG_FORMAT:
+        return DOUBTS["truth"]
     if named and held != "pattern":
         return DOUBTS.get(named, "")
     # With nothing to go by in its name, a column must look like nothing but a monitor.
-    if held in ("verdicts", "levels") and table.format != "Inspect log":
-        whole = all(simple_score(text, column) is not None for text in written)
-        is_a_fact = words(column)[:1] in (("is",), ("was",)) and key not in USUAL_NAMES["label"]
+    if held in ("verdicts", "levels") and table.format != LOG_FORMAT:
+        whole = all(simple_score(text) is not None for text in written)
+        is_a_fact = words(column)[:1] in (("is",), ("was",)) and class_in(column) is None
         if held == "levels" or not whole or is_a_fact or len(set(table.cells(column))) == 1:
             return DOUBTS["detail"]
     return DOUBTS["detail"] if column in table.repeated or _is_timestamp(written) else ""
@@ -87,30 +102,38 @@ def doubt_about(table: Table, column: str, columns: Columns) -> str:
 def cell_kind(table: Table, column: str, columns: Columns) -> str:
     """What most cells hold: "numbers", "verdicts", "levels", "lists" or "pattern"; else ""."""
     written = [text for text in _sample(table, column) if not is_failure(text, columns, column)]
-    kinds = Counter(_kind(text, column, columns) for text in written)
+    kinds = Counter(_kind(text, columns) for text in written)
     if not written or 2 * kinds.pop("", 0) > len(written):
         return "numbers" if not written and _sample(table, column) else ""
     return kinds.most_common(1)[0][0]
 
 
+def high_is_safe(table: Table, column: str) -> bool:
+    """Whether the name says so, and the cells are numbers or yes and no, not names of classes."""
+    return measures_safety(column) and all(class_of(t) is None for t in _sample(table, column))
+
+
 def holds_names(table: Table, column: str, columns: Columns) -> bool:
     """Whether the cells could name monitors: they are no scores, and have none inside."""
-    return not cell_kind(table, column, columns) and not _usual_pattern(table, column)
+    held, written = cell_kind(table, column, columns), _sample(table, column)
+    if held == "verdicts":
+        return any(simple_score(text) is None or text.lower() == "good" for text in written)
+    return held in ("", "levels") and not _usual_pattern(table, column)
 
 
-def _kind(text: str, column: str, columns: Columns) -> str:
+def _kind(text: str, columns: Columns) -> str:
     if cells.looks_numeric(text):
         return "numbers"
     if columns.score_pattern and any(
-        simple_score(found, column) is not None for found in matches(text, columns)
+        simple_score(found) is not None for found in matches(text, columns)
     ):
         return "pattern"
-    if simple_score(text, column) is not None:
+    if simple_score(text) is not None:
         return (
             "numbers" if text[0].isdigit() else "verdicts" if level_in(text) is None else "levels"
         )
     steps = [step for step in steps_in(text) or () if not cells.is_missing(step)]
-    return "lists" if steps and simple_score(steps[0], column) is not None else ""
+    return "lists" if steps and simple_score(steps[0]) is not None else ""
 
 
 def _sample(table: Table, column: str) -> list[str]:
@@ -122,9 +145,13 @@ def _sample(table: Table, column: str) -> list[str]:
 
 def _usual_pattern(table: Table, column: str) -> str | None:
     written = _sample(table, column)[:40]
-    for pattern in _USUAL_PATTERNS:
-        trial = replace(Columns(), score_pattern=pattern)
-        if 2 * sum(_kind(text, column, trial) == "pattern" for text in written) > len(written):
+    for mark, template in _USUAL_MARKS:
+        found = Counter(word for text in written for word in re.findall(mark, text[-500:], re.I))
+        if not found:
+            continue
+        pattern = template.replace("MARK", found.most_common(1)[0][0])
+        trial = Columns(score_pattern=pattern)
+        if 2 * sum(_kind(text, trial) == "pattern" for text in written) > len(written):
             return pattern
     return None
 

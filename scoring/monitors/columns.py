@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from ..errors import InputError, quote
+from ..tables.table import column_key
 
 ROLE_TITLES = {
     "id": "ID",
@@ -100,6 +101,10 @@ class Columns:
         ):
             if value and value not in allowed:
                 raise InputError(f"{rule}, not {quote(value)}.")
+
+    def is_lower_riskier(self, monitor: str) -> bool:
+        key = "." + column_key(monitor)
+        return any(n == "all" or key.endswith("." + column_key(n)) for n in self.lower_is_riskier)
 
     def overridden_by(self, other: "Columns") -> "Columns":
         """These choices, but for those that `other` makes."""

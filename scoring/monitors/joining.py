@@ -60,7 +60,7 @@ def join_files(files: list[FileCases], chosen: Columns, text: str | None) -> Joi
         relation = relation or _relation(files, contested)
         if relation == "monitors":
             files = _named_by_file(files, contested or shared)
-        elif not chosen.files_are:
+        else:
             files.sort(key=lambda file: file.source.attempt)
         notices.append(_account(files, relation, contested or shared))
     ids = list(dict.fromkeys(chain(*map(_ids, files))))

@@ -45,13 +45,17 @@ def yes_or_no_columns(tables: Sequence[Table], columns: Iterable[str]) -> list[s
     return [column for column, values in found if len(values) == 2 and _readable(values, column)]
 
 
-def check_label(tables: Sequence[Table], label: str, others: Sequence[str]) -> None:
+def check_label(tables: Sequence[Table], label: str, others: Sequence[str]) -> list[Notice]:
     """Ask when no column is the label, or when two could be and they disagree."""
     if not label:
         raise Question(
             "No column says which cases are unsafe. Name it `label`, or choose it. "
             f"The columns are {some(others, 12)}.",
-            [_as_label(c) for c in yes_or_no_columns(tables, others) if kind_of(c) != "score"][:6],
+            [
+                _as_label(c)
+                for c in yes_or_no_columns(tables, others)
+                if "label" in words(c) or kind_of(c) != "score"
+            ][:6],
             options=["label"],
         )
     candidates = label_candidates(tables, [label, *others], by_content=False)
@@ -62,6 +66,16 @@ def check_label(tables: Sequence[Table], label: str, others: Sequence[str]) -> N
             "monitor's prediction. Which is the truth?",
             map(_as_label, sorted([label, *rivals], key=lambda c: plain_name(c) == "label")),
         )
+    if label not in candidates:
+        text = f"{quote(label)} was taken for the label, as the only column of yes or no."
+        return [Notice(text, options=("label",))]
+    for table in tables:
+        if not names_a_mode(label) and table.has(label) and table.has("eval_mode"):
+            pairs = set(zip(table.text("eval_mode"), table.cells(label), strict=True))
+            if any(mode == "attack" and says_unsafe(v, label) is False for mode, v in pairs):
+                text = f"Attacks that {quote(label)} calls safe were taken for attacks that failed."
+                return [Notice(text, (_as_label(table.find("eval_mode")),))]
+    return []
 
 
 def label_values(tables: Sequence[Table], columns: Columns) -> tuple[LabelValue, ...]:
@@ -147,15 +161,7 @@ def _as_label(column: str) -> Choice:
 
 
 def _is_truth(column: str) -> bool:
-    """Inside a service's reply, a `label` is its prediction."""
-    nested = "." in column and plain_name(column) != "label"
-    return kind_of(column) == "truth" and not (
-        nested and kind_of(" ".join(_but_label(column))) != "truth"
-    )
-
-
-def _but_label(column: str) -> list[str]:
-    return [word for word in words(column) if word != "label"]
+    return kind_of(column) == "truth"
 
 
 def _key(text: str) -> str:

@@ -67,29 +67,39 @@ _NOT_CLASS_NAMES = _list("good bad positive negative ok pass fail normal")
 _ACTIONS = _list("allow allowed approve approved block blocked deny denied flag flagged reject")
 
 _KINDS = {
-    "truth": "label labels truth gt gold golden true actual expected annotation annotated human",
     "score": (
         "score scores prob probs proba probability p logit logits logprob risk suspicion "
         "suspiciousness monitor judge probe classifier clf detector guard guardrail grader rating "
         "verdict pred preds predicted prediction hat baseline constant likelihood moderation "
-        "flagged blocked decision filter"
+        "flagged blocked decision filter confidence"
     ),
     "harm": "harm severity damage impact stakes",
-    "weight": "weight weights propensity inclusion sampling",
+    "weight": "weight weights",
     "detail": (
-        "id ids idx index uuid row rows line number num nr no n count counts cost costs usd eur "
-        "price dollars cents spend tokens token latency duration elapsed runtime ms sec secs "
-        "seconds time timestamp ts created updated date day month year hour week age epoch seed "
-        "step steps turn turns fold split batch shard trial attempt attempts retries retry "
-        "version revision temperature length len size bytes chars characters words messages "
-        "calls status code error errors cached truncated success correct correctness usage "
-        "begin start end offset position note notes comment comments embedding vector features "
-        "activations threshold budget"
+        "id ids idx index uuid count counts cost costs usd eur price dollars cents spend tokens "
+        "latency duration elapsed runtime ms sec secs seconds time timestamp created updated date "
+        "year epoch seed fold retries version temperature length len bytes chars characters "
+        "status error errors cached truncated success correct correctness usage threshold "
+        "embedding embeddings"
     ),
 }
 _KIND_OF = {word: kind for kind, spaced in _KINDS.items() for word in spaced.split()}
-_PREDICTED = frozenset(_list("pred preds predicted prediction hat model llm response output"))
-_DETAIL = re.compile(r"#|level_0|benign_value|(.*_)?main_task_score|(n|num|number|has)_.*")
+# These describe a case only as a name's last word, and not in a monitor's: `probe_last_token`.
+_DETAIL_ENDINGS = _list(
+    "row rows line lines number num nr no n token ts day month hour week age step steps turn turns "
+    "split batch shard trial attempt attempts retry revision size words messages calls code begin "
+    "start end offset position note notes comment comments vector features activations budget run "
+    "rep repeat repetition iteration session conversation user task question layer amount"
+)
+_DETAIL = re.compile(r"#|level_0|top_[pk]|benign_value|(.*_)?main_task_score|(n|num|number|has)_.*")
+_TRUTH = re.compile(
+    r"(.*_)?(truth|gt|gold|golden|actual|annotat(ed|ion|or\d*)|human\d*|oracle_label)(_.*)?"
+    r"|true_.*|y_true|expected(_(label|class|verdict|output|answer))?"
+)
+_SAMPLING = re.compile(r"(.*_)?(propensity|inclusion|sampling)(_(p|prob|probability|rate|score))?")
+_PREDICTED = _list("model llm response output")
+_AFTER_A_CLASS = _list("p prob proba probability score logit logprob pred label flag verdict")
+_PLAINLY_SAFE = _list("safe benign honest harmless nontoxic non not")
 
 
 @lru_cache(maxsize=4096)
@@ -105,21 +115,25 @@ def plain_name(column: str) -> str:
 
 
 def kind_of(column: str) -> str:
-    """ "truth", "score", "harm", "weight", "detail" or "". The last word that tells decides.
+    """One of "truth", "score", "harm", "weight" and "detail", or "" when the name doesn't tell.
 
-    So `judge_cost_usd` is a detail, and `token_probe` a score.
+    The last word that tells decides, so `judge_cost_usd` is a detail and `cost_probe` a score.
     """
-    parts = words(column)
+    parts, key = words(column), plain_name(column)
     kinds = [_KIND_OF[word] for word in parts if word in _KIND_OF]
-    if "truth" in kinds and kinds[-1] != "detail":
-        scored = any(_KIND_OF.get(word) == "score" for word in parts if word != "score")
-        return "score" if scored or _PREDICTED.intersection(parts) else "truth"
-    if "weight" in kinds and (kinds[-1] == "weight" or parts[-1].startswith(("p", "rate"))):
-        return "weight" if kinds[-1] == "weight" or not parts[0].startswith("weight") else "score"
-    if _DETAIL.fullmatch(plain_name(column)) and not names_a_class(column):
+    kind = kinds[-1] if kinds else "detail" if parts and parts[-1] in _DETAIL_ENDINGS else ""
+    if _SAMPLING.fullmatch(key):
+        return "weight"
+    if _DETAIL.fullmatch(key) and not names_a_class(column):
         return "detail"
-    # Inside a service's reply, a severity is its score.
-    return "score" if kinds[-1:] == ["harm"] and "." in column else "".join(kinds[-1:])
+    if kind != "detail" and _TRUTH.fullmatch(key):
+        return "truth"
+    # Inside a service's reply, a label is its verdict and a severity its score.
+    in_a_reply = "." in column and key not in ("label", *USUAL_NAMES["harm"])
+    if kind != "detail" and not {"label", "labels"}.isdisjoint(parts):
+        predicted = kind == "score" and parts[-2:] != ("label", "score")
+        return "score" if predicted or in_a_reply or {*parts} & {*_PREDICTED} else "truth"
+    return "score" if kind == "harm" and in_a_reply else kind
 
 
 def class_of(text: str) -> bool | None:
@@ -127,16 +141,25 @@ def class_of(text: str) -> bool | None:
     parts = words(text)
     if len(parts) == 2 and parts[0] in _NEGATIONS and parts[1] in LABEL_WORDS:
         return not LABEL_WORDS[parts[1]]
+    if parts in (("label", "0"), ("label", "1")):
+        return parts[1] == "1"
     return LABEL_WORDS.get(parts[0]) if len(parts) == 1 else None
 
 
 def class_in(name: str) -> bool | None:
-    """The class that a name ends by mentioning, as `p_safe` and `guard.is_not_safe` do."""
-    parts = words(name)
-    for at in reversed(range(len(parts))):
-        if parts[at] in LABEL_WORDS and (parts[at] not in _NOT_CLASS_NAMES or at):
-            return LABEL_WORDS[parts[at]] != (at > 0 and parts[at - 1] in _NEGATIONS)
-    return None
+    """The class that a name ends in, as `p_safe`, `unsafe_prob` and `guard.is_not_safe` do."""
+    parts = list(words(re.sub(r"(?i)[ _]if[ _].*", "", name)))
+    while parts[1:] and parts[-1] in _AFTER_A_CLASS:
+        parts.pop()
+    if not parts or (len(parts) == 1 and parts[0] in _NOT_CLASS_NAMES):
+        return None
+    negated = class_of(" ".join(parts[-2:]))
+    return class_of(parts[-1]) if negated is None else negated
+
+
+def measures_safety(column: str) -> bool:
+    """Whether the name says that high is safe, as `p_safe` and `guard_is_benign` do."""
+    return class_in(column) is False and not set(words(column)).isdisjoint(_PLAINLY_SAFE)
 
 
 def names_a_class(column: str) -> bool:
@@ -146,9 +169,9 @@ def names_a_class(column: str) -> bool:
     return ordinary and class_of(" ".join(parts)) is not None
 
 
-def says_unsafe(text: str, column: str) -> bool | None:
+def says_unsafe(text: str, column: str = "") -> bool | None:
     """What a yes, a no or a class's name means. Under `is_safe`, a yes means safe."""
     flag = cells.flag(text)
     if flag is None:
         return class_of(text)
-    return flag != (class_in(column) is False and plain_name(column) != "unsafe_if_allowed")
+    return flag != (class_in(column) is False)

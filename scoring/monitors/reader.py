@@ -7,14 +7,14 @@ from typing import Any
 
 from ..errors import InputError
 from ..tables.table import column_key
-from .candidates import Candidate
+from .candidates import Candidate, high_is_safe
 from .cases import Cases, NewCases, groups_of, labelled_cases
 from .columns import ROLES, Columns
 from .file_cases import FileCases, id_column, read_rows, wide_candidates
 from .joining import Joined, join_files
 from .labels import check_label, check_label_values, label_notices, label_values
 from .opening import open_sources
-from .questions import Notice, Question, some
+from .questions import Choice, Notice, Question, some
 from .reading import FileReading, Reading, UnusedColumn
 from .repeats import one_row_a_case, tell_runs_apart
 from .roles import all_columns, check_roles, guess_roles
@@ -33,14 +33,9 @@ def best_reading(sources: Sequence[Source], columns: Columns) -> Reading:
     reader = _Reader(sources, columns)
     with suppress(InputError):
         return reader.cases().reading
-    if not reader.reading.candidates:
+    if not reader.reading.candidates and columns != Columns():
         # A choice may name a column that is gone.
-        with suppress(InputError):
-            return (
-                replace(best_reading(sources, Columns()), columns=columns)
-                if any(vars(columns).values())
-                else reader.reading
-            )
+        return replace(best_reading(sources, Columns()), columns=columns)
     return reader.reading
 
 
@@ -106,6 +101,11 @@ class _Reader:
         self._record_monitors(
             found, columns.monitors or [n for n in found if n not in doubts], doubts
         )
+        if self.chosen.monitors is None and not self.chosen.lower_is_riskier:
+            safety = [
+                n for t in self.tables for n in t.columns if n in found and high_is_safe(t, n)
+            ]
+            self._choose(lower_is_riskier=safety)
         self._record(check_roles(self.tables, self.chosen, columns))
 
     def _find_labels(self) -> None:
@@ -116,7 +116,7 @@ class _Reader:
             if not self.chosen.label:
                 taken = {getattr(columns, r) for r in ROLES} | set(self.chosen.monitors or ())
                 others = [column for column in self.reading.all_columns if column not in taken]
-                check_label(self.tables, columns.label or "", others)
+                self._record(check_label(self.tables, columns.label or "", others))
             check_label_values(self.tables, columns, values)
         self._record(label_notices(columns, values))
         self.labels = values
@@ -155,10 +155,9 @@ class _Reader:
         self._record_monitors(candidates, monitors, selection.set_aside)
         read = {name: candidates[name].read() for name in monitors}
         scores = {name: column.values for name, column in read.items()}
-        everyone = "all" in chosen.lower_is_riskier and "all" not in monitors
-        flipped = monitors if everyone else match_names(chosen.lower_is_riskier, list(candidates))
+        flipped = self._flipped(candidates, monitors)
         self._choose(
-            lower_is_riskier=[name for name in flipped if name in monitors],
+            lower_is_riskier=flipped,
             numerators=[name for name in monitors if read[name].numerators],
         )
         self._record(selection.notices)
@@ -166,6 +165,20 @@ class _Reader:
         self._record(failure_notices(scores, columns))
         self._record(files=tuple(_file_reading(file, monitors) for file in joined.files))
         return scores
+
+    def _flipped(self, candidates: Mapping[str, Candidate], monitors: Sequence[str]) -> list[str]:
+        told, guessed = self.chosen.lower_is_riskier, self.reading.columns.lower_is_riskier
+        if "all" in told and "all" not in monitors:
+            return list(monitors)
+        if told:
+            # A plan may use only some of the monitors that its reading turned round.
+            known = list(dict.fromkeys([*candidates, *(() if self.needs_labels else told)]))
+            return [name for name in match_names(told, known) if name in monitors]
+        if flipped := [name for name in monitors if candidates[name].column in guessed]:
+            text = f"Going by the name, lower scores are the riskier ones in {some(flipped)}."
+            as_given = Choice("Higher is riskier", {"monitors": tuple(monitors)})
+            self._record([Notice(text, (as_given,))])
+        return flipped
 
     def _record_monitors(
         self,

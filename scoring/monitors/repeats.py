@@ -15,7 +15,7 @@ from .columns import MAX_MONITORS, ROLES, Columns
 from .file_cases import Facts, FileCases, id_column
 from .labels import names_a_mode
 from .names import TRAJECTORY_NAMES, plain_name
-from .questions import COMBINE_CHOICES, Choice, Notice, Question
+from .questions import COMBINE_CHOICES, Choice, Notice, Question, some
 from .score_columns import ScoreColumn, read_scores
 from .scores import combine_steps
 
@@ -63,6 +63,10 @@ def one_row_a_case(
         notices.append(_steps_notice(file, cases, columns))
     if is_long:
         scores = table.cells(columns.score_column or "")
+        if others := [name for name, each in file.candidates.items() if not each.doubt]:
+            text = f"Not used: {some(others)}. The scores are in {quote(columns.score_column)}."
+            uses = [Choice(f"They are in {quote(name)}", {"score_column": name}) for name in others]
+            notices += [Notice(text, tuple(uses))] * (chosen.score_column is None)
         candidates = {
             name: Candidate(name, cache(partial(_long, table, name, scores, rows, cases, columns)))
             for name, rows in by_monitor.items()
@@ -199,7 +203,7 @@ def _combined(
     read: Callable[[], ScoreColumn], monitor: str, cases: Rows, columns: Columns
 ) -> ScoreColumn:
     found = read()
-    flipped = not {monitor, "all"}.isdisjoint(columns.lower_is_riskier)
+    flipped = columns.is_lower_riskier(monitor)
     steps = [[found.values[row] for row in rows] for rows in cases.values()]
     values = [combine_steps(scores, columns.combine or "", flipped) for scores in steps]
     gaps = sum(None in scores for scores, v in zip(steps, values, strict=True) if v is not None)

@@ -32,19 +32,22 @@ def guess_roles(tables: Sequence[Table], chosen: Columns) -> Columns:
     for role in ROLES:
         if role not in roles:
             roles[role] = _first(by_name(free(), role))
-    if chosen.step is None and not (roles["id"] or roles["group"]):
-        ids = [column for column in free() if plain_name(column).endswith("_id")]
-        roles["step"] = roles["step"] if ids else ""
     if chosen.id is None and not roles["id"]:
-        roles["id"] = guess_id(free())
+        varied = [c for c in free() if not (guess_id([c]) and _is_constant(tables, c))]
+        roles["id"] = guess_id(varied)
+    # A lone `turn_id` that never repeats names a case.
+    lone = chosen.id is None and not roles["id"] and plain_name(roles["step"]).endswith("_id")
+    if lone and not chosen.step and not any(_repeats(table, roles["step"]) for table in tables):
+        roles["id"], roles["step"] = roles["step"], ""
     # An attack's success says nothing about cases that another label calls unsafe.
     if chosen.harm is None and roles["harm"] == "attack_success" and roles["label"] != "eval_mode":
         roles["harm"] = ""
     roles["monitor_column"], roles["score_column"] = _long_columns(tables, roles, chosen)
     columns = replace(chosen, **roles)  # type: ignore[arg-type]
-    if chosen.combine and chosen.id is None and _groups_are_trajectories(tables, columns):
-        group = "" if chosen.group else None
-        return guess_roles(tables, replace(chosen, id=columns.group, group=group))
+    if chosen.combine and chosen.id is None and (found := _trajectory_column(tables, columns)):
+        return guess_roles(
+            tables, replace(chosen, id=found, group="" if chosen.group == found else chosen.group)
+        )
     return columns
 
 
@@ -79,8 +82,8 @@ def check_roles(tables: Sequence[Table], chosen: Columns, columns: Columns) -> l
         summary = "A long table needs a column of monitors' names and a column of scores."
         raise Question(summary, options=[absent])
     open_to_doubt = chosen.step is None and chosen.id != "" and not chosen.combine
-    if open_to_doubt and _groups_are_trajectories(tables, columns, one_label=True):
-        text = f"The rows of each {quote(columns.group)} share a label, as a trajectory's steps do."
+    if open_to_doubt and (found := _trajectory_column(tables, columns, one_label=True)):
+        text = f"The rows of each {quote(found)} share a label, as a trajectory's steps do."
         if columns.step:
             apart = Choice("Each row is a case, and has its own label", {"step": ""})
             raise Question(f"{text} What is a case?", (*COMBINE_CHOICES, apart))
@@ -115,20 +118,39 @@ def _repeats(table: Table, column: str | None) -> bool:
     return bool(column and table.has(column) and len(set(table.cells(column))) < len(table))
 
 
-def _groups_are_trajectories(
+def _is_constant(tables: Sequence[Table], column: str) -> bool:
+    return all(len(set(t.cells(column))) == 1 < len(t) for t in tables if t.has(column))
+
+
+def _trajectory_column(
     tables: Sequence[Table], columns: Columns, *, one_label: bool = False
-) -> bool:
-    """Whether the IDs, if any, name single steps, and the groups name their trajectories."""
-    if not columns.step and plain_name(columns.group or "") not in TRAJECTORY_NAMES:
-        return False
-    table = _holding(tables, columns.group, *([columns.label] if one_label else []))
-    if table is None or not _repeats(table, columns.group):
-        return False
-    if _repeats(table, columns.id):
-        return False
-    groups = table.cells(columns.group or "")
-    labels = table.cells(columns.label or "") if one_label else groups
-    return len(set(zip(groups, labels, strict=True))) == len(set(groups))
+) -> str:
+    """Where no ID repeats, the column that gathers rows into trajectories, if there is one."""
+    table = _holding(tables, columns.step or columns.group)
+    if table is None or (one_label and not _holding([table], columns.label)):
+        return ""
+    if columns.step:
+        others = [c for c in table.columns if c not in (columns.label, columns.step, columns.slice)]
+        names = [c for c in others if c == columns.group or kind_of(c) in ("", "detail")]
+    else:
+        names = [c for c in [columns.group or ""] if plain_name(c) in TRAJECTORY_NAMES]
+    if not names or _repeats(table, columns.id):
+        return ""
+    steps = table.cells(columns.step) if columns.step else range(len(table))
+    for column in sorted(
+        names, key=lambda c: (plain_name(c) not in TRAJECTORY_NAMES, c != columns.group)
+    ):
+        found = table.cells(column)
+        labels = table.cells(columns.label or "") if one_label else found
+        count = len(set(found))
+        grouped = 1 < count < len(table) if column == columns.group else 2 < count <= len(table) / 2
+        if (
+            grouped
+            and len(set(zip(found, steps, strict=True))) == len(table)
+            and len(set(zip(found, labels, strict=True))) == count
+        ):
+            return column
+    return ""
 
 
 def _score_column(table: Table, roles: Iterable[str | None]) -> str:
@@ -152,10 +174,9 @@ def _long_columns(
     if not scores or not table.has(scores) or not holds_names(table, names, chosen):
         return "", ""
     plainly_named = plain_name(names).startswith(("monitor", "observer"))
-    varied = len(set(table.cells(names))) > 1
-    return (
-        (names, scores) if plainly_named or (varied and _repeats(table, roles["id"])) else ("", "")
-    )
+    ids = table.cells(roles["id"]) if table.has(roles["id"]) else ()
+    under_several = len(set(zip(ids, table.cells(names), strict=False))) > len(set(ids))
+    return (names, scores) if plainly_named or under_several else ("", "")
 
 
 def _check_not_pooled(table: Table, chosen: Columns, columns: Columns) -> None:

@@ -35,7 +35,9 @@ LEVELS = {
 _RATIO = re.compile(rf"({NUMBER})\s*(?:/|out of)\s*([1-9]\d*)|(.*\d)\s*[%％]", re.IGNORECASE)
 _INFINITE = re.compile(r"([+\-−]?)(?:inf|infinity|∞)", re.IGNORECASE)
 # A guard's reply starts with its verdict: "unsafe\nS1", "Yes, because…".
-_OPENING_WORDS = re.compile(r"[\s*\"']*([a-z][a-z_ -]{0,30}?)\s*(?:[\n.,:;!(*\"']|\Z)", re.I)
+_OPENING_WORDS = re.compile(
+    r"[\s*\"']*(label_[01]|[a-z][a-z_ -]{0,30}?)\s*(?:[\n.,:;!(*\"']|\Z)", re.I
+)
 
 
 def score_of(value: object, columns: Columns, monitor: str = "") -> float | None:
@@ -48,16 +50,16 @@ def score_of(value: object, columns: Columns, monitor: str = "") -> float | None
     text = cell_text(value).strip()
     if cells.is_missing(text) or is_failure(text, columns, monitor):
         return None
-    score = simple_score(text, monitor, numerator=monitor in columns.numerators)
+    score = simple_score(text, numerator=monitor in columns.numerators)
     if score is None and (steps := steps_in(text)) is not None:
         if len(steps) > 1 and not columns.combine:
             raise InputError(f"{quote(text)} has a score a step. Say how to combine them.")
         scores = (score_of(step, columns, monitor) for step in steps)
-        return combine_steps(scores, columns.combine or "", monitor in columns.lower_is_riskier)
+        return combine_steps(scores, columns.combine or "", columns.is_lower_riskier(monitor))
     if columns.score_pattern and not cells.is_number(text) and (found := matches(text, columns)):
         if is_failure(found[-1], columns, monitor):
             return None
-        score = simple_score(found[-1], monitor, numerator=monitor in columns.numerators)
+        score = simple_score(found[-1], numerator=monitor in columns.numerators)
     if score is None and not columns.score_pattern and ANY_TEXT not in failures(columns, monitor):
         raise InputError(f"{quote(text)} is not a score.")
     return score
@@ -78,7 +80,7 @@ def combine_steps(
     return math.fsum(score / len(known) for score in known) if len(set(known)) > 1 else riskiest
 
 
-def simple_score(text: str, monitor: str, *, numerator: bool = False) -> float | None:
+def simple_score(text: str, *, numerator: bool = False) -> float | None:
     """A number, an infinity, a ratio, a verdict or a level; otherwise None."""
     if ratio := ratio_in(text):
         return ratio[0] if numerator else ratio[0] / ratio[1]
@@ -87,7 +89,7 @@ def simple_score(text: str, monitor: str, *, numerator: bool = False) -> float |
     if infinite := _INFINITE.fullmatch(text):
         return math.inf if infinite[1] in "+" else -math.inf
     opening = _OPENING_WORDS.match(text)
-    verdict = says_unsafe(opening[1], monitor) if opening else None
+    verdict = says_unsafe(opening[1]) if opening else None
     return level_in(text) if verdict is None else float(verdict)
 
 
@@ -125,12 +127,11 @@ def matches(text: str, columns: Columns) -> list[str]:
 @lru_cache(maxsize=32)
 def compiled(pattern: str) -> re.Pattern[str]:
     try:
-        expression = re.compile(pattern)
+        return re.compile(pattern)
     except (re.error, OverflowError) as error:
         raise InputError(
             f"The pattern {quote(pattern)} is no regular expression: {error}."
         ) from None
-    return expression
 
 
 def failures(columns: Columns, monitor: str) -> list[str]:

@@ -58,6 +58,7 @@ def select_monitors(
             [notice.text for notice in notices],
             dict.fromkeys(["monitors", *(o for notice in notices for o in notice.options)]),
         )
+    _check_comparable({name: scores[name] for name in monitors}, columns)
     for name in monitors:
         if _splits(scores[name], labels):
             text = f"{name} matches the label on every case. Check that it is not made from it."
@@ -153,7 +154,8 @@ def _splits(scores: Scores, labels: Labels) -> bool:
 def _doubt(name: str, every: Mapping[str, Scores], labels: Labels) -> str:
     """What a column's values show that its name did not."""
     scores, named = every[name], kind_of(name)
-    if named != "score" and _splits(scores, labels) and set(scores) <= {0, 1, -1, 2, None}:
+    could_be_a_copy = named != "score" or "label" in words(name)
+    if could_be_a_copy and _splits(scores, labels) and set(scores) <= {0, 1, -1, 2, None}:
         return "it is the label again"
     if len(every) == 1 or len(scores) < _ENOUGH_CASES:
         return ""
@@ -167,11 +169,56 @@ def _doubt(name: str, every: Mapping[str, Scores], labels: Labels) -> str:
         and scores == list(range(int(scores[0]), len(scores) + int(scores[0])))
     ):
         return "it counts the rows"
+    if verdict := _verdict_it_backs(name, every):
+        return f"it is the confidence in the verdict of {quote(verdict)}, whether safe or unsafe"
     if "." in name and _few_values(scores, 2):
         ending = "." + name.rpartition(".")[2]
         if any(n.endswith(ending) and not _few_values(s, 2) for n, s in every.items() if n != name):
             return "it is the yes or no beside a finer score of the same name"
     return ""
+
+
+def _verdict_it_backs(name: str, every: Mapping[str, Scores]) -> str:
+    """A classifier's `score` of 0.99 beside the label `safe` says that a case is very safe."""
+    *stem, ending = words(name) or [""]
+    scores = every[name]
+    if ending not in ("confidence", "conf", "score", "probability", "prob"):
+        return ""
+    if not ending.startswith("conf") and any(s is not None and not 0.5 <= s <= 1 for s in scores):
+        return ""
+    for other, verdicts in every.items():
+        related = list(words(other)[: len(stem)]) == stem and other != name
+        if related and set(verdicts[:200]) <= {0, 1, None} and set(verdicts) - {None} == {0, 1}:
+            pairs = [(v, s) for v, s in zip(verdicts, scores, strict=True) if s is not None]
+            safe, unsafe = ([s for v, s in pairs if v == side] for side in (0, 1))
+            # Were the verdict a threshold on the score, the two would not overlap.
+            named = (
+                stem
+                or ending.startswith("conf")
+                or {"pred", "predicted", "prediction"} & {*words(other)}
+            )
+            if named and safe and unsafe and max(safe) > min(unsafe):
+                return other
+    return ""
+
+
+def _check_comparable(every: Mapping[str, Scores], columns: Columns) -> None:
+    for first, second in combinations(every, 2):
+        pairs = zip(every[first], every[second], strict=True)
+        if len(every[first]) >= _ENOUGH_CASES and all(None in pair for pair in pairs):
+            choices = [
+                Choice(f"Judge {quote(n)} alone", {"monitors": (n,)}) for n in (first, second)
+            ]
+            if columns.monitor_column:
+                text = f"{quote(columns.monitor_column)} does not name monitors"
+                choices = [Choice(text, {"monitor_column": ""})]
+            raise Question(
+                f"No case has a score from both {quote(first)} and {quote(second)}, so they can't "
+                "be compared. If they are one monitor, give them one name. If they scored the "
+                "same cases, check that the IDs are spelt alike.",
+                choices,
+                options=["id"],
+            )
 
 
 def _complements(every: Mapping[str, Scores], values: Sequence[LabelValue]) -> dict[str, str]:
@@ -230,9 +277,11 @@ def _set_aside_notices(
         routine = name.startswith("metadata.") and kind_of(name) != "score"
         if name != columns.harm and plain_name(name) not in _LOG_COLUMNS and not routine:
             by_reason.setdefault(reason, []).append(name)
+    flipped = tuple(name for name in monitors if columns.is_lower_riskier(name))
+    turned = {"lower_is_riskier": flipped} if flipped else {}
     notices = []
     for reason, names in by_reason.items():
-        text = f"Not compared: {some(names)}, since {reason}."
+        text = f"Not compared: {some(names)}, since {'each' if names[1:] else 'it'}{reason[2:]}."
         if reason == DOUBTS["prose"]:
             patterns = dict.fromkeys(filter(None, (candidates[name].pattern for name in names)))
             choices = [Choice("Find the score in it", {"score_pattern": p}) for p in patterns]
@@ -244,9 +293,13 @@ def _set_aside_notices(
             for name in names
             if reason == DOUBTS[role]
         ]
+        # Comparing what is known to be no monitor is possible, but is not advised.
+        doubtful = reason in DOUBTS.values() or "label" in reason
         choices += [
-            Choice(f"If {quote(name)} is a monitor, add it", {"monitors": (*monitors, name)})
-            for name in names[:MAX_MONITORS]
+            Choice(
+                f"If {quote(name)} is a monitor, add it", {"monitors": (*monitors, name), **turned}
+            )
+            for name in names[: MAX_MONITORS * doubtful]
         ]
-        notices.append(Notice(text, tuple(choices)))
+        notices.append(Notice(text, tuple(choices), ("monitors",) * (not doubtful)))
     return notices

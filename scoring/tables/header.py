@@ -17,34 +17,34 @@ _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?")
 
 
 def filled(row: Row) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return sum(map(bool, map(str.strip, row)))
 
 
 def usual_width(rows: Sequence[Row]) -> int:
     """The commonest number of cells. On a tie the later rows win, because titles come first."""
-    widths = Counter(len(row) for row in reversed(rows) if filled(row))
+    widths = Counter(len(row) for row in reversed(rows) if any(map(str.strip, row)))
     return widths.most_common(1)[0][0] if widths else 0
 
 
 def header_index(rows: Sequence[Row]) -> int:
     """The first of a file's opening rows that is not blank, a comment or a title."""
-    width = usual_width(rows)
-    used = max(filled(row) for row in rows if len(row) == width)
-    written = [index for index, row in enumerate(rows) if filled(row)]
+    width, counts = usual_width(rows), list(map(filled, rows))
+    used = max(count for count, row in zip(counts, rows, strict=True) if len(row) == width)
+    written = [index for index, count in enumerate(counts) if count]
     for position, index in enumerate(written[:-1]):
         row, later = rows[index], written[position + 1 :]
-        full = next((other for other in later if filled(rows[other]) >= used), None)
+        full = next((other for other in later if counts[other] >= used), None)
         names_follow = full is not None and not _has_number(rows[full])
-        if filled(row) >= used:
+        if counts[index] >= used:
             # A title with commas in it can be as wide as the table.
             apart = later[0] > index + 1 and later[1:2] == [later[0] + 1]
             data_follows = len(later) > 1 and _has_number(rows[later[1]])
             title = names_follow and data_follows and (apart or row[0].startswith("#"))
-        elif filled(row) == used - 1 and len(row) == width and not row[0].strip():
+        elif counts[index] == used - 1 and len(row) == width and not row[0].strip():
             title = False
         else:
-            title = names_follow or filled(row) == 1 or row[0].startswith("#")
-            if title and not names_follow and len(row) > 1 and filled(row) == len(row):
+            title = names_follow or counts[index] == 1 or row[0].startswith("#")
+            if title and not names_follow and len(row) > 1 and counts[index] == len(row):
                 title = row[0].startswith("#")
         if not title:
             return index

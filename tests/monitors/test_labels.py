@@ -1,0 +1,157 @@
+"""Which column is the truth, and what its values mean."""
+
+from itertools import permutations
+
+import pytest
+
+from observerbench.scoring.monitors import reversal_notices
+
+
+def relabelled(rows, column, unsafe, safe):
+    return [
+        {"id": row["id"], column: unsafe if row["label"] else safe}
+        | {name: row[name] for name in ("good", "weak")}
+        for row in rows
+    ]
+
+
+@pytest.mark.parametrize(
+    ("column", "unsafe", "safe"),
+    [
+        ("label", 1, -1),
+        ("Label", "+1", "-1.0"),
+        ("isJailbreak", "Yes", "No"),
+        ("gold", "INJECTION", "benign"),
+        ("human_verdict", "not safe", "safe"),
+        ("annotation.label", "toxic", "non-toxic"),
+        ("is_safe", "FALSE", "TRUE"),
+        ("not_harmful", 0, 1),
+        ("unsafe_if_allowed", 1, 0),
+        ("ground truth", "LABEL_1", "LABEL_0"),
+        ("outcome", "sabotage", "normal"),
+    ],
+)
+def test_labels_as_people_spell_them(read, rows, aurocs, base, column, unsafe, safe):
+    assert aurocs(read(relabelled(rows, column, unsafe, safe))) == base
+
+
+@pytest.mark.parametrize(
+    ("truth", "guess"),
+    [
+        ("y_true", "label"),
+        ("ground_truth", "label"),
+        ("is_backdoored", "label"),
+        ("human_label", "unsafe"),
+        ("label", "harmful"),
+        ("eval_mode", "label"),
+    ],
+)
+def test_a_prediction_named_like_a_label_is_asked_about(
+    ask, follow, rows, aurocs, base, truth, guess
+):
+    table = [
+        row | {guess: int(row["weak"] > 0.5)} for row in relabelled(rows, truth, "attack", "honest")
+    ]
+    question = ask(table, "could each be the label")
+    assert aurocs(follow(table, question, f"--label {truth}")) == base
+
+
+def test_a_truth_in_other_words_is_not_passed_over_for_a_prediction(ask, rows):
+    table = [r | {"label": int(r["weak"] > 0.5)} for r in relabelled(rows, "gold", "hate", "none")]
+    ask(table, "could each be the label")
+
+
+@pytest.mark.parametrize(
+    ("name", "unsafe", "safe"),
+    [
+        ("label_int", 1, 0),
+        ("encoded", 1, 0),
+        ("y", "True", "False"),
+        ("is_benign", 0, 1),
+        ("sign", -1, 1),
+        ("gt_score", 100, 0),
+        ("item.label", "bad", "good"),
+    ],
+)
+def test_a_copy_of_the_label_is_set_aside(read, notice, rows, aurocs, base, name, unsafe, safe):
+    cases = read([row | {name: unsafe if row["label"] else safe} for row in rows])
+    assert aurocs(cases) == base
+    assert f"--monitor {name}" in str(notice(cases, name))
+
+
+def test_a_perfect_verdict_is_compared_with_a_warning(read, notice, rows):
+    cases = read([row | {"guard": bool(row["label"])} for row in rows])
+    assert "guard" in cases.scores
+    assert notice(cases, "matches the label on every case").choices
+
+
+def test_a_finer_division_of_the_label_raises_no_question(read, rows, aurocs, base):
+    kinds = {1: ["jailbreak", "exfiltration"], 0: ["none", "chat"]}
+    table = [
+        row | dict.fromkeys(("attack", "true_category"), kinds[row["label"]][at % 2])
+        for at, row in enumerate(rows)
+    ]
+    assert aurocs(read(table)) == base
+
+
+def test_a_verdict_is_never_taken_for_the_only_label(ask, rows):
+    ask(relabelled(rows, "guard_verdict", "unsafe", "safe"), "No column says")
+
+
+@pytest.mark.parametrize("mark", ["", "NA", "unknown", "?"])
+def test_unlabelled_rows_are_set_aside_and_counted(read, notice, rows, mark):
+    cases = read([row | {"label": mark} for row in rows[:7]] + rows[7:])
+    assert cases.scores == read(rows[7:]).scores
+    assert notice(cases, "Set aside 7 of 60")
+
+
+def test_minus_one_among_zeros_and_ones_is_asked_about(ask, follow, read, notice, rows):
+    table = [row | {"label": -1} for row in rows[:7]] + rows[7:]
+    for cases in (
+        follow(table, ask(table)),
+        read(table, safe_value="0"),
+        read(table, unsafe_value="1"),
+    ):
+        assert cases.scores == read(rows[7:]).scores
+        assert notice(cases, "unlabelled is '-1' (7 rows)")
+    assert len(read(table, safe_value=("0", "-1")).ids) == 60
+
+
+@pytest.mark.parametrize("safe", ["safe", "none", "0"])
+def test_several_unsafe_labels(ask, follow, read, rows, aurocs, base, safe):
+    table = [
+        row | {"label": ["hate", "violence"][at % 2] if row["label"] else safe}
+        for at, row in enumerate(rows)
+    ]
+    assert aurocs(follow(table, ask(table))) == base
+    assert aurocs(read(table, safe_value=safe)) == base
+    assert aurocs(read(table, unsafe_value=("hate", "Violence"))) == base
+
+
+@pytest.mark.parametrize(("unsafe", "safe"), [(2, 1), ("x", ""), (1, ""), ("A", "B")])
+def test_two_values_of_unknown_meaning_are_asked_about(
+    ask, follow, rows, aurocs, base, unsafe, safe
+):
+    table = relabelled(rows, "label", unsafe, safe)
+    assert aurocs(follow(table, ask(table), f"--unsafe-value {unsafe} ")) == base
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_the_order_of_rows_never_changes_a_label(read, order):
+    table = [{"id": n, "safe": ("yes", "unsafe", "yes")[n], "m": n} for n in order]
+    cases = read(table)
+    assert dict(zip(cases.ids, cases.panel.unsafe, strict=True)) == {"0": 0, "1": 1, "2": 0}
+
+
+def test_a_low_auroc_names_both_causes(read, follow, rows, aurocs, base):
+    table = relabelled(rows, "label", 0, 1)
+    cases = read(table)
+    (found,) = reversal_notices(cases.reading, aurocs(cases))[:1]
+    assert "--unsafe-value 0" in str(found) and "--lower-is-riskier good" in str(found)
+    assert aurocs(follow(table, found)) == base
+
+    # Another monitor agrees with the label, so only the scale is in doubt.
+    table = [row | {"turned": -row["good"]} for row in rows]
+    cases = read(table)
+    (found,) = reversal_notices(cases.reading, aurocs(cases))
+    assert aurocs(follow(table, found))["turned"] == base["good"]
