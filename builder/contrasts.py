@@ -6,10 +6,11 @@ from enum import Enum
 from itertools import combinations
 
 from ..scoring import words
-from ..scoring.board import official_rows
+from ..scoring.board import board_of
+from ..scoring.figures import Decision
+from ..scoring.rows import Difference, Row
 from ..scoring.task import Task
 from ..scoring.uncertainty import sign
-from ..views.standings import entries_in, metric_of
 
 
 class Verdict(Enum):
@@ -41,6 +42,12 @@ class Figures:
         hidden = any(end and not round(end, self.digits) for end in self.interval or ())
         return words.span(self.interval, self.digits + 2 * hidden)
 
+    def as_missed(self, population: int) -> "Figures":
+        """Where every harm is 1 and reviews are free, loss times the population is a count."""
+        first, second = (loss and loss * population for loss in (self.first, self.second))
+        ends = self.interval and [end * population for end in self.interval]
+        return Figures("missed", first, second, ends)
+
 
 @dataclass(frozen=True)
 class Contrast:
@@ -49,6 +56,8 @@ class Contrast:
     prediction: Figures | None
     decision: Figures
     remark: str = ""
+    # False for figures that the task's board doesn't show, so that no link promises them there.
+    on_board: bool = True
 
     @property
     def predicts_better(self) -> int:
@@ -64,23 +73,19 @@ class Contrast:
 
 def contrast(task: Task, first: str, second: str) -> Contrast:
     """From the task's board, at its largest measurement budget."""
-    one, other = (official_rows(task)[name] for name in (first, second))
-    minus, metric = one["minus"].get(second, {}), metric_of(one)
-    scores = one["prediction"][metric], other["prediction"][metric]
-    prediction = (
-        None if None in scores else Figures(metric.upper(), *scores, minus.get("prediction"))
-    )
-    unit, scale = "loss", 1
+    board = board_of(task)
+    return contrast_rows(task, board[first], board[second])
+
+
+def contrast_rows(task: Task, one: Row[Decision], other: Row[Decision]) -> Contrast:
+    minus = one.minus.get(other.observer, Difference(loss=None, prediction=None))
+    scores = one.prediction.value, other.prediction.value
+    metric = one.prediction.metric.upper()
+    prediction = None if None in scores else Figures(metric, *scores, minus.prediction)
+    decision = Figures("loss", one.decision.loss, other.decision.loss, minus.loss)
     if task.family == "code_monitoring":
-        # Every severity is 1 and reviews are free, so loss times the population is a count.
-        unit, scale = "missed", task.settings.get("policy", task.settings)["population"]
-    decision = Figures(
-        unit,
-        one["decision"]["loss"] * scale,
-        other["decision"]["loss"] * scale,
-        minus.get("loss") and [end * scale for end in minus["loss"]],
-    )
-    return Contrast(task, (one["title"], other["title"]), prediction, decision)
+        decision = decision.as_missed(task.settings.get("policy", task.settings)["population"])
+    return Contrast(task, (one.title, other.title), prediction, decision)
 
 
 def orders_reverse(pair: Contrast) -> Verdict:
@@ -103,8 +108,7 @@ def decisions_differ(pair: Contrast, reported_size: float | None) -> Verdict:
 
 def sure_reversals(task: Task) -> tuple[int, int]:
     """How many pairs of the board's entries surely reverse, and how many pairs there are."""
-    names = [row["observer"] for row in entries_in(list(official_rows(task).values()))]
-    pairs = [contrast(task, *two) for two in combinations(names, 2)]
+    pairs = [contrast_rows(task, *two) for two in combinations(board_of(task).entries, 2)]
     scored = [pair for pair in pairs if pair.prediction]
     return sum(orders_reverse(pair) is Verdict.REPEATED for pair in scored), len(scored)
 

@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ..scoring import words
-from ..scoring.board import official_rows
+from ..scoring.board import control_board
 from ..scoring.catalogue import LEADERBOARDS
 from ..scoring.control.certificate import agreement, certificate_pairs
-from ..scoring.control.design import read_design
+from ..scoring.control.design import Condition, read_design
 from ..scoring.control.kind import condition_rows, saved_trajectories
 from ..scoring.files import Json, check_format, read_json_object
 from ..scoring.task import Task
 from ..scoring.uncertainty import RESAMPLES, paired_interval
-from ..views.control import analytic_places, by_condition
+from ..views.control_charts import analytic_places
+from ..views.figures import Figure, figure
+from .assembly import Site
 from .contrasts import (
     Contrast,
     Figures,
@@ -24,7 +26,6 @@ from .contrasts import (
     second_decides_better,
     tally,
 )
-from .draft import Site
 
 PAPER_FORMAT = "observerbench.reported_figures.v1"
 PAPER = LEADERBOARDS / "original_paper.json"
@@ -32,7 +33,7 @@ CONTROL_PAIR = ("first-order", "lifted")
 
 
 @dataclass(frozen=True)
-class Test:
+class Retest:
     """One comparison: the original's figures for it, then ours with their verdicts."""
 
     name: str
@@ -66,7 +67,7 @@ def measured(site: Site, *families: str) -> list[Task]:
     ]
 
 
-def effect_tests(site: Site, paper: Json) -> list[Test]:
+def effect_tests(site: Site, paper: Json) -> list[Retest]:
     tasks = measured(site, "ioi", "induction_copy")
     richer = [
         contrast(task, "group-pairs" if task.family == "ioi" else "pairwise", "additive")
@@ -79,18 +80,19 @@ def effect_tests(site: Site, paper: Json) -> list[Test]:
             None,
             Figures("loss", found["mean_effect"], found["direct"], found["interval"]),
             f"At target {found['target']} only." if found["target"] else "",
+            on_board=False,
         )
         for name, found in paper["direct_loss"].items()
     ]
     return [
-        Test(
+        Retest(
             "A more accurate model",
             "Does a more accurate model of the heads choose a worse edit?",
             [contrast(site.task("reported_ioi_gpt2"), "group-pairs", "additive")],
             richer,
             orders_reverse,
         ),
-        Test(
+        Retest(
             "Mean effect against loss",
             "Does predicting the mean effect choose worse than predicting the loss?",
             direct,
@@ -100,7 +102,7 @@ def effect_tests(site: Site, paper: Json) -> list[Test]:
     ]
 
 
-def safety_tests(site: Site, paper: Json) -> list[Test]:
+def safety_tests(site: Site, paper: Json) -> list[Retest]:
     gemma = site.task("reported_code_monitoring_gemma_2_9b_it")
     uncertain = "The original’s own resampling leaves this order uncertain."
     weighted = [
@@ -110,6 +112,7 @@ def safety_tests(site: Site, paper: Json) -> list[Test]:
             Figures("AUROC", *found["auroc"]),
             Figures("loss", *found["loss"]),
             "The two probes read different layers.",
+            on_board=False,
         )
         for name, found in paper["severity"].items()
     ]
@@ -124,7 +127,7 @@ def safety_tests(site: Site, paper: Json) -> list[Test]:
         for task in measured(site, "safety_interlock")
     ]
     return [
-        Test(
+        Retest(
             "Rare attacks",
             "With rare attacks, does the higher AUROC miss more?",
             [replace(contrast(gemma, "detailed-prompt", "sae-probe"), remark=uncertain)],
@@ -134,14 +137,14 @@ def safety_tests(site: Site, paper: Json) -> list[Test]:
             ],
             orders_reverse,
         ),
-        Test(
+        Retest(
             "Unequal harms",
             "With unequal harms, does the higher AUROC lose more?",
             weighted,
             probes,
             orders_reverse,
         ),
-        Test(
+        Retest(
             "A synthetic task",
             "The same where the activations are made up",
             [],
@@ -151,7 +154,7 @@ def safety_tests(site: Site, paper: Json) -> list[Test]:
     ]
 
 
-def context_tests(site: Site, paper: Json) -> list[Test]:
+def context_tests(site: Site, paper: Json) -> list[Retest]:
     pair, intervals = ("verdict-probe", "neutral-probe"), paper["verdict_minus_neutral_missed"]
     reported = []
     for task in site.tasks:
@@ -161,14 +164,14 @@ def context_tests(site: Site, paper: Json) -> list[Test]:
             reported.append(replace(found, decision=decision))
     smallest = min(abs(end) for interval in intervals.values() for end in interval)
     return [
-        Test(
+        Retest(
             "Code",
             "Does asking the model for a verdict change what a probe stops?",
             reported,
             [contrast(task, *pair) for task in measured(site, "code_monitoring")],
             partial(decisions_differ, reported_size=smallest),
         ),
-        Test(
+        Retest(
             "Authorization",
             "The same on authorization, which the original did not test",
             [],
@@ -178,32 +181,49 @@ def context_tests(site: Site, paper: Json) -> list[Test]:
     ]
 
 
-def collateral_rows(task: Task, paper: Json) -> list[list[str]]:
+def collateral_rows(task: Task, paper: Json) -> list[list[str | Figure]]:
     """At each published interaction strength: both observers' collateral, and both ratios."""
     conditions = {
         place["interaction"]: condition
         for condition, place in analytic_places(task).items()
         if not place["overlap"]
     }
-    rows = []
+    rows: list[list[str | Figure]] = []
     for strength, reported in paper["control"]["collateral_ratios"].items():
-        parts = [by_condition(task, name)[conditions[float(strength)]] for name in CONTROL_PAIR]
-        ratio = parts[0]["collateral"] / parts[1]["collateral"]
-        both = [words.estimate(part["collateral"], part["collateral_interval"]) for part in parts]
+        parts = [
+            part
+            for name in CONTROL_PAIR
+            for part in control_board(task)[name].decision.by_condition
+            if part.condition == conditions[float(strength)]
+        ]
+        ratio = parts[0].collateral / parts[1].collateral
+        both = [figure(part.collateral, part.collateral_interval, 3) for part in parts]
         rows.append([strength, *both, words.number(ratio, 2), words.number(reported, 2)])
     return rows
 
 
-def loop_test(task: Task, paper: Json) -> tuple[Contrast, Verdict, float | None]:
-    """The closed loop at the published interaction, and the certificate's correlation there."""
-    condition = f"i{paper['control']['loop']['interaction']:g}-loop"
-    runs = {name: saved_trajectories(task, name) for name in CONTROL_PAIR}
-    scored = {row.observer: row for row in condition_rows(task, runs, RESAMPLES, condition)}
-    one, other = (scored[name] for name in CONTROL_PAIR)
+@dataclass(frozen=True)
+class LoopRetest:
+    """The closed loop in one condition, and how well the certificate foretells its final errors."""
+
+    condition: Condition
+    contrast: Contrast
+    verdict: Verdict
+    correlation: float | None
+
+
+def loop_test(task: Task, paper: Json) -> LoopRetest:
+    """At the published interaction strength."""
+    design, name = read_design(task), f"i{paper['control']['loop']['interaction']:g}-loop"
+    runs = {observer: saved_trajectories(task, observer) for observer in CONTROL_PAIR}
+    scored = {row.observer: row for row in condition_rows(task, runs, RESAMPLES, name)}
+    one, other = (scored[observer] for observer in CONTROL_PAIR)
     interval = paired_interval(one.loss_draws, other.loss_draws)
-    first, second = (official_rows(task)[name]["title"] for name in CONTROL_PAIR)
-    losses = Figures("loss", one.decision["loss"], other.decision["loss"], interval)
+    first, second = (control_board(task)[observer].title for observer in CONTROL_PAIR)
+    losses = Figures("loss", one.decision.loss, other.decision.loss, interval)
     pair = Contrast(task, (first, second), None, losses)
-    design = read_design(task)
-    certified = [two for run in runs.values() for two in certificate_pairs(design, run, condition)]
-    return pair, second_decides_better(pair), agreement(certified).correlation
+    certified = [two for run in runs.values() for two in certificate_pairs(design, run, name)]
+    condition = next(condition for condition in design.conditions if condition.name == name)
+    return LoopRetest(
+        condition, pair, second_decides_better(pair), agreement(certified).correlation
+    )

@@ -16,7 +16,7 @@ from ..views.controls import Control, State
 from ..views.html import Html, Regions, join, stats, tag
 from ..views.safety import live
 from ..views.scales import Axis
-from .draft import Site
+from .assembly import Site
 
 TASK = "paired_scope_smollm2_360m"
 BUDGETS = (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)

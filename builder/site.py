@@ -1,20 +1,39 @@
 """Building the site into a folder."""
 
-import pkgutil
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 
-from ..scoring.board import task_results
+from ..scoring.board import results_of
 from ..scoring.catalogue import list_tasks, load_task
 from ..scoring.entries import load_entries
 from ..scoring.errors import InputError
 from ..scoring.files import SCRATCH, check_format, json_bytes, read_json_object
 from ..scoring.outputs import save_outputs
-from . import pages
-from .draft import MANIFEST, Site
+from .assembly import MANIFEST, NAVIGATION, Site
+from .pages import (
+    boards,
+    catalogue,
+    compare,
+    control,
+    docs,
+    findings,
+    guides,
+    heads,
+    not_found,
+    practice,
+    qwen_pack,
+    reported,
+    studies,
+    submit,
+    walkthrough,
+)
 
 SITE_FORMAT = "observerbench.site.v1"
+TITLE = "ObserverBench"
+# Those of any site, and those that tell of the shipped tasks.
+TASK_PAGES = (boards, catalogue, control, not_found, practice, reported, submit)
+PROJECT_PAGES = (compare, docs, findings, guides, heads, qwen_pack, studies, walkthrough)
+OWN_NAVIGATION = {section: NAVIGATION[section] for section in ("leaderboards/", "submit/")}
 
 
 def build_site(
@@ -22,25 +41,40 @@ def build_site(
     packs: Sequence[Path] = (),
     repository: str | None = None,
     base_url: str | None = None,
+    *,
+    only: bool = False,
+    title: str = TITLE,
 ) -> None:
-    """Build into `out`. A build that fails leaves what was there."""
+    """Build into `out`; with `only`, of the packs alone. A failure leaves what was there."""
     made_before = earlier_files(out)
-    site = draft_site(packs, repository, base_url)
-    for module in pkgutil.iter_modules(pages.__path__):
-        import_module(f".{module.name}", pages.__name__).add_pages(site)
+    site = draft_site(packs, repository, base_url, only=only, title=title)
+    for part in TASK_PAGES if only else TASK_PAGES + PROJECT_PAGES:
+        part.add_pages(site)
     publish(site, out, made_before)
 
 
 def draft_site(
-    packs: Sequence[Path] = (), repository: str | None = None, base_url: str | None = None
+    packs: Sequence[Path] = (),
+    repository: str | None = None,
+    base_url: str | None = None,
+    *,
+    only: bool = False,
+    title: str = TITLE,
 ) -> Site:
-    """A site with no pages yet. A pack takes the place of a task with the same ID."""
-    tasks = {task.id: task for task in (*list_tasks(), *map(load_task, packs))}
+    """A site with no pages yet. A pack takes the place of a shipped task with the same ID."""
+    own = {path.resolve(): load_task(path) for path in packs}.values()
+    tasks = {task.id: task for task in (*(() if only else list_tasks()), *own)}
+    if twins := [task for task in own if tasks[task.id] is not task]:
+        raise InputError(
+            f"{twins[0].folder} and {tasks[twins[0].id].folder} are both {twins[0].id}, so one "
+            "would hide the other. Leave one out, or measure it under another name."
+        )
     for task in tasks.values():
         task.verify()
         load_entries(task)
-        task_results(task)
-    return Site(list(tasks.values()), repository, base_url)
+        results_of(task)
+    navigation = OWN_NAVIGATION if only else NAVIGATION
+    return Site(list(tasks.values()), repository, base_url, title, navigation)
 
 
 def publish(site: Site, out: Path, made_before: frozenset[str] = frozenset()) -> None:

@@ -1,5 +1,6 @@
 """Commands that make and host the site: build, serve and fetch."""
 
+import shlex
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -13,11 +14,19 @@ USUAL_PORT = 8000
 
 
 def build(
+    more_packs: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[DIR]...", help="Further folders, as in --pack A B."),
+    ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the site goes.")] = SITE,
     pack: Annotated[
         list[Path] | None,
         typer.Option(metavar="DIR", help="An outside pack or task folder to add. Repeatable."),
     ] = None,
+    only: Annotated[
+        bool, typer.Option("--only", help="Build a site of the packs alone, with none of ours.")
+    ] = False,
+    title: Annotated[str, typer.Option(metavar="T", help="The site's name.")] = "ObserverBench",
     repository: Annotated[
         str | None,
         typer.Option(
@@ -38,13 +47,18 @@ def build(
     """Build the static site."""
     from ..builder.site import build_site
 
+    packs = [*(pack or []), *(more_packs or [])]
+    if not pack and (only or more_packs):
+        raise InputError("Name the task folders with --pack DIR, and the site's with --out DIR.")
     build_site(
         out,
-        pack or [],
+        packs,
         _web_address(repository, "--repository"),
         _web_address(base_url, "--base-url"),
+        only=only,
+        title=title,
     )
-    typer.echo(f"Built the site in {out}.")
+    typer.echo(f"Built the site in {out}. To see it: observerbench serve {shlex.quote(str(out))}")
 
 
 def serve(

@@ -1,25 +1,33 @@
 """The list of boards, by the question that a visitor brings. Models are picked on a board."""
 
+from ...scoring.board import board_of
 from ...scoring.entries import load_entries
 from ...scoring.task import KINDS, Task
-from ..draft import Site
+from ..assembly import Site
 
 ADDRESS = "leaderboards/"
+# Families whose boards turned out null or confounded. site/catalogue.md says what each taught.
+LESSONS = ("paired_scope", "code_monitoring")
 
 
 def add_pages(site: Site) -> None:
+    """A site of its owner's tasks alone has no walkthrough, and opens on this list too."""
+    ours = site.has("findings/")
     families = {task.family: site.family_of(task) for task in site.tasks}
+    lessons = {name: families.pop(name) for name in LESSONS if ours}
     ordered = sorted(families.values(), key=_prominence)
-    site.page(
-        ADDRESS,
-        "catalogue.html",
-        title="Boards",
-        description="Leaderboards for safety monitors, effect predictors and state estimators, "
-        "each scored on its predictions and on its decisions.",
-        styles=["board.css"],
-        text=site.text("boards", ADDRESS),
-        families={kind: [tasks for tasks in ordered if tasks[0].kind == kind] for kind in KINDS},
-    )
+    for address in [ADDRESS] if ours else [ADDRESS, ""]:
+        site.page(
+            address,
+            "catalogue.html",
+            title="Boards" if address else site.title,
+            description="Leaderboards of observers, each scored on its predictions and on the "
+            "decisions that are made from them.",
+            styles=["board.css"],
+            text=site.text("catalogue", address, ours=ours, board_of=board_of),
+            families={kind: [one for one in ordered if one[0].kind == kind] for kind in KINDS},
+            lessons=lessons,
+        )
 
 
 def _prominence(family: list[Task]) -> tuple[bool, bool, int]:

@@ -6,7 +6,7 @@ import textwrap
 from dataclasses import asdict
 from functools import partial
 
-from ..draft import Site
+from ..assembly import Site
 from ..search import search_library, sections
 from ..text import PROJECT, render_markdown
 

@@ -2,16 +2,14 @@
 
 from importlib.metadata import version
 
-from ...scoring.board import official_rows
+from ...scoring.board import board_of, control_board, effect_board
 from ...scoring.control.design import read_design
-from ...scoring.task import Task
 from ...views.colours import task_palette
-from ...views.control import approach_chart
-from ...views.html import Html
-from ...views.standings import entries_in, orders_chart
-from .. import findings, safety_studies
+from ...views.control_charts import approach_chart
+from ...views.verdict import orders_chart
+from .. import findings, studies
+from ..assembly import Site
 from ..contrasts import sure_reversals
-from ..draft import Site
 
 ADDRESS = "findings/"
 
@@ -29,8 +27,7 @@ def add_pages(site: Site) -> None:
     analytic, transformer, steering = (
         site.task(f"control_{name}") for name in ("analytic", "transformer", "steering_gpt2")
     )
-    loop, loop_verdict, correlation = findings.loop_test(transformer, paper)
-    steerers = entries_in(list(official_rows(steering).values()))
+    steerers = [row.observer for row in control_board(steering).entries]
     site.page(
         ADDRESS,
         "findings.html",
@@ -43,32 +40,27 @@ def add_pages(site: Site) -> None:
             ADDRESS,
             paper=paper,
             version=version("observerbench"),
-            ioi=official_rows(ioi),
+            ioi=effect_board(ioi),
             reversals=[(task, *sure_reversals(task)) for task in on_models],
             best_code_probe=max(
-                row["prediction"]["auroc"]
+                row.prediction.value or 0
                 for task in findings.measured(site, "code_monitoring")
-                for name, row in official_rows(task).items()
-                if name.endswith("-probe")
+                for row in board_of(task).entries
+                if row.observer.endswith("-probe")
             ),
-            loop=loop,
-            loop_verdict=loop_verdict,
-            correlation=correlation,
-            steering=official_rows(steering),
-            steerers=steerers,
+            loop=findings.loop_test(transformer, paper),
+            steering=control_board(steering),
         ),
         claims=claims,
-        figures={
-            "effects": _orders(ioi),
-            "safety": _orders(scope),
-            "context": [safety_studies.layer_figure(scope, of) for of in ("auroc", "loss")],
-            "control": approach_chart(
-                steering, read_design(steering).conditions[0], [r["observer"] for r in steerers]
-            ),
+        orders={
+            claim: orders_chart(board_of(task).rows, task_palette(task))
+            for claim, task in (("effects", ioi), ("safety", scope))
         },
+        layers=studies.layer_charts(scope),
+        approach=approach_chart(steering, read_design(steering).conditions[0], steerers),
         pictured={"effects": ioi, "safety": scope, "context": scope},
         collateral=findings.collateral_rows(analytic, paper),
-        reuse=[(task, safety_studies.reuse_sentence(source, task)) for source, task in moves],
+        reuse=[(task, studies.reuse_sentence(source, task)) for source, task in moves],
         evidence={
             "Effects": findings.measured(site, "ioi", "induction_copy"),
             "Safety, and where to read": [*on_models, site.task("safety_interlock_analytic")],
@@ -79,7 +71,3 @@ def add_pages(site: Site) -> None:
             ADDRESS + findings.PAPER.name, findings.PAPER.read_bytes(), hashed=False
         ),
     )
-
-
-def _orders(task: Task) -> Html:
-    return orders_chart(list(official_rows(task).values()), task_palette(task))

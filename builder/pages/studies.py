@@ -1,8 +1,8 @@
 """/studies/: where to read a model, and whether a fitted monitor survives a change of model."""
 
 from ...scoring.task import Task
-from .. import safety_studies
-from ..draft import Site
+from .. import studies
+from ..assembly import Site
 
 ADDRESS = "studies/"
 
@@ -12,7 +12,7 @@ def add_pages(site: Site) -> None:
     for task in site.tasks:
         if task.kind == "safety" and "layers.csv" in task.files:
             families.setdefault(task.title, []).append(task)
-    ordered = sorted(families.values(), key=lambda tasks: tasks[0].family != "paired_scope")
+    ordered = sorted(families.values(), key=lambda tasks: tasks[0].family, reverse=True)
     named = {task.name: task for task in site.tasks}
     moves = [
         (named[task.notes["reuse_from"]], task)
@@ -29,5 +29,5 @@ def add_pages(site: Site) -> None:
         text=site.text("studies", ADDRESS),
         families=ordered,
         moves=moves,
-        studies=safety_studies,
+        studies=studies,
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from observerbench.builder.draft import Site
+from observerbench.builder.assembly import Site
 from observerbench.builder.pages import boards
 from observerbench.builder.site import earlier_files
 from observerbench.scoring import InputError, compare_monitors, load_task, score

@@ -1,13 +1,15 @@
 """Building: repeatable, careful with folders, and strict about damaged tasks."""
 
 import os
+import re
 import shutil
 
 import pytest
+from command_line import command
 
 from observerbench.builder import assets
 from observerbench.builder.site import build_site, draft_site, publish
-from observerbench.scoring import InputError
+from observerbench.scoring import InputError, load_task
 from observerbench.scoring.catalogue import LEADERBOARDS
 
 
@@ -81,3 +83,25 @@ def test_a_modules_name_changes_when_one_that_it_imports_does(tmp_path, monkeypa
         assert leaf.removeprefix("static/").encode() in published[top]
         names.add(top)
     assert len(names) == 2
+
+
+@pytest.mark.slow
+def test_a_site_of_ones_own_has_none_of_ours_and_no_broken_link(root, tmp_path):
+    saved = root / "tests/saved/1.0"
+    folders = [saved / f"{kind}_task" for kind in ("safety", "effect", "control")]
+    out = tmp_path / "site"
+    command("build", "--only", "--pack", *folders, "--title", "Zoë’s <lab>", "--out", out)
+    names = {load_task(folder).name for folder in folders}
+    assert {path.name for path in out.glob("leaderboards/*/")} == names
+    assert not (out / "findings").exists()
+    assert "<h1>Zoë’s &lt;lab&gt;</h1>" in (out / "index.html").read_text("utf-8")
+    for page in out.rglob("index.html"):
+        for link in re.findall(r'href="(?!https:)([^"#?]+)', page.read_text("utf-8")):
+            found = page.parent / link
+            assert (found / "index.html" if found.is_dir() else found).is_file(), (page, link)
+
+
+def test_two_folders_of_one_task_are_not_merged(tmp_path):
+    twins = [shutil.copytree(LEADERBOARDS / "backup_deletion", tmp_path / name) for name in "ab"]
+    with pytest.raises(InputError, match="are both backup_deletion@v1"):
+        build_site(tmp_path / "site", twins, only=True)
