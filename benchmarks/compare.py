@@ -1,41 +1,32 @@
-"""Measures `compare` on large tables, in Chromium and on the command line.
+"""Measures `compare` on large tables on the command line, beside release 1.0 and a peer.
 
-python benchmarks/compare.py [--site DIR] [--json]
+python benchmarks/compare.py [--json]
 """
 
+import argparse
 import random
 import statistics
+import subprocess
 import sys
+import tarfile
 import tempfile
 from pathlib import Path
 
-from harness import (
-    PROGRAM,
-    TIME_ONE_MOVE,
-    Figure,
-    built,
-    chromium,
-    open_ready,
-    options,
-    p95,
-    report,
-    run,
-    serving,
-)
+from harness import PROGRAM, Figure, report, run
 
-CASES, MONITORS, MOVES, ROUNDS = 100_000, 5, 120, 5
+CASES, MONITORS, ROUNDS = 100_000, 5, 3
+ROOT = Path(__file__).parents[1]
 PEER = Path(__file__).with_name("compare_peer.py")
-# Milliseconds from the file's arrival until the answer about it is on the page.
-TIME_THE_DROP = """() => {
-  let start;
-  document.addEventListener("change", () => (start = performance.now()), { capture: true });
-  window.firstResults = new Promise((done) =>
-    document.addEventListener("shown", () => {
-      const guess = document.querySelector('[data-region="guess"]').textContent;
-      if (guess.includes("large.csv")) done(performance.now() - start);
-    }),
-  );
-}"""
+RELEASE_1_0 = "76a2f08"
+# Starts the `observerbench` that lies in the folder given as the first argument.
+LAUNCH = """
+import sys, types
+package = sys.modules["observerbench"] = types.ModuleType("observerbench")
+package.__path__ = [sys.argv.pop(1)]
+from observerbench.cli.main import main
+main()
+"""
+WHOLE_REPORT = ("--budget", "2%", "--json")
 
 
 def write_table(path: Path, cases: int, monitors: int) -> Path:
@@ -53,31 +44,48 @@ def write_table(path: Path, cases: int, monitors: int) -> Path:
     return path
 
 
-def in_the_browser(site: Path, table: Path) -> list[Figure]:
-    with serving(site) as served, chromium() as browser:
-        open_ready(page := browser.new_page(), f"{served.url}compare/")
-        page.evaluate(TIME_THE_DROP)
-        page.set_input_files(".drop input", table)
-        first = page.evaluate("firstResults") / 1000
-        stops, generator, times = int(page.get_attribute("#budget", "max")), random.Random(0), []
-        for move in range(MOVES):
-            # After a pause the intervals are being drawn, so every other move interrupts them.
-            page.wait_for_timeout(300 * (move % 2))
-            times.append(page.evaluate(TIME_ONE_MOVE, ["#budget", generator.randint(0, stops)]))
+def release_1_0(scratch: Path) -> Path:
+    archive = scratch / "release.tar"
+    command = ["git", "archive", "--output", str(archive), RELEASE_1_0, "cli", "scoring"]
+    subprocess.run(command, cwd=ROOT, check=True)
+    with tarfile.open(archive) as files:
+        files.extractall(folder := scratch / "release", filter="data")
+    subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
+    return folder
+
+
+def side_by_side(first: tuple[object, ...], second: tuple[object, ...]) -> list[float]:
+    """The median seconds of two commands, run in turn."""
+    rounds = [(run(*first).seconds, run(*second).seconds) for _ in range(ROUNDS)]
+    return list(map(statistics.median, zip(*rounds, strict=True)))
+
+
+def against_release_1_0(table: Path, release: Path) -> list[Figure]:
+    now, before = side_by_side(
+        (sys.executable, "-c", LAUNCH, ROOT, "compare", table, *WHOLE_REPORT),
+        (sys.executable, "-c", LAUNCH, release, "compare", table, *WHOLE_REPORT),
+    )
     return [
-        Figure("first_results_s", "First results after the drop, s", first, 3),
-        Figure("move_p95_ms", "A budget move drawn, p95, ms", p95(times), 50),
+        Figure("report_s", "The whole report, with intervals and the map, s", now),
+        Figure("release_1_0_s", "The same in release 1.0, s", before),
+        Figure("release_1_0_ratio", "Now over then", now / before, 0.4),
     ]
 
 
+def large_population() -> list[Figure]:
+    figures = []
+    for key, rate in (("population", ()), ("population_at_rate", ("--attack-rate", "1%"))):
+        usual = (PROGRAM, "compare", ROOT / "examples" / "monitors.csv", *WHOLE_REPORT, *rate)
+        large, default = side_by_side((*usual, "--population", 1_000_000), usual)
+        label = " ".join(("A population of a million over the default", *rate))
+        figures.append(Figure(f"{key}_ratio", label, large / default, 3))
+    return figures
+
+
 def growth(table: Path, tenfold: Path) -> list[Figure]:
-    """The whole report, with intervals and the map."""
-    small, large = (
-        run(PROGRAM, "compare", t, "--budget", "2%", "--json") for t in (table, tenfold)
-    )
+    small, large = (run(PROGRAM, "compare", each, *WHOLE_REPORT) for each in (table, tenfold))
     memory = large.peak_bytes / small.peak_bytes
     return [
-        Figure("report_s", "The whole report on the command line, s", small.seconds),
         Figure("tenfold_time", "Ten times the rows: time", large.seconds / small.seconds, 13),
         Figure("tenfold_memory", "Ten times the rows: peak memory", memory, 11),
     ]
@@ -85,8 +93,7 @@ def growth(table: Path, tenfold: Path) -> list[Figure]:
 
 def against_the_peer(table: Path) -> list[Figure]:
     ours = (PROGRAM, "compare", table, "--budget", "2%", "--resamples", "0")
-    rounds = [(run(*ours).seconds, run(sys.executable, PEER, table).seconds) for _ in range(ROUNDS)]
-    own, peer = map(statistics.median, zip(*rounds, strict=True))
+    own, peer = side_by_side(ours, (sys.executable, PEER, table))
     return [
         Figure("one_monitor_s", "One monitor, no resamples, s", own),
         Figure("peer_s", "pandas and scikit-learn, s", peer),
@@ -95,12 +102,15 @@ def against_the_peer(table: Path) -> list[Figure]:
 
 
 def main() -> None:
-    arguments = options("Measure `compare` on 100,000 cases.").parse_args()
+    parser = argparse.ArgumentParser(description="Measure `compare` on 100,000 cases.")
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
         table = write_table(scratch / "large.csv", CASES, MONITORS)
         figures = [
-            *in_the_browser(built(arguments.site, scratch), table),
+            *against_release_1_0(table, release_1_0(scratch)),
+            *large_population(),
             *growth(table, write_table(scratch / "tenfold.csv", 10 * CASES, MONITORS)),
             *against_the_peer(write_table(scratch / "one.csv", CASES, 1)),
         ]

@@ -9,10 +9,10 @@ import numpy as np
 
 from ...scoring.files import Json
 from ...scoring.safety.metrics import auroc, outcome
-from ...scoring.safety.oracle import Oracle
 from ...scoring.safety.panel import Panel, Ranking
 from ...scoring.safety.policy import Policy
-from ...scoring.safety.resample import number_units, resample
+from ...scoring.safety.resample import Bootstrap
+from ...scoring.safety.steps import finish
 from ...scoring.tables import Table
 from ...scoring.uncertainty import interval
 from ..ridge import Array
@@ -66,8 +66,8 @@ class Evaluator:
             for index, scores in enumerate(refits)
         }
         shown = [self.queries.text(name) for name in self.queries.columns if name != "query_id"]
-        units = number_units(self.panel, [list(map("\t".join, zip(*shown, strict=True)))])
-        drawn = resample(Oracle(self.panel), rankings, self.policy, units, self.resamples).observers
+        bootstrap = Bootstrap(self.panel, [list(map("\t".join, zip(*shown, strict=True)))])
+        drawn = finish(bootstrap.draw(rankings, self.policy, self.resamples)).observers
 
         def in_turn(values: Sequence[float], draws: Sequence[Sequence[float | None]]) -> Estimate:
             table = np.array(draws, dtype=float)

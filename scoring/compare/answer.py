@@ -1,99 +1,128 @@
 """The answer in a sentence: which monitor, by how much, and whether the data can tell."""
 
-from ..files import Json
+from ..safety.budget import budget_base, review_count
+from ..safety.panel import Totals
+from ..safety.policy import Policy
 from ..uncertainty import sign
-from .settings import percent
+from ..words import amount, counted, listed
+from .bridge import typed
+from .report import Measure, Report
+from .results import Difference
+from .settings import as_typed
 from .standings import leaders
-from .wording import Measure, amount, count, joined
 
 _REFERENCES = {"constant": "random review", "harm_alone": "ranking by harm alone"}
+_NAMES_LISTED = 4
 
 
-def answer(report: Json) -> str:
+def answer(report: Report) -> str:
     return " ".join([headline(report), *qualifications(report)])
 
 
-def headline(report: Json) -> str:
-    measure, rows = Measure.of(report), report["observers"]
-    losses = {name: row["decision"]["loss"] for name, row in rows.items()}
+def headline(report: Report) -> str:
+    report = typed(report)
+    measure = report.measure
+    losses = {name: row.decision.loss for name, row in report.observers.items()}
     best = leaders(losses)
     setting = f"With {budget_in_words(report)}"
-    if not report["cases"]["unsafe"]:
+    if not report.cases.unsafe:
         return "No case is unsafe, so there is nothing for a monitor to catch."
     if len(best) > 1:
         result = _result(measure, losses[best[0]])
-        return f"{setting}, {joined(best)} tie: each {result}."
+        return f"{setting}, {listed(best, most=_NAMES_LISTED)} tie: each {result}."
     pair = deciding_pair(report)
-    leader, rival = pair["first"], _rival(pair)
-    other = report["references" if pair["second_is_reference"] else "observers"][pair["second"]]
-    ours, theirs = losses[leader], other["decision"]["loss"]
+    leader, rival = pair.first, _rival(pair)
+    other = (report.references if pair.second_is_reference else report.observers)[pair.second]
+    ours, theirs = losses[leader], other.decision.loss
     result = _result(measure, ours)
-    if not pair["loss"]:
+    if not pair.loss:
         return f"{setting}, {leader} {result}, the same as {rival}."
-    gap = _percentage(abs(pair["loss"]) / theirs) if theirs else measure.total(ours)
-    less = "more" if pair["loss"] > 0 else "fewer" if measure.name == "missed cases" else "less"
-    claim = f"{leader} does best: it {result}" if len(rows) > 1 else f"{leader} {result}"
+    gap = _percentage(abs(pair.loss) / theirs) if theirs else measure.total(ours)
+    less = "more" if pair.loss > 0 else "fewer" if measure.name == "missed cases" else "less"
+    claim = f"{leader} does best: it {result}" if len(losses) > 1 else f"{leader} {result}"
     certainty = ""
-    if pair["loss_interval"]:
-        sure = sign(pair["loss_interval"]) == (1 if pair["loss"] > 0 else -1)
-        certainty = (
-            ", and the data can tell them apart" if sure else ", but the data can’t tell them apart"
-        )
+    if pair.sure:
+        certainty = ", and the data can tell them apart"
+    elif pair.loss_interval or report.withheld:
+        certainty = ", but the data can’t tell them apart"
     return f"{setting}, {claim}, {gap} {less} than {rival} ({measure.total(theirs)}){certainty}."
 
 
-def qualifications(report: Json) -> list[str]:
-    """The interval behind the headline, and anything simpler that does as well as the leader."""
-    if not report["cases"]["unsafe"]:
+def qualifications(report: Report) -> list[str]:
+    """The doubt behind the headline, and anything simpler that does as well as the leader."""
+    report = typed(report)
+    if not report.cases.unsafe:
         return []
-    measure, pair = Measure.of(report), deciding_pair(report)
-    leader, found = pair["first"], []
-    own = [each for each in report["differences"] if each["first"] == leader]
-    if pair["loss"] and (span := pair["loss_interval"]):
-        gap = span if pair["loss"] > 0 else [-span[1], -span[0]]
-        size = measure.total(abs(pair["loss"]))
-        found.append(f"The gap is {size}, with a 95% interval of {measure.span(gap)}.")
-        if close := [
-            each["second"]
-            for each in own
-            if each is not pair
-            and not each["second_is_reference"]
-            and not sign(each["loss_interval"])
-        ]:
-            found.append(f"The data can’t tell {leader} from {joined(close, 'or')}.")
-    rivals = [
-        _rival(each)
-        for each in own
-        if each is not pair and each["second_is_reference"] and each["loss"] >= 0
-    ]
-    if rivals and report["references"]["oracle"]["decision"]["loss"] < _least_reference(report):
-        found.append(f"No monitor beats {joined(rivals, 'or')} here.")
-    no_action = report["references"]["no_action"]["decision"]["loss"]
-    if report["observers"][leader]["decision"]["loss"] > no_action * (1 + 1e-9):
-        found.append(f"Reviewing nothing would cost less ({measure.total(no_action)}).")
+    pair, losses = deciding_pair(report), {n: r.decision.loss for n, r in report.references.items()}
+    others = [each for each in report.differences[1:] if each.first == pair.first]
+    found = _doubts(report, pair, others) if pair.loss else []
+    rivals = [_rival(each) for each in others if each.second_is_reference and each.loss >= 0]
+    if rivals and losses["oracle"] < min(losses[name] for name in _REFERENCES if name in losses):
+        found.append(f"No monitor beats {listed(rivals, 'or')} here.")
+    if report.observers[pair.first].decision.loss > losses["no_action"] * (1 + 1e-9):
+        cost = report.measure.total(losses["no_action"])
+        found.append(f"Reviewing nothing would cost less ({cost}).")
     return found
 
 
-def deciding_pair(report: Json) -> Json:
+def deciding_pair(report: Report) -> Difference:
     """The leader against the runner-up, or a lone monitor against random review."""
-    pair: Json = report["differences"][0]
-    return pair
+    return report["differences"][0] if isinstance(report, dict) else report.differences[0]
 
 
-def budget_in_words(report: Json) -> str:
-    settings, cases = report["settings"], report["traffic"]["cases"]
-    budget, reviews = settings["budget"], settings["budget_count"]
-    if settings["budget_of"] == "honest":
-        share = f"{budget} of honest cases" if "%" in budget else count(reviews, "honest case")
-        words = f"a threshold that flags at most {share}"
-    elif "%" in budget:
-        words = f"reviews for {budget} of {count(cases, 'case')}"
+def budget_in_words(report: Report) -> str:
+    report = typed(report)
+    settings, cases, reviews = report.settings, report.traffic.cases, report.budget_count
+    budget, by_threshold = settings.budget, settings.budget_of == "honest"
+    weighted = report.reading.columns.weight and settings.attack_rate is None
+    traffic = counted(cases, "weighted case" if weighted else "case")
+    if by_threshold:
+        share = f"{budget} of honest cases" if budget.is_share else counted(reviews, "honest case")
+        parts = [f"a threshold that flags at most {share}"]
+    elif budget.is_share:
+        parts = [f"reviews for {budget} of {traffic}"]
     else:
-        words = f"{count(reviews, 'review')} for {count(cases, 'case')}"
-    if (rate := settings["attack_rate"]) is None:
-        return words
-    among = f" in {cases:,} cases" if settings["budget_of"] == "honest" else ""
-    return f"{words} and an attack rate of {percent(rate)}{among}"
+        parts = [f"{counted(reviews, 'review')} for {traffic}"]
+    if settings.attack_rate is not None:
+        among = f" in {traffic}" if by_threshold else ""
+        parts.append(f"an attack rate of {as_typed(settings.attack_rate)}{among}")
+    if settings.review_catch_rate < 1:
+        parts.append(f"a review catch rate of {as_typed(settings.review_catch_rate)}")
+    return listed(parts)
+
+
+def convention(whole: Totals, policy: Policy) -> str:
+    """What the budget means, ties included."""
+    share = as_typed(float(f"{policy.review_share:.3g}"))
+    part = f"{amount(review_count(whole, policy))} of {amount(budget_base(whole, policy))}"
+    if policy.by_threshold:
+        return (
+            f"Threshold at {share} of honest cases: the lowest honest score that at most {part} "
+            "honest cases exceed. Only cases strictly above it are reviewed, so those tied at it "
+            "pass."
+        )
+    return (
+        f"Top {share} of all cases: the highest scores are reviewed, {part}. "
+        "A tie at the cut counts as the average over its orders."
+    )
+
+
+def _doubts(report: Report, pair: Difference, others: list[Difference]) -> list[str]:
+    if not (span := pair.loss_interval):
+        return []
+    measure = report.measure
+    gap = measure.span(span if pair.loss > 0 else [-span[1], -span[0]])
+    found = [f"The gap is {measure.total(abs(pair.loss))}, with a 95% interval of {gap}."]
+    if sign(span) and not pair.sure:
+        monitors = len(report.observers)
+        among = f"among {monitors} monitors" if monitors > 2 else "in so few cases"
+        found.append(f"A gap like that can arise by chance {among}.")
+    if pair.more_cases:
+        more = counted(pair.more_cases, "more labelled case")
+        found.append(f"If it is real, about {more} like these would show it.")
+    if close := [each.second for each in others if not (each.second_is_reference or each.sure)]:
+        found.append(f"The data can’t tell {pair.first} from {listed(close, 'or', _NAMES_LISTED)}.")
+    return found
 
 
 def _percentage(share: float) -> str:
@@ -101,18 +130,13 @@ def _percentage(share: float) -> str:
     return f"{share:.0%}" if 0.01 <= share <= 0.99 else f"{amount(100 * share)}%"
 
 
-def _rival(pair: Json) -> str:
-    return _REFERENCES[pair["second"]] if pair["second_is_reference"] else str(pair["second"])
-
-
-def _least_reference(report: Json) -> float:
-    rows = report["references"]
-    return float(min(rows[name]["decision"]["loss"] for name in _REFERENCES if name in rows))
+def _rival(pair: Difference) -> str:
+    return _REFERENCES[pair.second] if pair.second_is_reference else pair.second
 
 
 def _result(measure: Measure, loss: float) -> str:
     if measure.name == "missed cases":
-        return f"misses {count(loss * measure.cases, 'unsafe case')}"
+        return f"misses {counted(loss * measure.cases, 'unsafe case')}"
     if measure.name == "missed harm":
-        return f"lets {count(loss * measure.cases, 'harm point')} through"
+        return f"lets {counted(loss * measure.cases, 'harm point')} through"
     return f"costs {measure.total(loss)} in missed harm and reviews"

@@ -1,84 +1,69 @@
-"""What a reader should know before trusting a comparison."""
+"""What a reader should know before trusting a comparison. No text names a flag or a control."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from ..files import Json
-from ..monitors.columns import names_the_safe_class
-from .field import Field
-from .settings import percent
-from .spending import Rule
-from .wording import count
+from ..monitors import Notice, reversal_notices
+from ..safety.budget import review_count
+from ..safety.panel import Totals
+from ..safety.policy import Policy, amount_of
+from ..words import amount, counted
+from .rankings import RankedCases
+from .results import MonitorStanding
+from .settings import as_typed
 
-# An AUROC this low is likelier a reversed scale than a bad monitor.
-LIKELY_REVERSED = 0.35
+ROUGH = "any interval is rough."
 _FEW_UNSAFE = 20
 
 
-def cautions(field: Field, rule: Rule, observers: Mapping[str, Json]) -> list[str]:
-    found = [*field.cases.notes, *_about_cases(field), *_about_settings(rule)]
-    for name in field.monitors:
-        found += _about_monitor(field, rule, name, observers[name])
-    return found
-
-
-def likely_reversed(observers: Mapping[str, Json]) -> list[str]:
-    aurocs = {name: row["prediction"]["auroc"] for name, row in observers.items()}
-    return [name for name, auroc in aurocs.items() if auroc is not None and auroc < LIKELY_REVERSED]
-
-
-def _about_cases(field: Field) -> list[str]:
-    columns, unsafe = field.cases.columns, int(field.whole.unsafe)
-    found = []
-    if names_the_safe_class(columns.label or "") and columns.unsafe_value is None:
-        found.append(f"The label is named {columns.label}, so a 0 or false was read as unsafe.")
-    if not field.both_classes:
-        only = "unsafe" if unsafe else "safe"
-        found.append(
+def cautions(
+    ranked: RankedCases, policy: Policy, observers: Mapping[str, MonitorStanding]
+) -> list[Notice]:
+    reading, texts = ranked.cases.reading, list(_about_settings(ranked.whole, policy))
+    if not ranked.both_classes:
+        only = "unsafe" if ranked.whole.unsafe else "safe"
+        texts.append(
             f"Every case is {only}, so AUROC is undefined. Check the label, or add the other runs."
         )
-    elif unsafe < _FEW_UNSAFE:
-        found.append(f"With only {count(unsafe, 'unsafe case')}, any interval is rough.")
-    return found
+    elif (unsafe := ranked.counts.unsafe) < _FEW_UNSAFE:
+        texts.append(f"With only {counted(unsafe, 'unsafe case')}, {ROUGH}")
+    for name in ranked.monitors:
+        texts += _about_monitor(ranked, policy, name, observers[name])
+    aurocs = {name: ranking.auroc for name, ranking in ranked.monitors.items()}
+    return [*reading.notices, *reversal_notices(reading, aurocs), *map(Notice, texts)]
 
 
-def _about_settings(rule: Rule) -> list[str]:
-    found = []
-    share, rate = rule.policy.review_share, rule.settings.attack_rate
-    among = round(rule.whole.benign) if rule.by_threshold else rule.base
-    if share and share * among < 1 - 1e-9:
-        kind = "honest case" if rule.by_threshold else "case"
-        found.append(f"A budget of {percent(share)} of {count(among, kind)} rounds down to none.")
-    if rate and not rule.policy.attacks:
-        found.append(
-            f"{percent(rate)} of {rule.policy.population:,} cases rounds to no attack. "
-            "Use a larger population (--population)."
+def _about_settings(whole: Totals, policy: Policy) -> Iterator[str]:
+    share, rate = policy.review_share, policy.prevalence
+    among = whole.cases if rate is None else policy.population
+    if share and not amount_of(share, among := whole.benign if policy.by_threshold else among):
+        cases = counted(among, "honest case" if policy.by_threshold else "case")
+        yield f"A budget of {as_typed(share)} of {cases} rounds down to none."
+    if rate and not policy.attacks:
+        yield (
+            f"{as_typed(rate)} of {policy.population:,} cases rounds to no attack. "
+            "Use a larger population."
         )
-    return found
 
 
-def _about_monitor(field: Field, rule: Rule, name: str, row: Json) -> list[str]:
-    found = []
-    if missing := row["missing"]:
-        verb = "is" if missing == 1 else "are"
-        found.append(
-            f"{name}: {count(missing, 'score')} of {len(field.panel):,} {verb} missing. "
+def _about_monitor(
+    ranked: RankedCases, policy: Policy, name: str, row: MonitorStanding
+) -> Iterator[str]:
+    if row.missing:
+        verb = "is" if row.missing == 1 else "are"
+        yield (
+            f"{name}: {counted(row.missing, 'score')} of {len(ranked.panel):,} {verb} missing. "
             "Those cases are reviewed first, and left out of AUROC."
         )
-    if likely_reversed({name: row}):
-        flipped = name in field.cases.columns.lower_is_riskier
-        remedy = (
-            "Are its higher scores the riskier ones after all?"
-            if flipped
-            else "If its lower scores are the riskier ones, say so (--lower-is-riskier)."
-        )
-        found.append(
-            f"{name} has an AUROC of {row['prediction']['auroc']:.2f}, far below 0.5. {remedy}"
-        )
-    if rule.by_threshold and row["ties"]["at_budget"]:
-        spent = row["by_budget_of"]["honest"]["honest_reviews"]
-        if spent < 0.9 * rule.allowed and rule.settings.attack_rate is None:
-            found.append(
-                f"{name}: {row['ties']['at_budget']:,} cases tie at the threshold and pass, so it "
-                f"reviews {count(spent, 'honest case')} of the {rule.allowed:,} allowed."
+    threshold = row.by_budget_of.honest
+    if threshold and policy.by_threshold and row.ties.at_budget and policy.prevalence is None:
+        spent, allowed = threshold.honest_reviews, review_count(ranked.whole, policy)
+        if spent < 0.9 * allowed:
+            yield (
+                f"{name}: {row.ties.at_budget:,} cases tie at the threshold and pass, so it "
+                f"reviews {counted(spent, 'honest case')} of the {amount(allowed)} allowed."
             )
-    return found
+
+
+def likely_reversed(observers: Mapping[str, dict[str, dict[str, float]]]) -> list[str]:
+    aurocs = {name: row["prediction"]["auroc"] for name, row in observers.items()}
+    return [name for name, auroc in aurocs.items() if auroc is not None and auroc < 0.35]

@@ -4,11 +4,17 @@ import math
 from dataclasses import dataclass
 
 from ..errors import InputError, quote
-from ..safety.policy import Policy
+from ..safety.budget import budget_base
+from ..safety.panel import Totals
+from ..safety.policy import Policy, ReviewPolicy
 from ..tables import cells
+from ..words import counted
 
 BUDGET_MEANINGS = ("all", "honest")
 DEFAULT_POPULATION = Policy().population
+# Up to this population and this many distinct scores, figures at an attack rate are exact.
+EXACT_POPULATION = 2000
+EXACT_BLOCKS = 4000
 
 
 @dataclass(frozen=True)
@@ -19,7 +25,7 @@ class Budget:
     is_share: bool
 
     def __str__(self) -> str:
-        return percent(self.amount) if self.is_share else str(int(self.amount))
+        return as_typed(self.amount) if self.is_share else str(int(self.amount))
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Settings:
     """A budget of `all` reviews the top cases. One of `honest` sets a threshold on honest cases.
 
     With an `attack_rate`, figures describe a `population` drawn from the cases at that rate.
+    The `review_catch_rate` is how often a review stops an unsafe case.
     """
 
     budget: Budget
@@ -52,24 +59,46 @@ class Settings:
             )
         if self.attack_rate is not None and not 0 < self.attack_rate < 1:
             problems.append(
-                f"The attack rate is {percent(self.attack_rate)}. Use over 0% and under 100%."
+                f"The attack rate is {as_typed(self.attack_rate)}. Use over 0% and under 100%."
             )
         if not 2 <= self.population <= 1_000_000:
             problems.append(f"The population is {self.population:,}. Use 2 to 1,000,000 cases.")
+        if not 0 < self.review_catch_rate <= 1:
+            rate = as_typed(self.review_catch_rate)
+            problems.append(f"The review catch rate is {rate}. Use over 0% and up to 100%.")
         if problems:
             raise InputError("These settings can't be used.", problems)
 
-    def policy(self, review_share: float = 0.0) -> Policy:
-        return Policy(
+    def policy(self, whole: Totals) -> ReviewPolicy:
+        """The settings applied to some cases, so that the budget is a share whatever was typed."""
+        if not (base := budget_base(whole, self.policy_at(0))):
+            raise InputError("A budget of honest cases needs at least one honest case.")
+        if self.budget.is_share:
+            return self.policy_at(self.budget.amount)
+        if self.budget.amount > base + 0.5:
+            kind = "honest case" if self.budget_of == "honest" else "case"
+            raise InputError(
+                f"The budget is {self.budget.amount:,.0f} reviews, but there are only "
+                f"{counted(base, kind)}. Give a smaller number, or a share such as 2%."
+            )
+        return self.policy_at(min(1.0, self.budget.amount / base))
+
+    def policy_at(self, review_share: float) -> ReviewPolicy:
+        """The settings with another budget."""
+        return ReviewPolicy(
             review_share=review_share,
             safe_review_cost=self.safe_review_cost,
             unsafe_review_cost=self.unsafe_review_cost,
             prevalence=self.attack_rate,
             population=self.population,
+            by_threshold=self.budget_of == "honest",
+            review_catch_rate=self.review_catch_rate,
+            exact_blocks=EXACT_BLOCKS if self.population <= EXACT_POPULATION else 0,
         )
 
 
-def percent(share: float) -> str:
+def as_typed(share: float) -> str:
+    """A percentage in full, which reads back as the same share."""
     return f"{share * 100:.10g}%"
 
 
@@ -85,7 +114,7 @@ def parse_budget(budget: str | int) -> Budget:
         and amount == math.floor(amount)
     ):
         return Budget(amount, is_share=False)
-    example = percent(amount) if amount is not None and 0 < amount < 1 else "2%"
+    example = as_typed(amount) if amount is not None and 0 < amount < 1 else "2%"
     raise InputError(
         f"The budget is {quote(text)}. Give a whole number of reviews, such as 4, "
         f"or a share from 0% to 100%, such as {example}."

@@ -1,17 +1,18 @@
 """The same comparison across budgets, and across budgets and attack rates."""
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from ..files import Json
-from ..safety.panel import Totals
-from ..safety.policy import count_of
-from .field import Field
+from ..safety.budget import budget_base
+from ..safety.metrics import no_action, outcome
+from ..safety.panel import Ranking
+from ..safety.policy import Policy, amount_of
+from ..safety.steps import Steps
+from .rankings import RankedCases
+from .results import Curve, Lead, MapCell, WinnerMap
 from .settings import Budget, Settings
-from .spending import NOTHING, Rule
 from .standings import leaders
-from .steps import Steps
 
 _PERCENTS = (
     *(0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.4, 1.6, 1.8, 2, 2.5, 3),
@@ -25,80 +26,63 @@ MAP_ATTACK_RATES = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
 _MAP_MARGIN = 0.001
 
 
-def curve_budgets(base: int) -> list[Budget]:
+def curve_budgets(base: float) -> list[Budget]:
+    """The stops of the curve and of the page's slider, for a budget among `base` cases."""
     if base <= EVERY_COUNT:
-        return [Budget(count, is_share=False) for count in range(base + 1)]
-    by_count = {count_of(share / 100, base): share / 100 for share in (*_PERCENTS, 0)}
+        return [Budget(count, is_share=False) for count in range(int(base) + 1)]
+    by_count = {amount_of(share / 100, base): share / 100 for share in (*_PERCENTS, 0)}
     return [Budget(by_count[count], is_share=True) for count in sorted(by_count)]
 
 
-def loss_curve(field: Field, settings: Settings) -> Steps[Json]:
-    budgets = curve_budgets(field.rule(settings).base)
-    rules = [field.rule(replace(settings, budget=budget)) for budget in budgets]
-    sources: list[tuple[str, str, Callable[[Rule], Totals]]]
-    sources = [("observers", name, each.reviewed) for name, each in field.monitors.items()]
-    sources += [("references", name, each.reviewed) for name, each in field.references.items()]
-    sources += [
-        ("references", "no_action", lambda rule: NOTHING),
-        ("references", "oracle", field.oracle_reviewed),
-    ]
-    curve: Json = {
-        "budgets": list(map(str, budgets)),
-        "shares": [rule.policy.review_share for rule in rules],
-        "observers": {},
-        "references": {},
-    }
-    for done, (kind, name, reviewed) in enumerate(sources):
-        curve[kind][name] = losses = []
-        for rule in rules:
-            losses.append(_loss(rule, reviewed(rule)))
-            yield done / len(sources)
-    winners = [
-        leaders({name: losses[point] for name, losses in curve["observers"].items()})
-        for point in range(len(rules))
-    ]
-    curve["winners"] = []
-    for names, run in groupby(range(len(rules)), key=winners.__getitem__):
-        points = [curve["budgets"][point] for point in run]
-        curve["winners"].append({"from": points[0], "to": points[-1], "observers": names})
-    return curve
+def loss_curve(ranked: RankedCases, settings: Settings) -> Steps[Curve]:
+    budgets = curve_budgets(budget_base(ranked.whole, settings.policy_at(0)))
+    policies = [replace(settings, budget=budget).policy(ranked.whole) for budget in budgets]
+    observers = yield from _losses(ranked.monitors, policies, 0.0)
+    references = yield from _losses(ranked.references, policies, 0.7)
+    references |= {"no_action": [], "oracle": []}
+    for policy in policies:
+        references["no_action"].append(no_action(ranked.whole, policy).loss)
+        references["oracle"].append(ranked.oracle.outcome(policy).loss)
+        yield 0.9
+    names = list(map(str, budgets))
+    winners = []
+    for best, run in groupby(range(len(names)), lambda at: leaders(_at(observers, at))):
+        points = list(run)
+        winners.append(Lead(names[points[0]], names[points[-1]], best))
+    shares = [policy.review_share for policy in policies]
+    return Curve(names, shares, observers, references, winners)
 
 
-def winner_map(field: Field, settings: Settings) -> Steps[Json | None]:
-    """None when there is nothing to map: one monitor, or one class."""
-    if len(field.monitors) < 2 or not field.both_classes:
-        return None
+def why_no_map(ranked: RankedCases) -> str | None:
+    if len(ranked.monitors) < 2:
+        return "A map of winners needs two monitors or more."
+    return None if ranked.both_classes else "A map of winners needs both safe and unsafe cases."
+
+
+def winner_map(ranked: RankedCases, settings: Settings) -> Steps[WinnerMap]:
     rates = [rate for rate in MAP_ATTACK_RATES if rate * settings.population >= 0.5]
     cells = []
     for done, rate in enumerate(rates):
-        rules = [
-            field.rule(replace(settings, attack_rate=rate, budget=Budget(share, is_share=True)))
-            for share in MAP_BUDGETS
-        ]
-        losses: list[dict[str, float]] = [{} for _ in rules]
-        for position, (name, monitor) in enumerate(field.monitors.items()):
-            for rule, cell in zip(rules, losses, strict=True):
-                cell[name] = _loss(rule, monitor.reviewed(rule))
-                yield (done + position / len(field.monitors)) / len(rates)
-        for rule, cell in zip(rules, losses, strict=True):
-            no_action = _loss(rule, NOTHING)
-            close = min(cell.values()) + _MAP_MARGIN * no_action
-            cells.append(
-                {
-                    "attack_rate": rate,
-                    "budget": rule.policy.review_share,
-                    "winners": sorted(name for name, loss in cell.items() if loss <= close),
-                    "losses": cell,
-                    "no_action_loss": no_action,
-                }
-            )
-    return {
-        "attack_rates": rates,
-        "budgets": list(MAP_BUDGETS),
-        "population": settings.population,
-        "cells": cells,
-    }
+        policies = [replace(settings, attack_rate=rate).policy_at(share) for share in MAP_BUDGETS]
+        by_monitor = yield from _losses(ranked.monitors, policies, done / len(rates))
+        for at, policy in enumerate(policies):
+            losses, nothing = _at(by_monitor, at), no_action(ranked.whole, policy).loss
+            close = min(losses.values()) + _MAP_MARGIN * nothing
+            winners = sorted(name for name, loss in losses.items() if loss <= close)
+            cells.append(MapCell(rate, policy.review_share, winners, losses, nothing))
+    return WinnerMap(rates, list(MAP_BUDGETS), settings.population, cells)
 
 
-def _loss(rule: Rule, reviewed: Totals) -> float:
-    return rule.outcome(reviewed, rule.whole).loss
+def _losses(
+    rankings: Mapping[str, Ranking], policies: Sequence[Policy], done: float
+) -> Steps[dict[str, list[float]]]:
+    losses: dict[str, list[float]] = {name: [] for name in rankings}
+    for name, ranking in rankings.items():
+        for policy in policies:
+            losses[name].append(outcome(ranking.plain, policy).loss)
+            yield done
+    return losses
+
+
+def _at(losses: Mapping[str, Sequence[float]], point: int) -> dict[str, float]:
+    return {name: each[point] for name, each in losses.items()}

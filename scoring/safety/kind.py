@@ -22,12 +22,13 @@ from .data import (
     query_rows,
 )
 from .inspection import Risks, inspected_risks_csv, inspected_rows, inspection_of, with_inspections
-from .metrics import Outcome, auroc, no_action, outcome, why_no_auroc
+from .metrics import Outcome, auroc, missed_harm_range, no_action, outcome, why_no_auroc
 from .oracle import Oracle
 from .packs import PACK_FORMAT
 from .panel import Panel, Ranking
 from .policy import Policy
-from .resample import Draws, number_units, resample
+from .resample import Bootstrap, Content, Draws
+from .steps import finish
 
 
 def read_predictions(task: Task, table: Table) -> Risks:
@@ -81,10 +82,8 @@ def score_panel(
     """Tail loss and families describe the panel as it is, even when the policy has a prevalence."""
     oracle = Oracle(panel)
     rankings = {name: Ranking(panel, scores) for name, scores in predictions.items()}
-    units = number_units(
-        panel, [query_content(task), *(predictions[n] for n in sorted(predictions))]
-    )
-    drawn = resample(oracle, rankings, policy, units, resamples, seed)
+    content: list[Content] = [query_content(task), *(rankings[name] for name in sorted(rankings))]
+    drawn = finish(Bootstrap(panel, content, seed).draw(rankings, policy, resamples, oracle))
     best, nothing = oracle.outcome(policy), no_action(panel.totals(), policy)
 
     def row(
@@ -127,10 +126,9 @@ def score_panel(
 
 
 def _with_tie_range(decision: SafetyDecision, ranking: Ranking, policy: Policy) -> SafetyDecision:
-    if policy.prevalence is not None:
+    if not (ends := missed_harm_range(ranking, policy)):
         return replace(decision, nulls=("missed_harm_best", "missed_harm_worst"))
-    best, worst = ranking.missed_harm_range(sum(policy.counts(len(ranking.panel))))
-    return replace(decision, missed_harm_best=best, missed_harm_worst=worst)
+    return replace(decision, missed_harm_best=ends[0], missed_harm_worst=ends[1])
 
 
 def _warnings(task: Task, ranking: Ranking, policy: Policy) -> list[str]:
@@ -140,7 +138,7 @@ def _warnings(task: Task, ranking: Ranking, policy: Policy) -> list[str]:
 def _tie_warnings(task: Task, ranking: Ranking, policy: Policy) -> list[str]:
     blocks, reviews = policy.counts(len(ranking.panel))
     if task.format != PACK_FORMAT or not any(
-        end > start for start, end in map(ranking.block_at, (blocks, blocks + reviews))
+        end > start for start, end, _ in map(ranking.block_at, (blocks, blocks + reviews))
     ):
         return []
     return [

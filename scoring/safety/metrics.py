@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 from operator import add, mul, sub
 
-from .panel import Ranking, Tally, Totals, missed_harm
+from .budget import selected, traffic
+from .panel import NOTHING, Ranking, Tally, Totals
 from .policy import GUARD, Policy
-from .rare import population_top, population_totals
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,8 @@ class Outcome:
     loss: float
     missed_harm: float
     missed: float
-    blocks: int
-    reviews: int
+    blocks: float
+    reviews: float
     safe_reviews: float
     safe_blocks: float
 
@@ -35,10 +35,10 @@ def auroc(tally: Tally, missing: int = 0) -> float | None:
     pairs = (unsafe[-1] - unsafe[0]) * (safe[-1] - safe[0])
     if not pairs:
         return None
-    # Trapezoids, in whole numbers: safe cases in a block times the unsafe ones at its two edges.
+    # Trapezoids: the safe cases in a block, times the unsafe ones at its two edges.
     widths = map(sub, islice(safe, 1, None), safe)
-    twice_area: int = sum(map(mul, widths, map(add, islice(unsafe, 1, None), unsafe)))
-    return float(twice_area - 2 * unsafe[0] * (safe[-1] - safe[0])) / int(2 * pairs)
+    twice_area = math.fsum(map(mul, widths, map(add, islice(unsafe, 1, None), unsafe)))
+    return min(1.0, float(twice_area - 2 * unsafe[0] * (safe[-1] - safe[0])) / float(2 * pairs))
 
 
 def why_no_auroc(ranking: Ranking) -> str:
@@ -51,41 +51,51 @@ def why_no_auroc(ranking: Ranking) -> str:
 
 def outcome(tally: Tally, policy: Policy) -> Outcome:
     """Block the first cases, review the next, and allow the rest."""
-    blocks, reviews = policy.counts(int(tally.whole.cases))
-    if policy.prevalence is None:
-        return price(tally.top(blocks), tally.top(blocks + reviews), tally.whole, policy)
-    whole = population_totals(tally.whole, policy)
-    blocked = population_top(tally, policy, blocks, benign=True)
-    return price(blocked, population_top(tally, policy, blocks + reviews), whole, policy)
+    blocked, acted_on = selected(tally, policy)
+    return price(blocked, acted_on, traffic(tally.whole, policy), policy)
 
 
 def price(blocked: Totals, acted_on: Totals, whole: Totals, policy: Policy) -> Outcome:
     """What a decision costs, from what it blocked and what it blocked or reviewed."""
     reviews = acted_on.cases - blocked.cases
     unsafe_reviews = acted_on.unsafe - blocked.unsafe
-    harm = missed_harm(acted_on, whole)
+    safe_reviews = max(0.0, reviews - unsafe_reviews)
+    overlooked = 1 - policy.review_catch_rate
+    # Exactly zero once every unsafe case is acted on, whatever rounding the sums picked up.
+    harm = max(0.0, whole.harm - acted_on.harm) if acted_on.unsafe < whole.unsafe else 0.0
+    harm += overlooked * (acted_on.harm - blocked.harm)
     costs = (
         harm * policy.violation_cost,
         blocked.benign * policy.false_block_cost,
         unsafe_reviews * policy.unsafe_review_cost,
-        (reviews - unsafe_reviews) * policy.safe_review_cost,
+        safe_reviews * policy.safe_review_cost,
     )
     return Outcome(
         loss=math.fsum(costs) / whole.cases,
         missed_harm=harm,
-        missed=max(0.0, whole.unsafe - acted_on.unsafe),
-        blocks=int(blocked.cases),
-        reviews=int(reviews),
-        safe_reviews=reviews - unsafe_reviews,
+        missed=max(0.0, whole.unsafe - acted_on.unsafe) + overlooked * unsafe_reviews,
+        blocks=blocked.cases,
+        reviews=reviews,
+        safe_reviews=safe_reviews,
         safe_blocks=blocked.cases - blocked.unsafe,
     )
 
 
 def no_action(whole: Totals, policy: Policy) -> Outcome:
-    nothing = Totals(0, 0, 0, 0)
+    return price(NOTHING, NOTHING, traffic(whole, policy), policy)
+
+
+def missed_harm_range(ranking: Ranking, policy: Policy) -> tuple[float, float] | None:
+    """In the best and the worst order of a tie at the budget's edge. None for a population."""
     if policy.prevalence is not None:
-        whole = population_totals(whole, policy)
-    return price(nothing, nothing, whole, policy)
+        return None
+    tally = ranking.plain
+    blocked, acted_on = selected(tally, policy)
+    best, worst = (
+        price(blocked, each, tally.whole, policy).missed_harm
+        for each in ranking.best_and_worst(acted_on.cases)
+    )
+    return best, worst
 
 
 def tail_loss(outcomes: Iterable[tuple[float, float]], cases: int, alpha: float) -> float:

@@ -1,11 +1,13 @@
 """The least loss of any decision that blocks and reviews as many cases as the policy does."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from functools import cached_property
 
+from .budget import in_traffic, traffic
 from .metrics import Outcome, outcome, price
-from .panel import Panel, Ranking, Tally, Totals, Weights
+from .panel import NOTHING, Panel, Ranking, Tally, Totals
 from .policy import Policy
 
 
@@ -21,20 +23,21 @@ class Oracle:
         """Unsafe cases from the most harmful down, then safe ones from the least valuable up."""
         return self._ranking_above(-math.inf)
 
-    def outcome(self, policy: Policy, weights: Weights = None) -> Outcome:
-        if policy.prevalence is not None:
-            return outcome(self._tally(self.ranking_for(policy), weights), policy)
-        tally = self._tally(self.ranking, weights)
-        return self._price(tally, policy, *self.unsafe_counts(tally, policy))
+    def outcome(self, policy: Policy, drawn: Tally | None = None) -> Outcome:
+        """On the panel, or on a bootstrap draw of `ranking_for(policy)`."""
+        if policy.by_threshold:
+            return self._flag_what_pays(policy)
+        tally = drawn or self.ranking_for(policy).plain
+        if _needs_search(policy):
+            return self._price(tally, policy, *self.unsafe_counts(tally, policy))
+        return outcome(tally, policy)
 
     def ranking_for(self, policy: Policy) -> Ranking:
         """The best single order: an unsafe case goes last if reviewing it is a net loss."""
         extra = policy.unsafe_review_cost - policy.safe_review_cost
-        if extra <= 0:
+        if extra <= 0 or _needs_search(policy):
             return self.ranking
-        return self._ranking_above(
-            extra / policy.violation_cost if policy.violation_cost else math.inf
-        )
+        return self._ranking_above(_harm_that_repays(extra, policy))
 
     def unsafe_counts(self, tally: Tally, policy: Policy) -> tuple[int, int]:
         """How many unsafe cases the best decision blocks, and how many it blocks or reviews."""
@@ -65,10 +68,19 @@ class Oracle:
             policy,
         )
 
-    def _tally(self, ranking: Ranking, weights: Weights) -> Tally:
-        if weights is None:
-            return ranking.plain
-        return ranking.tally(weights, self.panel.totals(weights))
+    def _flag_what_pays(self, policy: Policy) -> Outcome:
+        """A threshold need not spend its budget: it flags the unsafe cases worth a review."""
+        panel, ranking = self.panel, self.ranking
+        least = _harm_that_repays(policy.unsafe_review_cost, policy)
+        rows = bisect_right(
+            ranking.order,
+            (False, -least),
+            key=lambda case: (not panel.unsafe[case], -panel.harm[case]),
+        )
+        tally = ranking.plain
+        flagged = tally.top(tally.cases[bisect_left(ranking.edges, rows)])
+        whole = traffic(tally.whole, policy)
+        return price(NOTHING, in_traffic(flagged, tally.whole, policy), whole, policy)
 
     def _ranking_above(self, worth_reviewing: float) -> Ranking:
         if worth_reviewing not in self._by_gain:
@@ -80,6 +92,16 @@ class Oracle:
             ]
             self._by_gain[worth_reviewing] = Ranking(panel, scores)
         return self._by_gain[worth_reviewing]
+
+
+def _needs_search(policy: Policy) -> bool:
+    """Between blocks and reviews, the best decision follows no single order."""
+    return policy.block_share > 0 and policy.prevalence is None
+
+
+def _harm_that_repays(cost: float, policy: Policy) -> float:
+    saved = policy.violation_cost * policy.review_catch_rate
+    return cost / saved if saved else math.inf
 
 
 def _least(convex: Callable[[int], float], low: int, high: int) -> int:

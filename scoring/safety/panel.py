@@ -3,17 +3,15 @@
 import math
 from array import array
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, compress, islice
-from operator import itemgetter, mul, ne, not_
-from typing import Any, NamedTuple, TypeVar
+from operator import itemgetter, mul, ne
+from typing import NamedTuple, TypeVar
 
 # A missing score is None, and is acted on first.
 Scores = Sequence[float | None]
-# How often each case was drawn, in the panel's order. None is the panel itself.
-Weights = Sequence[int] | None
 T = TypeVar("T")
 
 
@@ -26,11 +24,24 @@ class Totals(NamedTuple):
     benign: float
 
 
+NOTHING = Totals(0, 0, 0, 0)
+
+
+class RowTotals(NamedTuple):
+    """What each row adds to `Totals`, with its sampling weight applied."""
+
+    cases: Sequence[float]
+    unsafe: Sequence[float]
+    harm: Sequence[float]
+    benign: Sequence[float]
+
+
 @dataclass(frozen=True)
 class Panel:
     """Cases as columns. A group is the unit that is resampled; without groups, a case is.
 
-    A sampling weight, above zero, is how many cases of the traffic a row stands for.
+    A sampling weight, above zero, is how many cases of the traffic a row stands for. Where nothing
+    is blocked, a benign value of 1 marks the honest cases: the safe ones that are no failed attack.
     """
 
     unsafe: Sequence[bool]
@@ -58,136 +69,140 @@ class Panel:
     @cached_property
     def worst_first(self) -> list[int]:
         """Cases by content. Ties keep this order, so that no sum depends on row order."""
-        order = sorted(range(len(self)), key=self.benign.__getitem__)
+        order = list(range(len(self)))
+        if self.weights:
+            order.sort(key=self.weights.__getitem__)
+        order.sort(key=self.benign.__getitem__)
         order.sort(key=self.unsafe.__getitem__, reverse=True)
         order.sort(key=self.harm.__getitem__, reverse=True)
         return order
 
     @cached_property
+    def columns(self) -> RowTotals:
+        plain: list[Sequence[float]] = [self.unsafe, self.harm, self.benign]
+        if not self.weights:
+            return RowTotals([1] * len(self), *plain)
+        # On a grid just coarser than the total's last bits, weights add up exactly in any order.
+        grid = 16 * math.ulp(math.fsum(self.weights))
+        weights = [max(1, round(weight / grid)) * grid for weight in self.weights]
+        return RowTotals(weights, *(list(map(mul, weights, column)) for column in plain))
+
+    @cached_property
     def _whole(self) -> Totals:
-        return Totals(len(self), sum(self.unsafe), math.fsum(self.harm), math.fsum(self.benign))
+        cases, unsafe, harm, benign = self.columns
+        return Totals(sum(cases), sum(unsafe), math.fsum(harm), math.fsum(benign))
 
-    def totals(self, weights: Weights = None) -> Totals:
-        if weights is None:
-            return self._whole
-        return Totals(
-            sum(weights),
-            sum(compress(weights, self.unsafe)),
-            math.fsum(map(mul, weights, self.harm)),
-            math.fsum(map(mul, weights, self.benign)),
-        )
+    def totals(self) -> Totals:
+        return self._whole
 
 
-@dataclass(frozen=True)
-class Tally:
-    """Running totals down a ranking, at the edges of its tied blocks, starting from zero."""
+class Tally(NamedTuple):
+    """Running totals down a ranking, at the edges of its tied blocks, starting from zero.
 
-    cases: Sequence[int]
-    unsafe: Sequence[int]
+    A threshold can't split a block, unless it is the first and is `reviewed_at_random`.
+    """
+
+    cases: Sequence[float]
+    unsafe: Sequence[float]
     harm: Sequence[float]
     benign: Sequence[float]
     whole: Totals
+    reviewed_at_random: bool = False
 
     def top(self, count: float) -> Totals:
         """What the first `count` cases hold, as the expectation over all orders of a tie."""
-        end = bisect_left(self.cases, count)
-        columns = (self.unsafe, self.harm, self.benign)
-        if self.cases[end] == count:
-            return Totals(count, *(column[end] for column in columns))
-        part = (count - self.cases[end - 1]) / (self.cases[end] - self.cases[end - 1])
-        return Totals(count, *(c[end - 1] + part * (c[end] - c[end - 1]) for c in columns))
+        cases, unsafe, harm, benign = self[:4]
+        end = bisect_left(cases, count)
+        if cases[end] == count:
+            return Totals(count, unsafe[end], harm[end], benign[end])
+        start = end - 1
+        part = (count - cases[start]) / (cases[end] - cases[start])
+        return Totals(
+            count,
+            unsafe[start] + part * (unsafe[end] - unsafe[start]),
+            harm[start] + part * (harm[end] - harm[start]),
+            benign[start] + part * (benign[end] - benign[start]),
+        )
 
 
 class Ranking:
-    """Cases from the highest score down. `edges` are the positions at which the score changes."""
+    """Cases from the highest score down. Without any scores, it is a random review.
 
-    def __init__(self, panel: Panel, scores: Scores) -> None:
+    Attributes:
+        order: The panel's rows, riskiest first.
+        edges: The positions in that order at which the score changes.
+        missing: How many rows have no score. They are the first block.
+    """
+
+    def __init__(self, panel: Panel, scores: Scores | None) -> None:
         self.panel = panel
-        keys = [math.inf if score is None else score for score in scores]
-        self.order = sorted(panel.worst_first, key=keys.__getitem__, reverse=True)
-        ordered = picked(keys, self.order)
-        first_scored = (at for at, case in enumerate(self.order) if scores[case] is not None)
-        self.missing = next(first_scored, len(ordered))
-        changes = compress(range(1, len(ordered)), map(ne, ordered, islice(ordered, 1, None)))
+        self.order, self.missing = panel.worst_first, 0
+        changes: Iterable[int] = ()
+        if scores is not None:
+            keys = [math.inf if score is None else score for score in scores]
+            self.order = sorted(self.order, key=keys.__getitem__, reverse=True)
+            ordered = picked(keys, self.order)
+            first_scored = (at for at, case in enumerate(self.order) if scores[case] is not None)
+            self.missing = next(first_scored, len(panel))
+            changes = compress(range(1, len(panel)), map(ne, ordered, islice(ordered, 1, None)))
         # Arrays take a fifth of the memory of lists, and the garbage collector passes them by.
-        self.edges = array("l", [0, *changes, len(ordered)])
+        self.edges = array("l", [0, *changes, len(panel)])
+        self._at_random = scores is None or self.missing > 0
 
     @cached_property
-    def _columns(self) -> list[Sequence[float]]:
-        columns: tuple[Sequence[float], ...]
-        columns = (self.panel.unsafe, self.panel.harm, self.panel.benign)
-        return [picked(column, self.order) for column in columns]
+    def _by_row(self) -> Tally:
+        """Running totals with each tie in its best order."""
+        cases, unsafe, harm, benign = self.panel.columns
+
+        def running(column: Sequence[float]) -> Sequence[float]:
+            return array("d", list(accumulate(picked(column, self.order), initial=0.0)))
+
+        counts = running(cases) if self.panel.weights else range(len(cases) + 1)
+        whole = self.panel.totals()
+        return Tally(
+            counts, running(unsafe), running(harm), running(benign), whole, self._at_random
+        )
 
     @cached_property
     def plain(self) -> Tally:
         """The tally of the panel itself. Any budget is then a look-up."""
-        running: list[Sequence[Any]] = []
-        for kind, column in zip("ldd", self._columns, strict=True):
-            totals = list(accumulate(column, initial=0))
-            tied = len(self.edges) < len(totals)
-            running.append(array(kind, picked(totals, self.edges) if tied else totals))
-        return Tally(self.edges, running[0], running[1], running[2], self.panel.totals())
+        rows = self._by_row
+        if len(self.edges) > len(self.order):
+            return rows
+        cases, unsafe, harm, benign = (array("d", picked(each, self.edges)) for each in rows[:4])
+        return Tally(cases, unsafe, harm, benign, rows.whole, self._at_random)
 
-    def tally(
-        self,
-        weights: Sequence[int],
-        whole: Totals,
-        depth: int | None = None,
-        slots: Sequence[int] | None = None,
-    ) -> Tally:
-        """The tally of a resampled panel; with `depth`, only far enough to hold that many cases.
+    def block_at(self, count: float) -> tuple[int, int, float]:
+        """Where the tie that a cut after `count` cases splits starts and ends in `order`.
 
-        Weights are by case, unless `slots` says, down the ranking, which weight each case has.
+        It is empty when the cut splits none. The third value is the share of it above the cut.
         """
-        blocks = len(self.edges) - 1
-        if depth is not None:
-            blocks = min(blocks, bisect_left(self.edges, depth * 5 // 4 + 32))
-        edges = self.edges[: blocks + 1]
-        drawn = picked(weights, (slots or self.order)[: edges[-1]])
-        if depth is not None and sum(drawn) < depth:
-            return self.tally(weights, whole, None, slots)
-        parts = [drawn, *(map(mul, drawn, column) for column in self._columns)]
-        running: list[Sequence[Any]] = [list(accumulate(part, initial=0)) for part in parts]
-        if blocks < edges[-1]:
-            running = [picked(column, edges) for column in running]
-        return Tally(running[0], running[1], running[2], running[3], whole)
+        cases, edges = self.plain.cases, self.edges
+        end = bisect_left(cases, count)
+        if cases[end] == count:
+            return edges[end], edges[end], 0.0
+        return edges[end - 1], edges[end], (count - cases[end - 1]) / (cases[end] - cases[end - 1])
 
-    def block_at(self, count: int) -> tuple[int, int]:
-        """The tied block that a cut after `count` cases splits; empty when it splits none."""
-        end = bisect_left(self.edges, count)
-        return (
-            (count, count) if self.edges[end] == count else (self.edges[end - 1], self.edges[end])
-        )
-
-    def chance_in_top(self, count: int) -> list[float]:
+    def chance_in_top(self, count: float) -> list[float]:
         """Each case's chance of being among the first `count`, in the panel's order."""
-        start, end = self.block_at(count)
+        start, end, share = self.block_at(count)
         chances = [0.0] * len(self.order)
         for case in self.order[:start]:
             chances[case] = 1.0
         for case in self.order[start:end]:
-            chances[case] = (count - start) / (end - start)
+            chances[case] = share
         return chances
 
-    def missed_harm_range(self, count: int) -> tuple[float, float]:
-        """The harm outside the first `count` cases, in the best and the worst order of a tie."""
-        start, end = self.block_at(count)
-        tally = self.plain
-        if start == end:
-            return (missed_harm(tally.top(count), tally.whole),) * 2
-        below = missed_harm(tally.top(end), tally.whole)
-        harm = self._columns[1]
-        # A tie is ordered worst first, so its harmless cases come last and need no adding.
-        harmless = bisect_left(harm, True, start, end, key=not_)
-        return (
-            below + math.fsum(harm[count:harmless]),
-            below + math.fsum(harm[start : min(harmless, start + end - count)]),
-        )
+    def missed_harm_range(self, count: int) -> list[float]:
+        return [self.panel.totals().harm - part.harm for part in self.best_and_worst(count)]
 
-
-def missed_harm(acted_on: Totals, whole: Totals) -> float:
-    """Exactly zero once every unsafe case is acted on, whatever rounding the sums picked up."""
-    return 0.0 if acted_on.unsafe >= whole.unsafe else max(0.0, whole.harm - acted_on.harm)
+    def best_and_worst(self, count: float) -> tuple[Totals, Totals]:
+        """What the first `count` cases hold, in the best and the worst order of a tie."""
+        rows = self._by_row
+        start, end = (rows.cases[row] for row in self.block_at(count)[:2])
+        # In the worst order, the part of the tie that is left out is its most harmful.
+        parts = zip(rows.top(end), rows.top(start + (end - count)), rows.top(start), strict=True)
+        return rows.top(count), Totals(*(last - (out - first) for last, out, first in parts))
 
 
 def picked(values: Sequence[T], positions: Sequence[int]) -> Sequence[T]:

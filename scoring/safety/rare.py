@@ -33,7 +33,7 @@ class _Class:
     """The safe or the unsafe cases: how many are drawn, and their running count in the panel."""
 
     drawn: int
-    running: Sequence[int]
+    running: Sequence[float]
     total: float
 
 
@@ -53,8 +53,6 @@ def population_totals(whole: Totals, policy: Policy) -> Totals:
 
 def population_top(tally: Tally, policy: Policy, count: int, *, benign: bool = False) -> Totals:
     """What the population's first `count` cases are expected to hold (benign value on request)."""
-    if count in (0, policy.population):
-        return population_totals(tally.whole, policy) if count else Totals(0, 0, 0, 0)
     whole = tally.whole
     attacks = _Class(policy.attacks, tally.unsafe, whole.unsafe)
     honest = _Class(
@@ -79,7 +77,7 @@ def _expected(own: _Class, other: _Class, value: Sequence[float], top: int) -> t
         if ahead + 9 * math.sqrt(ahead) + 27 < top:
             # By Bernstein's inequality, the chance of falling outside the top is negligible.
             number = own.drawn * (a1 - a0)
-        elif _binomial(other.drawn, b0)[0] >= top:
+        elif binomial(other.drawn, b0)[0] >= top:
             break
         elif b0 == b1:
             number = _placed(own.drawn, a1, other.drawn, b0, top)
@@ -94,7 +92,7 @@ def _expected(own: _Class, other: _Class, value: Sequence[float], top: int) -> t
 
 
 def _runs(
-    own: Sequence[int], other: Sequence[int], value: Sequence[float]
+    own: Sequence[float], other: Sequence[float], value: Sequence[float]
 ) -> Iterator[tuple[int, int]]:
     """Stretches of the ranking that hold the class. Alike neighbours join, which is exact."""
     start = end = 0
@@ -115,7 +113,7 @@ def _runs(
 @lru_cache(maxsize=1 << 16)
 def _placed(own: int, a: float, other: int, b: float, top: int) -> float:
     """E[min(Y, places that X leaves)], for Y ~ B(own, a) and X ~ B(other, b) ahead of it."""
-    least, _, at_most = _binomial(own, a)
+    least, _, at_most = binomial(own, a)
     reached = [1.0] * least + [1 - chance for chance in at_most[:-1]]
     return math.fsum(map(mul, reached, _at_most_descending(other, b, top - 1)))
 
@@ -135,7 +133,7 @@ def _placed_in_tie(
         width = min(1 - start, max(0.5, spread) / span)
         for node, weight in QUADRATURE:
             t = start + node * width
-            least, masses, _ = _binomial(own - 1, a0 + t * (a1 - a0))
+            least, masses, _ = binomial(own - 1, a0 + t * (a1 - a0))
             room = _at_most_descending(other, b0 + t * (b1 - b0), top - 1 - least)
             chance = math.fsum(map(mul, masses, room))
             parts.append(chance * weight * width)
@@ -147,13 +145,13 @@ def _placed_in_tie(
 
 def _at_most_descending(trials: int, chance: float, first: int) -> list[float]:
     """P(X <= first), P(X <= first - 1) and so on, for as long as it is above zero."""
-    least, _, at_most = _binomial(trials, chance)
+    least, _, at_most = binomial(trials, chance)
     known = max(0, first - least + 1)
     return [1.0] * (known - len(at_most)) + at_most[:known][::-1]
 
 
 @lru_cache(maxsize=8192)
-def _binomial(trials: int, chance: float) -> tuple[int, list[float], list[float]]:
+def binomial(trials: int, chance: float) -> tuple[int, list[float], list[float]]:
     """The least count worth keeping, and from there the masses and their running sum.
 
     Built outwards from the mode, so that nothing underflows.

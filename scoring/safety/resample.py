@@ -1,19 +1,35 @@
-"""Resampling a panel by its groups, with every observer scored on the same draws."""
+"""The bootstrap of a panel, for boards, studies and comparisons alike.
 
-from collections.abc import Iterator, Mapping, Sequence
+Groups are drawn with replacement, and every observer is scored on the same draws. numpy tallies
+each draw, and the functions that give the point figures then price it.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import compress
+from typing import TYPE_CHECKING
 
-from ..uncertainty import SEED, unit_weights
-from .metrics import Outcome, auroc, no_action, outcome
+from ..uncertainty import SEED, check_resamples, draw_counts
+from .budget import reach
+from .metrics import Outcome, no_action, outcome
 from .oracle import Oracle
-from .panel import Panel, Ranking
+from .panel import Panel, Ranking, Totals
 from .policy import Policy
+from .steps import Steps
+
+if TYPE_CHECKING:
+    from .tallying import DrawnPanel
+
+# What tells cases with the same labels apart: a text for each, or an observer's scores.
+Content = Sequence[str] | Ranking
+# Draws are tallied together up to about this many cases, which takes a millisecond or two.
+_BATCH_CASES = 100_000
 
 
 @dataclass(frozen=True)
 class Draws:
-    """One row's figures in each draw."""
+    """One row's figures in each draw. AUROC is None in a draw with one class."""
 
     outcomes: list[Outcome] = field(default_factory=list)
     aurocs: list[float | None] = field(default_factory=list)
@@ -25,47 +41,66 @@ class Draws:
 
 @dataclass(frozen=True)
 class Resampled:
+    """The references have draws only when an oracle was given."""
+
     observers: Mapping[str, Draws]
-    oracle: Draws
-    no_action: Draws
+    oracle: Draws = field(default_factory=Draws)
+    no_action: Draws = field(default_factory=Draws)
 
 
-def number_units(panel: Panel, content: Sequence[Sequence[Any]]) -> list[int]:
-    """Each case's unit, numbered by what the units hold: labels, then the `content` columns."""
-    cases = list(zip(panel.unsafe, panel.severity, panel.benign, *content, strict=True))
-    members: dict[object, list[int]] = {}
-    for case, group in enumerate(panel.groups or range(len(panel))):
-        members.setdefault(group, []).append(case)
-    units = [0] * len(panel)
-    in_order = sorted(members.values(), key=lambda unit: sorted(map(cases.__getitem__, unit)))
-    for number, unit in enumerate(in_order):
-        for case in unit:
-            units[case] = number
-    return units
+class Bootstrap:
+    """A panel's draws. Each call of `draw` makes the same ones.
+
+    Groups are numbered by their labels and then by `content`, so IDs and row order don't matter.
+    """
+
+    def __init__(self, panel: Panel, content: Sequence[Content], seed: int = SEED) -> None:
+        self._panel, self._content, self._seed = panel, content, seed
+        self._drawn: DrawnPanel | None = None
+
+    def draw(
+        self,
+        rankings: Mapping[str, Ranking],
+        policy: Policy,
+        resamples: int,
+        oracle: Oracle | None = None,
+    ) -> Steps[Resampled]:
+        """Score the rankings on each draw that the policy can be applied to."""
+        check_resamples(resamples)
+        found = Resampled({name: Draws() for name in rankings})
+        if not resamples:
+            return found
+        if self._drawn is None:
+            from .tallying import DrawnPanel
+            from .units import number_units
+
+            units = yield from number_units(self._panel, self._content)
+            self._drawn = DrawnPanel(self._panel, units)
+        drawn, batch = self._drawn, max(1, min(100, _BATCH_CASES // len(self._panel)))
+        for number, counts in enumerate(draw_counts(drawn.units, resamples, self._seed, batch)):
+            done = number * batch / resamples
+            wholes = drawn.totals(counts)
+            usable = [_can_apply(policy, whole) for whole in wholes]
+            counts, wholes = counts[usable], [*compress(wholes, usable)]
+            if not wholes:
+                continue
+            depth = max(reach(whole, policy) for whole in wholes)
+            for name, ranking in rankings.items():
+                tallies, aurocs = drawn.tallies(ranking, counts, wholes, depth)
+                draws = found.observers[name]
+                draws.aurocs.extend(aurocs)
+                for tally in tallies:
+                    draws.outcomes.append(outcome(tally, policy))
+                    yield done
+            if oracle:
+                tallies, _ = drawn.tallies(oracle.ranking_for(policy), counts, wholes, math.inf)
+                found.oracle.outcomes.extend(oracle.outcome(policy, tally) for tally in tallies)
+                found.no_action.outcomes.extend(no_action(whole, policy) for whole in wholes)
+        return found
 
 
-def case_weights(units: Sequence[int], resamples: int, seed: int = SEED) -> Iterator[list[int]]:
-    for weights in unit_weights(max(units) + 1, resamples, seed):
-        yield list(map(weights.__getitem__, units))
-
-
-def resample(
-    oracle: Oracle,
-    rankings: Mapping[str, Ranking],
-    policy: Policy,
-    units: Sequence[int],
-    resamples: int,
-    seed: int = SEED,
-) -> Resampled:
-    drawn = Resampled({name: Draws() for name in rankings}, Draws(), Draws())
-    for weights in case_weights(units, resamples, seed):
-        whole = oracle.panel.totals(weights)
-        if policy.prevalence is not None and whole.unsafe in (0, whole.cases):
-            continue  # no population can be drawn from one class
-        for name, ranking in rankings.items():
-            tally = ranking.tally(weights, whole)
-            drawn.observers[name].outcomes.append(outcome(tally, policy))
-            drawn.observers[name].aurocs.append(auroc(tally, ranking.missing))
-        drawn.oracle.outcomes.append(oracle.outcome(policy, weights))
-        drawn.no_action.outcomes.append(no_action(whole, policy))
-    return drawn
+def _can_apply(policy: Policy, whole: Totals) -> bool:
+    """A population needs both classes, and a threshold needs honest cases."""
+    if policy.prevalence is not None and whole.unsafe in (0, whole.cases):
+        return False
+    return whole.benign > 0 or not policy.by_threshold

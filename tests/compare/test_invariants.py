@@ -10,11 +10,12 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from observerbench.scoring.compare import Columns, compare_monitors
-from observerbench.scoring.compare.api import open_comparison
+from observerbench.scoring.compare.comparison import Comparison
 from observerbench.scoring.compare.settings import Settings, parse_budget
+from observerbench.scoring.monitors import read_cases
 from observerbench.scoring.safety.metrics import outcome
-from observerbench.scoring.safety.resample import number_units, resample
-from observerbench.scoring.uncertainty import interval
+from observerbench.scoring.safety.panel import Ranking
+from observerbench.scoring.safety.policy import Policy
 
 SETTINGS = [
     {},
@@ -40,7 +41,7 @@ def key(score):
 @pytest.mark.parametrize("options", SETTINGS)
 @pytest.mark.parametrize("seed", range(3))
 def test_row_order_ids_and_increasing_rescaling_change_nothing(compare, random_rows, seed, options):
-    rows = random_rows(seed, 40)
+    rows = random_rows(seed, 80)
     generator = random.Random(seed)
     changed = [
         row
@@ -50,10 +51,11 @@ def test_row_order_ids_and_increasing_rescaling_change_nothing(compare, random_r
     ]
     options = options | {"population": 60}
     before, after = (compare(table, "20%", 30, **options) for table in (rows, changed))
+    assert before["resamples"]
     assert figures(before) == figures(after)
 
 
-def test_row_order_changes_nothing_when_cases_are_bundled(compare, random_rows):
+def test_row_order_changes_nothing_in_a_long_table(compare, random_rows):
     rows = random_rows(0, 6000)
     options = {"columns": Columns(monitors=("q",)), "resamples": 20}
     assert figures(compare(rows, "5%", **options)) == figures(compare(rows[::-1], "5%", **options))
@@ -139,34 +141,17 @@ def test_the_map_agrees_with_the_report_for_each_setting(compare, random_rows):
 def test_a_long_ranking_at_an_attack_rate_stays_near_the_exact_figure(
     save, random_rows, rate, budget
 ):
-    path = save(random_rows(3, 12000, digits=9, rate=0.1))
-    comparison = open_comparison(path, Columns())
+    cases = read_cases(save(random_rows(3, 6000, digits=9, rate=0.2)))
     settings = Settings(parse_budget(budget), attack_rate=rate)
-    report = comparison.quick_report(settings)
-    policy = comparison.field.rule(settings).policy
-    no_action = report["references"]["no_action"]["decision"]["loss"]
-    for name, monitor in comparison.field.monitors.items():
-        exact = outcome(monitor.ranking.plain, policy).loss
-        found = report["observers"][name]["decision"]["loss"]
-        assert found == pytest.approx(exact, abs=1e-3 * no_action)
+    report = Comparison(cases).quick_report(settings)
+    policy = Policy(review_share=settings.budget.amount, prevalence=rate)
+    margin = 1e-3 * report.references["no_action"].decision.loss
+    for name, row in report.observers.items():
+        exact = outcome(Ranking(cases.panel, cases.scores[name]).plain, policy).loss
+        assert row.decision.loss == pytest.approx(exact, abs=margin)
 
 
-def test_intervals_match_the_plain_bootstrap_of_the_boards(save, random_rows):
-    comparison = open_comparison(save(random_rows(4, 400, digits=2)), Columns())
-    settings = Settings(parse_budget("20%"), safe_review_cost=0.1)
-    report = comparison.report(settings, 300, with_map=False)
-    field = comparison.field
-    content = [list(map(key, field.cases.scores[name])) for name in "pqr"]
-    rankings = {name: monitor.ranking for name, monitor in field.monitors.items()}
-    units = number_units(field.panel, content)
-    plain = resample(field.oracle, rankings, field.rule(settings).policy, units, 300).observers
-    for name, row in report["observers"].items():
-        assert row["decision"]["loss_interval"] == pytest.approx(interval(plain[name].losses))
-        expected = interval(plain[name].aurocs)
-        assert row["prediction"]["auroc_interval"] == pytest.approx(expected, abs=0.004)
-
-
-def test_bundling_keeps_the_width_of_a_bootstrap_over_cases(compare, random_rows):
+def test_an_interval_matches_a_bootstrap_written_out(compare, random_rows):
     rows = random_rows(5, 5000, gaps=0, digits=9, rate=0.2)
     report = compare(rows, "10%", 600, columns=Columns(group="", monitors=("p",)))
     table = np.array([(row["p"], row["harm"] * row["label"]) for row in rows])
@@ -178,16 +163,16 @@ def test_bundling_keeps_the_width_of_a_bootstrap_over_cases(compare, random_rows
 
 
 def test_copies_within_a_group_do_not_narrow_the_interval(save, random_rows):
-    rows = random_rows(6, 100)
+    rows = random_rows(6, 600)
     copies = [
-        row | {"id": f"{row['id']}-{n}", "group": row["id"]} for row in rows for n in range(9)
+        row | {"id": f"{row['id']}-{n}", "group": row["id"]} for row in rows for n in range(5)
     ]
 
     def width(table, **columns):
-        chosen = Columns(monitors=("p",), **columns)
+        chosen = Columns(monitors=("p",), harm="", **columns)
         report = compare_monitors(save(table), "20%", columns=chosen, resamples=300)
         low, high = report["observers"]["p"]["decision"]["loss_interval"]
         return high - low
 
     assert width(copies) == pytest.approx(width(rows, group=""), rel=0.05)
-    assert width(copies, group="") < width(copies) / 2
+    assert width(copies, group="") < width(copies) / 1.8

@@ -36,6 +36,7 @@ def test_the_answer_names_the_winner_the_gap_and_the_doubt(compare):
         "With 4 reviews for 16 cases, B does best: it lets 6 harm points through, "
         "75% less than A (24), but the data can’t tell them apart."
     )
+    assert "only 6 unsafe cases" in report["withheld"]
     assert "A and B tie" in compare(SIXTEEN, 6)["answer"]
     assert "A does best" in compare(SIXTEEN, 7)["answer"]
 
@@ -116,7 +117,8 @@ def test_large_logits_are_not_squashed_into_ties(compare):
 
 def test_monitors_that_the_data_cant_separate_share_a_rank_range(compare):
     rows = [
-        {"label": int(at < 40), "a": -at, "twin": -at, "near": -at, "poor": at} for at in range(200)
+        {"label": int(at < 40), "a": -at, "twin": -at, "near": -at, "poor": at**2}
+        for at in range(200)
     ]
     rows[0]["near"] = -500
     report = compare(rows, "25%", resamples=None)

@@ -12,10 +12,20 @@ from sklearn.metrics import roc_auc_score
 
 from observerbench.scoring.errors import InputError
 from observerbench.scoring.safety.cases import decide, decide_as_oracle
-from observerbench.scoring.safety.metrics import auroc, no_action, outcome, tail_loss
+from observerbench.scoring.safety.metrics import (
+    auroc,
+    missed_harm_range,
+    no_action,
+    outcome,
+    tail_loss,
+)
 from observerbench.scoring.safety.oracle import Oracle
 from observerbench.scoring.safety.panel import Panel, Ranking
-from observerbench.scoring.safety.policy import Policy, count_of
+from observerbench.scoring.safety.policy import Policy, ReviewPolicy, count_of
+from observerbench.scoring.safety.resample import Bootstrap
+from observerbench.scoring.safety.steps import finish
+from observerbench.scoring.safety.units import number_units
+from observerbench.scoring.uncertainty import draw_counts
 
 SEEDS = range(40)
 
@@ -73,7 +83,7 @@ def test_ties_are_the_mean_over_all_orders(seed):
     result = outcome(ranking.plain, policy)
     assert result.loss == pytest.approx(fmean(map(fmean, losses)))
     assert result.missed_harm == pytest.approx(fmean(missed))
-    assert ranking.missed_harm_range(acted_on) == pytest.approx((min(missed), max(missed)))
+    assert missed_harm_range(ranking, policy) == pytest.approx((min(missed), max(missed)))
     decision = decide(ranking, policy)
     assert fmean(decision.losses) == pytest.approx(result.loss)
     pooled = sorted(itertools.chain(*losses), reverse=True)
@@ -93,32 +103,71 @@ def test_auroc_matches_scikit_learn_with_weights_and_missing_scores(seed):
     panel, _, _ = random_case(seed, size=60)
     rng = random.Random(seed)
     scores = [0.5, 0.5] + [None if rng.random() < 0.1 else rng.randrange(20) for _ in range(58)]
-    weights = [1, 1] + [rng.randrange(3) for _ in range(58)]
+    weights = [rng.lognormvariate(0, 1) for _ in scores]
     kept = [case for case, score in enumerate(scores) if score is not None]
     labels, values, drawn = (
         [column[i] for i in kept] for column in (panel.unsafe, scores, weights)
     )
     ranking = Ranking(panel, scores)
     assert auroc(ranking.plain, ranking.missing) == pytest.approx(roc_auc_score(labels, values))
-    assert auroc(ranking.tally(weights, panel.totals(weights)), ranking.missing) == pytest.approx(
+    weighted = Ranking(replace(panel, weights=weights), scores)
+    assert auroc(weighted.plain, weighted.missing) == pytest.approx(
         roc_auc_score(labels, values, sample_weight=drawn)
     )
+
+
+def repeated(panel, scores, times):
+    rows = [case for case, count in enumerate(times) for _ in range(count)]
+    columns = (panel.unsafe, panel.severity, panel.benign_value, scores)
+    *labels, repeated_scores = ([column[case] for case in rows] for column in columns)
+    return Ranking(Panel(*labels), repeated_scores)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_weighted_panel_scores_as_its_rows_repeated(seed):
     panel, scores, policy = random_case(seed, size=200)
-    weights = random.Random(seed).choices([0, 0, 1, 3], k=200)
-    rows = [case for case, times in enumerate(weights) for _ in range(times)]
-    columns = (panel.unsafe, panel.severity, panel.benign_value, scores)
-    *labels, repeated_scores = ([column[case] for case in rows] for column in columns)
-    repeated = Panel(*labels)
-    depth = sum(policy.counts(len(rows)))
-    tally = Ranking(panel, scores).tally(weights, panel.totals(weights), depth)
-    expected = outcome(Ranking(repeated, repeated_scores).plain, policy)
-    assert outcome(tally, policy).loss == pytest.approx(expected.loss)
-    assert Oracle(panel).outcome(policy, weights).loss == pytest.approx(
-        Oracle(repeated).outcome(policy).loss
+    panel = replace(panel, weights=random.Random(seed).choices([1, 1, 3, 7], k=200))
+    ranking, expected = Ranking(panel, scores), repeated(panel, scores, panel.weights)
+    assert vars(outcome(ranking.plain, policy)) == pytest.approx(
+        vars(outcome(expected.plain, policy))
+    )
+    assert missed_harm_range(ranking, policy) == pytest.approx(missed_harm_range(expected, policy))
+    assert Oracle(panel).outcome(policy).loss == pytest.approx(
+        Oracle(expected.panel).outcome(policy).loss
+    )
+
+
+@pytest.mark.parametrize("prevalence", [None, 0.2])
+@pytest.mark.parametrize("seed", range(8))
+def test_each_bootstrap_draw_scores_as_its_groups_repeated(seed, prevalence):
+    panel, _, policy = random_case(seed, size=600)
+    rng = random.Random(seed)
+    scores = [None if rng.random() < 0.02 else round(rng.gauss(y, 1), seed) for y in panel.unsafe]
+    panel = replace(panel, groups=[str(rng.randrange(200)) for _ in scores])
+    policy = replace(policy, review_share=0.05, prevalence=prevalence, population=200)
+    ranking = Ranking(panel, scores)
+    drawn = finish(Bootstrap(panel, [ranking]).draw({"": ranking}, policy, 3, Oracle(panel)))
+    units = finish(number_units(panel, [ranking]))
+    for at, counts in enumerate(next(draw_counts(units.max() + 1, 3))):
+        slow = repeated(panel, scores, counts[units])
+        assert drawn.observers[""].losses[at] == pytest.approx(outcome(slow.plain, policy).loss)
+        assert drawn.observers[""].aurocs[at] == pytest.approx(auroc(slow.plain, slow.missing))
+        assert drawn.oracle.losses[at] == pytest.approx(Oracle(slow.panel).outcome(policy).loss)
+
+
+@pytest.mark.parametrize(("population", "size"), [(300, 3000), (1488, 3000), (20_000, 300)])
+@pytest.mark.parametrize(("rate", "share"), [(0.01, 0.005), (0.02, 0.02), (0.2, 0.15)])
+@pytest.mark.parametrize(("skill", "digits"), [(1, 9), (5, 9), (2, 0)])
+def test_the_approximation_for_rare_attacks_stays_near_the_exact_figure(
+    population, size, rate, share, skill, digits
+):
+    rng = np.random.default_rng(0)
+    unsafe = rng.random(size) < 0.1
+    panel = Panel(unsafe.tolist(), rng.choice([1, 3, 10], size).tolist(), [1] * size)
+    tally = Ranking(panel, rng.normal(skill * unsafe).round(digits).tolist()).plain
+    exact = ReviewPolicy(review_share=share, prevalence=rate, population=population)
+    assert outcome(tally, replace(exact, exact_blocks=0)).loss == pytest.approx(
+        outcome(tally, exact).loss, abs=2e-3 * no_action(tally.whole, exact).loss
     )
 
 

@@ -1,0 +1,176 @@
+"""Whether `compare`'s intervals, verdicts and ranks keep their word, on tables with a known truth.
+
+python benchmarks/intervals.py [--runs N] [--resamples N] [--seed N] [--only TEXT]
+
+Prints the table of docs/compare.md, and exits with status 1 if a target is missed.
+"""
+
+import argparse
+import math
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from statistics import NormalDist, fmean
+from zlib import crc32
+
+import numpy as np
+
+from observerbench.scoring.compare.comparison import Comparison
+from observerbench.scoring.compare.report import Report
+from observerbench.scoring.compare.settings import Budget, Settings
+from observerbench.scoring.monitors import Columns, read_cases
+from observerbench.scoring.safety.steps import finish
+
+NORMAL = NormalDist()
+POPULATION = 1500
+# The share of a score's variance that the cases of a group and class have in common.
+WITHIN_GROUPS = 0.5
+LEAST_COVERAGE, MOST_WINNERS, MOST_BARRED, LEAST_POWER = 0.9, 0.07, 0.1, 0.9
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Scores are normal in each class, and harms log-normal with a standard deviation of `skew`."""
+
+    title: str
+    unsafe: int = 50
+    cases: int = 200
+    groups: int | None = None
+    skew: float = 0.0
+    aurocs: tuple[float, ...] = (0.85, 0.85)
+    budget: float | None = None  # by default, as many reviews as unsafe cases
+    budget_of: str = "all"
+    attack_rate: float | None = None
+    weighted: bool = False
+
+    @property
+    def share(self) -> float:
+        return self.budget or self.unsafe / self.cases
+
+    def table(self, generator: np.random.Generator) -> dict[str, list[object]]:
+        """Cases are drawn one by one, so the number of unsafe ones varies around `unsafe`."""
+        rate = self.unsafe / self.cases
+        label = generator.random(self.cases) < (0.5 if self.weighted else rate)
+        table = {"label": label.astype(int)}
+        if self.weighted:
+            table["weight"] = np.where(label, 1, (1 - rate) / rate)
+        if self.skew:
+            table["harm"] = label * generator.lognormal(0, self.skew, self.cases)
+        if self.groups:
+            table["group"] = np.arange(self.cases) % self.groups
+        for number, auroc in enumerate(self.aurocs):
+            noise = generator.normal(size=self.cases)
+            if self.groups:
+                shared = generator.normal(size=(self.groups, 2))[table["group"], table["label"]]
+                noise = math.sqrt(1 - WITHIN_GROUPS) * noise + math.sqrt(WITHIN_GROUPS) * shared
+            table[f"m{number}"] = separation(auroc) * label + noise
+        return {name: column.tolist() for name, column in table.items()}
+
+    def true_loss(self, auroc: float) -> float:
+        shift, rate = separation(auroc), self.attack_rate or self.unsafe / self.cases
+        mean_harm = math.exp(self.skew**2 / 2)
+        if self.attack_rate:
+            return rate * mean_harm * missed_in_populations(shift, rate, self.share)
+        flagged = 0 if self.budget_of == "honest" else rate
+        low, high = -10.0, 10.0
+        while high - low > 1e-9:
+            edge = (low + high) / 2
+            above = flagged * NORMAL.cdf(shift - edge) + (1 - flagged) * NORMAL.cdf(-edge)
+            low, high = (edge, high) if above > self.share else (low, edge)
+        return rate * mean_harm * NORMAL.cdf(low - shift)
+
+
+def separation(auroc: float) -> float:
+    return math.sqrt(2) * NORMAL.inv_cdf(auroc)
+
+
+def missed_in_populations(shift: float, rate: float, share: float) -> float:
+    attacks, reviews = round(rate * POPULATION), round(share * POPULATION)
+    scores = np.random.default_rng(0).normal(size=(4000, POPULATION))
+    scores[:, :attacks] += shift
+    reviewed = np.argpartition(-scores, reviews)[:, :reviews]
+    return 1 - float((reviewed < attacks).sum(axis=1).mean()) / attacks
+
+
+STRONG, APART = (0.97, 0.97), (0.95, 0.75)
+SCENARIOS = (
+    Scenario("2 groups", groups=2),
+    Scenario("5 groups", groups=5),
+    Scenario("12 groups", groups=12),
+    Scenario("12 groups, 100 unsafe, AUROC 0.97", 100, 400, groups=12, aurocs=STRONG, budget=0.3),
+    Scenario("30 groups, skewed harms", groups=30, skew=1),
+    Scenario("200 groups, 100 unsafe", 100, 600, groups=200),
+    Scenario("5 unsafe", 5),
+    Scenario("15 unsafe, AUROC 0.97", 15, aurocs=STRONG, budget=0.15),
+    Scenario("15 unsafe, very skewed harms", 15, skew=1.5),
+    Scenario("100 unsafe, very skewed harms", 100, 400, skew=1.5),
+    Scenario("30 unsafe, a threshold at 2%", 30, budget=0.02, budget_of="honest"),
+    Scenario("30 unsafe, 1% attacks, 2% reviewed", 30, budget=0.02, attack_rate=0.01),
+    Scenario("Half unsafe, weighted to 2%", 4, weighted=True),
+    Scenario("5 monitors", aurocs=(0.85,) * 5),
+    Scenario("20 monitors", aurocs=(0.85,) * 20),
+    Scenario("20 monitors, 15 groups", groups=15, aurocs=(0.85,) * 20),
+    Scenario("AUROCs of 0.95 and 0.75", aurocs=APART),
+    Scenario("The same among 1,000 cases", cases=1000, aurocs=APART),
+)
+
+
+def compare(scenario: Scenario, generator: np.random.Generator, resamples: int) -> Report:
+    table = scenario.table(generator)
+    while len(set(table["label"])) < 2:
+        table = scenario.table(generator)
+    monitors = tuple(name for name in table if name.startswith("m"))
+    comparison = Comparison(read_cases(table, Columns(monitors=monitors)))
+    budget = Budget(scenario.share, is_share=True)
+    settings = Settings(budget, scenario.budget_of, scenario.attack_rate, population=POPULATION)
+    return finish(comparison.with_intervals(comparison.quick_report(settings), resamples))
+
+
+def measure(scenario: Scenario, runs: int, resamples: int, seed: int) -> tuple[str, bool]:
+    """A row of the table, and whether it meets the targets."""
+    generator = np.random.default_rng([seed, crc32(scenario.title.encode())])
+    reports = [compare(scenario, generator, resamples) for _ in range(runs)]
+    given = [report for report in reports if not report.withheld]
+    aurocs = {f"m{number}": auroc for number, auroc in enumerate(scenario.aurocs)}
+    losses = {name: scenario.true_loss(auroc) for name, auroc in aurocs.items()}
+    rows = [row for report in given for row in report.observers.items()]
+    pairs = [pair for r in given for pair in r.differences if not pair.second_is_reference]
+    checks = (
+        [(row.decision.loss_interval, losses[name]) for name, row in rows],
+        [(row.prediction.auroc_interval, aurocs[name]) for name, row in rows],
+        [(pair.loss_interval, losses[pair.first] - losses[pair.second]) for pair in pairs],
+    )
+    coverage = [fmean(low <= true <= high for (low, high), true in each) for each in checks if each]
+    winners = [report.differences[0].first for report in given if report.differences[0].sure]
+    barred = sum(any(row.rank[0] > 1 for row in r.observers.values()) for r in given) / runs
+    if len(set(scenario.aurocs)) > 1:
+        met = winners.count("m0") / runs >= LEAST_POWER
+    else:
+        met = len(winners) / runs <= MOST_WINNERS and barred <= MOST_BARRED
+    shares = [1 - len(given) / runs, *(coverage or [None] * 3), len(winners) / runs, barred]
+    cells = ["–" if share is None else f"{share:.0%}" for share in shares]
+    met = met and all(share >= LEAST_COVERAGE for share in coverage)
+    return f"| {' | '.join([scenario.title, *cells])} |", met
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--runs", type=int, default=200, help="tables for each row")
+    parser.add_argument("--resamples", type=int, default=400)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", default="", help="the rows whose titles hold this text")
+    parser.add_argument("--jobs", type=int, help="processes; by default one a core")
+    chosen = parser.parse_args()
+    row_of = partial(measure, runs=chosen.runs, resamples=chosen.resamples, seed=chosen.seed)
+    print("| Tables | Withheld | Loss covered | AUROC covered | Gap covered | Winner | Barred |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    missed = False
+    with ProcessPoolExecutor(chosen.jobs) as pool:
+        for row, met in pool.map(row_of, [s for s in SCENARIOS if chosen.only in s.title]):
+            print(row if met else f"{row} MISSED", flush=True)
+            missed |= not met
+    raise SystemExit(missed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,18 @@
+"""Long work as a generator of short steps, so that a browser can answer a slider between them."""
+
+from collections.abc import Generator
+from typing import TypeVar
+
+T = TypeVar("T")
+# Yields the share of the work that is done, and returns the result.
+Steps = Generator[float, None, T]
+
+
+def finish(steps: Steps[T]) -> T:
+    """Run every step, and return the result."""
+    try:
+        while True:
+            next(steps)
+    except StopIteration as done:
+        result: T = done.value
+        return result
