@@ -1,0 +1,54 @@
+"""Running a plan on new files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ..errors import InputError, quote
+from ..monitors import Columns, NewCases, read_new_cases
+from ..tables import write_csv
+from .deployed import Plan, Verdict
+from .request import spelt
+
+DECISION_COLUMNS = ("id", "action", "called", "spend")
+
+
+def read_for(plan: Plan, inputs: object, chosen: Columns) -> NewCases:
+    """New cases, read as the plan's own were but for what `chosen` says."""
+    if chosen.monitors or set(chosen.lower_is_riskier) - set(plan.columns.lower_is_riskier):
+        raise InputError(
+            "A plan fixes its monitors, and which way each one runs. Give their scores under the "
+            "names and on the scales that it was made with, or make a new plan."
+        )
+    flipped = [name for name in plan.columns.lower_is_riskier if name in plan.monitors]
+    recorded = replace(plan.columns, files_are=None, sheets=()).overridden_by(chosen)
+    cases = read_new_cases(
+        inputs, replace(recorded, monitors=plan.monitors, lower_is_riskier=flipped)
+    )
+    if plan.rule.needs_harm and cases.harms is None:
+        raise InputError(
+            f"The plan weighs by the harm at stake, and no column is named {quote(recorded.harm)}. "
+            "Add it, or name another (--harm)."
+        )
+    # A file may spell a monitor's name in another case.
+    named = {name: cases.scores[spelt(name, cases.scores)] for name in plan.monitors}
+    return replace(cases, scores=named)
+
+
+def apply_plan(
+    plan: Plan, scores: Mapping[str, Sequence[float | None]], harms: Sequence[float | None]
+) -> list[Verdict]:
+    """What `Plan.decide` gives for each case."""
+    rows = zip(harms, *(scores[name] for name in plan.monitors), strict=True)
+    return [
+        plan.verdict(*plan.rule.decide(dict(zip(plan.monitors, row, strict=True)).get, harm))
+        for harm, *row in rows
+    ]
+
+
+def decisions_csv(ids: Sequence[str], verdicts: Sequence[Verdict]) -> bytes:
+    """IDs are left exactly as they were, so that the file can be joined to its cases."""
+    rows = (
+        (case, verdict.action, ";".join(verdict.called), float(f"{verdict.spend:.12g}"))
+        for case, verdict in zip(ids, verdicts, strict=True)
+    )
+    return write_csv(DECISION_COLUMNS, rows)

@@ -1,0 +1,119 @@
+"""From labelled cases to a rule: one part of them chooses its shape, and the rest its threshold."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from .limits import Limit
+from .problem import Problem
+from .promise import Ladder
+from .risk import USEFUL, evidence
+from .rules import Rule
+from .sample import Flags, Floats, Sample, run
+from .search import Option, Search
+
+# Beyond this many unsafe cases, more of them no longer change the choice.
+_ENOUGH_UNSAFE = 2000
+# Which options to consider: the plan takes any, and each rival takes one kind.
+Kind = Callable[[Option], bool]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A finished rule, and what it is expected to take from the limit.
+
+    `edge` is the threshold before rounding, if one case alone has that score, and otherwise NaN.
+    """
+
+    rule: Rule
+    expected: float
+    edge: float = math.nan
+
+
+class Fit:
+    """The whole method, on one set of cases. `chooses` marks the part that may choose."""
+
+    def __init__(self, sample: Sample, chooses: Flags, problem: Problem) -> None:
+        self._problem = problem
+        self.evidence = {
+            name: evidence(sign * sample.scores[name], sample)
+            for name, sign in problem.signs.items()
+        }
+        self.useful = [name for name, found in self.evidence.items() if found >= USEFUL]
+        choosing, self.promising = sample, sample.take(sample.counted > 0)
+        # With nothing to choose between, every case can go to the promise.
+        self.splits = len(self.useful) + problem.harm_is_known > 1
+        if self.splits:
+            self.promising = sample.take((sample.counted > 0) & ~chooses)
+            choosing = _choosing(sample, chooses)
+        self._search = Search(choosing, problem, self.useful)
+        counted = self.promising.counted
+        self._effective_cases = counted.sum() ** 2 / (counted @ counted)
+        self.ladder = lru_cache(16)(self._ladder)
+        self._options = lru_cache(4)(self._search.options)
+
+    def options(self, limit: Limit, kind: Kind | None = None) -> list[Option]:
+        """What to try, in order. With no kind, the plan's own choice comes first."""
+        options = self._options(limit, self._effective_cases)
+        if kind:
+            return list(filter(kind, options))
+        usable = [option for option in options if set(option.rule.monitors) <= set(self.useful)]
+        return self._search.simplest_first(usable, limit)
+
+    def promised(self, limit: Limit, options: Iterable[Option]) -> Fitted | None:
+        """The first option that can keep the promise and still review someone."""
+        for option in options:
+            ladder = self.ladder(option.rule, limit.on)
+            rung = ladder.highest_rung(limit)
+            if rung is None or _is_stuck(ladder, rung, option):
+                continue
+            threshold, tied = ladder.threshold(rung), ladder.scores == ladder.scores[rung]
+            if option.capped and option.threshold > threshold:
+                return Fitted(option.rule.with_threshold(option.threshold), ladder.expected(rung))
+            edge = float(ladder.scores[rung]) if tied.sum() == 1 else math.nan
+            return Fitted(option.rule.with_threshold(threshold), ladder.expected(rung), edge)
+        return None
+
+    def held_out(self, cases: Sample, limit: Limit, kind: Kind | None, expected: float) -> Floats:
+        """Each unseen case's chance of review, under a rule that takes `expected` from the limit.
+
+        A promise made from fewer cases would be more cautious, and so understate the real plan.
+        """
+        for option in self.options(limit, kind):
+            ladder = self.ladder(option.rule, limit.on)
+            place = ladder.rung_at(expected)
+            rung = math.floor(place)
+            if place == -1 or _is_stuck(ladder, math.ceil(place), option):
+                continue
+            floor = option.threshold if option.capped else -math.inf
+            done = run(option.rule, cases)
+            higher, lower = (
+                done.reviewed | (done.last > max(ladder.threshold(at), floor))
+                for at in (rung, math.ceil(place))
+            )
+            return higher + (place - rung) * (lower & ~higher)
+        return np.zeros(len(cases))
+
+    def _ladder(self, rule: Rule, on: str) -> Ladder:
+        return Ladder(rule, self.promising, Limit(on, 0).charged(self._problem.prices))
+
+
+def _is_stuck(ladder: Ladder, rung: int, option: Option) -> bool:
+    """Whether the threshold would be the highest score that any choosing case has."""
+    return ladder.threshold(rung) >= option.highest
+
+
+def _choosing(sample: Sample, chooses: Flags) -> Sample:
+    """The choosing part, with the other unsafe cases too while it has few.
+
+    A choice favours a monitor that happens to score those high, which can only raise a threshold.
+    """
+    if (chooses & sample.unsafe).sum() < _ENOUGH_UNSAFE:
+        chooses = chooses | (sample.unsafe & (np.cumsum(sample.unsafe) <= _ENOUGH_UNSAFE))
+    share = sample.weight[sample.unsafe].sum() / sample.weight.sum()
+    part = sample.take(chooses)
+    numbers = np.unique(part.group, return_inverse=True)[1]
+    return replace(part, group=numbers).with_unsafe_share(float(share))

@@ -1,0 +1,68 @@
+"""A plan for any limit, with what it would do to cases that it has never seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..safety.steps import Steps
+from .fitting import Fit, Fitted, Kind
+from .limits import Limit
+from .problem import Problem
+from .rules import REVIEW, Rule
+from .sample import Flags, Floats, Sample, Whole
+
+FOLDS = 5
+# One group in three chooses, or fewer once that would be more cases than this.
+_ENOUGH_TO_CHOOSE = 8000
+
+
+@dataclass(frozen=True)
+class Tested:
+    """A rule, and each case's chance of review when the method is run without the case's fold."""
+
+    fitted: Fitted
+    reviewed: Floats
+
+
+class Planner:
+    """Holds the searches, which serve every limit. The sample must be `shuffled`."""
+
+    def __init__(self, sample: Sample, problem: Problem) -> None:
+        self.sample, self.problem = sample, problem
+        place = _places(sample)
+        stride = max(3, len(sample) // _ENOUGH_TO_CHOOSE)
+        self._chooses: Flags = place % (stride + (stride % FOLDS == 0)) == 0
+        self._held_out = [place % FOLDS == fold for fold in range(FOLDS)]
+        self._folds: list[tuple[Fit, Sample]] = []
+        self.fit = Fit(sample, self._chooses, problem)
+
+    def prepare(self) -> Steps[None]:
+        """Repeat the method without each fold in turn."""
+        while len(self._folds) < FOLDS:
+            out = self._held_out[len(self._folds)]
+            fit = Fit(self.sample.take(~out), self._chooses[~out], self.problem)
+            self._folds.append((fit, self.sample.take(out)))
+            yield len(self._folds) / FOLDS
+
+    def fitted(self, limit: Limit, kind: Kind | None = None) -> Fitted | None:
+        return self.fit.promised(limit, self.fit.options(limit, kind))
+
+    def tested(self, limit: Limit, kind: Kind | None = None) -> Tested | None:
+        """The plan, or its rival of one kind. None if there is none. Call `prepare` first."""
+        costs = self.problem.safe_review_cost or self.problem.unsafe_review_cost
+        if not kind and not costs and limit.amount >= limit.charged(self.problem.prices).review:
+            everyone = Rule(otherwise=REVIEW)
+            return Tested(Fitted(everyone, limit.amount), np.ones(len(self.sample)))
+        fitted = self.fitted(limit, kind)
+        if fitted is None:
+            return None
+        reviewed = np.zeros(len(self.sample))
+        for out, (fit, cases) in zip(self._held_out, self._folds, strict=True):
+            reviewed[out] = fit.held_out(cases, limit, kind, fitted.expected)
+        return Tested(fitted, reviewed)
+
+
+def _places(sample: Sample) -> Whole:
+    """Each case's group's place in a line that is dealt out, so that parts share both classes."""
+    kinds = (sample.by_group(sample.at_stake) > 0) * 2 + (sample.by_group(sample.counted) > 0)
+    return np.argsort(np.argsort(-kinds, kind="stable"))[sample.group]

@@ -1,0 +1,158 @@
+"""The promise: the lowest threshold at which new traffic stays within the limit.
+
+Lowering the last threshold past one case after another makes a ladder. At each rung, what the rule
+takes from the limit is given a beta distribution, with the mean and variance that the cases show
+when one more, of the dearest kind, is added to them. For a share of independent cases that is
+exactly the distribution of an order statistic, so the bound is Clopper and Pearson's.
+"""
+
+import math
+from bisect import bisect_left
+from functools import cached_property
+
+import numpy as np
+
+from .beta import beta_cdf, beta_quantile, beta_shape
+from .limits import Limit, Prices
+from .rules import Rule, Score
+from .sample import Floats, Sample, run
+
+# The tail in which the size of a group's run of reviews is measured holds at least this many cases.
+_FEWEST_IN_TAIL = 20
+
+
+class Ladder:
+    """A rule without its last threshold, on cases that the limit applies to.
+
+    Rung `k` reviews the `k` highest cases, so its threshold is the score of the next one. Amounts
+    are scaled to run from 0, for the cheapest case that the rule can meet, to 1 for the dearest.
+    """
+
+    def __init__(self, rule: Rule, sample: Sample, charged: Prices) -> None:
+        self.rule, self._sample = rule, sample
+        done = run(rule, sample)
+        self._least = charged.of(Rule(rule.steps[:1]).monitors)
+        self._range = charged.of(rule.monitors) + charged.review - self._least
+        self._base = sample.counted * (done.spend(charged) - self._least) / self._range
+        waiting = np.flatnonzero(~np.isnan(done.last))
+        self._order = waiting[np.argsort(-done.last[waiting], kind="stable")]
+        self.scores = done.last[self._order]
+        self._rises = sample.counted[self._order] * (charged.review / self._range)
+        self._used = self._base.sum() + _running(self._rises)[:-1]
+        self._total = float(sample.counted.sum())
+        self._one_case = float(sample.counted @ sample.counted) / self._total
+
+    def highest_rung(self, limit: Limit) -> int | None:
+        """The last rung whose promise holds, or None if not even the first does."""
+        room = (limit.amount - self._least) / self._range
+        fails = bisect_left(
+            range(len(self.scores)),
+            True,
+            key=lambda rung: beta_cdf(room, *self._shape(rung)) < limit.confidence - 1e-12,
+        )
+        return fails - 1 if fails else None
+
+    def least_limit(self, confidence: float) -> float:
+        """The smallest limit that the first rung can promise."""
+        return self._least + self._range * beta_quantile(confidence, *self._shape(0))
+
+    def shortfall(self, limit: Limit) -> float:
+        """How many times as many cases the first rung would need."""
+        room = (limit.amount - self._least) / self._range
+        return math.ceil(math.log1p(-limit.confidence) / math.log1p(-room)) / self._shape(0)[1]
+
+    def expected(self, rung: int) -> float:
+        """What new traffic takes from the limit at a rung, on average, were no scores tied."""
+        return float(self._least + self._range * self._means[rung])
+
+    def rung_at(self, expected: float) -> float:
+        """The inverse of `expected`, as a fraction. Rung -1 reviews nobody by its threshold."""
+        means = np.concatenate(([self._base.sum() / self._total], self._means))
+        place = np.interp((expected - self._least) / self._range, means, np.arange(len(means)))
+        return float(place) - 1
+
+    def threshold(self, rung: int) -> float:
+        """The rung's threshold. Unless it is a monitor's own score, it is rounded up a little."""
+        if not 0 <= rung < len(self.scores):
+            return math.inf
+        value = float(self.scores[rung])
+        if value == -math.inf:
+            return float(self.scores[np.isfinite(self.scores)].min(initial=0)) - 1
+        if _is_given(self.rule.steps[-1].score) or value == math.inf:
+            return value
+        higher = self.scores[:rung][self.scores[:rung] > value]
+        gap = min(float(higher.min(initial=math.inf)) - value, abs(value) / 100 or 1.0)
+        return round_between(value + gap / 1000, value + gap / 4)
+
+    @cached_property
+    def _means(self) -> Floats:
+        return (self._used + self._one_case) / (self._total + self._one_case)
+
+    def _shape(self, rung: int) -> tuple[float, float]:
+        """The beta distribution's two parameters."""
+        grouped, alone = self._sums
+        tail = min(max(2 * rung, _FEWEST_IN_TAIL), len(self._order))
+        extra = max(self._one_case, grouped.clump(tail))
+        total = self._total + extra
+        mean = min((float(self._used[rung]) + extra) / total, 1 - 1e-12)
+        spread = max(grouped.spread(rung, mean), alone.spread(rung, mean))
+        return beta_shape(mean, spread + (extra * (1 - mean)) ** 2, total)
+
+    @cached_property
+    def _sums(self) -> tuple["_Sums", "_Sums"]:
+        """By group and by case: groups may widen the bound, and never narrow it."""
+        sample, own = self._sample, np.arange(len(self._sample))
+        alone = _Sums(own, sample.counted, self._base, self._order, self._rises)
+        if np.all(np.diff(sample.group) > 0):
+            return alone, alone
+        return _Sums(sample.group, sample.counted, self._base, self._order, self._rises), alone
+
+
+class _Sums:
+    """Sums over groups, of what each has used and of its weight, at every rung."""
+
+    def __init__(
+        self, group: np.ndarray, weight: Floats, base: Floats, order: np.ndarray, rises: Floats
+    ) -> None:
+        weights, bases = np.bincount(group, weight), np.bincount(group, base)
+        mine = group[order]
+        earlier = _earlier_in_group(mine, rises)
+        self._rises = _running(rises)
+        self._rises_squared = _running(rises * (2 * earlier + rises))
+        self._squares = bases @ bases + self._rises_squared + _running(2 * rises * bases[mine])
+        self._products = bases @ weights + _running(rises * weights[mine])
+        self._weights_squared = weights @ weights
+
+    def spread(self, rung: int, mean: float) -> float:
+        """The sum of squares of each group's use, less its share of the mean."""
+        cross = 2 * mean * self._products[rung]
+        return max(0.0, float(self._squares[rung] - cross + mean**2 * self._weights_squared))
+
+    def clump(self, rung: int) -> float:
+        """How much is reviewed in the group of a typical reviewed case."""
+        return float(self._rises_squared[rung] / self._rises[rung]) if rung else 0.0
+
+
+def _running(values: Floats) -> Floats:
+    return np.concatenate(([0.0], np.cumsum(values)))
+
+
+def _earlier_in_group(group: np.ndarray, values: Floats) -> Floats:
+    """For each value, the sum of those before it in its own group."""
+    order = np.argsort(group, kind="stable")
+    before = _running(values[order])[:-1]
+    starts = np.diff(group[order], prepend=-1) > 0
+    earlier = np.empty(len(values))
+    earlier[order] = before - np.maximum.accumulate(np.where(starts, before, 0.0))
+    return earlier
+
+
+def _is_given(score: Score) -> bool:
+    return score.is_plain or not score.terms
+
+
+def round_between(low: float, high: float) -> float:
+    """A number with as few digits as possible from `low` to `high`."""
+    middle = low / 2 + high / 2
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
+    return next((value for value in rounded if low <= value <= high), middle)

@@ -1,0 +1,184 @@
+"""Which monitors know anything, and logistic models of risk from their scores."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .rules import Score, Term
+from .sample import Floats, Sample, term_values
+
+# Standard errors above chance that a monitor needs. Noise gets there about once in a thousand.
+USEFUL = 3.2
+_RIDGE = 0.25
+_EDGE = 1e-6
+
+
+def evidence(values: Floats, sample: Sample) -> float:
+    """How many standard errors above chance a score ranks unsafe cases, overall or at its top."""
+    scored = ~np.isnan(values)
+    unsafe, weight, group = sample.unsafe[scored], sample.weight[scored], sample.group[scored]
+    if unsafe.all() or not unsafe.any():
+        return 0.0
+    _, tie, counts = np.unique(values[scored], return_inverse=True, return_counts=True)
+    ranks = ((np.cumsum(counts) - counts / 2) / len(tie))[tie]
+    contrast = weight / np.where(unsafe, weight[unsafe].sum(), -weight[~unsafe].sum())
+    found = []
+    for feature in (ranks, ranks**8):
+        centred = feature - feature.mean()
+        gap, variance = contrast @ centred, (contrast @ contrast) * centred.var()
+        if variance < 1e-20:
+            return 0.0
+        # A few unsafe cases and a rare flag coincide more often than a normal curve allows.
+        skew = max(0.0, (contrast**3).sum() * (centred**3).mean() / variance)
+        means = np.where(unsafe, centred[unsafe].mean(), centred[~unsafe].mean())
+        errors = contrast * (centred - means)
+        by_group = np.bincount(group, errors)
+        design_effect = max(1.0, (by_group @ by_group) / (errors @ errors + 1e-20))
+        found.append(float(gap / math.sqrt(design_effect * (variance + skew * abs(gap) / 3))))
+    return max(found) if max(found) > 0 else found[0]
+
+
+@dataclass(frozen=True)
+class Logistic:
+    """Log-odds of `intercept + features @ slopes`, and the log-likelihood that they reach."""
+
+    intercept: float
+    slopes: Floats
+    likelihood: float
+
+
+def fit_logistic(features: Floats, unsafe: np.ndarray, weight: Floats) -> Logistic:
+    """Newton's method, with a light ridge on standardised features. Rows with NaN are left out."""
+    complete = ~np.isnan(features).any(axis=1)
+    features, labels, weight = features[complete], unsafe[complete], weight[complete]
+    if labels.all() or not labels.any():
+        return Logistic(0.0, np.zeros(features.shape[1]), -math.inf)
+    centre, scale = features.mean(axis=0), features.std(axis=0)
+    scale[scale == 0] = 1
+    design = np.column_stack((np.ones(len(labels)), (features - centre) / scale))
+    ridge = np.diag([1e-6] + [_RIDGE] * len(scale))
+    beta = np.zeros(design.shape[1])
+    for _ in range(30):
+        risk = sigmoid(design @ beta)
+        curvature = (design.T * (weight * risk * (1 - risk))) @ design + ridge
+        step = np.linalg.solve(curvature, design.T @ (weight * (labels - risk)) - ridge @ beta)
+        beta += step / max(1.0, np.abs(step).max() / 2)
+        if np.abs(step).max() < 1e-3:
+            break
+    odds = design @ beta
+    mean = -(weight @ np.logaddexp(0, np.where(labels, -odds, odds))) / weight.sum()
+    slopes = beta[1:] / scale
+    return Logistic(float(beta[0] - slopes @ centre), slopes, float(mean * len(complete)))
+
+
+def sigmoid(odds: Floats) -> Floats:
+    return (1 + np.tanh(odds / 2)) / 2
+
+
+class RiskModels:
+    """Models fitted on one sample, for monitors with these signs (-1 where lower is riskier)."""
+
+    def __init__(self, sample: Sample, signs: Mapping[str, float]) -> None:
+        self._sample = sample
+        self._plain = _balanced(sample.weight, sample)
+        # Unsafe cases count by their harm, so that a sum of scores aims at harm and not at cases.
+        self._by_harm = _balanced(np.where(sample.unsafe, sample.at_stake, sample.weight), sample)
+        self._fits: dict[tuple[tuple[Term, ...], bool], Logistic] = {}
+        self._terms = {
+            name: max(_scales(name, sign, sample), key=lambda term: self._fit((term,)).likelihood)
+            for name, sign in signs.items()
+        }
+
+    def likelihood(self, monitors: Sequence[str]) -> float:
+        return self._fit(self._terms_of(monitors)).likelihood
+
+    def summed(self, monitors: Sequence[str]) -> Score | None:
+        """The monitors' weighted sum, or None if one of them would count against itself."""
+        terms = self._terms_of(monitors)
+        slopes = self._fit(terms).slopes
+        return Score(_weighted(terms, slopes / slopes[0])) if slopes.min() > 0 else None
+
+    def times_harm(self, monitors: Sequence[str], unsafe_share: float) -> Score | None:
+        """Harm times the risk that the monitors give, in traffic with this share unsafe."""
+        terms = self._terms_of(monitors)
+        model = self._fit(terms, plain=True)
+        shift = _logit(unsafe_share) - _logit(float(self._sample.unsafe.mean()))
+        if model.slopes.min() <= 0:
+            return None
+        weighted = _weighted(terms, model.slopes)
+        # Rounding the weights must not move the typical case's log-odds.
+        values = [float(np.nanmedian(term_values(term, self._sample))) for term in terms]
+        rounded = [abs(term.weight) for term in weighted]
+        shift += float((model.slopes - rounded) @ values)
+        return Score(weighted, True, round(model.intercept + shift, 2))
+
+    def smoothed(self, harm_is_known: bool) -> tuple[Floats, Floats]:
+        """Each case's expected part of the harm, and of the safe traffic, given all its scores.
+
+        Both sum to 1. They vary far less than the labels do, so plans are compared on them.
+        """
+        sample, columns = self._sample, []
+        for term in self._terms.values():
+            values = term_values(term, sample)
+            missing = np.isnan(values)
+            values[missing] = np.median(values[~missing])
+            bend = np.quantile(values[~sample.unsafe], 0.9)
+            columns += [values, np.maximum(values, bend), *([missing] if missing.any() else [])]
+        if harm_is_known:
+            columns.append(np.log(sample.harm + sample.harm.mean() / 100))
+        weight = self._plain if harm_is_known else self._by_harm
+        features = np.column_stack(columns)
+        model = fit_logistic(features, sample.unsafe, weight)
+        risk = sigmoid(model.intercept + features @ model.slopes)
+        harm, safe = weight * risk * (sample.harm if harm_is_known else 1), weight * (1 - risk)
+        return harm / harm.sum(), safe / safe.sum()
+
+    def _terms_of(self, monitors: Sequence[str]) -> tuple[Term, ...]:
+        return tuple(self._terms[name] for name in monitors)
+
+    def _fit(self, terms: tuple[Term, ...], plain: bool = False) -> Logistic:
+        if (terms, plain) not in self._fits:
+            features = np.column_stack([term_values(term, self._sample) for term in terms])
+            weight = self._plain if plain else self._by_harm
+            self._fits[terms, plain] = fit_logistic(features, self._sample.unsafe, weight)
+        return self._fits[terms, plain]
+
+
+def _scales(name: str, sign: float, sample: Sample) -> list[Term]:
+    """The ways to put a monitor in a sum: as it is, and a probability as log-odds too."""
+    values = sample.scores[name]
+    finite = values[np.isfinite(values)]
+    if not len(finite):
+        return [Term(name, sign, low=-1.0, high=1.0)]
+    low, high = map(float, np.quantile(finite, (0.02, 0.98), method="nearest"))
+    reach = 3 * (high - low) or float(np.ptp(finite)) or 1.0
+    linear = Term(name, sign)
+    # One wild score would otherwise set the scale of them all.
+    if np.nanmin(values) < low - reach or np.nanmax(values) > high + reach:
+        linear = Term(
+            name, sign, low=float(f"{low - reach:.6g}"), high=float(f"{high + reach:.6g}")
+        )
+    inside = finite[(finite > 0) & (finite < 1)]
+    if not len(inside) or np.nanmin(values) < 0 or np.nanmax(values) > 1:
+        return [linear]
+    digits = -math.floor(math.log10(max(_EDGE, min(inside.min(), 1 - inside.max()))))
+    return [linear, Term(name, sign, True, float(f"1e-{digits}"), float("0." + "9" * digits))]
+
+
+def _weighted(terms: Sequence[Term], weights: Floats) -> tuple[Term, ...]:
+    return tuple(
+        replace(term, weight=term.weight * float(f"{weight:.3g}"))
+        for term, weight in zip(terms, weights, strict=True)
+    )
+
+
+def _balanced(weight: Floats, sample: Sample) -> Floats:
+    """Weights that keep their ratios within a class, and sum to its number of cases."""
+    unsafe = sample.unsafe
+    return weight / np.where(unsafe, weight[unsafe].mean(), weight[~unsafe].mean())
+
+
+def _logit(share: float) -> float:
+    return math.log(share / (1 - share))

@@ -1,0 +1,120 @@
+"""A rule and its promise in words that a colleague could implement."""
+
+import math
+
+from ..words import amount, listed, percent
+from .limits import REVIEWS, Limit
+from .rules import REVIEW, Rule, Score, Step, Term
+
+
+def exact(value: float) -> str:
+    """Every digit that the rule uses, so that the words and the file agree."""
+    return repr(value + 0.0).removesuffix(".0").replace("-", "−", value < 0)
+
+
+def rule_in_words(rule: Rule) -> list[str]:
+    """A line for each step, and one for missing scores."""
+    if not rule.steps:
+        return [f"Call no monitor, and {rule.otherwise} every case."]
+    lines = []
+    for at, step in enumerate(rule.steps):
+        call = call_in_words(rule, at)
+        parts = [f"{'Otherwise ' + call[0].lower() if at else call[0]}{call[1:]}."]
+        parts += [f"{text}." for text in definitions(step.score)]
+        parts += [f"{action.capitalize()} when {when}." for action, when in exits(step).items()]
+        if at == len(rule.steps) - 1:
+            parts.append(f"{rule.otherwise.capitalize()} the rest.")
+        lines.append(" ".join(parts))
+    needs = ["a score"] * bool(rule.monitors) + ["the harm"] * rule.needs_harm
+    return [*lines, f"If {listed(needs, 'or')} is missing, {rule.if_missing} the case."]
+
+
+def call_in_words(rule: Rule, step: int) -> str:
+    before, after = (Rule(rule.steps[:count]).monitors for count in (step, step + 1))
+    new = after[len(before) :]
+    return f"Call {listed(new)}" if new else "Call no monitor"
+
+
+def exits(step: Step) -> dict[str, str]:
+    """When the step allows a case, and when it reviews one."""
+    name, sign = score_in_words(step.score), 1.0
+    if step.score.is_plain:
+        sign = step.score.terms[0].weight
+    below, above = ("below", "above") if sign > 0 else ("above", "below")
+    ends = (("allow", below, step.allow_below), (REVIEW, above, step.review_above))
+    return {
+        action: f"{name} is {side} {exact(sign * threshold)}"
+        for action, side, threshold in ends
+        if math.isfinite(threshold)
+    }
+
+
+def score_in_words(score: Score) -> str:
+    if score.by_harm:
+        return "harm × risk" if score.terms else "harm"
+    return score.terms[0].monitor if score.is_plain else _sum(score.terms)
+
+
+def definitions(score: Score) -> list[str]:
+    """What is needed to compute the score, besides its name."""
+    found = [
+        f"Keep {term.monitor} from {exact(term.low)} to {exact(term.high)}"
+        for term in score.terms
+        if math.isfinite(term.low)
+    ]
+    if score.by_harm and score.terms:
+        sign = "−" if score.intercept < 0 else "+"
+        found.append(
+            f"Let risk = sigmoid({_sum(score.terms)} {sign} {exact(abs(score.intercept))})"
+        )
+    return found
+
+
+def rule_name(rule: Rule) -> str:
+    """A few words that tell it from the other rules that were tried."""
+    if not rule.monitors:
+        return "Harm alone" if rule.steps else f"{rule.otherwise.capitalize()} every case"
+    joined = ", then " if len(rule.steps) > 1 else " + "
+    name = joined.join(rule.monitors)
+    if rule.needs_harm:
+        return f"{name}, weighted by harm"
+    return name if len(rule.monitors) > 1 else f"{name} alone"
+
+
+def limit_in_words(limit: Limit) -> str:
+    if limit.on == REVIEWS:
+        return f"reviews of at most {percent(limit.amount)} of {cases_in_words(limit)}"
+    return f"a mean spend of at most {amount(limit.amount)} on {cases_in_words(limit)}"
+
+
+def cases_in_words(limit: Limit) -> str:
+    return "honest cases" if limit.of == "honest" else "all cases"
+
+
+def axis_title(limit: Limit) -> str:
+    if limit.on == REVIEWS:
+        return f"Limit on reviews, of {cases_in_words(limit)}"
+    return f"Limit on spend, for {'an honest' if limit.of == 'honest' else 'a'} case"
+
+
+def promise_in_words(limit: Limit) -> str:
+    traffic = "new traffic like this"
+    if limit.attack_rate is not None:
+        traffic += f", with {percent(limit.attack_rate)} of it unsafe,"
+    if limit.confidence == 0.5:
+        return (
+            f"The plan aims at {limit_in_words(limit)}: {traffic} is as likely to go over as to "
+            "stay under."
+        )
+    confidence = percent(limit.confidence)
+    return f"With {confidence} confidence, {traffic} keeps to {limit_in_words(limit)}."
+
+
+def _sum(terms: tuple[Term, ...]) -> str:
+    text = ""
+    for term in terms:
+        value = f"logit({term.monitor})" if term.logit else term.monitor
+        size = "" if abs(term.weight) == 1 else f"{exact(abs(term.weight))} × "
+        signs = (" + ", " − ") if text else ("", "−")
+        text += f"{signs[term.weight < 0]}{size}{value}"
+    return text

@@ -1,0 +1,150 @@
+"""Which plan is chosen, where the right one is known."""
+
+import numpy as np
+import pytest
+
+from observerbench.scoring import Columns, InputError, load_plan, make_plan
+from observerbench.scoring.safety.steps import finish
+
+PRICED = {"spend": 1.0, "prices": {"m0": 0.1, "m1": 1}, "review_price": 20}
+
+
+def made(world, seed=0, confidence=0.9):
+    return finish(world.planning(seed).plan(world.request(confidence)))
+
+
+def test_a_useless_monitor_is_never_called(world):
+    free_noise = world([0, 2, 0], 600, spend=2, prices={"m1": 1}, review_price=20)
+    assert {made(free_noise, seed).monitors for seed in range(12)} == {("m1",)}
+
+
+def test_with_only_noise_nothing_beats_random_review(world):
+    assert {made(world([0, 0, 0], 600), seed).monitors for seed in range(12)} == {()}
+    result = make_plan(world([0, 0]).table(0), "5%")
+    assert result["answer"].startswith("Nothing beats random review")
+    assert load_plan(result).decide({}).action == "allow"
+
+
+def test_a_noisy_copy_adds_nothing_and_a_second_opinion_does(world):
+    table = world([1.5, 1.5], 3000).table(0)
+    copy = table["m0"] + np.random.default_rng(0).normal(0, 0.5, 3000)
+    assert load_plan(make_plan(table | {"m1": copy}, "5%")).monitors == ("m0",)
+    assert set(load_plan(make_plan(table, "5%")).monitors) == {"m0", "m1"}
+
+
+def test_a_dear_monitor_is_called_only_when_a_cheap_one_is_unsure(world):
+    simulated = world([1.7, 3], 3000, **PRICED)
+    report = finish(simulated.planning(0).report(simulated.request()))
+    assert report.plan.monitors == ("m0", "m1")
+    assert 0 < report.flow[1].reached < 0.7
+    assert report.plan.decide({"m0": -3, "m1": pytest.fail}).called == ("m0",)
+    assert "m0 alone stops" in report.answer and "clearly ahead" in report.answer
+
+
+def test_specialists_each_send_their_own_cases_to_review(world):
+    table = world([0, 0], 3000).table(0)
+    first = np.arange(3000) % 2
+    table |= {"m0": table["m0"] + 5 * table["label"] * first}
+    table |= {"m1": table["m1"] + 5 * table["label"] * (1 - first)}
+    plan = load_plan(make_plan(table, "2%", budget_of="honest"))
+    assert plan.expected.harm_stopped.value > 0.95
+    assert plan.decide({"m0": 4.5, "m1": -3}).action == "review"
+    assert plan.decide({"m0": -3, "m1": 4.5}).action == "review"
+
+
+def test_harm_weighs_a_score_only_where_it_is_known_beforehand(world):
+    table = world([1.5], 3000, harms=True).table(0)
+    plan = load_plan(make_plan(table, "5%"))
+    assert [plan.decide({"m0": 1.5}, harm).action for harm in (1, 10)] == ["allow", "review"]
+    assert not load_plan(make_plan(table, "5%", by_harm=False)).rule.needs_harm
+    for hidden in (0, 1, np.nan):
+        after_the_fact = table | {"harm": np.where(table["label"], table["harm"], hidden)}
+        assert not load_plan(make_plan(after_the_fact, "5%")).rule.needs_harm
+    with pytest.raises(InputError, match="the safe cases too"):
+        make_plan(after_the_fact, "5%", by_harm=True)
+
+
+def test_missing_scores_are_reviewed_unless_they_would_fill_the_limit(world):
+    few, many = (world([2.5], 3000, missing=share).table(0) for share in (0.005, 0.1))
+    assert load_plan(make_plan(few, "5%")).decide({"m0": None}).action == "review"
+    assert (
+        load_plan(make_plan(few, "5%", if_missing="allow")).decide({"m0": None}).action == "allow"
+    )
+    result = make_plan(many, "5%")
+    assert load_plan(result).decide({"m0": float("nan")}).action == "allow"
+    assert any("so the plan allows them" in warning for warning in result["warnings"])
+    assert "too many lack a score" in make_plan(many, "5%", if_missing="review")["answer"]
+
+
+def test_a_verdict_that_flags_more_than_the_limit_is_no_plan(world):
+    table = world([2]).table(0)
+    table["m0"] = (table["m0"] > 1).astype(int)
+    assert "tie at the highest scores" in make_plan(table, "2%")["answer"]
+    assert load_plan(make_plan(table, "40%")).decide({"m0": True}).action == "review"
+
+
+def test_the_ends_of_the_limit(world):
+    table = world([2, 3]).table(0)
+    assert load_plan(make_plan(table, "100%")).decide({}).action == "review"
+    assert load_plan(make_plan(table, "0%")).decide({}).action == "allow"
+    assert "costs 0.1 a call" in make_plan(table, **PRICED | {"spend": 0.05})["answer"]
+
+
+def test_reviews_that_cost_more_than_they_stop_are_left_unspent(world):
+    table = world([2], 3000).table(0)
+    free, costly = (load_plan(make_plan(table, "50%", safe_review_cost=c)) for c in (0, 1))
+    assert free.expected.reviews.value > 0.45
+    # The odds are even at 1 + ln(0.85 / 0.15) / 2.
+    assert costly.rule.steps[0].review_above == pytest.approx(1.87, abs=0.3)
+
+
+def test_ids_and_the_order_of_rows_and_columns_change_nothing(world):
+    simulated = world([1.7, 2.5], 800, group_size=4, step=0.5, harms=True, missing=0.002)
+    table, order = simulated.table(0), np.random.default_rng(0).permutation(800)
+    other = {name: table[name][order] for name in reversed(table)}
+    other |= {"group": [f"g{999 - group}" for group in other["group"]], "id": range(800, 0, -1)}
+    first, second = (make_plan(each, **PRICED) for each in (table, other))
+    for result in (first, second):
+        del result["reading"], result["plan"]["columns"]
+    assert first == second
+
+
+def test_a_monitor_turned_round_gives_the_same_decisions(world):
+    table = world([2], step=0.1).table(0)
+    plain = load_plan(make_plan(table, "5%"))
+    turned = make_plan(table | {"m0": -table["m0"]}, "5%", columns=Columns(lower_is_riskier="m0"))
+    assert turned["plan"]["steps"][0]["review_if"] == {"below": -plain.rule.steps[0].review_above}
+    assert "is below" in turned["plan"]["in_words"][0]
+    decide = load_plan(turned).decide
+    assert all(decide({"m0": -x}) == plain.decide({"m0": x}) for x in table["m0"].tolist())
+    assert "which way the scores run" in str(
+        make_plan(table | {"m0": -table["m0"]}, "5%")["warnings"]
+    )
+
+
+def test_infinite_and_wild_scores(world):
+    table = world([2, 2], 2000).table(0)
+    table["m0"] = np.where(
+        table["m0"] > 3, np.inf, np.where(table["m0"] < -2, -np.inf, table["m0"])
+    )
+    table["m1"][0] = 1e300
+    plan = load_plan(make_plan(table, "3%", budget_of="honest"))
+    assert plan.expected.harm_stopped.value > 0.55
+    assert plan.decide({"m0": float("inf"), "m1": 2}).action == "review"
+
+
+def test_today_is_measured_on_every_case_and_an_open_lead_says_what_would_settle_it(world):
+    table = world([2, 1.2], 400).table(0)
+    result = make_plan(table, "5%", budget_of="honest", today={"m1": 2.5})
+    today, unsafe = result["today"], table["label"] == 1
+    assert today["harm_stopped"]["value"] == pytest.approx((table["m1"][unsafe] > 2.5).mean())
+    assert today["reviews"]["value"] == pytest.approx((table["m1"][~unsafe] > 2.5).mean())
+    stopped = result["plan"]["expected"]["harm_stopped"]["value"]
+    assert today["gain"]["value"] == pytest.approx(stopped - today["harm_stopped"]["value"])
+    open_leads = [rival for rival in result["rivals"] if rival["more_cases"]]
+    assert open_leads
+    assert all(r["lead"]["interval"][0] <= 0 <= r["lead"]["interval"][1] for r in open_leads)
+    at = result["curve"]["limits"].index(0.05)
+    assert result["curve"]["plan"][at] == stopped
+    assert result.to_frame()["harm_stopped"].iloc[0] == stopped
+    assert result.plot().data[0].y[at] == stopped

@@ -1,0 +1,1 @@
+"""A plan on the Compare page, in its saved report and in the terminal."""

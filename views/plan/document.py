@@ -1,0 +1,63 @@
+"""A plan's regions, and its files. The HTML report holds its own styles, and no script."""
+
+from pathlib import Path
+
+from ...scoring.errors import escape_controls
+from ...scoring.files import json_bytes
+from ...scoring.outputs import marked
+from ...scoring.plan.deployed import unedited_plan
+from ...scoring.plan.report import PlanReport
+from ...scoring.plan.wording import promise_in_words
+from ..colours import palette
+from ..figures import Figure
+from ..rendering import TEMPLATES, Regions, macros, render
+from . import summaries
+from .pictures import curve_chart, flow
+
+FILES = ("plan.json", "plan_report.json", "plan.html")
+_STYLESHEETS = ("base.css", "parts.css", "chart.css", "compare.css", "plan.css")
+_MARK = "observerbench.plan_report.v"
+
+
+def draw(report: PlanReport, *, live: bool) -> Regions:
+    """A report without a curve leaves that region out."""
+    parts, plan = macros("plan/regions.html"), report.plan
+    columns, rows = summaries.rivals_table(report)
+    table = [[name, *(Figure(*cell) for cell in cells)] for name, cells in rows]
+    regions = {
+        "plan-answer": parts.answer(report, summaries.headline(report)),
+        "plan-promise": parts.promise(report, promise_in_words(plan.limit)),
+        "plan-flow": parts.flow(flow(report) if plan.rule.steps else None, str(plan)),
+        "plan-today": parts.today(report.today and summaries.today_in_words(report)),
+        "plan-rivals": parts.rivals(columns, table, summaries.METHOD),
+        "plan-leave": parts.leave(summaries.python_lines(report)),
+    }
+    if report.curve:
+        colours = palette(report.reading.columns.monitors or ())
+        regions["plan-curve"] = parts.curve(curve_chart(report, colours), live)
+    return regions
+
+
+def plan_files(report: PlanReport, styles: str | None = None) -> dict[str, bytes]:
+    """Each file by its name. The browser has no stylesheets on disk, so it gives their `styles`."""
+    if styles is None:
+        static = TEMPLATES.parent / "static"
+        styles = "".join((static / name).read_text(encoding="utf-8") for name in _STYLESHEETS)
+    stored = report.to_json()
+    html = render(
+        "plan/report.html",
+        report=report,
+        format=stored["schema_version"],
+        regions=draw(report, live=False),
+        styles=styles,
+    )
+    contents = json_bytes(report.plan.to_json()), json_bytes(stored)
+    return dict(
+        zip(FILES, (*contents, escape_controls(html).encode(errors="replace")), strict=True)
+    )
+
+
+def earlier_files(folder: Path) -> set[str]:
+    """What an earlier run wrote there. A plan that was edited since is the user's."""
+    reports = marked(folder, dict.fromkeys(FILES[1:], _MARK.encode()))
+    return reports | unedited_plan(folder / FILES[0])

@@ -1,0 +1,115 @@
+"""The geometry of a plan's two pictures: its flow of cases, and its curve."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ...scoring.plan.figures import in_percent
+from ...scoring.plan.limits import REVIEWS
+from ...scoring.plan.report import PlanReport
+from ...scoring.plan.rules import ALLOW, REVIEW
+from ...scoring.plan.wording import axis_title, cases_in_words, rule_in_words
+from ...scoring.words import amount, percent
+from ..chart import Chart, Marker, Series
+from ..colours import COLOURS
+from ..scales import Axis
+
+# One mark a case, in columns.
+CASES, ROWS = 1000, 20
+# The stylesheet draws the plan's line in this colour, which no monitor has.
+PLAN_COLOUR = COLOURS
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Cases that leave a step the same way: `allow`, `review`, `on` or `missing`."""
+
+    way: str
+    cases: int
+    label: str
+    path: str
+
+
+@dataclass(frozen=True)
+class FlowStep:
+    words: str
+    streams: Sequence[Stream]
+
+
+@dataclass(frozen=True)
+class Flow:
+    title: str
+    steps: Sequence[FlowStep]
+    if_missing: str
+
+
+def flow(report: PlanReport) -> Flow:
+    rule = report.plan.rule
+    *lines, if_missing = rule_in_words(rule)
+    steps, start, count = [], 0, CASES
+    reviewed = 0
+    for at, (words, step) in enumerate(zip(lines, report.flow, strict=True)):
+        going_on = report.flow[at + 1].reached if at + 1 < len(lines) else 0.0
+        shares = {
+            ALLOW: step.allowed,
+            "on": going_on,
+            REVIEW: step.reviewed,
+            "missing": step.missing,
+        }
+        counts = {way: round(share * CASES) for way, share in shares.items()}
+        # Rounding must not make or lose a case.
+        counts[max(counts, key=counts.__getitem__)] += count - sum(counts.values())
+        labels = {ALLOW: "allowed", "on": "go on", REVIEW: "reviewed"}
+        labels["missing"] = f"{rule.if_missing}ed with no score"
+        streams, place = [], start
+        for way, cases in counts.items():
+            if shares[way]:
+                streams.append(Stream(way, cases, labels[way], _marks(place, place + cases)))
+            place += cases
+        steps.append(FlowStep(words, streams))
+        start, count = start + counts[ALLOW], counts["on"]
+        reviewed += counts[REVIEW] + counts["missing"] * (rule.if_missing == REVIEW)
+    kind = cases_in_words(report.plan.limit).removeprefix("all ")
+    verb = "go" if reviewed > 1 else "goes"
+    title = f"Of {CASES:,} {kind}, {reviewed or 'less than 1'} {verb} to review"
+    if len(steps) > 1:
+        title += f", and {round(report.flow[1].reached * CASES)} need a second call"
+    return Flow(title, steps, if_missing)
+
+
+def curve_chart(report: PlanReport, colours: Mapping[str, int]) -> Chart:
+    curve, limit = report.curve, report.plan.limit
+    assert curve
+    series = [
+        Series("Random review", curve.limits, curve.random),
+        *(Series(name, curve.limits, y, colours[name]) for name, y in curve.monitors.items()),
+        Series("The plan", curve.limits, curve.plan, PLAN_COLOUR, "dots"),
+    ]
+    shown = percent(limit.amount) if limit.on == REVIEWS else amount(limit.amount)
+    return Chart(
+        _curve_title(report, shown),
+        Axis(axis_title(limit), log=True, shares=limit.on == REVIEWS),
+        Axis("Harm stopped", 0, 1, shares=True),
+        series,
+        [Marker(limit.amount, shown, current=True)] if limit.amount else [],
+        "Each limit has its own plan, and each monitor alone makes the same promise.",
+    )
+
+
+def _curve_title(report: PlanReport, limit: str) -> str:
+    own = report.rivals[0]
+    if report.no_plan or not own.harm_stopped:
+        return f"At {limit}, nothing beats random review"
+    text = f"At {limit}, the plan stops {in_percent(own.harm_stopped)[0]} of the harm"
+    best = next((rival for rival in report.rivals if rival.monitor and rival.harm_stopped), own)
+    if best is own or not best.harm_stopped:
+        return f"{text}, with one monitor" if own.monitor else text
+    return f"{text}, and the best monitor alone {in_percent(best.harm_stopped)[0]}"
+
+
+def _marks(first: int, end: int) -> str:
+    """Cases `first` to `end`, as lines down their columns. The stylesheet dashes the lines."""
+    lines = []
+    for column in range(first // ROWS, -(-end // ROWS)):
+        top, bottom = max(first - column * ROWS, 0), min(end - column * ROWS, ROWS)
+        lines.append(f"M{column}.5 {top}V{bottom}")
+    return "".join(lines)

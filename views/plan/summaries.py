@@ -1,0 +1,108 @@
+"""A plan's figures as text, for pages and the terminal alike."""
+
+from ...scoring.plan.figures import Estimate, in_amounts, in_percent, in_points, with_interval
+from ...scoring.plan.limits import REVIEWS
+from ...scoring.plan.report import PlanReport, Rival
+from ...scoring.plan.wording import cases_in_words
+from ...scoring.uncertainty import sign
+from ...scoring.words import UNDEFINED, amount
+
+# A value and its interval.
+Cell = tuple[str, str]
+METHOD = (
+    "The plan is the simplest rule within one standard error of the best. Verdicts ask for more: "
+    "a 95% interval clear of zero. Harm stopped is cross-validated, so each case is decided by a "
+    "plan made without it or its group. Reviews and spend are measured on the cases that were "
+    "kept for the promise."
+)
+
+
+def headline(report: PlanReport) -> list[tuple[str, str, str]]:
+    """Each figure's label, value and interval."""
+    plan, expected = report.plan, report.plan.expected
+    assert expected
+    cases = cases_in_words(plan.limit)
+    figures = [
+        ("Harm stopped", *in_percent(expected.harm_stopped)),
+        (f"Reviews, of {cases}", *in_percent(expected.reviews)),
+    ]
+    return figures + [(f"Mean spend on {cases}", *in_amounts(expected.spend))] * bool(plan.prices)
+
+
+def rivals_table(report: PlanReport) -> tuple[list[str], list[tuple[str, list[Cell]]]]:
+    priced = any(rival.spend and rival.spend.value for rival in report.rivals)
+    columns = ["Rule", "Harm stopped", "Plan’s lead", "Verdict", "Reviews", *["Spend"] * priced]
+    rows, none = [], (UNDEFINED, "")
+    for rival in report.rivals:
+        cells = [
+            in_percent(rival.harm_stopped) if rival.harm_stopped else none,
+            in_points(rival.lead) if rival.lead else none,
+            _verdict(rival),
+            in_percent(rival.reviews) if rival.reviews else none,
+            *[in_amounts(rival.spend) if rival.spend else none] * priced,
+        ]
+        rows.append((rival.name, cells))
+    return columns, rows
+
+
+def today_in_words(report: PlanReport) -> str:
+    today, limit = report.today, report.plan.limit
+    assert today
+    load = f"reviews {with_interval(in_percent(today.reviews))} of {cases_in_words(limit)}"
+    if limit.on != REVIEWS:
+        load += f", at a mean spend of {with_interval(in_amounts(today.spend))}"
+    taken = today.reviews if limit.on == REVIEWS else today.spend
+    over = ", which is over the limit" * (taken.value > limit.amount)
+    text = (
+        f"Today you {today.rule[0].lower()}{today.rule[1:]} That stops "
+        f"{with_interval(in_percent(today.harm_stopped))} of the harm, and {load}{over}."
+    )
+    if today.gain.interval == [0, 0]:
+        return f"{text} The plan makes the same decisions."
+    text += f" The plan {_gain(today.gain, 's')}."
+    if today.gain_at_same_load:
+        text += (
+            f" With today’s {limit.on} and no promise, it would {_gain(today.gain_at_same_load)}."
+        )
+    return text
+
+
+def python_lines(report: PlanReport) -> str:
+    """A program that runs the plan, with a score in the place of each call."""
+    plan = report.plan
+    calls = [f"    {name!r}: lambda: {score!r}," for name, score in report.usual_scores.items()]
+    return "\n".join(
+        [
+            "from observerbench.scoring import load_plan",
+            "",
+            "plan = load_plan('plan.json')",
+            "# Put your own calls here. Each runs only if needed, and returns None if it fails.",
+            "monitors = {",
+            *calls,
+            "}",
+            f"verdict = plan.decide(monitors{', harm=1' * plan.rule.needs_harm})",
+            "print(verdict.action, verdict.called, verdict.spend)",
+            "",
+        ]
+    )
+
+
+def _verdict(rival: Rival) -> Cell:
+    if rival.is_plan:
+        return "The plan", ""
+    if not rival.lead:
+        return "Can’t meet the limit", ""
+    if rival.lead.interval is None:
+        return "Too few cases", ""
+    if direction := sign(rival.lead.interval):
+        return "Worse" if direction > 0 else "Better", ""
+    more = amount(rival.more_cases or 0)
+    return "Can’t tell", f"needs {more} more cases" if rival.more_cases else "about equal"
+
+
+def _gain(gain: Estimate, ending: str = "") -> str:
+    points, interval = in_points(gain)
+    text = f"{'gain' if gain.value >= 0 else 'lose'}{ending} {points.lstrip('+−')} points"
+    if not interval:
+        return text
+    return f"{text} ({interval}{'' if sign(gain.interval) else ', so it could go either way'})"
