@@ -6,6 +6,7 @@ import textwrap
 from dataclasses import asdict
 from functools import partial
 
+from ..api_reference import with_api_reference
 from ..assembly import Site
 from ..search import search_library, sections
 from ..text import PROJECT, render_markdown
@@ -16,7 +17,7 @@ _LINK = re.compile(r"\]\(([\w-]+)\.md(#[\w-]+)?\)")
 
 def add_pages(site: Site) -> None:
     files = sorted((PROJECT / "docs").glob("*.md"))
-    sources = {path.stem: path.read_text(encoding="utf-8") for path in files}
+    sources = {path.stem: with_api_reference(path.read_text("utf-8")) for path in files}
     titles = {name: source.partition("\n")[0].lstrip("# ") for name, source in sources.items()}
     # The index's links give the order of the side menu.
     menu = {_address(name): titles[name] for name, _ in _LINK.findall(sources[INDEX])}
