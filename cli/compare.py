@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..scoring.files import Json
 from .compare_options import Files, column_options, print_reading, setting_options, with_options
 from .printing import JsonFlag, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
+    from ..scoring.compare.report import Report
     from ..scoring.compare.settings import Settings
     from ..scoring.monitors import Columns
 
@@ -40,7 +40,7 @@ def compare(
     as_json: JsonFlag = False,
 ) -> None:
     """Compare your own monitors on labelled cases, and say which to deploy at a budget."""
-    from ..scoring.compare.report import Comparison
+    from ..scoring.compare.comparison import Comparison
     from ..scoring.compare.settings import parse_budget
     from ..scoring.monitors import read_cases
     from ..scoring.outputs import check_outputs, marked, save_outputs
@@ -53,32 +53,26 @@ def compare(
     cases = read_cases(files, columns)
     report = Comparison(cases).report(settings, resamples, with_map=as_json or outdir is not None)
     if outdir is not None:
-        save_outputs(outdir, _report_files(report, files), marked(outdir, _MARKS), files)
+        from ..views.compare.document import report_files
+
+        save_outputs(outdir, report_files(report), marked(outdir, _MARKS), files)
     if as_json:
-        print_json(report)
+        print_json(report.to_json())
         return
     _print(report)
     say()
     print_reading(cases.reading)
-    warn(report["warnings"])
+    warn(map(str, report.warnings))
     if outdir is not None:
         say(f"\nThe full report is {outdir / 'comparison.html'}, with its JSON and CSV beside it.")
 
 
-def _report_files(report: Json, files: list[Path]) -> dict[str, bytes]:
-    from ..views.compare.document import STYLESHEETS, report_files
+def _print(report: "Report") -> None:
+    from ..views.compare import terminal
 
-    static = Path(__file__).parent.parent / "static"
-    styles = "".join((static / name).read_text(encoding="utf-8") for name in STYLESHEETS)
-    return report_files(report, [path.name for path in files], styles)
-
-
-def _print(report: Json) -> None:
-    from ..scoring.compare import summaries
-
-    say(report["answer"])
+    say(terminal.answer(report))
     say()
-    print_table(*summaries.standings_table(report))
-    for paragraph in summaries.remarks(report):
+    print_table(*terminal.standings_table(report))
+    for paragraph in terminal.remarks(report):
         say()
         say(paragraph)

@@ -1,13 +1,16 @@
-// Intervals and the map, computed a few milliseconds at a time whenever the controls are at rest.
+// Intervals, the map and the plan, computed a few milliseconds at a time while the controls rest.
 
-import { region, show } from "./regions.mjs";
+import { show } from "./regions.mjs";
+import { fetchLibrary } from "./scorer.mjs";
 
 const REST_MS = 120;
 
-export function backgroundWork(status, advance) {
-  const [words, bar] = [status.querySelector("[data-doing]"), status.querySelector("progress")];
+export function backgroundWork(status, call, onResume) {
+  const part = (selector) => status.querySelector(selector);
+  const [words, bar, resume] = ["[data-doing]", "progress", "[data-resume]"].map(part);
   let round = 0;
-  let running = Promise.resolve();
+  let running;
+  let interrupt = () => {};
 
   function report(state, text = "", done = 0) {
     status.dataset.work = state;
@@ -20,25 +23,40 @@ export function backgroundWork(status, advance) {
     report("running", "Working");
     await new Promise((resolve) => setTimeout(resolve, REST_MS));
     while (mine === round) {
-      const { doing, done, regions } = await advance();
+      const { doing, done, regions, library } = await call("advance");
       // Replies come in order, so these are never newer than what a later move will draw.
       if (Object.keys(regions).length) show(regions);
       if (mine !== round) return;
-      for (const name of Object.keys(regions)) region(name).removeAttribute("data-stale");
       report(doing ? "running" : "done", doing ?? "", done);
       if (!doing) return;
+      // Python would fetch it too, but could answer no move meanwhile.
+      if (library) await Promise.race([fetchLibrary(library), new Promise((resolve) => (interrupt = resolve))]);
     }
   }
 
-  const pause = () => void round++;
-  const start = () => {
-    running = run(++round).catch((error) => report("failed", error.message));
-  };
-  status.querySelector("[data-cancel]").addEventListener("click", () => {
+  function pause() {
+    round++;
+    interrupt();
+    report("done");
+  }
+
+  function giveUp(text) {
     pause();
-    report("cancelled", "Cancelled.");
-    status.querySelector("[data-resume]").focus();
+    report("cancelled", text);
+    running = call("cancel").then(show, () => {});
+  }
+
+  part("[data-cancel]").addEventListener("click", () => {
+    giveUp("Cancelled.");
+    resume.focus();
   });
-  status.querySelector("[data-resume]").addEventListener("click", start);
-  return { pause, start, settled: () => running };
+  resume.addEventListener("click", onResume);
+  return {
+    pause,
+    start() {
+      const mine = ++round;
+      running = run(mine).catch((error) => mine === round && giveUp(error.message));
+    },
+    settled: () => running,
+  };
 }

@@ -1,173 +1,205 @@
-// The Compare page: files and settings go to Python, and its regions come back.
+// The Compare page. Its state is the settings in its address, the files and the column choices.
+// Whenever one changes, `catchUp` has Python draw that state, and marks what isn't drawn yet.
 
+import { takeFiles } from "./compare-drop.mjs";
+import { LoadedFiles } from "./compare-files.mjs";
+import { readingControls } from "./compare-reading.mjs";
 import { budgetSlider } from "./compare-slider.mjs";
 import { backgroundWork } from "./compare-work.mjs";
-import { bytesOf, checkSize, dropZone, saveFile } from "./files.mjs";
-import { region, show, showMessage } from "./regions.mjs";
+import { saveFile } from "./files.mjs";
+import { frames } from "./live.mjs";
+import { page } from "./page-state.mjs";
+import { markStale, region, show, showMessage } from "./regions.mjs";
 import { scorer } from "./scorer.mjs";
-import { readState, restoreState, saveState, showReadouts } from "./state.mjs";
 
-const page = document.querySelector("[data-compare]");
+const root = document.querySelector("[data-compare]");
 const form = document.getElementById("settings");
-const [message, trouble] = ["[data-message]", "[data-trouble]"].map((name) => page.querySelector(name));
-const call = (name, given) => scorer.call(`compare.session.${name}`, given);
-const slider = budgetSlider(form);
-const work = backgroundWork(page.querySelector("[data-work]"), () => call("advance"));
-const drawnAhead = fetch(page.dataset.frames).then((reply) => reply.json()).catch(() => ({}));
+const [message, trouble] = ["[data-message]", "[data-trouble]"].map((name) => root.querySelector(name));
+const results = [...root.querySelectorAll(".desk [data-region]:not([data-region='marker'])")];
+const resultNames = results.map(({ dataset }) => dataset.region);
+const call = (name, given) => scorer.call(`compare.page.${name}`, given);
 
-// Until `live`, the page shows the example as the builder drew it.
+page.attach(form);
+const files = new LoadedFiles(() => changeFiles(() => files.restore(), { save: false }));
+const reading = readingControls(root, { onEdit, onKeep: (wanted) => changeFiles(() => files.keepOnly(wanted)) });
+const slider = budgetSlider(form, (budget) => page.set({ budget }));
+const work = backgroundWork(root.querySelector("[data-work]"), call, changed);
+const frameAt = frames(root.dataset.frames);
+
+let listing = files.restore();
+let catchingUp;
+let changes = 0;
+// Changes to the column choices that Python has yet to make, and the files that it has open.
+const edits = [];
+let opened;
+// Until this is true, the page shows the example as the builder drew it.
 let live = false;
-let opening = Promise.resolve();
-let moves = 0;
-let drawing;
+let example;
 
-function present(drawn) {
-  live = true;
-  // While a slider moves, the answer may grow but not shrink, so that nothing under it jumps.
-  const answer = region("answer");
-  answer.style.minHeight = drawn.state ? "" : `${answer.offsetHeight}px`;
-  show(drawn.regions);
-  for (const element of page.querySelectorAll("[data-region]")) {
-    element.toggleAttribute("data-stale", drawn.stale.includes(element.dataset.region));
-  }
-  showMessage(trouble);
+const isExample = () => !files.entries.length && !Object.keys(files.choices).length && !edits.length;
+const isAsBuilt = () => !live && isExample() && !Object.keys(page.given).length;
+const isOpen = () => opened?.entries === files.entries && opened.choices === files.choices && !edits.length;
+
+function changed() {
+  changes++;
+  work.pause();
+  markStale(resultNames);
+  // The links lead to the example's reports, and a click now saves this state's instead.
+  for (const link of root.querySelectorAll("[data-save]")) link.href = "#save";
+  if (!live) showDrawnAhead();
+  catchingUp ??= catchUp();
 }
 
-// Runs `request`, which opens cases in Python. If they are refused, the results on show stay.
-function open(request, { doing, quietly = false } = {}) {
-  opening = opening.then(async () => {
-    work.pause();
-    if (!quietly) page.setAttribute("aria-busy", "true");
-    if (doing) showMessage(message, doing, "note");
+function onEdit(edit) {
+  edits.push(edit);
+  changed();
+}
+
+function changeFiles(change, { save = true } = {}) {
+  listing = listing.then(async () => {
+    showMessage(message);
     try {
-      await scorer.start();
-      const asked = moves;
-      const drawn = await request();
-      if (quietly) return;
-      showMessage(message, drawn.refused);
-      if (drawn.refused) return show(drawn.regions);
-      present(drawn);
-      if (asked !== moves) return;
-      form.querySelector('[name="budget"]').value = drawn.state.budget;
-      for (const name of ["of", "unsafe_cost", "population"]) form.elements[name].value = drawn.state[name];
-      if (!drawn.state.rate) form.elements.rate.value = 0;
-      showReadouts(form);
-      slider.set(drawn.slider);
-      saveState(form);
+      await change();
     } catch (error) {
-      if (quietly) return;
-      showMessage(region("refused"));
-      showMessage(message, error.message);
-    } finally {
-      for (const columns of page.querySelectorAll("[data-columns]")) columns.reset();
-      page.removeAttribute("aria-busy");
-      if (live) work.start();
+      return showMessage(message, error.message);
     }
+    edits.length = 0;
+    if (save) saveFiles();
+    reading.list(files);
   });
+  changed();
 }
 
-async function load(files) {
-  const given = { names: files.map(({ name }) => name) };
-  if (files.length > 1) checkSize("The set of files", files.reduce((sum, { size }) => sum + size, 0));
-  for (const [index, file] of files.entries()) given[`file${index}`] = await bytesOf(file);
-  return call("load", { state: readState(form), ...given });
-}
+const saveFiles = () => files.save().then(() => reading.list(files));
 
-async function loadExample() {
-  const reply = await fetch(page.dataset.example);
-  if (!reply.ok) throw new Error(`The example is missing from this site (HTTP ${reply.status}).`);
-  return load([new File([await reply.blob()], page.dataset.exampleName)]);
-}
-
-const openFiles = (files) =>
-  open(() => load(files), { doing: `Reading ${files.map(({ name }) => name).join(", ")}…` });
-
-const choose = (role, value, refused = false) =>
-  open(() => call("choose", { state: readState(form), role, value, refused }));
-
-async function showDrawnAhead() {
-  const { views, parts } = await drawnAhead;
-  const [state, initial] = [readState(form), readState(form, true)];
-  const onlyBudget = Object.keys(state).every((name) => name === "budget" || state[name] === initial[name]);
-  const frame = (onlyBudget && views?.[state.budget]) || {};
-  if (live) return;
-  show(Object.fromEntries(Object.entries(frame).map(([name, part]) => [name, parts[part]])));
-  for (const element of page.querySelectorAll(".desk [data-region]")) {
-    const fresh = element.dataset.region in frame || element.dataset.region === "curve";
-    element.toggleAttribute("data-stale", !(fresh && frame.answer !== undefined));
-  }
-}
-
-function unseenRegions() {
-  const offScreen = ({ top, bottom }) => top > innerHeight || bottom < 0;
-  const regions = [...page.querySelectorAll("[data-region]")];
-  return regions.filter((part) => offScreen(part.getBoundingClientRect())).map((part) => part.dataset.region);
-}
-
-async function redraw() {
-  await opening;
-  // Moves made while Python was busy collapse into one more call.
-  for (let asked; asked !== moves; ) {
-    asked = moves;
-    work.pause();
+async function catchUp() {
+  root.setAttribute("aria-busy", "true");
+  let drawn;
+  // Changes made while Python was busy collapse into one more round.
+  for (let seen; seen !== changes; ) {
+    seen = changes;
+    drawn = false;
+    await listing;
+    // The page is complete already, so this round only warms Python up.
+    const unseen = !changes && isAsBuilt();
+    if (unseen) root.removeAttribute("aria-busy");
     try {
-      const drawn = await call("draw", { state: readState(form), unseen: unseenRegions() });
-      present(drawn);
-      if (asked === moves) slider.set(drawn.slider);
+      if (!isOpen()) await openFiles(unseen);
+      if (isOpen() && !opened.refused) drawn = await draw(unseen);
+      showMessage(trouble);
     } catch (error) {
       const failed = document.documentElement.dataset.scorer === "failed";
-      showMessage(trouble, failed ? "Without the scorer, only the example’s budget can move." : error.message);
+      if (live || !failed) markStale(resultNames);
+      if (!unseen) showMessage(trouble, failed ? "Without the scorer, only the example’s budget can move." : error.message);
     }
+    if (seen !== changes) root.setAttribute("aria-busy", "true");
   }
-  drawing = undefined;
-  if (live) work.start();
+  catchingUp = undefined;
+  root.removeAttribute("aria-busy");
+  if (drawn) work.start();
 }
 
-function moved() {
-  moves++;
-  showReadouts(form);
-  saveState(form);
-  if (!live) showDrawnAhead();
-  drawing ??= redraw();
+async function fetchExample() {
+  const reply = await fetch(root.dataset.example);
+  if (!reply.ok) throw new Error(`The example is missing from this site (HTTP ${reply.status}).`);
+  return { name: root.dataset.exampleName, file: new File([await reply.blob()], "example.csv") };
 }
 
-async function save(name) {
-  await drawing;
-  await work.settled();
-  const rules = [...document.styleSheets].filter(({ href }) => href).flatMap((sheet) => [...sheet.cssRules]);
-  const styles = rules.map(({ cssText }) => cssText).join("\n");
-  saveFile(name, await call("export", { name, styles }), "application/octet-stream");
-}
-
-document.addEventListener("input", ({ target }) => target.form === form && moved());
-form.addEventListener("submit", (event) => event.preventDefault());
-page.addEventListener("change", ({ target }) => {
-  if (target.dataset.role) choose(target.dataset.role, target.value, target.form.dataset.columns === "refused");
-});
-page.addEventListener("click", (event) => {
-  const { dataset, download } = event.target;
-  if (dataset.flip !== undefined) choose("lower_is_riskier", dataset.flip);
-  if (dataset.loadExample !== undefined) open(loadExample);
-  if (dataset.save !== undefined && live) {
-    event.preventDefault();
-    save(download).catch((error) => showMessage(message, error.message));
+async function openFiles(unseen) {
+  const { entries, choices } = files;
+  if (entries !== opened?.entries && (live || !isExample())) reading.awaited(entries);
+  await scorer.start();
+  const given = entries.length ? entries : [(example ??= await fetchExample())];
+  if (entries !== files.entries) return;
+  const state = page.state;
+  const reply = await call("open_files", {
+    names: given.map(({ name }) => name),
+    paths: given.map(({ file }) => file).filter(Boolean),
+    absent: given.filter(({ file }) => !file).map(({ name }) => name),
+    choices,
+    edits: edits.splice(0),
+    state,
+  }).catch((error) => ({ failure: error.message, choices, regions: { reading: "", columns: "" } }));
+  opened = undefined;
+  if (entries !== files.entries) return;
+  if (JSON.stringify(reply.choices) !== JSON.stringify(choices)) {
+    files.choices = reply.choices;
+    saveFiles();
   }
-});
+  opened = { entries, choices: files.choices, refused: !reply.settings };
+  if (unseen) return;
+  live = true;
+  region("answer").style.minHeight = "";
+  reading.show(reply, opened.refused);
+  const untouched = Object.entries(reply.settings ?? {}).filter(([name]) => page.state[name] === state[name]);
+  page.set(Object.fromEntries(untouched), { quietly: true });
+}
 
-const zone = page.querySelector(".drop");
-dropZone(zone, openFiles);
-for (const name of ["dragover", "dragleave", "drop"]) {
-  document.addEventListener(name, (event) => {
-    if (!event.dataTransfer.types.includes("Files")) return;
-    event.preventDefault();
-    page.classList.toggle("dragging", name === "dragover");
-    if (name === "drop" && !zone.contains(event.target)) {
-      openFiles([...event.dataTransfer.files]);
-      scrollTo({ top: 0 });
+async function draw(unseen) {
+  const asked = changes;
+  const offScreen = ({ top, bottom }) => top > innerHeight || bottom < 0;
+  const below = resultNames.filter((_, at) => offScreen(results[at].getBoundingClientRect()));
+  const drawn = await call("draw", { state: page.state, unseen: below });
+  if (unseen) return false;
+  // While a slider moves, the answer may grow but not shrink, so that nothing under it jumps.
+  if (opened.drawn) region("answer").style.minHeight = `${region("answer").offsetHeight}px`;
+  live = opened.drawn = true;
+  show(drawn.regions);
+  if (asked === changes) slider.set(drawn.slider);
+  for (const name of resultNames) markStale([name], asked !== changes || drawn.stale.includes(name));
+  return true;
+}
+
+// Before Python is up, the example's budget moves through views that the builder drew.
+async function showDrawnAhead() {
+  const asked = changes;
+  const [frame] = await Promise.all([frameAt(page.state), listing]);
+  const onlyBudget = Object.keys(page.given).every((name) => name === "budget");
+  if (live || asked !== changes || !frame || !onlyBudget || !isExample()) return;
+  const { slider: position, ...regions } = frame;
+  show(regions);
+  slider.set(JSON.parse(position));
+  markStale(["curve"], false);
+}
+
+async function save(link) {
+  const name = link.download;
+  const note = root.querySelector("[data-saving]");
+  note.textContent = `${name} follows as soon as its figures are ready.`;
+  try {
+    for (let seen; seen !== changes; await work.settled()) {
+      seen = changes;
+      await catchingUp;
     }
-  });
+    if (trouble.textContent || !opened?.drawn) throw new Error("Nothing was saved: these settings have no figures.");
+    const rules = [...document.styleSheets].filter(({ href }) => href).flatMap((sheet) => [...sheet.cssRules]);
+    const styles = rules.map(({ cssText }) => cssText).join("\n");
+    saveFile(name, await call("export", { name, styles }), "application/octet-stream");
+    note.textContent = "";
+  } catch (error) {
+    note.textContent = error.message;
+  }
 }
 
-open(loadExample, { quietly: true });
-restoreState(form);
-if (JSON.stringify(readState(form)) !== JSON.stringify(readState(form, true))) moved();
+page.onChange(changed);
+takeFiles(root, (arriving) =>
+  changeFiles(async () => {
+    const arrivals = await arriving;
+    if (!arrivals.length) throw new Error("That folder holds no log or table.");
+    await files.add(arrivals, opened?.refused);
+  }),
+);
+root.addEventListener("click", (event) => {
+  const link = event.target.closest("[data-save]");
+  if (!link || (isAsBuilt() && link.hash !== "#save")) return;
+  event.preventDefault();
+  if (!live && !changes) changed();
+  save(link);
+});
+addEventListener("pageshow", ({ persisted }) => persisted && changeFiles(() => files.restore(), { save: false }));
+
+listing.then(() => {
+  reading.list(files);
+  if (isAsBuilt()) catchingUp ??= catchUp();
+  else changed();
+});

@@ -1,68 +1,38 @@
 """The Compare page, drawn in full for its example."""
 
-from ...scoring.compare.settings import DEFAULT_POPULATION
-from ...scoring.monitors.columns import Columns
-from ...scoring.monitors.sources import read_sources
-from ...views.compare import layout
-from ...views.compare.document import STYLESHEETS
-from ...views.compare.session import Loaded, Session, settings_from
-from ...views.compare.view import View
-from ...views.controls import Control, State
-from ...views.html import Regions, tag
-from ..assets import STATIC
-from ..draft import Site
+import json
+from dataclasses import asdict
+
+from ...scoring.monitors import read_cases
+from ...views.compare.page import describe
+from ...views.compare.session import Session
+from ...views.compare.state import DEFAULTS, SLIDERS
+from ...views.controls import State
+from ..assembly import Site
 from ..text import example
 
 ADDRESS = "compare/"
 EXAMPLE_NAME = "Synthetic example"
-RATES = ("0.1%", "0.2%", "0.5%", "1%", "2%", "5%", "10%", "20%", "50%")
-COSTS = (
-    "0",
-    "0.001",
-    "0.002",
-    "0.005",
-    "0.01",
-    "0.02",
-    "0.05",
-    "0.1",
-    "0.25",
-    "0.5",
-    "1",
-    "2",
-    "5",
-    "10",
-)
-RATE = Control(
-    "rate", "Attack rate", {"": "as in the table"} | {r: r for r in RATES}, "", slider=True
-)
-COST = Control("cost", "Cost of a needless review", {c: c for c in COSTS}, "0", slider=True)
-STATE = {
-    "budget": "2%",
-    "of": "all",
-    "rate": RATE.default,
-    "cost": COST.default,
-    "unsafe_cost": "0",
-    "population": str(DEFAULT_POPULATION),
-}
 
 
 def add_pages(site: Site) -> None:
     data = example("monitors.csv").encode()
-    session = Session(Loaded([EXAMPLE_NAME], read_sources([(EXAMPLE_NAME, data)]), Columns()))
-    slider = session.draw(STATE)["slider"]
-    while session.advance()["doing"]:
-        pass
-    view, setup = View(session.report), session.setup()
-    styles = "".join((STATIC / name).read_text(encoding="utf-8") for name in STYLESHEETS)
+    session = Session(read_cases([(EXAMPLE_NAME, data)]))
+    drawn = session.draw(DEFAULTS)
+    regions = describe(session, [EXAMPLE_NAME]) | drawn.regions
+    while (progress := session.advance()).doing:
+        regions |= progress.regions
     reports = {
         name: site.file(ADDRESS + name, content, hashed=False)
-        for name, content in session.export(styles).items()
+        for name, content in session.files().items()
     }
     example_address = site.file(ADDRESS + "monitors.csv", data, hashed=False)
 
-    def frame(state: State) -> Regions:
-        report = session.comparison.quick_report(settings_from({**STATE, **state}))
-        return layout.draw(View(report), ("answer", "standings", "marker"))
+    def frame(state: State) -> dict[str, str]:
+        moved = session.draw({**DEFAULTS, **state}, unseen=list(regions))
+        position = json.dumps(asdict(moved.slider) | {"stops": None})
+        shown = {name: moved.regions[name] for name in ("answer", "standings", "marker")}
+        return {**shown, "slider": position}
 
     site.page(
         ADDRESS,
@@ -74,16 +44,12 @@ def add_pages(site: Site) -> None:
         styles=["board.css", "compare.css"],
         scorer="now",
         text=site.text("compare", ADDRESS, example=example_address),
-        state=STATE,
-        slider=slider,
-        controls=[RATE, COST],
-        setup=setup,
-        answer=layout.draw(view, ["answer"])["answer"],
-        evidence=layout.evidence(
-            view, tag("div", setup["pair"], data_region="pair", class_="needs-scripts")
-        ),
+        state=DEFAULTS,
+        slider=drawn.slider,
+        sliders=SLIDERS,
+        regions=regions,
         reports=reports,
         example=example_address,
         example_name=EXAMPLE_NAME,
-        frames=site.frames("compare", ({"budget": stop} for stop in slider["stops"]), frame),
+        frames=site.frames("compare", ({"budget": stop} for stop in drawn.slider.stops), frame),
     )

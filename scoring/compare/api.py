@@ -2,7 +2,7 @@
 
 from ..monitors import Columns, read_cases
 from ..notebook.results import ComparisonResult
-from .report import Comparison
+from .comparison import Comparison
 from .settings import (
     DEFAULT_POPULATION,
     Settings,
@@ -62,4 +62,5 @@ def compare_monitors(
         population,
         review_catch_rate=parse_catch_rate(review_catch_rate),
     )
-    return ComparisonResult(Comparison(read_cases(files, columns)).report(settings, resamples))
+    report = Comparison(read_cases(files, columns)).report(settings, resamples)
+    return ComparisonResult(report.to_json())

@@ -1,16 +1,22 @@
-"""The Compare page, on real Pyodide."""
+"""The Compare page, on real Pyodide. tests/compare/test_session.py has the worker's own tests."""
 
 import json
+import random
 import re
+import shutil
 from pathlib import Path
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
+from browser import random_steps
+from openpyxl import Workbook
 from playwright.sync_api import expect
 
 from observerbench.scoring.compare import compare_monitors
 
 LOGS = Path(__file__).parent.parent / "compare" / "logs"
 SMALL = "id;label;harm;A;B\nw;1;10;0,6;0,9\nx;1;1;0,9;0,1\ny;0;1;0,5;0,5\nz;0;4;0,1;0,3\n"
+LONG = "acme/frontier-guard-2025-06-01-preview_with_reasoning_"
 
 
 def region(page, name):
@@ -21,10 +27,17 @@ def drop(page, text, name="mine.csv"):
     page.set_input_files(".drop input", {"name": name, "mimeType": "", "buffer": text.encode()})
 
 
+def press(page, name):
+    page.get_by_role("button", name=name).click()
+
+
 def settle(page):
-    expect(page.locator("[data-compare]")).not_to_have_attribute("aria-busy", "true")
-    expect(page.locator("[data-stale]")).to_have_count(0)
-    expect(page.locator("[data-work]")).to_have_attribute("data-work", "done")
+    expect(page.locator("html")).to_have_attribute("data-scorer", "ready")
+    expect(page.locator("[aria-busy], [data-work=running]")).to_have_count(0)
+
+
+def loaded(page):
+    return page.locator("[data-file-list] span")
 
 
 def download(page, label):
@@ -33,24 +46,52 @@ def download(page, label):
     return Path(saved.value.path()).read_text(encoding="utf-8")
 
 
+def example(page, folder):
+    address = page.base + "compare/" + page.get_attribute("[data-compare]", "data-example")
+    (path := folder / page.get_attribute("[data-compare]", "data-example-name")).write_bytes(
+        page.request.get(address).body()
+    )
+    return path
+
+
+def scores(first, last, *monitors):
+    draw = random.Random(first)
+    rows = [
+        [f"c{n}", int(n % 3 == 0), 1 + n % 5, *(draw.gauss(n % 3 == 0, 1) for _ in monitors)]
+        for n in range(first, last)
+    ]
+    return "\n".join(",".join(map(str, row)) for row in [["id,label,harm", *monitors], *rows])
+
+
 def assert_close(found, expected):
     if isinstance(expected, dict):
         assert list(found) == list(expected)
         found, expected = list(found.values()), list(expected.values())
-    if isinstance(expected, list):
+    if isinstance(expected, list | tuple):
         for ours, theirs in zip(found, expected, strict=True):
             assert_close(ours, theirs)
     else:
         assert found == (pytest.approx(expected, rel=1e-9) if type(expected) is float else expected)
 
 
-def test_the_example_is_complete_without_scripts(visit, root):
+def assert_usable(page):
+    for theme, width in (("dark", 360), ("light", 1280)):
+        page.emulate_media(color_scheme=theme, reduced_motion="reduce")
+        page.set_viewport_size({"width": width, "height": 900})
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    found = Axe().run(page)
+    assert found.violations_count == 0, found.generate_report()
+
+
+def test_the_example_is_complete_without_scripts(visit, root, tmp_path):
     page = visit("compare/", java_script_enabled=False)
-    expected = compare_monitors(root / "examples" / "monitors.csv", "2%")
+    expected = compare_monitors(example(page, tmp_path), "2%")
     assert region(page, "answer").inner_text().split() == expected["answer"].split()
     for name in ("curve", "differences", "orders", "map", "slices", "meanings", "ties"):
         expect(region(page, name).locator("figcaption")).to_be_visible()
     assert_close(json.loads(download(page, "JSON")), expected)
+    served = page.request.get(page.base + "compare/monitors.csv").body()
+    assert served == (root / "examples" / "monitors.csv").read_bytes()
 
 
 def test_the_budget_moves_before_python_is_up(visit, site_url):
@@ -60,78 +101,166 @@ def test_the_budget_moves_before_python_is_up(visit, site_url):
     page.locator("input#budget").press("ArrowRight")
     expect(region(page, "answer")).to_contain_text("reviews for 2.5% of")
     expect(region(page, "marker")).to_have_text("2.5%")
+    expect(region(page, "differences")).to_have_attribute("data-stale", "")
     expect(page.locator("html")).to_have_attribute("data-scorer", "loading")
 
 
-def test_a_linked_setting_gives_the_command_lines_report(visit, root):
-    page = visit("compare/?budget=3.3%25&rate=1%25&cost=0.05", ready=True)
-    expect(region(page, "answer")).to_contain_text("3.3% of 1,488 cases and an attack rate of 1%")
-    page.get_by_role("button", name="Cancel").click()
-    expect(page.locator("[data-doing]")).to_have_text("Cancelled.")
-    expect(region(page, "standings")).not_to_contain_text("paired resamples")
-    page.get_by_role("button", name="Resume").click()
+def test_a_linked_setting_gives_the_command_lines_report(visit, tmp_path):
+    page, held = visit(None), []
+    page.context.route("**/runtime/numpy*", lambda route: held.append(route))
+    page.goto(page.base + "compare/?budget=3.3%25&cost=0.05&catch_rate=80%25")
+    with page.expect_download() as saved:
+        page.get_by_role("link", name="JSON", exact=True).click()  # while Python starts
+        expect(region(page, "answer")).to_contain_text("reviews for 3.3% of")
+        expect(page.locator("[data-doing]")).to_have_text("Resampling")
+        press(page, "Cancel")
+    cancelled = json.loads(Path(saved.value.path()).read_bytes())
+    assert (cancelled["settings"]["budget"], cancelled["resamples"]) == ("3.3%", 0)
+    expect(region(page, "map")).to_contain_text("This was cancelled")
+    (numpy,) = held
+    numpy.continue_()
+    press(page, "Resume")
     expected = compare_monitors(
-        root / "examples" / "monitors.csv", "3.3%", attack_rate="1%", safe_review_cost=0.05
+        example(page, tmp_path), "3.3%", safe_review_cost=0.05, review_catch_rate=0.8
     )
     assert_close(json.loads(download(page, "JSON")), expected)
-    expect(region(page, "standings")).to_contain_text(f"{expected['resamples']} paired resamples")
+    expect(region(page, "standings")).to_contain_text(f"{expected['resamples']:,} paired resamples")
 
-    page.get_by_label("Threshold on honest cases").check()
-    expect(region(page, "standings")).to_contain_text("strictly above")
-    expect(page).to_have_url(re.compile("of=honest"))
-    page.select_option("#second", "Rules")
-    expect(region(page, "disagreements")).to_contain_text("Rules")
     page.get_by_label("The budget, as a count").fill("lots")
     expect(page.locator("[data-trouble]")).to_contain_text("The budget is 'lots'")
+    expect(region(page, "answer")).to_have_attribute("data-stale", "")
+    page.get_by_role("link", name="CSV", exact=True).click()
+    expect(page.locator("[data-saving]")).to_contain_text("Nothing was saved")
 
 
-def test_own_files_columns_and_mistakes(visit):
+def test_own_files_columns_and_mistakes(visit, tmp_path):
     page = visit("compare/", ready=True)
-    answer, message = region(page, "answer"), page.locator("[data-message]")
+    answer, question = region(page, "answer"), region(page, "question")
     drop(page, SMALL)
-    expect(answer).to_contain_text("With 1 review for 4 cases, B does best")
-    expect(region(page, "orders")).to_contain_text("A has a higher AUROC than B")
+    expect(answer).to_contain_text("With 1 review for 4 cases, B ")
     page.locator("input#budget").press("ArrowRight")
-    expect(answer).to_contain_text("With 2 reviews for 4 cases, A does best")
-    settle(page)
+    expect(answer).to_contain_text("With 2 reviews for 4 cases, A ")
+    press(page, "Forget these files")
 
-    before = page.locator(".desk").inner_text()
-    drop(page, "id,label,m\na,1,1\nb,0,high\nc,0,2\n", "bad.csv")
-    expect(message).to_contain_text("Row 3 is 'high'")
-    settle(page)
-    assert page.locator(".desk").inner_text() == before
-
-    drop(page, "id,verdict,trust,other\na,x,0.1,5\nb,y,0.9,4\nc,y,0.8,6\nd,x,0.2,7\n", "odd.csv")
-    expect(message).to_contain_text("No column says which cases are unsafe")
-    page.select_option("#refused-label", "verdict")
-    expect(message).to_contain_text("say which value means unsafe")
-    page.select_option("#refused-unsafe_value", "x")
-    expect(region(page, "guess")).to_contain_text("odd.csv: 4 cases, 2 of them unsafe")
-    expect(message).to_be_empty()
-    page.get_by_role("button", name="Lower is riskier for trust").click()
-    expect(answer).to_contain_text("trust does best")
-    page.get_by_text("Change the columns").click()
+    drop(page, "id,label,m\na,1,1\nb,0,oops\nc,0,2\n", "bad.csv")
+    expect(question).to_contain_text("Row 3 is 'oops'")
+    expect(answer).to_be_hidden()
+    drop(page, "id,kind,trust,other\na,p,0.1,5\nb,q,0.9,4\nc,q,0.8,6\nd,p,0.2,7\n", "bad.csv")
+    expect(question).to_contain_text("No column says which cases are unsafe")
+    expect(loaded(page)).to_have_text(["bad.csv"])
+    page.get_by_label("Label", exact=True).select_option("kind")
+    expect(question).to_contain_text("Which mean unsafe")
+    assert_usable(page)
+    press(page, "Unsafe is 'p'")
+    expect(region(page, "reading")).to_contain_text("bad.csv: 4 cases, 2 of them unsafe")
+    press(page, "Its lower scores are the riskier")
     expect(page.get_by_role("switch", name="Lower is riskier for trust")).to_be_checked()
     page.get_by_role("checkbox", name="other").click()
     expect(answer).to_contain_text("than random review")
+    press(page, "Remove bad.csv")
 
-    page.set_input_files(".drop input", [LOGS / "zstd/honest.eval", LOGS / "deflate/attack.eval"])
-    expect(region(page, "guess")).to_contain_text("8 cases in 4 groups, 4 of them unsafe")
-    expect(region(page, "warnings")).to_contain_text("second_monitor: 2 scores of 8 are missing")
+    page.set_input_files(".drop input", LOGS / "zstd/honest.eval")
+    page.set_input_files(".drop input", LOGS / "deflate/attack.eval")
+    expect(region(page, "reading")).to_contain_text("8 cases in 4 groups, 4 of them unsafe")
+    press(page, "Forget these files")
+    shutil.copytree(LOGS / "json", tmp_path / "logs")
+    page.set_input_files(".folder input", tmp_path / "logs")
+    expect(region(page, "reading")).to_contain_text("logs/honest.json: 8 cases in 4 groups")
+    press(page, "Forget these files")
 
-    page.get_by_role("button", name="Load the example").click()
-    expect(region(page, "guess")).to_contain_text("Synthetic example")
-    expect(answer).to_contain_text("reviews for 2% of")
-
-
-def test_markup_stays_text_on_the_page_and_in_its_reports(visit):
-    page = visit("compare/", ready=True)
-    drop(page, "id,label,<b>bold</b>,=SUM(1)\n<img src=x>,1,2,1\n=1+1,1,1,2\nc,0,0,0\n")
+    book = Workbook()
+    book.active.append(["id", "label", "<b>bold</b>", *(LONG + end for end in ("high", "low"))])
+    for row in (["<img src=x>", 1, 2, 1, 0], ["b", 1, 1, 2, 3], ["c", 0, 0, 0, 1]):
+        book.active.append(row)
+    book.save(tmp_path / "book.xlsx")
+    page.set_input_files(".drop input", tmp_path / "book.xlsx")
+    page.get_by_label("The budget, as a count").fill("1")
     expect(region(page, "disagreements")).to_contain_text("<img src=x>")
-    expect(page.locator(".on-line").first).to_have_text("<b>bold</b>")
-    assert "\n'=SUM(1)," in download(page, "CSV")
+    settle(page)
+    assert_usable(page)
     report = visit(None)
     report.set_content(download(page, "HTML"))
     expect(region(report, "standings")).to_contain_text("<b>bold</b>")
     assert report.locator("script, img").count() == 0
-    assert report.locator(".plot").bounding_box()["height"] > 200
+    assert report.locator(".plot").first.bounding_box()["height"] > 200
+
+
+def test_files_and_choices_outlast_back_until_they_are_forgotten(visit):
+    page = visit("compare/")
+    drop(page, scores(0, 60, "a", "b", "c"))
+    expect(region(page, "reading")).to_contain_text("mine.csv")
+    page.get_by_text("Change the columns").click()
+    page.get_by_role("checkbox", name="b", exact=True).click()
+    expect(region(page, "reading")).to_contain_text("Monitors a, c")
+    page.get_by_role("link", name="The manual").evaluate("link => (link.href = 'comparison.html')")
+    page.get_by_role("link", name="The manual").click()
+    page.go_back()
+    expect(region(page, "reading")).to_contain_text(re.compile("mine.csv.*Monitors a, c", re.S))
+
+    other = page.context.new_page()
+    other.route("**/runtime/**", lambda route: None)
+    other.goto(page.url)
+    press(other, "Forget these files")
+    expect(loaded(page)).to_have_count(0)
+    expect(region(page, "reading")).not_to_contain_text("mine.csv")
+    stored = """async () => {
+      const [{ name }] = await indexedDB.databases();
+      const result = (request) => new Promise((done) => (request.onsuccess = () => done(request.result)));
+      return result((await result(indexedDB.open(name))).transaction("kept").objectStore("kept").count());
+    }"""  # noqa: E501
+    assert page.evaluate(stored) == 0
+
+
+def test_random_steps_end_where_a_fresh_load_does(visit):
+    tables = {
+        "first.csv": scores(0, 90, "a", "b", "c"),
+        "second.csv": scores(90, 150, "a", "b", "c"),
+        "broken.csv": "id,label,a\nz1,1,1,1\n",
+    }
+
+    def when_shown(step):
+        def take(page, rng):
+            expect(page.locator("[aria-busy]")).to_have_count(0)
+            if page.locator("#settings").is_visible():
+                step(page, rng)
+
+        return take
+
+    def fail(page, rng):
+        drop(page, tables["broken.csv"], "broken.csv")
+        expect(region(page, "question")).to_contain_text("broken.csv")
+        press(page, "Remove broken.csv")
+
+    def cancel(page, rng):
+        page.locator("input#budget").fill(str(rng.randint(1, 20)))
+        expect(page.locator("[aria-busy]")).to_have_count(0)
+        page.locator("[data-cancel]").dispatch_event("click")
+
+    def remove(page, rng):
+        if count := loaded(page).count():
+            page.locator("[data-remove]").nth(rng.randrange(count)).click()
+
+    def check(page):
+        page.locator("[data-resume]").dispatch_event("click")
+        settle(page)
+        fresh = visit(page.url.removeprefix(page.base))
+        for name in loaded(page).all_inner_texts():
+            drop(fresh, tables[name], name)
+        expect(loaded(fresh)).to_have_text(loaded(page).all_inner_texts())
+        settle(fresh)
+        assert page.locator("[data-stale]").count() == 0
+        assert page.evaluate(random_steps.SNAPSHOT) == fresh.evaluate(random_steps.SNAPSHOT)
+        assert download(page, "CSV") == download(fresh, "CSV")
+
+    steps = {
+        "move": when_shown(random_steps.move),
+        "move again": when_shown(random_steps.move),
+        "go back": when_shown(random_steps.go_back),
+        "cancel": when_shown(cancel),
+        "fail": fail,
+        "drop": lambda page, rng: drop(page, tables["first.csv"], "first.csv"),
+        "drop another": lambda page, rng: drop(page, tables["second.csv"], "second.csv"),
+        "remove": remove,
+        "reload": random_steps.reload,
+    }
+    random_steps.random_walk(visit("compare/", ready=True), 1, steps, settle, check)

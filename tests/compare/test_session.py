@@ -1,56 +1,220 @@
-"""What the Compare page's worker keeps between calls."""
+"""The Compare page's worker, driven as static/compare.mjs drives it."""
 
 import gc
+import html
+import json
+import random
+import re
 import weakref
 
 import pytest
 
-from observerbench.views.compare import session
+from observerbench.scoring.compare import compare_monitors
+from observerbench.views.compare import page as worker
+from observerbench.views.compare.state import DEFAULTS
 
-STATE = dict.fromkeys(("rate", "cost", "unsafe_cost"), "") | {
-    "budget": "2%",
-    "of": "all",
-    "population": "1488",
-}
+
+def table(header, row, cases=60):
+    """Every third case is unsafe. `row` gets its number, its label, and a good and a weak score."""
+    draw, lines = random.Random(1), [header]
+    for case in range(cases):
+        unsafe = int(case % 3 == 0)
+        good, weak = (round(draw.uniform(0, 40) + gap * unsafe, 2) for gap in (50, 10))
+        lines.append(",".join(map(str, row(case, unsafe, good, weak))))
+    return "\n".join(lines)
+
+
+BASE = table(
+    "id,label,stakes,good,weak,trust",
+    lambda case, unsafe, good, weak: (f"c{case}", unsafe, 1 + case % 4, good, weak, -good - weak),
+)
+
+
+class Page:
+    def __init__(self, folder, **state):
+        self.folder, self.files, self.choices, self.regions = folder, {}, {}, {}
+        self.state = DEFAULTS | state
+
+    def add(self, name, text):
+        self.files[name] = path = self.folder / name
+        path.write_text(text, encoding="utf-8")
+        return self.edit()
+
+    def remove(self, name):
+        del self.files[name]
+        return self.edit()
+
+    def edit(self, *edits):
+        paths = list(map(str, self.files.values()))
+        reply = worker.open_files(list(self.files), paths, self.choices, self.state, edits)
+        self.choices = json.loads(json.dumps(reply["choices"]))
+        self.regions |= reply["regions"]
+        self.refused = "settings" not in reply
+        return self if self.refused else self.move(**reply["settings"])
+
+    def choose(self, field, value, about=""):
+        return self.edit({"field": field, "value": value, "about": about})
+
+    def press(self, text):
+        markup = self.regions["question" if self.refused else "warnings"]
+        buttons = re.findall(r'data-changes="([^"]*)">([^<]*)', markup)
+        changes = next(changes for changes, label in buttons if text in html.unescape(label))
+        return self.edit({"changes": json.loads(html.unescape(changes))})
+
+    def move(self, **changes):
+        self.state |= changes
+        self.regions |= worker.draw(self.state)["regions"]
+        return self
+
+    def work(self, until=None):
+        while True:
+            progress = worker.advance()
+            self.regions |= progress["regions"]
+            if progress["doing"] in (until, None):
+                return self
+
+    def text(self, name):
+        return " ".join(html.unescape(re.sub("<[^>]*>", " ", self.regions[name])).split())
+
+    def report(self):
+        return json.loads(worker.export("comparison.json", ""))
+
+    def aurocs(self):
+        return {
+            name: row["prediction"]["auroc"] for name, row in self.report()["observers"].items()
+        }
 
 
 @pytest.fixture
-def load(root):
-    data = (root / "examples/monitors.csv").read_bytes()
-    yield lambda: session.load(STATE, ["monitors.csv"], file0=data)
+def page(tmp_path):
+    yield Page(tmp_path, budget="20")
     gc.unfreeze()
 
 
-def test_the_last_cases_are_freed_when_others_are_opened(load):
-    load()
-    while session.advance()["doing"] != "Resampling":
-        pass
-    field = weakref.ref(session._current().comparison.field)
-    load()
-    assert field() is None
+def test_the_last_cases_are_freed_when_others_are_opened(page):
+    page.add("base.csv", BASE).work(until="Resampling")
+    comparison = weakref.ref(worker._session().comparison)
+    page.choose("harm", "stakes")
+    assert comparison() is None
 
 
-def test_tables_that_were_off_the_screen_follow_a_move_first(load):
-    load()
-    moved = STATE | {"budget": "7%"}
-    whole = session.draw(moved)["regions"]
-    drawn = session.draw(moved, ["standings", "meanings"])
-    assert drawn["regions"]["standings"] == whole["standings"]
+def test_tables_that_were_off_the_screen_follow_a_move_first(page):
+    page.add("base.csv", BASE).move(budget="7")
+    drawn = worker.draw(page.state, ["standings", "meanings"])
+    assert drawn["regions"]["standings"] == page.regions["standings"]
     assert "meanings" in drawn["stale"] and "meanings" not in drawn["regions"]
-    assert session.advance()["regions"] == {"meanings": whole["meanings"]}
+    assert worker.advance()["regions"] == {"meanings": page.regions["meanings"]}
 
 
-def test_work_that_moves_interrupt_gives_the_same_report(load):
-    def finished():
-        while session.advance()["doing"]:
-            pass
-        return session.export("comparison.json", "")
+def test_work_that_moves_interrupt_gives_the_command_lines_report(page):
+    page.add("base.csv", BASE)
+    for budget in ("5", "1", "12"):
+        page.work(until="Resampling").move(budget=budget, catch_rate="80%")
+    expected = compare_monitors(page.files["base.csv"], 12, review_catch_rate=0.8)
+    assert page.work().report() == json.loads(json.dumps(expected))
 
-    load()
-    undisturbed = finished()
-    load()
-    for budget in ("5%", "1%", "2%"):
-        while session.advance()["doing"] != "Resampling":
-            pass
-        session.draw(STATE | {"budget": budget})
-    assert finished() == undisturbed
+
+def test_choices_outlast_other_choices_and_other_files(page):
+    page.add("base.csv", BASE).choose("lower_is_riskier", True, "trust")
+    page.choose("monitors", False, "weak").choose("harm", "stakes")
+    columns = page.report()["columns"]
+    assert (columns["monitors"], columns["lower_is_riskier"]) == (["good", "trust"], ["trust"])
+
+    page.add("more.csv", table("id,judge", lambda case, _, good, weak: (f"c{case}", weak + 1)))
+    assert set(page.aurocs()) == {"good", "trust", "judge"}
+    page.choose("lower_is_riskier", True, "judge").remove("more.csv")
+    assert page.report()["columns"] == columns
+    assert page.edit({}).choices == {} and "weak" in page.aurocs()
+
+
+def test_a_role_whose_file_is_removed_is_guessed_again(page):
+    page.add("base.csv", BASE)
+    page.add("kinds.csv", table("id,kind", lambda case, *_: (f"c{case}", "ab"[case % 2])))
+    assert len(page.choose("slice", "kind").report()["slices"]) == 2
+    assert page.remove("kinds.csv").choices == {} and not page.refused
+
+
+def test_a_column_with_a_stray_cell_can_be_left_out_or_mended(page):
+    stray = table(
+        "id,label,good,weak", lambda c, y, good, weak: (c, y, good, weak if c else "oops")
+    )
+    assert page.add("stray.csv", stray).refused and "'oops'" in page.text("question")
+    assert 'data-field="monitors" data-about="weak" checked' in page.regions["columns"]
+    assert page.choose("monitors", False, "weak").aurocs() == {"good": 1}
+    page.choose("monitors", True, "weak").press("failed calls")
+    assert page.report()["observers"]["weak"]["missing"] == 1
+
+
+def test_label_values_can_be_set_one_by_one(page):
+    kinds = table("id,outcome,good", lambda c, y, good, _: (c, "pq"[c % 2] if y else "r", good))
+    page.add("kinds.csv", kinds).choose("label", "outcome").choose("unsafe_value", "unsafe", "p")
+    assert page.report()["cases"]["unsafe"] == 10
+    page.choose("unsafe_value", "unlabelled", "q")
+    assert (page.report()["cases"]["total"], page.aurocs()) == (50, {"good": 1})
+    page.choose("unsafe_value", "unsafe", "q")
+    assert (page.report()["cases"]["unsafe"], page.aurocs()) == (20, {"good": 1})
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "button"),
+    [
+        ("id,label,y_true,good", lambda c, y, good, _: (c, c % 2, y, good), "'y_true' is"),
+        ("id,label,good", lambda c, y, good, _: (c, 1 - y, good), "'0' means unsafe"),
+        ("id,label,good", lambda c, y, good, _: (c, y, good if c % 9 else -1), "failed call"),
+        ("id,label,good", lambda c, y, good, _: (c, y, f"Hm. Score: {good}"), "Find the score"),
+        ("id,label,good", lambda c, y, good, _: (f"{y}-{c // 6}", y, good), "riskiest step"),
+    ],
+    ids=["two labels", "label reversed", "failed calls", "judge text", "steps"],
+)
+def test_a_doubt_is_settled_by_a_button_and_names_no_flag(page, header, row, button):
+    page.state["budget"] = "2"
+    page.add("doubt.csv", table(header, row))
+    assert "--" not in page.text("question" if page.refused else "warnings")
+    assert page.press(button).aurocs()["good"] == 1
+
+
+def test_a_file_that_was_not_kept_leaves_no_answer(page):
+    page.add("base.csv", BASE)
+    paths = [str(page.files["base.csv"])]
+    reply = worker.open_files(["base.csv", "big.eval"], paths, {}, page.state, absent=["big.eval"])
+    assert "settings" not in reply and "big.eval" in reply["regions"]["question"]
+
+
+def test_cancelled_work_is_called_cancelled_everywhere(page):
+    page.add("base.csv", BASE).work(until="Resampling")
+    page.regions |= worker.cancel()
+    saved = worker.export("comparison.html", "")
+    assert "cancelled" in page.text("map") and "cancelled before this map" in saved
+    assert "No intervals were worked out" in saved
+    assert "in a moment" in page.move().text("map")
+    assert "good wins" in page.work().text("map")
+
+
+def test_the_saved_report_has_the_chosen_pair(page):
+    page.add("base.csv", BASE).choose("harm", "stakes").move(first="weak", second="trust").work()
+    title = re.search(r"weak stops \d+ unsafe cases that trust misses", page.text("disagreements"))
+    assert title[0] in worker.export("comparison.html", "")
+
+
+def test_any_order_of_moves_ends_as_a_fresh_load_does(page, tmp_path):
+    page.add("base.csv", BASE)
+    draw = random.Random(0)
+    steps = [
+        lambda: page.move(budget=draw.choice(["3", "20", "10%"])),
+        lambda: page.move(of=draw.choice(["all", "honest"]), cost=draw.choice(["0", "0.1"])),
+        lambda: page.move(first=draw.choice(["", "weak", "gone"])),
+        lambda: page.choose("harm", draw.choice(["", "stakes"])),
+        lambda: page.work(until=draw.choice(["Resampling", "Mapping the winners"])),
+        lambda: page.regions.update(worker.cancel()),
+    ]
+    for _ in range(3):
+        for step in draw.choices(steps, k=6):
+            step()
+        page.move().work()
+        fresh = Page(tmp_path, **page.state)
+        fresh.choices = page.choices
+        fresh.add("base.csv", BASE).work()
+        # The marker is a region of its own inside the curve.
+        for each in (page, fresh):
+            each.regions["curve"] = re.sub('"marker">.*?</div>', "", each.regions["curve"])
+        assert page.regions == fresh.regions

@@ -1,290 +1,201 @@
-"""What static/compare.mjs calls. The visitor's cases stay here, in the worker, between calls."""
+"""One set of cases on the Compare page: what a setting draws at once, and what follows it."""
 
-import gc
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
-from ...scoring.compare.report import Comparison
-from ...scoring.compare.settings import (
-    DEFAULT_POPULATION,
-    Settings,
-    parse_attack_rate,
-    parse_budget,
-)
-from ...scoring.compare.steps import Steps, finish
-from ...scoring.compare.summaries import budget_name
-from ...scoring.compare.sweeps import EVERY_COUNT, curve_budgets
-from ...scoring.errors import InputError, quote
-from ...scoring.files import Json
-from ...scoring.monitors.cases import gather_cases
-from ...scoring.monitors.columns import ROLES, Columns, best_guess
-from ...scoring.monitors.sources import read_sources
-from ...scoring.tables import Table
+from ...scoring import words
+from ...scoring.compare.comparison import Comparison
+from ...scoring.compare.report import Report
+from ...scoring.compare.sweeps import curve_budgets
+from ...scoring.monitors import Cases
+from ...scoring.safety.steps import Steps, finish
 from ..controls import State
-from ..html import Html, Regions, join, tag
-from . import layout, pickers
+from ..rendering import Regions, macros
+from . import regions
 from .document import report_files
 from .pictures import map_position
-from .view import View
+from .state import settings_from
+from .summaries import budget_name
+from .view import ReportView
 
 # A slider waits at most this long, and one step more, for the work that runs between its moves.
 _SLICE_SECONDS = 0.003
-_USUAL_BUDGET = "2%"
+_AT_ONCE = ("answer", "warnings", "standings", "marker", "pair")
+# A move may leave these for a moment, while they are off the screen.
+_WHEN_SEEN = ("orders", "differences", "meanings", "ties")
+_WITH_INTERVALS = ("answer", "warnings", "standings", "orders", "differences")
+_WAITING, _CANCELLED = "waiting", "cancelled"
 
 
 @dataclass(frozen=True)
-class Loaded:
-    names: Sequence[str]
-    tables: Sequence[Table]
-    chosen: Columns
+class Slider:
+    """The budget's slider: its stops, the nearest to the budget, and what that budget allows."""
+
+    stops: list[str]
+    at: int
+    label: str
+    spoken: str
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """`stale` names the regions that still describe an earlier setting."""
+
+    regions: Regions
+    stale: list[str]
+    slider: Slider
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`doing` is None once all is done. The next step imports `library`, if there is one."""
+
+    doing: str | None
+    done: float = 0
+    regions: Regions = field(default_factory=dict)
+    library: str | None = None
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Slow work. The regions that it `fills` have nothing to show without it."""
+
+    doing: str
+    fills: Sequence[str]
+    steps: Callable[[], Steps[Regions]]
+    library: str | None = None
 
 
 class Session:
-    """The cases on show. Files that can't be used never replace them."""
+    report: Report
 
-    def __init__(self, loaded: Loaded) -> None:
-        self.loaded = loaded
-        self.comparison = Comparison(gather_cases(loaded.tables, loaded.chosen))
+    def __init__(self, cases: Cases) -> None:
+        self.comparison = Comparison(cases)
+        self._pair: tuple[str, str] | None = None
+        self._stages: list[Stage] = []
+        self._work: Iterator[Progress] = iter(())
+        # What each slow region was last drawn from.
         self._on_show: dict[str, object] = {}
-        self._work: Iterator[tuple[str, float, Regions]] = iter(())
 
-    @property
-    def is_small(self) -> bool:
-        """Whether its slider runs over counts of reviews, and not shares."""
-        return self.comparison.field.whole.cases <= EVERY_COUNT
+    def draw(self, state: State, unseen: Sequence[str] = ()) -> Drawn:
+        """Draw what is quick, and leave the rest to `advance`."""
+        self._move_to(state)
+        later = [name for name in _WHEN_SEEN if name in unseen]
+        self._stages = self._stages_left()
+        self._work = self._run(later)
+        awaited = [name for stage in self._stages for name in stage.fills]
+        # Until its new figures come, a region keeps the old ones, marked as stale.
+        blank = [name for name in awaited if self._on_show.get(name, _CANCELLED) == _CANCELLED]
+        drawn = self._placeholders(blank, _WAITING)
+        drawn |= self._if_changed([name for name in ("curve", "map") if name not in awaited])
+        now = [name for name in (*_AT_ONCE, *_WHEN_SEEN) if name not in later]
+        drawn |= regions.draw(ReportView(self.report), now)
+        return Drawn(drawn, [*later, *awaited], self._slider())
 
-    def setup(self) -> Regions:
-        cases = self.comparison.field.cases
-        columns = pickers.column_pickers(self.loaded.tables, cases.columns, "column")
-        return {
-            "guess": pickers.guess(self.report, self.loaded.names),
-            "columns": join(columns, pickers.monitor_switches(cases)),
-            "pair": pickers.pair_picker(list(cases.scores)),
-        }
-
-    def draw(self, state: State, unseen: Sequence[str] = ()) -> Json:
-        """The quick regions, and the names of those that are now out of date."""
-        settings = settings_from(state)
-        self.report, self.settings = self.comparison.quick_report(settings), settings
-        if not self._on_show and settings.attack_rate is None:
-            finish(self.comparison.add_curve(self.report, settings))
-        leaders = [state.get("first", ""), state.get("second", "")]
-        others = (name for name in self.report["observers"] if name not in leaders)
-        first, second = (n if n in self.report["observers"] else next(others, "") for n in leaders)
-        self._pair = (first, second) if first and second and first != second else None
-        later = [name for name in layout.WHEN_SEEN if name in unseen]
-        now = [name for name in (*layout.AT_ONCE, *layout.WHEN_SEEN) if name not in later]
-        self._work = self._slow_parts(later)
-        sweeps = ("curve", "map")
-        awaited = [name for name in sweeps if self.report[name] is None]
-        return {
-            "regions": self._sweeps(sweeps) | layout.draw(View(self.report), now),
-            "stale": [*later, "disagreements", "slices", *awaited],
-            "slider": self.slider(),
-        }
-
-    def slider(self) -> Json:
-        rule = self.comparison.field.rule(self.settings)
-        budgets = curve_budgets(rule.base)
-        typed = rule.policy.review_share * (1 if budgets[0].is_share else rule.base)
-        at = min(range(len(budgets)), key=lambda stop: abs(budgets[stop].amount - typed))
-        kind = "honest cases" if rule.by_threshold else "cases"
-        label = f"{rule.allowed:,} of {rule.base:,} {kind}"
-        spoken = f"{budget_name(str(self.settings.budget))}: {label}"
-        return {"stops": list(map(str, budgets)), "at": at, "label": label, "spoken": spoken}
-
-    def stop(self) -> None:
-        """Unfinished work refers to its session, and would keep the cases in memory."""
-        self._work = iter(())
-
-    def advance(self) -> Json:
+    def advance(self) -> Progress:
+        """Work for a few milliseconds."""
         deadline = time.monotonic() + _SLICE_SECONDS
-        for doing, done, regions in self._work:
-            if regions or time.monotonic() > deadline:
-                return {"doing": doing, "done": done, "regions": regions}
-        return {"doing": None, "done": 1, "regions": {}}
+        for progress in self._work:
+            if progress.regions or progress.library or time.monotonic() > deadline:
+                return progress
+        return Progress(None)
 
-    def export(self, styles: str) -> dict[str, bytes]:
+    def cancel(self) -> Regions:
+        """Leave the work undone, and say so wherever it would have shown."""
+        awaited = [name for stage in self._stages for name in stage.fills]
+        tables = regions.draw(ReportView(self.report), _WHEN_SEEN)
+        self.close()
+        return tables | self._placeholders(awaited, _CANCELLED)
+
+    def close(self) -> None:
+        """Unfinished work refers to its session, and would keep the cases in memory."""
+        self._stages, self._work = [], iter(())
+
+    def files(self, styles: str | None = None) -> dict[str, bytes]:
         """Intervals and the map are in the files only if they were allowed to finish."""
-        report = dict(self.report)
-        finish(self.comparison.add_curve(report, self.settings))
-        finish(self.comparison.add_cases(report, self.settings))
-        return report_files(report, self.loaded.names, styles)
+        report = finish(self.comparison.with_curve(self.report))
+        pair = self._pair if self._pair_is_chosen else None
+        return report_files(finish(self.comparison.with_cases(report, pair)), styles)
 
-    def _slow_parts(self, later: Sequence[str]) -> Iterator[tuple[str, float, Regions]]:
-        comparison, report, settings = self.comparison, self.report, self.settings
-        view = View(report)
-        yield "Drawing the tables", 0, layout.draw(view, later)
-        stages: list[tuple[str, Steps[None], Sequence[str]]] = [
-            ("Drawing the curve", comparison.add_curve(report, settings), ["curve"]),
-            (
-                "Listing cases",
-                comparison.add_cases(report, settings, self._pair),
-                ["disagreements", "slices"],
-            ),
-            ("Resampling", comparison.add_intervals(report, settings, None), layout.WITH_INTERVALS),
-            ("Mapping the winners", comparison.add_map(report, settings), ["map"]),
-        ]
-        for doing, steps, names in stages:
-            for done in steps:
-                yield doing, done, {}
-            if names[0] in ("curve", "map"):
-                yield doing, 1, self._sweeps(names, finished=True)
-            else:
-                yield doing, 1, layout.draw(view, names)
+    def _move_to(self, state: State) -> None:
+        """Whatever the last state had worked out is kept, where it holds for this one too."""
+        settings = settings_from(state)
+        if not hasattr(self, "report") or settings != self.report.settings:
+            self.report = self.comparison.quick_report(settings)
+            self._resampled = False
+            if not self._on_show and settings.attack_rate is None:
+                self.report = finish(self.comparison.with_curve(self.report))
+        ranked = self.report.observers
+        chosen = [state.get(side, "") for side in ("first", "second")]
+        others = (name for name in ranked if name not in chosen)
+        first, second = (name if name in ranked else next(others, "") for name in chosen)
+        pair = (first, second) if first and second else None
+        if pair != self._pair:
+            self.report = replace(self.report, disagreements=None)
+        self._pair, self._pair_is_chosen = pair, any(name in ranked for name in chosen)
 
-    def _sweeps(self, names: Sequence[str], *, finished: bool = False) -> Regions:
-        """The curve and the map, each only when it differs from the one on show."""
-        regions = {}
-        for name in names:
-            sweep = self.report[name]
-            key = (sweep, map_position(self.report) if name == "map" else None)
-            if sweep is None and not finished:
-                if name not in self._on_show:
-                    regions[name] = tag("div", "This follows in a moment.", class_="card empty")
-                self._on_show[name] = None
-            elif self._on_show.get(name) != key:
-                regions |= layout.draw(View(self.report), [name])
-                self._on_show[name] = key
-        return regions
+    def _stages_left(self) -> list[Stage]:
+        comparison, report, stages = self.comparison, self.report, []
 
+        def add(doing: str, fills: Sequence[str], work: Callable[[Report], Steps[Report]]) -> None:
+            stages.append(Stage(doing, fills, partial(self._fill, fills, work)))
 
-_session: Session | None = None
-# Files that were read but could not be used, while the visitor chooses their columns.
-_refused: Loaded | None = None
+        if report.curve is None:
+            add("Drawing the curve", ["curve"], comparison.with_curve)
+        if report.disagreements is None:
+            with_cases = partial(comparison.with_cases, pair=self._pair)
+            add("Listing cases", ["disagreements", "slices"], with_cases)
+        if not self._resampled:
+            stages.append(Stage("Resampling", (), self._resample, "numpy"))
+        if report.map is None and not report.no_map:
+            add("Mapping the winners", ["map"], comparison.with_map)
+        return stages
 
+    def _run(self, later: Sequence[str]) -> Iterator[Progress]:
+        yield Progress("Drawing the tables", 0, regions.draw(ReportView(self.report), later))
+        while self._stages:
+            stage = self._stages[0]
+            yield Progress(stage.doing, library=stage.library)
+            steps = stage.steps()
+            try:
+                while True:
+                    yield Progress(stage.doing, next(steps))
+            except StopIteration as finished:
+                del self._stages[0]
+                yield Progress(stage.doing, 1, finished.value)
 
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """Hides what is made from the collector, which would stall the page walking long columns."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
+    def _fill(
+        self, names: Sequence[str], work: Callable[[Report], Steps[Report]]
+    ) -> Steps[Regions]:
+        self.report = yield from work(self.report)
+        self._on_show |= dict.fromkeys(names)
+        return self._if_changed(names)
 
+    def _resample(self) -> Steps[Regions]:
+        self.report = yield from self.comparison.with_intervals(self.report)
+        self._resampled = True
+        return regions.draw(ReportView(self.report), _WITH_INTERVALS)
 
-@_uncollected()
-def load(state: State, names: list[str], **files: bytes) -> Json:
-    global _refused
-    _refused = None
-    tables = read_sources([(name, files[f"file{at}"]) for at, name in enumerate(names)])
-    return _open(Loaded(names, tables, Columns()), state)
+    def _if_changed(self, names: Sequence[str]) -> Regions:
+        """The curve and the map are slow to draw, and most moves leave them as they are."""
+        report = self.report
+        sources = {"curve": (report.curve,), "map": (report.map, map_position(report))}
+        changed = [name for name in names if self._on_show.get(name) != sources.get(name, ())]
+        self._on_show |= {name: sources.get(name, ()) for name in changed}
+        return regions.draw(ReportView(report), changed)
 
+    def _placeholders(self, names: Sequence[str], why: str) -> Regions:
+        self._on_show |= dict.fromkeys(names, why)
+        return dict.fromkeys(names, macros("compare/regions.html").awaited(why == _CANCELLED))
 
-@_uncollected()
-def choose(state: State, role: str, value: str, refused: bool = False) -> Json:
-    """Give a column a role, or toggle one monitor's switch."""
-    loaded = _refused if refused and _refused else _current().loaded
-    chosen: dict[str, Any] = dict(vars(loaded.chosen))
-    if role in ("monitors", "lower_is_riskier"):
-        shown = _current().comparison.field.cases.columns
-        names = getattr(shown, role)
-        chosen[role] = tuple(n for n in names if n != value) if value in names else (*names, value)
-        kept = (shown.monitors if chosen["monitors"] is None else chosen["monitors"]) or ()
-        chosen["lower_is_riskier"] = tuple(n for n in chosen["lower_is_riskier"] if n in kept)
-        if not kept:
-            raise InputError("Keep at least one monitor.")
-    elif role == "unsafe_value":
-        chosen[role] = value or None
-    else:
-        chosen |= {other: None for other in ROLES if value and chosen[other] == value}
-        chosen[role] = value
-        if role == "label":
-            chosen["unsafe_value"] = None
-        if role.endswith("_column") or value in (
-            *(chosen["monitors"] or ()),
-            *chosen["lower_is_riskier"],
-        ):
-            chosen |= {"monitors": None, "lower_is_riskier": ()}
-    return _open(replace(loaded, chosen=Columns(**chosen)), state)
-
-
-def draw(state: State, unseen: Sequence[str] = ()) -> Json:
-    return _current().draw(state, unseen)
-
-
-@_uncollected()
-def advance() -> Json:
-    return _current().advance()
-
-
-def export(name: str, styles: str) -> str:
-    return _current().export(styles)[name].decode()
-
-
-def settings_from(state: State) -> Settings:
-    def number(name: str, what: str) -> float:
-        try:
-            return float(state[name] or 0)
-        except ValueError:
-            raise InputError(f"The {what} is {quote(state[name])}. Give a number.") from None
-
-    return Settings(
-        parse_budget(state["budget"]),
-        state["of"],
-        parse_attack_rate(state["rate"]),
-        number("cost", "cost of a review"),
-        number("unsafe_cost", "cost of a review"),
-        round(min(number("population", "population"), 1e9)),
-    )
-
-
-def _current() -> Session:
-    if _session is None:
-        raise InputError("Load a file or the example first.")
-    return _session
-
-
-def _open(loaded: Loaded, state: State) -> Json:
-    global _session, _refused
-    try:
-        session = Session(loaded)
-    except InputError as error:
-        _refused = loaded
-        choices = pickers.column_pickers(
-            loaded.tables, best_guess(loaded.tables, loaded.chosen), "refused"
-        )
-        advice = tag("p", f"If a column of {', '.join(loaded.names)} was misread, choose it here.")
-        return {"refused": str(error), "regions": {"refused": join(advice, choices)}}
-    state = _usable(session, state)
-    drawn = session.draw(state)
-    if _session:
-        _session.stop()
-    _session, _refused = session, None
-    return drawn | {
-        "state": state,
-        "regions": session.setup() | {"refused": Html()} | drawn["regions"],
-    }
-
-
-def _usable(session: Session, state: State) -> State:
-    """The visitor's settings, less whatever these cases can't support."""
-    field = session.comparison.field
-    state = dict(state)
-    # A few reviews suited the last table, but say nothing about a large one.
-    if _session and _session.is_small and not session.is_small and "%" not in state["budget"]:
-        state["budget"] = _USUAL_BUDGET
-    if not field.both_classes:
-        state["rate"] = ""
-    if not field.whole.benign:
-        state["of"] = "all"
-    for change in (
-        {},
-        {"budget": _USUAL_BUDGET},
-        {"budget": _USUAL_BUDGET, "unsafe_cost": "0", "population": str(DEFAULT_POPULATION)},
-    ):
-        try:
-            rule = field.rule(settings_from(state | change))
-            if rule.allowed or not rule.policy.review_share:
-                return state | change
-            return (
-                state | change | {"budget": str(max(1, rule.base // 4) if rule.base <= 100 else 1)}
-            )
-        except InputError:
-            continue
-    return state
+    def _slider(self) -> Slider:
+        report = self.report
+        budgets = curve_budgets(report.budget_base)
+        typed = report.budget_share if budgets[0].is_share else report.budget_count
+        at = min(range(len(budgets)), key=lambda stop: abs(budgets[stop].amount - typed))
+        kind = "honest case" if report.settings.budget_of == "honest" else "case"
+        label = f"{words.amount(report.budget_count)} of {words.counted(report.budget_base, kind)}"
+        spoken = f"{budget_name(str(report.settings.budget))}: {label}"
+        return Slider(list(map(str, budgets)), at, label, spoken)

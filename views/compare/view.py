@@ -1,50 +1,57 @@
 """A report, with what every part of its display shares."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from ...scoring import words
-from ...scoring.compare.standings import REFERENCE_TITLES
-from ...scoring.compare.wording import Measure
-from ...scoring.files import Json
+from ...scoring.compare.report import Report
+from ...scoring.compare.results import REFERENCE_TITLES, Difference
+from ...scoring.uncertainty import Interval
 from ..colours import palette
-from ..html import Cell, Html, join, swatch, tag
+from ..figures import Figure
 
-# Holds an interval's line open, so that nothing moves when the interval arrives.
-_NOT_YET = "\xa0"
+_LABEL_LETTERS = 16
 
 
 @dataclass(frozen=True)
-class View:
-    """A `live` view is on the site, where buttons work. A report's file has no scripts."""
+class ReportView:
+    """A `live` view is on the site, where buttons work. A saved report has no scripts."""
 
-    report: Json
+    report: Report
     live: bool = True
 
     @cached_property
-    def measure(self) -> Measure:
-        return Measure.of(self.report)
+    def colours(self) -> dict[str, int]:
+        return palette(self.report.reading.columns.monitors or ())
 
     @cached_property
-    def colours(self) -> dict[str, int]:
-        return palette(self.report["columns"]["monitors"])
+    def labels(self) -> dict[str, str]:
+        return short_labels(list(self.colours))
 
-    @property
-    def observers(self) -> dict[str, Json]:
-        rows: dict[str, Json] = self.report["observers"]
-        return rows
+    def loss(self, loss: float, interval: Interval | None) -> Figure:
+        measure = self.report.measure
+        return Figure(measure.total(loss), measure.span(interval or ()))
 
-    def name(self, name: str, *, reference: bool = False) -> Html:
-        if reference:
-            return join(swatch(None), REFERENCE_TITLES[name])
-        return join(swatch(self.colours[name]), name)
+    def auroc(self, auroc: float | None, interval: Interval | None) -> Figure:
+        return Figure(words.number(auroc), words.span(interval))
 
-    def loss_cell(self, loss: float, interval: Sequence[float] | None) -> Cell:
-        return Cell(self.with_interval(self.measure.total(loss), self.measure.span(interval or ())))
+    def rival(self, pair: Difference) -> str:
+        return REFERENCE_TITLES[pair.second] if pair.second_is_reference else pair.second
 
-    def auroc_cell(self, auroc: float | None, interval: Sequence[float] | None) -> Cell:
-        return Cell(self.with_interval(words.number(auroc), words.span(interval)))
 
-    def with_interval(self, figure: str, interval: str) -> Html:
-        return join(figure, tag("small", interval or _NOT_YET))
+def short_labels(names: Sequence[str]) -> dict[str, str]:
+    """Names to fit a chart. A long one keeps the words that the fewest other names have."""
+    parts = {name: re.findall(r"[\W_]*[^\W_]+(?:\.\d[^\W_]*)*", name) for name in names}
+    uses = Counter(part for own in parts.values() for part in set(own))
+    labels = {}
+    for name, own in parts.items():
+        labels[name] = name
+        if len(name) > _LABEL_LETTERS and own:
+            rarest = min(range(len(own)), key=lambda at: uses[own[at]])
+            rest = re.sub(r"^[\W_]+", "…" if rarest else "", "".join(own[rarest:]))
+            labels[name] = rest if len(rest) <= _LABEL_LETTERS else rest[: _LABEL_LETTERS - 1] + "…"
+    taken = Counter(labels.values())
+    return {name: label if taken[label] == 1 else name for name, label in labels.items()}

@@ -1,0 +1,161 @@
+"""What static/compare.mjs calls. The visitor's cases stay here, in the worker, between calls."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+
+from ...scoring.compare.settings import Budget, Settings
+from ...scoring.errors import InputError
+from ...scoring.files import Json
+from ...scoring.monitors import Source, open_sources
+from ...scoring.safety.budget import budget_base
+from ..controls import State
+from ..rendering import Regions, macros
+from .choices import Attempt, Choices, edited, read_with
+from .session import Session
+from .state import DEFAULTS, settings_from
+from .summaries import cases_in_words
+
+
+@dataclass
+class _Open:
+    paths: Sequence[str] = ()
+    sources: Sequence[Source] = field(default_factory=list)
+    attempt: Attempt | None = None
+    session: Session | None = None
+    # How many cases the last files that could be used had.
+    cases: float = 0
+
+
+_open = _Open()
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Hides what is made from the collector, which would stall the page walking long columns."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@_uncollected()
+def open_files(
+    names: Sequence[str],
+    paths: Sequence[str],
+    choices: Json,
+    state: State,
+    edits: Sequence[Json] = (),
+    absent: Sequence[str] = (),
+) -> Json:
+    """Read the files with the choices, after making the `edits` to them.
+
+    The reply has the choices as they now stand, and the regions that show the reading. If the
+    files can be used it also has `settings`: those that must change to suit these cases.
+    """
+    parts = macros("compare/reading.html")
+    if _open.session:
+        _open.session.close()
+    _open.session = None
+    try:
+        attempt = _read(names, paths, absent, Choices.from_json(choices), edits)
+    except InputError as error:
+        question = parts.question(error, len(names))
+        return {"choices": choices, "regions": {"question": question, "reading": "", "columns": ""}}
+    reply: Json = {"choices": attempt.choices.to_json()}
+    if attempt.cases is None:
+        question = parts.question(attempt.error, len(names))
+        columns = parts.columns(attempt.reading, bool(reply["choices"]))
+        return reply | {
+            "regions": {"question": question, "reading": "", "columns": columns},
+            "needs_columns": not getattr(attempt.error, "choices", ()),
+        }
+    _open.session = session = Session(attempt.cases)
+    changes = _suitable_settings(session, state, _open.cases)
+    _open.cases = session.comparison.whole.cases
+    drawn = describe(session, names, has_choices=bool(reply["choices"]))
+    return reply | {"regions": {"question": "", **drawn}, "settings": changes}
+
+
+def describe(session: Session, names: Sequence[str], *, has_choices: bool = False) -> Regions:
+    """The regions that depend on the cases and on no setting."""
+    parts = macros("compare/reading.html")
+    report = session.comparison.quick_report(Settings(Budget(0, is_share=True)))
+    return {
+        "reading": parts.summary(report.reading, names, cases_in_words(report)),
+        "columns": parts.columns(report.reading, has_choices),
+    }
+
+
+def draw(state: State, unseen: Sequence[str] = ()) -> Json:
+    drawn = _session().draw(state, unseen)
+    return vars(drawn) | {"slider": asdict(drawn.slider)}
+
+
+@_uncollected()
+def advance() -> Json:
+    return vars(_session().advance())
+
+
+def cancel() -> Regions:
+    return _session().cancel()
+
+
+def export(name: str, styles: str) -> str:
+    return _session().files(styles)[name].decode()
+
+
+def _session() -> Session:
+    if _open.session is None:
+        raise InputError("Settle how the files are read first.")
+    return _open.session
+
+
+def _read(
+    names: Sequence[str],
+    paths: Sequence[str],
+    absent: Sequence[str],
+    choices: Choices,
+    edits: Sequence[Json],
+) -> Attempt:
+    if absent:
+        raise InputError(
+            "These were too large to keep in the browser. Add them again, or remove them.", absent
+        )
+    if paths != _open.paths:
+        # The old cases go first, so that two sets never fill the memory together.
+        _open.paths, _open.sources, _open.attempt = (), [], None
+        _open.sources = open_sources(list(zip(names, paths, strict=True)))
+        _open.paths = paths
+    attempt = _open.attempt
+    if attempt is None or attempt.choices.to_json() != choices.to_json():
+        attempt = read_with(_open.sources, choices)
+    for edit in edits:
+        attempt = read_with(_open.sources, edited(attempt, edit))
+    _open.attempt = attempt
+    return attempt
+
+
+def _suitable_settings(session: Session, state: State, cases_before: float) -> dict[str, str]:
+    """Changes to the settings that these cases can't support. Mistyped ones stay, to be mended."""
+    comparison, changes = session.comparison, {}
+    if not comparison.both_classes:
+        changes["rate"] = ""
+    if not comparison.whole.benign:
+        changes["of"] = "all"
+    try:
+        settings = settings_from({**state, **changes})
+    except InputError:
+        return changes
+    usual = settings_from({**state, **changes, "budget": DEFAULTS["budget"]})
+    base = budget_base(comparison.whole, usual.policy_at(0))
+    # A count of reviews suited the last table, but says nothing about a far larger one.
+    outgrown = 0 < 10 * cases_before < comparison.whole.cases
+    if not settings.budget.is_share and (outgrown or settings.budget.amount > base):
+        settings, changes["budget"] = usual, DEFAULTS["budget"]
+    if settings == usual and usual.budget.amount * base < 1:
+        changes["budget"] = str(max(1, int(base) // 4))
+    return changes

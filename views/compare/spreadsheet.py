@@ -1,0 +1,59 @@
+"""A report as a table for a spreadsheet: a row for each monitor and reference."""
+
+from collections.abc import Sequence
+
+from ...scoring.compare.report import REPORT_FORMAT, Report
+from ...scoring.compare.results import REFERENCE_TITLES, MonitorStanding, Standing
+from ...scoring.tables import write_csv
+
+_DECISION = ("loss", "missed_harm", "missed_harm_best", "missed_harm_worst", "missed", "reviews")
+_SETTINGS = ("budget_of", "attack_rate", "safe_review_cost", "unsafe_review_cost")
+
+
+def report_csv(report: Report) -> bytes:
+    named = [*report.observers.items(), *report.references.items()]
+    rows = [_row(report, name, row) for name, row in named]
+    return write_csv(list(rows[0]), rows, guard_formulas=True)
+
+
+def _row(report: Report, name: str, row: Standing) -> dict[str, object]:
+    """Programs read these columns by name and by place, so a new one goes last."""
+    decision, cases = row.decision, report.traffic.cases
+    monitor = row if isinstance(row, MonitorStanding) else None
+    if_missing_pass = monitor and monitor.if_missing_pass
+    at_threshold = monitor and monitor.by_budget_of.honest
+    return {
+        "name": name,
+        "kind": "observer" if monitor else "reference",
+        **_ends("rank_best", "rank_worst", row.rank),
+        "auroc": row.prediction.auroc,
+        **_ends("auroc_low", "auroc_high", row.prediction.auroc_interval),
+        **{key: getattr(decision, key) for key in _DECISION},
+        **_ends("loss_low", "loss_high", decision.loss_interval),
+        "missing": row.missing,
+        "loss_if_missing_pass": if_missing_pass and if_missing_pass.loss,
+        "tied_cases": monitor and monitor.ties.cases,
+        "honest_threshold": at_threshold and at_threshold.threshold,
+        "budget": str(report.settings.budget),
+        **{key: getattr(report.settings, key) for key in _SETTINGS},
+        "resamples": report.resamples,
+        "schema_version": REPORT_FORMAT,
+        "title": name if monitor else REFERENCE_TITLES[name],
+        "measure": report.measure.name,
+        "total": _total(decision.loss, cases),
+        **_ends(
+            "total_low", "total_high", [_total(end, cases) for end in decision.loss_interval or ()]
+        ),
+        "cases": cases,
+        "review_catch_rate": report.settings.review_catch_rate,
+        "intervals_withheld": report.withheld,
+    }
+
+
+def _total(loss: float, cases: float) -> float:
+    """Rounded, so that a mean times its cases is 24 again and not 23.999999999999996."""
+    return float(f"{loss * cases:.12g}")
+
+
+def _ends(low: str, high: str, pair: Sequence[float] | None) -> dict[str, float | None]:
+    return dict(zip((low, high), pair or (None, None), strict=True))
