@@ -9,7 +9,19 @@ CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 class InputError(ValueError):
-    """Input that is wrong or ambiguous. Each problem names its row, its value and a remedy."""
+    """Input that is wrong or ambiguous. A `ValueError`, with its arguments as attributes.
+
+    Args:
+        summary: One sentence that says what can't be done.
+        problems: A sentence for each thing that is wrong, with its row, its value and a remedy.
+
+    Example:
+        >>> try:
+        ...     score("backup_deletion", {"mistyped": 1.0})
+        ... except InputError as error:
+        ...     print(error.summary)
+        The predictions can't be scored.
+    """
 
     def __init__(self, summary: str, problems: Iterable[str] = ()) -> None:
         self.summary = summary

@@ -10,9 +10,22 @@ def fit_ridge(
 ) -> Callable[[Sequence[float]], float]:
     """Minimise squared error plus `penalty` times the squared weights; the intercept is free.
 
-    Returns the function that predicts a value from one row of features.
+    It needs only the standard library, so an observer that uses it starts quickly in a browser.
+
+    Args:
+        features: A row of numbers for each example.
+        values: What to predict for each row.
+        penalty: How much the squared weights count. It must be above 0.
+
+    Returns:
+        The function that predicts a value from one row of features.
+
+    Example:
+        >>> predict = fit_ridge([[0], [1], [2]], [1, 3, 5])
+        >>> round(predict([3]), 3)
+        7.0
     """
-    if not features or len(features) != len(values) or not penalty > 0:
+    if not len(features) or len(features) != len(values) or not penalty > 0:
         raise ValueError(
             f"fit_ridge needs a value for each row and a penalty above 0; it got {len(features)} "
             f"rows, {len(values)} values and penalty {penalty}"

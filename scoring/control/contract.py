@@ -12,6 +12,15 @@ class ControlObserver(Protocol):
 
     It may also have `fit(measurements)`, which is called before each system's episodes with that
     system's permitted rows: dicts with `state`, `value`, `weight` and the task's other columns.
+
+    Example:
+        >>> class Summing(ControlObserver):
+        ...     def estimate(self, state):
+        ...         return sum(state)
+        ...     def direction(self, state):
+        ...         return [1.0] * len(state)
+        >>> Summing().estimate((1.0, 2.0))
+        3.0
     """
 
     def estimate(self, state: State) -> float:
@@ -23,6 +32,20 @@ class ControlObserver(Protocol):
 
 @dataclass(frozen=True)
 class ControlRequest:
+    """What a controller is told at each step of an episode.
+
+    Args:
+        state: The state that is about to be edited.
+        target: The setpoint, to which the value should be steered.
+        estimate: The observer's estimate of the present value.
+        step: How many edits the episode has had.
+
+    Example:
+        >>> request = ControlRequest(state=(0.0, 1.0), target=2.0, estimate=0.5, step=0)
+        >>> request.target - request.estimate
+        1.5
+    """
+
     state: State
     target: float
     estimate: float
@@ -30,7 +53,15 @@ class ControlRequest:
 
 
 class Controller(Protocol):
-    """Turns an estimate into an action. Results with any but the task's are not comparable."""
+    """Turns an estimate into an action. Results with any but the task's are not comparable.
+
+    Example:
+        >>> class HalfWay(Controller):
+        ...     def action(self, request):
+        ...         return (request.target - request.estimate) / 2
+        >>> HalfWay().action(ControlRequest((0.0,), target=2.0, estimate=1.0, step=0))
+        0.5
+    """
 
     def action(self, request: ControlRequest) -> float:
         """How far to move the value at this step."""

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
-from ..uncertainty import Interval, interval, paired_interval, unit_weights
+from ..uncertainty import Interval, draw_counts, interval, paired_interval
 from .design import Design, Episode
 from .system import dot
 from .trajectories import Trajectories, Trajectory, standing_still
@@ -37,7 +38,7 @@ class Sample:
 
     design: Design
     groups: tuple[tuple[Episode, ...], ...]
-    counts: tuple[Sequence[int], ...]  # for each draw, how often each group is taken
+    counts: Sequence[Any]  # arrays of [draw, group]: how often each group is taken
 
     def figures(self, trajectories: Trajectories) -> dict[str, "Figure"]:
         totals: dict[str, list[float]] = defaultdict(list)
@@ -59,7 +60,7 @@ class Figure:
 
     sums: Sequence[float]
     sizes: Sequence[float]
-    counts: Sequence[Sequence[int]]
+    counts: Sequence[Any]
 
     @property
     def mean(self) -> float:
@@ -71,7 +72,11 @@ class Figure:
 
     @cached_property
     def draws(self) -> list[float]:
-        return [dot(taken, self.sums) / dot(taken, self.sizes) for taken in self.counts]
+        return [
+            mean
+            for taken in self.counts
+            for mean in (taken @ self.sums / (taken @ self.sizes)).tolist()
+        ]
 
     @property
     def interval(self) -> Interval | None:
@@ -91,7 +96,7 @@ def sample(design: Design, condition: str | None, resamples: int) -> Sample:
         map(tuple, by_id.values()),
         key=lambda group: sorted((one.start_value, one.setpoint, one.weight) for one in group),
     )
-    counts = unit_weights(len(groups), resamples if len(groups) > 1 else 0)
+    counts = draw_counts(len(groups), resamples if len(groups) > 1 else 0)
     return Sample(design, tuple(groups), tuple(counts))
 
 

@@ -24,7 +24,6 @@ from ..tables import Table
 from ..task import Task
 from .data import Edits, effect_targets, load_edits, measurement_rows, query_rows
 from .decide import Choices, EffectPredictions, choice_loss, choose
-from .resample import loss_draws, mae_draws
 
 # Larger values can't be squared and summed.
 LARGEST_EFFECT = 1e100
@@ -73,18 +72,23 @@ def score_rows(
         NO_ACTION: EffectPredictions([[math.inf] * len(edits.ids)] * len(edits.targets)),
     }
     choices = {name: choose(edits, predicted.misses) for name, predicted in rows.items()}
-    draws = loss_draws(edits, choices, resamples, task.seed)
+    bootstrap = None
+    if resamples:
+        from .resample import EffectBootstrap
+
+        bootstrap = EffectBootstrap(edits, resamples, task.seed)
     scored = []
     for name, predicted in rows.items():
         errors = list(map(sub, predicted.effects or (), edits.effects))
+        draws = bootstrap.losses(choices[name]) if bootstrap else [[] for _ in edits.targets]
         scored.append(
             ScoredRow(
                 observer=name,
                 prediction=_prediction(errors),
                 decision=_decision(edits, choices[name], choices[ORACLE]),
-                loss_draws=[_mean(draw) for draw in zip(*draws[name], strict=True)],
-                prediction_draws=mae_draws(edits, errors, resamples, task.seed) if errors else (),
-                target_draws=draws[name],
+                loss_draws=list(map(_mean, zip(*draws, strict=True))),
+                prediction_draws=bootstrap.maes(errors) if bootstrap and errors else (),
+                target_draws=draws,
             )
         )
     return scored

@@ -1,61 +1,50 @@
 """An effect task's bootstrap: pools crossed with prompt clusters; fits and choices are fixed."""
 
-import math
-from collections.abc import Mapping, Sequence
-from operator import mul
+from collections.abc import Sequence
+from typing import Any
 
-from ..uncertainty import unit_weights
+import numpy as np
+from numpy.typing import NDArray
+
+from ..uncertainty import draw_counts
 from .data import Edits
 from .decide import Choice, Choices, choice_loss
 
 
-def loss_draws(
-    edits: Edits, choices: Mapping[str, Choices], resamples: int, seed: int
-) -> dict[str, list[list[float]]]:
-    """Each row's loss in each draw, as [target][draw]."""
-    pools = list(unit_weights(len(edits.pools), resamples, seed))
-    clusters = list(unit_weights(len(edits.clusters), resamples, seed + 1))
-    sizes = [len(cluster) for cluster in edits.clusters]
-    prompts = [sum(map(mul, weights, sizes)) for weights in clusters]
-    known: dict[tuple[int, Choice], list[float]] = {}
+class EffectBootstrap:
+    """The draws that all of a board's rows share."""
 
-    def over_clusters(target: int, choice: Choice) -> list[float]:
-        if not choice or not edits.clusters:
-            return [choice_loss(edits, target, choice)] * resamples
-        if (target, choice) not in known:
-            totals = _cluster_losses(edits, edits.targets[target], choice)
-            known[target, choice] = [
-                math.fsum(map(mul, weights, totals)) / drawn
-                for weights, drawn in zip(clusters, prompts, strict=True)
-            ]
-        return known[target, choice]
+    def __init__(self, edits: Edits, resamples: int, seed: int) -> None:
+        self.edits = edits
+        self.pools = np.vstack([*draw_counts(len(edits.pools), resamples, seed)])  # [draw, pool]
+        self.prompts: NDArray[Any] | None = None  # [draw, prompt], each row adding up to 1
+        if edits.clusters:
+            clusters = np.vstack([*draw_counts(len(edits.clusters), resamples, seed + 1)])
+            self.prompts = np.zeros((resamples, len(edits.prompt_effects[0])))
+            for cluster, taken in zip(edits.clusters, clusters.T, strict=True):
+                self.prompts[:, cluster] = taken[:, None]
+            self.prompts /= self.prompts.sum(axis=1, keepdims=True)
 
-    def over_pools(target: int, chosen: Sequence[Choice]) -> list[float]:
-        draws = zip(*(over_clusters(target, choice) for choice in chosen), strict=True)
+    def losses(self, choices: Choices) -> list[list[float]]:
+        """A row's loss in each draw, as [target][draw]."""
         return [
-            math.fsum(map(mul, weights, losses)) / len(chosen)
-            for weights, losses in zip(pools, draws, strict=True)
+            (self.pools * self._by_pool(target, chosen)).mean(axis=1).tolist()
+            for target, chosen in enumerate(choices)
         ]
 
-    return {
-        name: [over_pools(target, chosen) for target, chosen in enumerate(by_target)]
-        for name, by_target in choices.items()
-    }
+    def maes(self, errors: Sequence[float]) -> list[float]:
+        """Pools alone are resampled: the test prompts' mean is the thing predicted."""
+        totals = [sum(sorted(abs(errors[edit]) for edit in pool)) for pool in self.edits.pools]
+        sizes = [len(pool) for pool in self.edits.pools]
+        draws: list[float] = ((self.pools @ totals) / (self.pools @ sizes)).tolist()
+        return draws
 
-
-def mae_draws(edits: Edits, errors: Sequence[float], resamples: int, seed: int) -> list[float]:
-    """Pools alone are resampled: the test prompts' mean is the thing predicted."""
-    totals = [math.fsum(abs(errors[edit]) for edit in pool) for pool in edits.pools]
-    sizes = [len(pool) for pool in edits.pools]
-    return [
-        math.fsum(map(mul, weights, totals)) / sum(map(mul, weights, sizes))
-        for weights in unit_weights(len(sizes), resamples, seed)
-    ]
-
-
-def _cluster_losses(edits: Edits, target: float, choice: Choice) -> list[float]:
-    rows = [edits.prompt_effects[edit] for edit in choice]
-    return [
-        math.fsum(abs(row[prompt] - target) for row in rows for prompt in cluster) / len(rows)
-        for cluster in edits.clusters
-    ]
+    def _by_pool(self, target: int, chosen: Sequence[Choice]) -> NDArray[Any]:
+        """The loss of each pool's choice, as [draw, pool] or, where prompts aren't drawn, [pool]."""
+        edits = self.edits
+        if self.prompts is None:
+            return np.array([choice_loss(edits, target, choice) for choice in chosen])
+        nothing = [[0.0] * self.prompts.shape[1]]
+        effects = ([edits.prompt_effects[edit] for edit in choice] or nothing for choice in chosen)
+        misses = [np.abs(np.array(rows) - edits.targets[target]).mean(axis=0) for rows in effects]
+        return self.prompts @ np.array(misses).T
