@@ -40,7 +40,7 @@ class EffectBootstrap:
         return draws
 
     def _by_pool(self, target: int, chosen: Sequence[Choice]) -> NDArray[Any]:
-        """The loss of each pool's choice, as [draw, pool] or, where prompts aren't drawn, [pool]."""
+        """The loss of each pool's choice, as [draw, pool], or as [pool] if no prompts are drawn."""
         edits = self.edits
         if self.prompts is None:
             return np.array([choice_loss(edits, target, choice) for choice in chosen])
