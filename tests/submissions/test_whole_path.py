@@ -78,7 +78,7 @@ def path(root, tmp_path_factory):
     git(origin, "config", "receive.denyCurrentBranch", "updateInstead")
 
     keeper = Clone(origin, new("keeper"))
-    assert keeper.shell(keeper.manual("hosting.md", "observerbench seal")) == 0, keeper.log
+    assert keeper.shell(keeper.manual("hosting.md", "observerbench seal --key-file")) == 0, keeper.log
     commit_all(keeper.folder, "Seal a task")
     git(keeper.folder, "push")
     private = keeper.folder.parent / "private"
@@ -95,6 +95,8 @@ def path(root, tmp_path_factory):
 
     runner = Clone(origin, new("runner"))
     git(runner.folder, "clone", entrant.folder, "submitted")
+    (origin / "meanwhile.txt").write_text("The branch moves on while the submission is scored.")
+    commit_all(origin, "Change something else")
     key = (private / "key").read_text().strip()
     assert runner.workflow("preflight.yml", {}) == 0, runner.log
     assert runner.workflow("sealed-scoring.yml", scoring_inputs(key)) == 0, runner.log
@@ -131,7 +133,7 @@ def test_the_site_says_that_sealed_scoring_is_on_and_where(path):
 def test_scoring_by_hand_gives_the_workflows_entry(path):
     keeper, entry = path.keeper, "leaderboards/paired_scope_sealed/entries/text-ridge/result.json"
     assert keeper.shell(f"cp -r {path.entrant.folder}/submissions .") == 0
-    assert keeper.shell(keeper.manual("hosting.md", "add-entry")) == 0, keeper.log
+    assert keeper.shell(keeper.manual("hosting.md", "bundle=")) == 0, keeper.log
     assert (keeper.folder / entry).read_bytes() == (path.origin / entry).read_bytes()
 
 
