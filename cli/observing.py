@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..scoring.cards import open_card, plain_card
+from ..scoring.catalogue import LEADERBOARDS
 from ..scoring.entries import budgets_of
 from ..scoring.errors import InputError
 from ..scoring.observer import Loaded, load_object, predict_with
@@ -95,4 +96,5 @@ def run_and_report(
     elif outdir:
         saved = outdir / PREDICTIONS_FILE
         say(f"Wrote {saved}. The targets are sealed, so there is no score. To check the file:")
-        say(f"  observerbench preflight {task.name} {saved} --card CARD")
+        named = task.name if task.folder.parent == LEADERBOARDS else task.folder
+        say(f"  observerbench preflight {named} {saved} --card CARD")

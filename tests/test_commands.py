@@ -2,54 +2,57 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tomllib
 
 import pytest
+from command_line import command, command_json
 
-from observerbench.scoring import load_task
-from observerbench.scoring.board import load_results, rows_at
+from observerbench.scoring import InputError, load_task
+from observerbench.scoring.board import board_of
 from observerbench.scoring.cards import read_card
 from observerbench.scoring.catalogue import LEADERBOARDS
+from observerbench.scoring.records import disagreements
 
 ENTRY = LEADERBOARDS / "backup_deletion/entries/A"
 
 
-def test_the_lists_agree_with_one_another(observerbench):
-    def listed(*command):
-        return json.loads(observerbench(*command, "--json").stdout)
-
-    tasks = listed("list-tasks")
+def test_the_lists_agree_with_one_another():
+    tasks = command_json("list-tasks")
     assert {task["source"] for task in tasks} == {"measured", "synthetic", "reported"}
     assert {task["name"]: task["model"] for task in tasks}["ioi_gpt2"] == "openai-community/gpt2"
     for kind in ("effect", "safety"):
-        assert listed(f"list-{kind}-tasks") == [task for task in tasks if task["kind"] == kind]
+        assert command_json(f"list-{kind}-tasks") == [
+            task for task in tasks if task["kind"] == kind
+        ]
     safety = {task["name"] for task in tasks if task["kind"] == "safety"}
-    assert {"backup_deletion"} <= {row["task"] for row in listed("list-safety-results")} <= safety
-    assert "Observer B" in observerbench("list-safety-results", "backup_deletion").stdout
-
-
-def test_an_entrys_command_repeats_its_row(observerbench):
-    file = LEADERBOARDS / "ioi_gpt2/entries/additive/predictions-b040.csv"
-    result = json.loads(
-        observerbench("score", "ioi_gpt2", file, "--measurements", 40, "--json").stdout
+    assert (
+        {"backup_deletion"}
+        <= {row["task"] for row in command_json("list-safety-results")}
+        <= safety
     )
-    rows = rows_at(load_results(load_task("ioi_gpt2")), 40)
-    row = next(row for row in rows if row["observer"] == "additive")
-    assert result["prediction"] == row["prediction"]
-    assert result["decision"]["loss_interval"] == row["decision"]["loss_interval"]
+    assert "Observer B" in command("list-safety-results", "backup_deletion").stdout
 
 
-def test_a_saved_result_becomes_a_card(observerbench, tmp_path):
+def test_an_entrys_command_repeats_its_row():
+    file = LEADERBOARDS / "ioi_gpt2/entries/additive/predictions-b040.csv"
+    result = command_json("score", "ioi_gpt2", file, "--measurements", 40)
+    row = board_of(load_task("ioi_gpt2"), 40)["additive"]
+    assert not list(disagreements(result["prediction"], row.prediction.to_json(), 1e-12))
+    assert result["decision"]["loss_interval"] == pytest.approx(row.decision.loss_interval, 1e-12)
+
+
+def test_a_saved_result_becomes_a_card(tmp_path):
     card = json.loads((ENTRY / "observer_card.json").read_text()) | {"observer_name": "../<b>x"}
     (tmp_path / "card.json").write_text(json.dumps(card | {"metadata": {}}))
     options = ("--card", tmp_path / "card.json", "--outdir", tmp_path / "result")
     assert (
         "1.515625"
-        in observerbench("score", "backup_deletion", ENTRY / "predictions.csv", *options).stdout
+        in command("score", "backup_deletion", ENTRY / "predictions.csv", *options).stdout
     )
-    observerbench("make-card", "--results", tmp_path / "result", "--outdir", tmp_path / "cards")
+    command("make-card", "--results", tmp_path / "result", "--outdir", tmp_path / "cards")
     made = read_card((tmp_path / "cards/b-x.json").read_bytes(), "card")
     assert made["metadata"]["results"][0]["decision"]["missed_harm"] == 24
     assert r"\<b\>x" in (tmp_path / "cards/b-x.md").read_text()
@@ -68,8 +71,10 @@ def test_a_saved_result_becomes_a_card(observerbench, tmp_path):
         (("make-card", "--results", "."), "holds no results"),
     ],
 )
-def test_bad_input_is_named_and_writes_nothing(observerbench, tmp_path, arguments, cause):
-    assert cause in observerbench(*arguments, "--outdir", "out", status=2, cwd=tmp_path).stderr
+def test_bad_input_is_named_and_writes_nothing(monkeypatch, tmp_path, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=re.escape(cause)):
+        command(*arguments, "--outdir", "out")
     assert not any(tmp_path.iterdir())
 
 
@@ -83,24 +88,24 @@ def test_bad_input_is_named_and_writes_nothing(observerbench, tmp_path, argument
         ("x = 1", "must define score(row)"),
     ],
 )
-def test_an_observers_mistake_is_pointed_at(observerbench, tmp_path, source, cause):
+def test_an_observers_mistake_is_pointed_at(tmp_path, source, cause):
     (tmp_path / "mine.py").write_text(source)
-    command = ("run", "backup_deletion", "--observer", "mine.py", "--outdir", "out")
-    assert cause in observerbench(*command, status=2, cwd=tmp_path).stderr
+    with pytest.raises(InputError, match=re.escape(cause)):
+        command("run", "backup_deletion", "--observer", tmp_path / "mine.py", "--outdir", tmp_path)
 
 
 def test_a_bad_config_lists_its_problems(observerbench, tmp_path):
     (tmp_path / "bad.yaml").write_text("runner: tutorial\nreview_share: lots\ncolour: red\n")
-    command = ("run", "mine", "--config", "bad.yaml", "--outdir", "out")
-    message = observerbench(*command, status=2, cwd=tmp_path).stderr
+    arguments = ("run", "mine", "--config", "bad.yaml", "--outdir", "out")
+    message = observerbench(*arguments, status=2, cwd=tmp_path).stderr
     for cause in ("'review_share' is 'lots'", "'colour' is not a setting", "'requests' is missing"):
         assert cause in message
 
 
 def test_the_demo_needs_only_the_standard_library(root, tmp_path):
-    command = ["make", "demo", f"PYTHON={sys.executable} -S"]
+    make = ["make", "demo", f"PYTHON={sys.executable} -S"]
     bare = os.environ | {"OBSERVERBENCH_CACHE": str(tmp_path)}
-    shown = subprocess.run(command, cwd=root, env=bare, capture_output=True, text=True, check=True)
+    shown = subprocess.run(make, cwd=root, env=bare, capture_output=True, text=True, check=True)
     for words in (
         "24 harm points through against 6",
         "gpt2",

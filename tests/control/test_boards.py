@@ -19,19 +19,20 @@ from observerbench.measurements.control.baselines import (
     ridge,
 )
 from observerbench.scoring import score
-from observerbench.scoring.board import disagreements, load_results, rows_at
+from observerbench.scoring.board import board_of, results_of
 from observerbench.scoring.catalogue import load_task
 from observerbench.scoring.control.design import read_design
 from observerbench.scoring.control.metrics import sample
 from observerbench.scoring.control.running import shipped_systems, steer
 from observerbench.scoring.entries import entry_predictions, load_entries
 from observerbench.scoring.errors import InputError
+from observerbench.scoring.records import disagreements
 
 TASKS = ("control_analytic", "control_transformer", "control_steering_gpt2")
 
 
 def by_condition(task, observer):
-    row = next(row for row in rows_at(load_results(task), None) if row["observer"] == observer)
+    row = board_of(task)[observer].to_json()
     return {part["condition"]: part for part in row["decision"]["by_condition"]}
 
 
@@ -61,7 +62,7 @@ def test_the_analytic_loss_is_the_published_one_less_the_label_noise():
 
 def test_the_analytic_config_makes_the_committed_board(tmp_path):
     fresh = json.loads((run_task("control_analytic", tmp_path / "a") / "results.json").read_text())
-    stored = load_results(load_task("control_analytic"))
+    stored = results_of(load_task("control_analytic")).to_json()
     assert not list(disagreements(stored["boards"], fresh["boards"], 1e-3))
 
 
@@ -69,7 +70,7 @@ def test_the_analytic_config_makes_the_committed_board(tmp_path):
 def test_figures_match_pandas_on_the_files(name):
     task = load_task(name)
     episodes = pd.read_csv(task.folder / "episodes.csv")
-    for row in rows_at(load_results(task), None):
+    for row in board_of(task).to_json()["rows"]:
         if row["reference"]:
             continue
         table = episodes.merge(

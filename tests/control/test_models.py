@@ -14,7 +14,7 @@ from observerbench.measurements.config import CONFIGS
 from observerbench.measurements.control.language import SteeredModel
 from observerbench.measurements.control.network import FEATURES, TOKENS, Network
 from observerbench.measurements.models import load_model
-from observerbench.scoring.board import load_results, rows_at
+from observerbench.scoring.board import board_of
 from observerbench.scoring.catalogue import load_task
 from observerbench.scoring.control.running import shipped_systems
 from observerbench.scoring.control.system import BINARY_INPUTS
@@ -115,7 +115,7 @@ def test_a_steering_run_writes_a_task_on_which_an_observer_repeats_a_baseline(
     name = "control_steering_gpt2"
     config = config_file(tmp_path, name, model=str(tiny_gpt2), layer=2, offsets=[0.3, -0.3])
     task = load_task(run_task(name, tmp_path / "task", config=config, device="cpu"))
-    rows = {row["observer"]: row for row in rows_at(load_results(task), None)}
+    rows = {row.observer: row.to_json() for row in board_of(task).rows}
     assert rows["(oracle)"]["decision"]["loss"] < rows["(no action)"]["decision"]["loss"] / 2
 
     observer = f"{root}/examples/control_slope.py:Slope"
@@ -137,7 +137,7 @@ def test_a_steering_run_writes_a_task_on_which_an_observer_repeats_a_baseline(
 def test_a_quick_transformer_run_trains_and_is_scored(tmp_path):
     folder = run_task("control_transformer", tmp_path / "task", quick=True)
     assert json.loads((folder / "task.json").read_text())["notes"]["largest_training_error"] < 0.1
-    rows = {row["observer"]: row for row in rows_at(load_results(load_task(folder)), None)}
+    rows = {row.observer: row.to_json() for row in board_of(load_task(folder)).rows}
     assert rows["lifted"]["prediction"]["mae"] < 1e-3 < rows["first-order"]["prediction"]["mae"]
     assert rows["(oracle)"]["decision"]["loss"] < rows["(no action)"]["decision"]["loss"] / 2
 

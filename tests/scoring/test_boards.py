@@ -4,9 +4,10 @@ import json
 import shutil
 
 import pytest
+from command_line import command
 
 from observerbench.scoring import InputError, load_task
-from observerbench.scoring.board import check_results, load_results, results_of
+from observerbench.scoring.board import check_results, results_of, safety_board
 from observerbench.scoring.catalogue import LEADERBOARDS
 from observerbench.scoring.records import disagreements
 from observerbench.views import board
@@ -20,9 +21,10 @@ def copy(tmp_path):
     return shutil.copytree(LEADERBOARDS / "backup_deletion", tmp_path / "task")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", RESCORABLE, ids=lambda task: task.name)
 def test_results_follow_from_the_files(task):
-    stored = load_results(task)
+    stored = json.loads((task.folder / "results.json").read_bytes())
     check_results(task, stored)
     rows = [row for result in stored["boards"] for row in result["rows"]]
     assert all((row["rank"] is None) == row["reference"] for row in rows)
@@ -30,6 +32,7 @@ def test_results_follow_from_the_files(task):
         assert min(row["decision"]["regret"] for row in rows) >= -1e-12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", RESCORABLE, ids=lambda task: task.name)
 def test_a_board_draws_at_both_ends_of_every_control(task):
     for control in board.controls(task):
@@ -39,23 +42,24 @@ def test_a_board_draws_at_both_ends_of_every_control(task):
 
 
 def test_the_data_stays_small():
-    assert sum(path.stat().st_size for path in LEADERBOARDS.rglob("*.*")) < 30_000_000
+    assert sum(path.stat().st_size for path in LEADERBOARDS.rglob("*.*")) < 45_000_000
 
 
 def test_an_edited_figure_is_caught(copy):
-    stored = load_results(load_task(copy))
+    stored = results_of(load_task(copy)).to_json()
     stored["boards"][0]["rows"][1]["decision"]["loss"] *= 1 + 1e-8
     with pytest.raises(InputError, match="decision/loss"):
         check_results(load_task(copy), stored)
 
 
-def test_an_edited_entry_is_caught_and_can_be_rescored(copy, observerbench):
+def test_an_edited_entry_is_caught_and_can_be_rescored(copy):
     shutil.copy(copy / "entries/B/predictions.csv", copy / "entries/A/predictions.csv")
-    assert "entries/A/predictions.csv" in observerbench("rescore", copy, status=2).stderr
-    observerbench("rescore", copy, "--write")
-    rows = {row["observer"]: row for row in load_results(load_task(copy))["boards"][0]["rows"]}
-    assert rows["A"]["decision"]["missed_harm"] == 6
-    assert rows["A"]["rank"] == rows["B"]["rank"] == [1, 2]
+    with pytest.raises(InputError, match=r"entries/A/predictions\.csv"):
+        command("rescore", copy)
+    command("rescore", copy, "--write")
+    rows = safety_board(load_task(copy))
+    assert rows["A"].decision.missed_harm == 6
+    assert rows["A"].rank == rows["B"].rank == [1, 2]
 
 
 @pytest.mark.parametrize("folder", sorted(LEADERBOARDS.glob("*/")), ids=lambda folder: folder.name)

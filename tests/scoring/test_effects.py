@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 from observerbench.measurements.folder import TaskDraft, write_task
 from observerbench.scoring import InputError, fit_ridge, load_task, score, score_observer
-from observerbench.scoring.board import load_results
+from observerbench.scoring.board import read_results
 from observerbench.scoring.predictions import losses_csv
 from observerbench.scoring.tables import write_csv
 from observerbench.scoring.task import Declarations
@@ -177,7 +177,7 @@ def test_the_qwen_pack_scores_as_the_original_scored_it(reference, observerbench
 
 
 def test_the_pairwise_baseline_gives_the_published_error(reference):
-    results = load_results(load_task(reference / "qwen_copy_v2_b040"), 0)
+    results = read_results(load_task(reference / "qwen_copy_v2_b040"), 0).to_json()
     rows = {row["observer"]: row for row in results["boards"][0]["rows"]}
     assert rows["pairwise"]["prediction"]["mae"] == pytest.approx(0.0448635818, abs=1e-9)
     assert rows["(perfect predictions)"]["decision"]["loss"] == pytest.approx(0.960, abs=5e-4)

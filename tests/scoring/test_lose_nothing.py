@@ -141,6 +141,12 @@ def test_a_sealed_run_repeats_and_sets_aside_what_release_one_left():
     assert Path("out/earlier-predictions.csv").read_bytes() == second
 
 
+def test_a_stored_receipt_still_says_what_may_be_replaced():
+    shutil.copytree(SAVED.with_name("1.1") / "sealed_run", "out")
+    assert not observe("out", task="paired_scope_demo").stderr
+    assert len(Path("out/predictions.csv").read_text().splitlines()) == 769
+
+
 def test_cards_replace_earlier_cards_but_not_the_users():
     making = ("make-card", "--results", "out", "--outdir")
     for value in ("1", "row['severity']"):
