@@ -73,7 +73,14 @@ class ComparisonResult(NotebookResult):
 
     def plot(self) -> Any:
         panels = {"auroc": prediction_axis("auroc", True), "loss": LOSS_AXIS}
-        return interval_plot(self.table_rows(), panels, self.caption())
+        lines = {"oracle": REFERENCE_TITLES[ORACLE], "no_action": REFERENCE_TITLES[NO_ACTION]}
+        rows = {}
+        for name, row in self.table_rows().items():
+            if row["reference"] and name not in lines:
+                rows[f"({name.replace('_', ' ')})"] = row | {"reference": False}
+            else:
+                rows[lines[name] if row["reference"] else name] = row
+        return interval_plot(rows, panels, self.caption())
 
 
 def _figures(prediction: Prediction, decision: Decision) -> Json:
