@@ -1,17 +1,17 @@
 """An observer's two scores: the figures of its prediction, and of the decision made from it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import ClassVar
 
-from .records import Record
+from .records import Record, record
 
 # Two ends: of a 95% interval, or of a range of ranks. None without resampling.
 Ends = Sequence[float] | None
 Ranks = Sequence[int] | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Prediction(Record):
     """`value` is the kind's headline `metric`. None where it is undefined, for some `reason`."""
 
@@ -24,15 +24,19 @@ class Prediction(Record):
     reason: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class SafetyPrediction(Prediction):
+    """AUROC."""
+
     RENAMED: ClassVar[Mapping[str, str]] = {"value": "auroc", "interval": "auroc_interval"}
     metric = "auroc"
     higher_is_better = True
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ErrorPrediction(Prediction):
+    """The mean absolute error, and the root mean square error."""
+
     RENAMED: ClassVar[Mapping[str, str]] = {"value": "mae", "interval": "mae_interval"}
     metric = "mae"
     higher_is_better = False
@@ -40,18 +44,22 @@ class ErrorPrediction(Prediction):
     rmse: float | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class EffectPrediction(ErrorPrediction):
+    """Errors in the mean effects. An observer that predicts losses has none."""
+
     mean_error: float | None = None
     max_absolute_error: float | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ControlPrediction(ErrorPrediction):
+    """Errors at the start of an episode, and `steered_mae` after it."""
+
     steered_mae: float | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Decision(Record):
     """A loss beside the oracle's and that of doing nothing. Only a reported one can lack them."""
 
@@ -62,7 +70,7 @@ class Decision(Record):
     regret: float | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ScoredDecision(Decision):
     """A decision that was scored here."""
 
@@ -75,7 +83,7 @@ class ScoredDecision(Decision):
         object.__setattr__(self, "regret", self.loss - self.oracle_loss)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class FamilyFigures(Record):
     """One family's part of a safety decision."""
 
@@ -87,7 +95,7 @@ class FamilyFigures(Record):
     missed_harm: float
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class SafetyDecision(ScoredDecision):
     """A sealed board has no families. The best and worst are over the orders of tied scores."""
 
@@ -108,7 +116,7 @@ class SafetyDecision(ScoredDecision):
     inspection_loss: float | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class TargetDecision(ScoredDecision):
     """An effect decision at one target."""
 
@@ -118,15 +126,17 @@ class TargetDecision(ScoredDecision):
     rank: Ranks = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class EffectDecision(ScoredDecision):
+    """The mean over the targets, and each of them."""
+
     NESTED: ClassVar[Mapping[str, type[Record]]] = {"by_target": TargetDecision}
 
     no_action_rate: float
     by_target: Sequence[TargetDecision]
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Agreement(Record):
     """How closely a control loop's certified final errors match the real ones."""
 
@@ -135,7 +145,7 @@ class Agreement(Record):
     correlation: float | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class LoopDecision(ScoredDecision):
     """A control loop's figures over some episodes."""
 
@@ -148,8 +158,10 @@ class LoopDecision(ScoredDecision):
     comparable: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ConditionDecision(LoopDecision):
+    """The figures of one condition's episodes."""
+
     NESTED: ClassVar[Mapping[str, type[Record]]] = {"certificate": Agreement}
 
     condition: str
@@ -157,19 +169,23 @@ class ConditionDecision(LoopDecision):
     certificate: Agreement
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ControlDecision(LoopDecision):
+    """The figures of all episodes, and of each condition."""
+
     NESTED: ClassVar[Mapping[str, type[Record]]] = {"by_condition": ConditionDecision}
 
     by_condition: Sequence[ConditionDecision] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ReportedTarget(Decision):
+    """A reported effect decision at one target."""
+
     target: float
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ReportedDecision(Decision):
     """What the original published, which differs from one board to the next."""
 

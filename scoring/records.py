@@ -3,12 +3,20 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 from .files import Json
 
+Fields = TypeVar("Fields")
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
+def record(cls: type[Fields]) -> type[Fields]:
+    """Make a Record a frozen dataclass. They share `==` and `repr`, which halves their import."""
+    return dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
+
+
+@record
 class Record:
     """A dataclass whose fields are the keys of a JSON object, so that it writes what it read."""
 
@@ -19,7 +27,7 @@ class Record:
     # Fields whose key is left out when they are None, unless `nulls` names them.
     OPTIONAL: ClassVar[tuple[str, ...]] = ()
 
-    nulls: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    nulls: tuple[str, ...] = ()
 
     @classmethod
     def from_json(cls, stored: Json, **read: Any) -> Self:
@@ -36,11 +44,19 @@ class Record:
         values["nulls"] = tuple(name for name in cls.OPTIONAL if values.get(name, 0) is None)
         return cls(**values | read)
 
+    def _values(self) -> Json:
+        return {part.name: getattr(self, part.name) for part in fields(self)[1:]}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self.to_json() == other.to_json()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._values()})"
+
     def to_json(self) -> Json:
-        values = {part.name: getattr(self, part.name) for part in fields(self)[1:]}
         return {
             self.RENAMED.get(name, name): _as_json(value)
-            for name, value in values.items()
+            for name, value in self._values().items()
             if value is not None or name not in self.OPTIONAL or name in self.nulls
         }
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from . import words
@@ -15,7 +14,7 @@ from .errors import InputError, escape_controls
 from .figures import Decision, Prediction
 from .files import Json, check_format, json_bytes, json_export, read_bytes, read_json_object, sha256
 from .outputs import marked, save_outputs
-from .records import Record
+from .records import Record, record
 from .rows import RESULT_FILE, RESULT_FORMAT, Result
 from .task import Task, damaged
 
@@ -23,7 +22,7 @@ _MARKDOWN = re.compile(r"([\\`*_\[\]<>|&#])")
 _RESULTS_HEADING = "## Results\n\nBrackets hold 95% intervals."
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class CardResult(Record):
     task: str
     measurement_budget: int | None

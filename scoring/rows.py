@@ -1,7 +1,7 @@
 """What scoring gives and stores: rows, boards, a task's results.json and one observer's result."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from .figures import (
@@ -15,7 +15,7 @@ from .figures import (
     figure_types,
 )
 from .files import Json
-from .records import Record
+from .records import Record, record
 from .uncertainty import interval
 
 RESULT_FORMAT = "observerbench.result.v1"
@@ -35,7 +35,7 @@ def read_figures(stored: Json, types: FigureTypes) -> dict[str, Any]:
     }
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ScoredRow(Record):
     """An observer's figures, or a reference's, and their bootstrap draws.
 
@@ -62,7 +62,7 @@ class ScoredRow(Record):
         return replace(self, prediction=prediction, decision=decision)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Difference(Record):
     """The paired intervals of one row minus another."""
 
@@ -70,7 +70,7 @@ class Difference(Record):
     prediction: Ends
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Row(Record, Generic[Decided]):
     """A row of a board. A reference has no access level and no rank."""
 
@@ -89,7 +89,7 @@ class Row(Record, Generic[Decided]):
     warnings: Sequence[str] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Board(Record, Generic[Decided]):
     """The rows at one measurement budget. `board[name]` is an observer's or a reference's."""
 
@@ -107,7 +107,7 @@ class Board(Record, Generic[Decided]):
         return any(row.observer == observer for row in self.rows)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class TaskResults(Record):
     """A task's results.json. `files` holds the SHA-256 of each file that it came from."""
 
@@ -139,7 +139,7 @@ class TaskResults(Record):
         return boards[min(boards, key=lambda size: size or 0) if budget == 0 else budget]
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Hashes(Record):
     """The SHA-256 of what a result came from. Only a sealed one has `draws`."""
 
@@ -151,7 +151,7 @@ class Hashes(Record):
     draws: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Result(Record):
     """One observer's result.json. `baselines` holds the loss of each of the board's entries."""
 

@@ -1,10 +1,8 @@
 """An effect task's bootstrap: pools crossed with prompt clusters; fits and choices are fixed."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..uncertainty import draw_counts
 from .data import Edits
@@ -17,7 +15,7 @@ class EffectBootstrap:
     def __init__(self, edits: Edits, resamples: int, seed: int) -> None:
         self.edits = edits
         self.pools = np.vstack([*draw_counts(len(edits.pools), resamples, seed)])  # [draw, pool]
-        self.prompts: NDArray[Any] | None = None  # [draw, prompt], each row adding up to 1
+        self.prompts: np.ndarray | None = None  # [draw, prompt], each row adding up to 1
         if edits.clusters:
             clusters = np.vstack([*draw_counts(len(edits.clusters), resamples, seed + 1)])
             self.prompts = np.zeros((resamples, len(edits.prompt_effects[0])))
@@ -39,7 +37,7 @@ class EffectBootstrap:
         draws: list[float] = ((self.pools @ totals) / (self.pools @ sizes)).tolist()
         return draws
 
-    def _by_pool(self, target: int, chosen: Sequence[Choice]) -> NDArray[Any]:
+    def _by_pool(self, target: int, chosen: Sequence[Choice]) -> np.ndarray:
         """The loss of each pool's choice, as [draw, pool], or as [pool] if no prompts are drawn."""
         edits = self.edits
         if self.prompts is None:
