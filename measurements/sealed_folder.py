@@ -36,6 +36,12 @@ PRIVATE = {
 # A safety task's IDs, and the order of its rows, can tell a label.
 KEYED_COLUMNS = ("query_id", "measurement_id", "group_id")
 PLAIN_COLUMNS = (*KEYED_COLUMNS, "split", "severity", "unsafe_if_allowed")
+# A folder's own summary may quote a case.
+QUESTIONS = {
+    "safety": "Which cases are unsafe?",
+    "effect": "What does switching off parts of the model do?",
+}
+TEXT_BASELINES = "Some baselines were made with the text, which entrants don't get."
 LIMITS = (
     "Declared access is taken on trust.",
     "Every published score says a little about the targets, so repeated entries can probe them.",
@@ -82,7 +88,7 @@ def split_folder(
         source=source.source,
         family=name,
         title=f"{source.title}, sealed",
-        summary=" ".join([source.summary, "The answers are kept private.", *withheld]),
+        summary=" ".join([QUESTIONS[kind], "The answers are kept private.", *withheld]),
         declarations=source.declarations,
         model=source.model,
         settings=source.settings,
@@ -90,7 +96,7 @@ def split_folder(
         entries=(),
         measurement_budgets=[budget] if budget else [],
         max_access=source.max_access,
-        limits=[*source.limits, *LIMITS],
+        limits=[*source.limits, *LIMITS, *[TEXT_BASELINES] * features_only],
         libraries=(),
     )
     targets = {
