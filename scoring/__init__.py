@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from .compare import Columns, compare_monitors
     from .control.contract import Controller, ControlObserver, ControlRequest
     from .errors import InputError
+    from .plan.api import make_plan
+    from .plan.loading import load_plan
     from .ridge import fit_ridge
 
 __all__ = [
@@ -20,7 +22,9 @@ __all__ = [
     "compare_monitors",
     "fit_ridge",
     "list_tasks",
+    "load_plan",
     "load_task",
+    "make_plan",
     "score",
     "score_control",
     "score_observer",
@@ -36,7 +40,9 @@ _HOMES = {
     "compare_monitors": ".compare",
     "fit_ridge": ".ridge",
     "list_tasks": ".catalogue",
+    "load_plan": ".plan.loading",
     "load_task": ".catalogue",
+    "make_plan": ".plan.api",
     "score": ".api",
     "score_control": ".api",
     "score_observer": ".api",

@@ -8,7 +8,7 @@ from .figures import EffectDecision, Ranks, ScoredDecision
 from .files import Json
 from .kinds import REFERENCE_TITLES
 from .rows import Difference, Row, ScoredRow
-from .uncertainty import interval, paired_interval, rank_ranges
+from .uncertainty import paired_interval, rank_ranges
 
 
 def rank_rows(scored: Sequence[ScoredRow], cards: Mapping[str, Json]) -> list[Row[ScoredDecision]]:
@@ -48,8 +48,7 @@ def rank_rows(scored: Sequence[ScoredRow], cards: Mapping[str, Json]) -> list[Ro
 
 
 def _difference(row: ScoredRow, other: ScoredRow) -> Difference:
-    pairs = zip(row.prediction_draws, other.prediction_draws, strict=False)
     return Difference(
         loss=paired_interval(row.loss_draws, other.loss_draws),
-        prediction=interval(a - b for a, b in pairs if a is not None and b is not None),
+        prediction=paired_interval(row.prediction_draws, other.prediction_draws),
     )
