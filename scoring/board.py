@@ -1,6 +1,6 @@
 """A task's boards: computed from its entries, or read from its results.json and checked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import cast
 
@@ -26,7 +26,7 @@ from .files import (
 from .kinds import kind_of
 from .ranking import rank_rows
 from .records import disagreements
-from .rows import RESULTS_FILE, RESULTS_FORMAT, Board, Row, ScoredRow, TaskResults
+from .rows import RESULTS_FILE, RESULTS_FORMAT, Board, Row, TaskResults
 from .task import TASK_FORMAT, Task, damaged, once_per_task, predictions_name, read_task
 from .uncertainty import RESAMPLES
 
@@ -149,15 +149,6 @@ def load_results(task: Task, resamples: int = RESAMPLES) -> Json:
     return read_results(task, resamples).to_json()
 
 
-@once_per_task
-def task_results(task: Task) -> Json:
-    return results_of(task).to_json()
-
-
-def board_rows(scored: Sequence[ScoredRow], cards: Mapping[str, Json]) -> list[Json]:
-    return [row.to_json() for row in rank_rows(scored, cards)]
-
-
 def rows_at(results: Json, budget: int | None) -> list[Json]:
     rows: list[Json] = next(
         b["rows"] for b in results["boards"] if b["measurement_budget"] == budget
@@ -167,4 +158,4 @@ def rows_at(results: Json, budget: int | None) -> list[Json]:
 
 def official_rows(task: Task) -> dict[str, Json]:
     """The stored rows by observer, at the largest measurement budget."""
-    return {row["observer"]: row for row in rows_at(task_results(task), task.budget(None))}
+    return {row["observer"]: row for row in rows_at(load_results(task), task.budget(None))}

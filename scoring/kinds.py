@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any, Protocol, cast
 
-from .files import Json
 from .rows import ScoredRow
 from .tables import Table
 from .task import Task
@@ -33,13 +32,3 @@ class Kind(Protocol):
 
 def kind_of(task: Task) -> Kind:
     return cast(Kind, import_module(f".{task.kind}.kind", __package__))
-
-
-def against_references(loss: float, oracle_loss: float, no_action_loss: float) -> Json:
-    """The figures that every kind's decision has."""
-    return {
-        "loss": loss,
-        "oracle_loss": oracle_loss,
-        "no_action_loss": no_action_loss,
-        "regret": loss - oracle_loss,
-    }

@@ -9,17 +9,10 @@ from .errors import InputError, quote
 from .figures import Ends
 from .files import Json, json_bytes, sha256
 from .kinds import kind_of
-from .rows import RESULT_FILE as RESULT_FILE
 from .rows import Hashes, Result, ScoredRow
 from .tables import read_own_table, read_table
 from .task import Task
 from .uncertainty import TOLERANCE, check_resamples
-
-
-def score_file(
-    task: Task, data: bytes, name: str, card: Json | None, asked: int | None, resamples: int
-) -> Json:
-    return score_predictions(task, data, name, card, asked, resamples).to_json()
 
 
 def score_predictions(
@@ -92,10 +85,6 @@ def check_rescorable(task: Task) -> None:
             f"The targets of {task.name} are sealed. Their keeper scores with --targets; "
             "anyone can check a file with `observerbench preflight`."
         )
-
-
-def standing(result: Json) -> str:
-    return among_baselines(Result.read(result))
 
 
 def among_baselines(result: Result) -> str:

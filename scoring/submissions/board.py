@@ -19,8 +19,16 @@ from ..files import Json, check_format, json_bytes, parse_json_object, read_byte
 from ..kinds import NO_ACTION, ORACLE
 from ..ranking import rank_rows
 from ..records import disagreements
-from ..rows import DRAWS_FILE as DRAWS_FILE
-from ..rows import RESULT_FILE, RESULT_FORMAT, Board, Result, ScoredRow, TaskResults, read_figures
+from ..rows import (
+    DRAWS_FILE,
+    RESULT_FILE,
+    RESULT_FORMAT,
+    Board,
+    Result,
+    ScoredRow,
+    TaskResults,
+    read_figures,
+)
 from ..task import Task, damaged, once_per_task
 from ..uncertainty import RESAMPLES
 

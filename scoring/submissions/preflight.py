@@ -8,8 +8,8 @@ from ..errors import InputError, quote
 from ..files import Json, parse_json_object, sha256
 from ..kinds import kind_of
 from ..tables import read_table
-from ..task import NAME, Task
-from .bundle import LIMITS, PENDING, PREDICTIONS_FILE, Bundle
+from ..task import NAME, PREDICTIONS_FILE, Task
+from .bundle import LIMITS, PENDING, Bundle
 from .claims import claim_problems
 
 PREFLIGHT_FORMAT = "observerbench.preflight.v1"

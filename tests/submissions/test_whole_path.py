@@ -78,7 +78,9 @@ def path(root, tmp_path_factory):
     git(origin, "config", "receive.denyCurrentBranch", "updateInstead")
 
     keeper = Clone(origin, new("keeper"))
-    assert keeper.shell(keeper.manual("hosting.md", "observerbench seal --key-file")) == 0, keeper.log
+    assert keeper.shell(keeper.manual("hosting.md", "observerbench seal --key-file")) == 0, (
+        keeper.log
+    )
     commit_all(keeper.folder, "Seal a task")
     git(keeper.folder, "push")
     private = keeper.folder.parent / "private"
