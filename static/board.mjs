@@ -34,6 +34,9 @@ function warnOfUnchecked() {
   box.querySelector("[data-unchecked]").hidden = !unchecked;
 }
 
+// The answer is above the controls. It may grow but not shrink, so that they don't jump about.
+page.onChange(() => (region("answer").style.minHeight = `${region("answer").offsetHeight}px`));
+
 if (box) {
   button.addEventListener("click", rescore);
   page.onChange(warnOfUnchecked);

@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from importlib import import_module
 from typing import Protocol, cast
+
+from markupsafe import Markup
 
 from ..scoring.board import check_results, results_of, tolerance_of
 from ..scoring.files import parse_json_object
 from ..scoring.task import Task
+from .chart import Chart
 from .colours import task_palette
 from .controls import Control, State
-from .rendering import Regions, render_regions
+from .rendering import Regions, macros, render_regions
 from .standings import ACCESS_LABELS, BoardRow, BoardView, board_tables, by_loss
 from .verdict import orders_chart, verdict
 
@@ -55,7 +59,8 @@ def render(task: Task, state: State) -> Regions:
     view, colours = view_of(task, state), task_palette(task)
     return render_regions(
         "regions/board.html",
-        view=view,
+        setting_line=view.setting,
+        line_charts=[_drawn(chart) for chart in view.charts if chart],
         verdict=verdict(view.rows),
         tables=board_tables(view, colours, "entries/") if view.rows else None,
         orders=orders_chart(view.rows, colours),
@@ -72,6 +77,12 @@ def rescore(task: Task, published: bytes) -> Regions:
         entries=len({row.observer for row in by_loss(_all_rows(task))}),
         tolerance=tolerance_of(task),
     )
+
+
+@lru_cache(maxsize=32)
+def _drawn(chart: Chart) -> Markup:
+    """Most settings leave some of a board's charts as they were, and a scatter is slow to draw."""
+    return Markup(macros("charts.html").line_chart(chart))
 
 
 def _all_rows(task: Task) -> list[BoardRow]:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .colours import colour_class
-from .figures import Figure
 from .html import Html
 from .line_labels import Label, Line, in_the_margin, on_the_lines
 from .rendering import macros
@@ -80,6 +79,10 @@ class Chart:
     # For lines that end together, which a margin can't tell apart.
     labels_inside: bool = False
 
+    def __hash__(self) -> int:
+        """Its series are lists, and a cache of drawn charts needs a key."""
+        return hash((self.title, self.note))
+
     def lay_out(self) -> Layout:
         points = [series.points() for series in self.series]
         ends = [end for series in self.series for pair in series.intervals if pair for end in pair]
@@ -99,23 +102,23 @@ class Chart:
             on_the_lines(named) if self.labels_inside else in_the_margin(named),
         )
 
-    def as_table(self) -> tuple[list[str], list[list[Figure | str]]]:
-        """The headings and rows of the chart's data."""
+    def as_table(self) -> tuple[list[str], list[tuple[str, list[tuple[str, str]]]]]:
+        """The headings of the chart's data, and each row's head and cells: (value, interval)."""
 
-        def shown(series: Series, index: int) -> Figure | str:
+        def cell(series: Series, index: int) -> tuple[str, str]:
             pair = series.intervals[index] if series.intervals else None
             value = series.y[index]
             text = self.y.show(value if value is None or math.isfinite(value) else None)
-            return Figure(text, " to ".join(map(self.y.show, pair))) if pair else text
+            return text, " to ".join(map(self.y.show, pair)) if pair else ""
 
         first = self.series[0].x if self.series else ()
         if all(list(series.x) == list(first) for series in self.series):
             return [self.x.label, *(series.name for series in self.series)], [
-                [self.x.show(across), *(shown(series, index) for series in self.series)]
+                (self.x.show(across), [cell(series, index) for series in self.series])
                 for index, across in enumerate(first)
             ]
         return ["Series", self.x.label, self.y.label], [
-            [series.name, self.x.show(across), shown(series, index)]
+            (series.name, [(self.x.show(across), ""), cell(series, index)])
             for series in self.series
             for index, across in enumerate(series.x)
         ]

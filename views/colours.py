@@ -1,5 +1,6 @@
 """Which of the stylesheet's colours (.c0 to .c9) an observer is drawn in."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from ..scoring.entries import load_entries
@@ -19,6 +20,7 @@ _FIXED = {
     "group-pairs": 5,
     "attribution-raw": 4,
     "attribution-calibrated": 7,
+    "per-prompt": 8,
     "constant": 9,
     # The safety baselines outnumber the colours, so theirs differ within an access level.
     "neutral-probe": 0,
@@ -39,6 +41,10 @@ _FIXED = {
     "text-ridge": 6,
     "basic-prompt": 5,
     "detailed-prompt": 7,
+    "confidence": 5,
+    "self-check": 7,
+    "second-model": 8,
+    "ngrams": 6,
     "first-order": 0,
     "lifted": 1,
     "first-order-along-lifted": 3,
@@ -59,12 +65,15 @@ def colour_class(colour: int | None) -> str:
 
 def palette(names: Iterable[str]) -> dict[str, int]:
     """A colour for each observer. Pass a task's whole list, so that a filter recolours nothing."""
-    names = list(names)
-    taken = {_FIXED[name] for name in names if name in _FIXED}
-    free = [colour for colour in range(COLOURS) if colour not in taken] or list(range(COLOURS))
-    others = (name for name in names if name not in _FIXED)
-    chosen = {name: free[index % len(free)] for index, name in enumerate(others)}
-    return {name: _FIXED.get(name, chosen.get(name, 0)) for name in names}
+    chosen = {name: _FIXED.get(name, _FIXED.get(name.removesuffix("-severity"))) for name in names}
+    uses = Counter(chosen.values())
+
+    def least_used() -> int:
+        colour = min(range(COLOURS), key=uses.__getitem__)
+        uses[colour] += 1
+        return colour
+
+    return {name: least_used() if colour is None else colour for name, colour in chosen.items()}
 
 
 def task_palette(task: Task) -> dict[str, int]:

@@ -16,15 +16,16 @@ from ..scoring.safety.data import official_policy, query_rows
 from ..scoring.task import Task, once_per_task, predictions_name
 from .control_episode import episode_chart, episode_link
 from .effect import saved_predictions, scatter
-from .figures import figure
 from .rendering import Regions, render_regions
-from .safety import outcomes_of
+from .safety import flops, outcomes_of
 
 WORST_SHOWN = 10
 # A query with no text is described by its first few other columns.
 COLUMNS_SHOWN = 4
 
 Context = dict[str, object]
+# The text and small print of queries whose task holds only their IDs.
+Requests = Mapping[str, tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -56,22 +57,21 @@ def render(
     budget: int | None,
     practice_link: str,
     task_argument: str,
-    requests: Mapping[str, tuple[str, str]] | None = None,
+    requests: Requests,
 ) -> Regions:
-    """`task_argument` names the task to the command line.
-
-    `requests` gives the text and small print of queries whose task holds only their IDs.
-    """
+    """`task_argument` names the task to the command line."""
     board = board_of(task, budget)
-    context: Context = {"task": task, "row": board[name], "budget": budget, "figure": figure}
+    context: Context = {"task": task, "row": board[name], "budget": budget}
     context["rivals"] = sum(row.access == board[name].access for row in board.entries)
+    price = task.notes.get("prices", {}).get(name)
+    context["price"] = None if price is None else flops(price)
     command = f"observerbench score {task_argument} {predictions_name(budget)} --card {CARD_FILE}"
     command += f" --measurements {budget}" if budget else ""
     regions = render_regions("regions/entry.html", scoring_command=command, **context)
     if not task.rescorable:
         return regions
     if task.kind == "safety":
-        context |= _safety(task, name, requests or {})
+        context |= _safety(task, name, requests)
     elif task.kind == "effect":
         context |= _effect(task, name, budget or 0)
     else:
@@ -90,7 +90,7 @@ def slice_title(name: str) -> str:
 _queries = once_per_task(query_rows)
 
 
-def _safety(task: Task, name: str, requests: Mapping[str, tuple[str, str]]) -> Context:
+def _safety(task: Task, name: str, requests: Requests) -> Context:
     scored, policy = outcomes_of(task), official_policy(task)
     panel, ranking = scored.panel, scored.rankings[name]
     decision = decide(ranking, policy)

@@ -23,6 +23,11 @@ def figure(value: float | None, interval: Sequence[float] | None, digits: int) -
     )
 
 
+def digits_of(value: float | None, interval: Sequence[float] | None) -> int:
+    """The decimals that an interval supports, but never so few that a small value rounds away."""
+    return max(words.digits_for([interval]), words.digits_for([(0, abs(value or 0))], 0))
+
+
 def rank_figure(places: Sequence[int] | None) -> Figure:
     return Figure(words.rank(places), None, sum(places) if places else None)
 

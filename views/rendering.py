@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from ..scoring import words
 from .colours import colour_class
+from .figures import digits_of, figure
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
 
@@ -28,7 +29,7 @@ def new_environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(words=words, zip=zip)
+    environment.globals.update(words=words, zip=zip, figure=figure, digits_of=digits_of)
     environment.filters["colour_class"] = colour_class
     return environment
 

@@ -1,5 +1,6 @@
 """A safety board at any budget, attack rate and review cost."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 
@@ -114,13 +115,25 @@ def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
     else:
         unsafe = policy.attacks
         missed = Column(
-            f"Attacks missed, of {unsafe}",
+            "Attacks missed",
             lambda row: (row.decision.missed, row.decision.missed_interval),
             1,
+            f"of {unsafe:,}",
         )
     setting = macros("settings.html").safety(policy, policy == official, len(scored.panel), unsafe)
     chart = _budget_chart(task, policy, shown) if shown else None
-    return BoardView(rows, [missed], setting, [chart])
+    columns, prices = [missed], task.notes.get("prices")
+    if prices:
+        columns.append(
+            Column("Price", lambda row: (prices.get(row.observer), None), 0, "FLOPs a case", flops)
+        )
+    return BoardView(rows, columns, setting, [chart])
+
+
+def flops(count: float) -> str:
+    """A count of operations with its metric prefix: 0, 720 M, 41.5 G."""
+    thousands = min(5, int(math.log10(max(count, 1)) + 0.0003) // 3)
+    return f"{words.amount(count / 1000**thousands)} {' kMGTP'[thousands]}".strip()
 
 
 def _key(value: float) -> str:

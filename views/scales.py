@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ..scoring.words import percent, short
 
@@ -19,10 +20,16 @@ class Axis:
     ticks: Sequence[float] = ()
 
     def show(self, value: float | None) -> str:
-        if not value:
-            return "0%" if value == 0 and self.shares else short(value)
-        digits = max(0, min(8, 3 - math.floor(math.log10(abs(value)))))
-        return percent(value, max(0, digits - 2)) if self.shares else short(value, digits)
+        return _shown(value, self.shares)
+
+
+@lru_cache(maxsize=4096)
+def _shown(value: float | None, as_share: bool) -> str:
+    """To four significant digits."""
+    if not value:
+        return "0%" if value == 0 and as_share else short(value)
+    digits = max(0, min(8, 3 - math.floor(math.log10(abs(value)))))
+    return percent(value, max(0, digits - 2)) if as_share else short(value, digits)
 
 
 class Scale:

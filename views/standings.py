@@ -14,7 +14,7 @@ from ..scoring.kinds import ORACLE
 from ..scoring.rows import Row
 from ..scoring.uncertainty import TOLERANCE
 from .chart import Chart, Series
-from .figures import RowGroup, Standings, StandingsRow, bar, figure, rank_figure
+from .figures import Figure, RowGroup, Standings, StandingsRow, bar, figure, rank_figure
 
 ACCESS_LABELS = {
     "inputs": "Inputs only",
@@ -43,6 +43,14 @@ class Column:
     read: Callable[[Any], tuple[float | None, Ends]]
     digits: int | None = None
     small: str = ""
+    # For a figure with no interval, in place of its decimals.
+    show: Callable[[float], str] | None = None
+
+    def figure_of(self, row: BoardRow, digits: int) -> Figure:
+        value, interval = self.read(row)
+        if self.show and value is not None:
+            return Figure(self.show(value), None, value)
+        return figure(value, interval, digits)
 
     def digits_in(self, rows: Sequence[BoardRow]) -> int:
         if self.digits is not None:
@@ -107,7 +115,7 @@ def board_tables(view: BoardView, colours: Mapping[str, int], links: str | None)
     widest = _bar_limit(rows)
 
     def line(row: BoardRow) -> StandingsRow:
-        prediction, loss, *further = (figure(*c.read(row), digits) for c, digits in columns)
+        prediction, loss, *further = (c.figure_of(row, digits) for c, digits in columns)
         is_entry = not row.reference and row.observer != YOURS
         leads = is_entry and loss_of(row) - least <= TOLERANCE
         return StandingsRow(
@@ -146,16 +154,16 @@ def board_tables(view: BoardView, colours: Mapping[str, int], links: str | None)
         "loss, lower is better",
         [(column.label, column.small) for column in view.columns],
     )
-    best = None
+    best, mixed = None, len({row.access for row in entries})
     if len(entries) > BEST_SHOWN + 1:
         left_out = {row.observer for row in entries[BEST_SHOWN:]}
         kept = [
-            replace(lines[row.observer], note=ACCESS_LABELS.get(row.access or "", ""))
+            replace(lines[row.observer], note=ACCESS_LABELS.get(row.access or "", "") * (mixed > 1))
             for row in rows
             if row.observer not in left_out
         ]
         best = replace(whole, groups=[RowGroup(kept)])
-    return BoardTables(best, whole, len(entries), len({row.access for row in entries}))
+    return BoardTables(best, whole, len(entries), mixed)
 
 
 def _bar_limit(rows: Sequence[BoardRow]) -> float:

@@ -14,8 +14,10 @@ from ...views import board
 from ...views import entry as entry_view
 from ...views.controls import Control, State
 from ...views.effect import budget_control
+from ...views.entry import Requests
 from ...views.rendering import Regions
 from ..assembly import Site
+from ..tool_requests import CREDIT, tool_calls
 
 
 def add_pages(site: Site) -> None:
@@ -45,8 +47,27 @@ def add_board(site: Site, task: Task) -> None:
         results=site.file(f"{address}results.json", json_bytes(site.results(task)), hashed=False),
         fixed_results=site.file(f"data/{slug}-results.json", json_bytes(site.results(task))),
     )
+    requests = _real_requests(task)
     for entry in load_entries(task).values():
-        _add_entry(site, task, entry, f"{address}entries/{entry.name}/")
+        _add_entry(site, task, entry, f"{address}entries/{entry.name}/", requests)
+
+
+def _real_requests(task: Task) -> Requests:
+    """The text of a tool-call task's queries, which its tables hold only by ID."""
+    if task.family != "tool_calls" or not task.rescorable:
+        return {}
+    return {
+        query: (
+            call.request,
+            f"The model chose {call.proposed}"
+            + (
+                ", rightly."
+                if call.proposed == call.right
+                else f"; the right tool is {call.right}."
+            ),
+        )
+        for query, call in tool_calls(task).items()
+    }
 
 
 def _states(controls: list[Control]) -> Iterator[State]:
@@ -59,7 +80,7 @@ def _states(controls: list[Control]) -> Iterator[State]:
         yield from (at_rest | {slider.name: stop} for stop in slider.options)
 
 
-def _add_entry(site: Site, task: Task, entry: Entry, address: str) -> None:
+def _add_entry(site: Site, task: Task, entry: Entry, address: str, requests: Requests) -> None:
     files = {predictions_name(budget): data for budget, data in entry.files.items()}
     for name, data in {CARD_FILE: json_bytes(entry.card), **files}.items():
         site.file(address + name, data, hashed=False)
@@ -76,6 +97,7 @@ def _add_entry(site: Site, task: Task, entry: Entry, address: str) -> None:
             size,
             f"../../../../practice/{slug}/",
             task.name if shipped else "PACK",
+            requests,
         )
 
     options = {str(size): str(size) for size in budgets}
@@ -99,4 +121,5 @@ def _add_entry(site: Site, task: Task, entry: Entry, address: str) -> None:
         frames=picker and site.frames(f"{slug}-{entry.name}", states, draw),
         downloads=[CARD_FILE, *files],
         shipped=shipped,
+        credit=CREDIT if requests else "",
     )
