@@ -27,7 +27,7 @@ from playwright.sync_api import Browser, Route, expect
 from observerbench.builder.fetch import QWEN_COPY
 from observerbench.builder.runtime import stock_runtime_files
 from observerbench.scoring import list_tasks, load_task
-from observerbench.scoring.board import input_hashes, load_results
+from observerbench.scoring.board import input_hashes, results_of
 from observerbench.scoring.entries import load_entries
 from observerbench.scoring.files import Json, json_bytes, write_files
 from observerbench.scoring.task import TASK_FORMAT, Task
@@ -48,9 +48,13 @@ NOTE_WHEN_READY = """new MutationObserver(() => {
 TIME_ONE_STEER = """async (seed) => {
   const groups = document.querySelector("#group");
   groups.selectedIndex = seed % groups.length;
+  groups.dispatchEvent(new Event("input", { bubbles: true }));
+  while (groups.form.ariaBusy) await new Promise(requestAnimationFrame);
   const start = performance.now();
   document.querySelector("[data-run]").click();
-  await new Promise((done) => document.addEventListener("shown", done, { once: true }));
+  await new Promise((done) => {
+    document.addEventListener("shown", ({ detail }) => detail.includes("episode") && done());
+  });
   await new Promise(requestAnimationFrame);
   return performance.now() - start;
 }"""
@@ -142,7 +146,7 @@ def multiplied(task: Task, folder: Path) -> Path:
         minus = {copy: value for name, value in minus.items() for copy in with_copies(name)}
         return [row | {"observer": name, "minus": minus} for name in with_copies(row["observer"])]
 
-    results = load_results(task)
+    results = results_of(task).to_json()
     results["files"] = input_hashes(load_task(folder))
     for board in results["boards"]:
         board["rows"] = [copy for row in board["rows"] for copy in rows_for(row)]

@@ -76,7 +76,9 @@ export class Workbench {
 
   #run() {
     const { source } = this.editor;
-    if (!this.running || source !== this.#latest?.input?.source) this.#attempt(() => ({ source }));
+    // A second press is ignored until the first has something to show.
+    const latest = this.#latest;
+    if (!this.running || latest?.underWay || source !== latest?.input?.source) this.#attempt(() => ({ source }));
   }
 
   async #open(file) {
@@ -105,7 +107,8 @@ export class Workbench {
       say("Running…");
       Object.assign(this.#part("printed"), { textContent: "", hidden: true });
       this.editor.markLine();
-      await this.#options.attempt(attempt.input, { print, deliver, say });
+      const progress = (text) => say((attempt.underWay = text));
+      await this.#options.attempt(attempt.input, { print, deliver, say: progress });
       say();
     }).catch(() => {});
   }

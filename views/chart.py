@@ -171,11 +171,3 @@ Rule = Marker
 
 def figure(chart: Chart, *, explorable: bool = True, overlay: Html | None = None) -> Html:
     return Html(macros("charts.html").line_chart(chart, explorable, caller=lambda: overlay or ""))
-
-
-def captioned(title: str, note: str, body: Html) -> Html:
-    return Html(macros("charts.html").captioned(title, note, caller=lambda: body))
-
-
-def rule_mark(rule: Marker, x: Scale) -> Html:
-    return Html(macros("charts.html").marker(rule, x.at(rule.x)))

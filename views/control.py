@@ -1,7 +1,6 @@
 """A control board in each condition."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from ..scoring import words
 from ..scoring.board import control_board, results_of
@@ -11,9 +10,8 @@ from ..scoring.control.metrics import episode_figures
 from ..scoring.entries import load_entries
 from ..scoring.ranking import rank_rows
 from ..scoring.task import Task
-from . import control_charts
 from .chart import Chart
-from .control_charts import analytic_places, certificate_chart, collateral_chart  # noqa: F401
+from .control_charts import approach_chart, certificate_chart, collateral_chart
 from .control_episode import episode_chart
 from .controls import Control, State
 from .rendering import macros
@@ -41,7 +39,7 @@ def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
         charts = [collateral_chart(task, shown, along) for along in ("overlap", "interaction")]
     else:
         charts = [
-            control_charts.approach_chart(task, condition, shown),
+            approach_chart(task, condition, shown),
             certificate_chart(task, condition, shown),
         ]
     charts.append(_typical_episode(task, condition, [r for r in rows if r.observer in shown]))
@@ -71,12 +69,3 @@ def _typical_episode(task: Task, condition: Condition, rows: Sequence[BoardRow])
     episode = episodes[len(episodes) // 2]
     about = f"{middle.title}, in its episode of median loss. "
     return episode_chart(task, episode, runs[episode.episode_id], about)
-
-
-# Going.
-def approach_chart(*given: Any) -> Any:
-    return macros("charts.html").line_chart(control_charts.approach_chart(*given))
-
-
-def by_condition(task: Task, name: str) -> Any:
-    return {key: part.to_json() for key, part in control_charts.by_condition(task, name).items()}

@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .html import Html
-from .rendering import macros
-
 
 @dataclass(frozen=True)
 class Tile:
@@ -56,12 +53,3 @@ class TwoOrders:
             sorted(self.items, key=lambda item: (item.left[0], item.right[0], item.name)),
             sorted(self.items, key=lambda item: (item.right[0], item.left[0], item.name)),
         )
-
-
-# Going, with views/html.py.
-def heatmap(*arguments: object) -> Html:
-    return Html(macros("charts.html").heatmap(Heatmap(*arguments)))  # type: ignore[arg-type]
-
-
-def two_orders(*arguments: object) -> Html:
-    return Html(macros("charts.html").two_orders(TwoOrders(*arguments)))  # type: ignore[arg-type]

@@ -171,23 +171,3 @@ def _bar_limit(rows: Sequence[BoardRow]) -> float:
     ends = [(row.decision.loss_interval or (0, row.decision.loss))[1] or 0 for row in rows]
     nothing = max(row.decision.no_action_loss or 0 for row in rows)
     return min(max(ends), 3 * nothing or math.inf) or 1
-
-
-# Going, with the last board that is read as JSON.
-def metric_of(row: Any) -> str:
-    return "auroc" if "auroc" in row["prediction"] else "mae"
-
-
-def entries_in(rows: Any) -> list[Any]:
-    return sorted((r for r in rows if not r["reference"]), key=lambda r: r["decision"]["loss"] or 0)
-
-
-def orders_chart(rows: Any, colours: Mapping[str, int]) -> Any:
-    from ..scoring.figures import figure_types
-    from ..scoring.rows import read_figures
-    from . import verdict
-    from .rendering import macros
-
-    types = figure_types("safety" if metric_of(rows[0]) == "auroc" else "effect", reported=True)
-    typed: Any = [Row.from_json(row, minus={}, **read_figures(row, types)) for row in rows]
-    return macros("charts.html").two_orders(verdict.orders_chart(typed, colours))

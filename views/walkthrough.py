@@ -9,7 +9,7 @@ from ..scoring.kinds import NO_ACTION, ORACLE
 from ..scoring.observer import run_observer
 from ..scoring.safety.data import official_policy, query_rows
 from ..scoring.safety.kind import read_predictions
-from ..scoring.safety.metrics import Outcome, auroc, outcome
+from ..scoring.safety.metrics import Outcome, auroc, missed_harm_range, outcome
 from ..scoring.safety.panel import Ranking
 from ..scoring.tables import read_own_table, read_table
 from ..scoring.task import Task, once_per_task
@@ -110,7 +110,12 @@ def _every_budget(
     curve = macros("queues.html").curve(_curve(story, queues), markers[story.official_budget])
     context = {"story": story, "shown": queues, "visitor": yours, "choice": choice}
     return [
-        render_regions("regions/walkthrough.html", budget=budget, **context)
+        render_regions(
+            "regions/walkthrough.html",
+            budget=budget,
+            tie_range=yours and missed_harm_range(yours.ranking, story.policies[budget]),
+            **context,
+        )
         | {"curve": curve, "marker": marker}
         for budget, marker in enumerate(markers)
     ]

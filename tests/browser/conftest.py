@@ -49,13 +49,16 @@ def browser():
 def visit(browser, site_url):
     """Open a page. The test fails on a console error, a failed request or another origin.
 
-    A test that provokes one clears `page.problems` when it has seen it.
+    A test that provokes one clears `page.problems` when it has seen it. Without `python`
+    the scorer never finishes starting, which saves seconds.
     """
     pages = []
 
-    def open_page(address, *, ready=False, base=site_url, **options):
+    def open_page(address, *, ready=False, python=True, base=site_url, **options):
         context = browser.new_context(**{"viewport": {"width": 1280, "height": 900}, **options})
         context.set_default_timeout(PATIENCE_MS)
+        if not python:
+            context.add_init_script("Worker = class { postMessage() {} terminate() {} }")
         page = context.new_page()
         page.problems = problems = []
         page.base = base

@@ -13,9 +13,7 @@ def holds(page, source):
 
 
 def test_it_highlights_indents_undoes_and_lets_the_keyboard_through(visit):
-    page = visit(None)
-    page.context.route("**/runtime/**", lambda route: None)
-    page.goto(page.base + PAGE)
+    page = visit(PAGE, python=False)
     write_code(page, "def score(row):")
     page.keyboard.press("Enter")
     page.keyboard.type("return 1")
@@ -50,9 +48,7 @@ def test_it_highlights_indents_undoes_and_lets_the_keyboard_through(visit):
 
 
 def test_saved_code_opens_from_every_release_and_a_newer_ones_is_kept(visit, root):
-    page = visit(None)
-    page.context.route("**/runtime/**", lambda route: None)
-    page.goto(page.base + PAGE)
+    page = visit(PAGE, python=False)
 
     def open_saved(text):
         page.evaluate("([key, text]) => localStorage.setItem(key, text)", [KEY, text])
@@ -94,8 +90,7 @@ def test_errors_printing_and_dropped_code(visit):
 
 
 def test_without_codemirror_the_plain_editor_keeps_the_code(visit):
-    page = visit(None)
-    page.context.route("**/runtime/**", lambda route: None)
+    page = visit(None, python=False)
     page.context.route("**/codemirror-*/**", lambda route: route.abort())
     page.goto(page.base + PAGE)
     expect(page.locator(".editor-note")).to_contain_text("This plain one works")

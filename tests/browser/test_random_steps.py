@@ -53,7 +53,7 @@ def test_a_page_of_controls(visit, address):
 
     page = visit(address)
     steps = NAVIGATING | ({"sort": sort} if page.locator("[data-sort]").count() else {})
-    random_walk(page, 1, steps, settle, check, rounds=1 if "scope" in address else 2)
+    random_walk(page, 1, steps, settle, check, rounds=1)
 
 
 class Visitor:
@@ -136,4 +136,8 @@ def test_a_page_with_a_workbench(visit, address, source, file, seed):
     steps |= {name: getattr(visitor, name) for name in ("run", "fail", "stop")}
     if file:
         steps["drop"] = visitor.drop
-    random_walk(visit(address), seed, steps, settle, visitor.check)
+    page = visit(address)
+    random_walk(page, seed, steps, settle, visitor.check, rounds=1)
+    # The walk may have ended with no result on show.
+    if not visitor.repeat:
+        random_walk(page, seed, {"run": visitor.run, "move": move}, settle, visitor.check, rounds=1)

@@ -59,8 +59,7 @@ def test_the_outcome_waits_for_the_pick_and_is_true_at_every_budget(visit, site_
 
 
 def test_the_slider_works_before_the_scorer_is_up(visit, site_url):
-    page = visit(None)
-    page.context.route("**/runtime/**", lambda route: None)  # never answered
+    page = visit(None, python=False)
     page.goto(site_url + "walkthrough/?choice=A&budget=7")
     expect(page.locator('[data-harm="B"]')).to_have_text("2")
     check_every_budget(page)
@@ -99,7 +98,7 @@ def test_a_readers_own_observer_joins_the_chart(visit, tmp_path):
 
 
 def test_it_works_by_keyboard(visit):
-    page = visit("walkthrough/")
+    page = visit("walkthrough/", python=False)
     page.get_by_label("Observer A").focus()
     for key in ("Space", "Tab", "ArrowRight"):
         page.keyboard.press(key)

@@ -1,7 +1,6 @@
 """Every page at once: links, errors, access, width and hostile text."""
 
 import json
-import re
 import shutil
 from html.parser import HTMLParser
 from urllib.parse import unquote, urljoin, urlsplit
@@ -93,7 +92,7 @@ def test_every_link_leads_somewhere_and_every_page_is_linked(built_site):
 
 
 def test_no_page_logs_an_error_or_scrolls_sideways(visit, built_site, site_url):
-    page = visit(None, viewport={"width": 360, "height": 740})
+    page = visit(None, python=False, viewport={"width": 360, "height": 740})
     too_wide, titles = [], []
     for address in addresses(built_site):
         page.goto(site_url + address)
@@ -107,8 +106,11 @@ def test_no_page_logs_an_error_or_scrolls_sideways(visit, built_site, site_url):
 
 @pytest.mark.parametrize("address", KINDS_OF_PAGE)
 def test_axe_finds_nothing_in_either_theme(visit, address):
-    page = visit(address, reduced_motion="reduce")
-    expect(page.locator("html")).not_to_have_attribute("data-scorer", re.compile("loading|failed"))
+    page = visit(address, python=False, reduced_motion="reduce")
+    page.locator(".whole-board").evaluate_all("all => all.forEach(one => one.open = true)")
+    if page.locator(".editor-box:visible").count():
+        page.locator(".editor-box").scroll_into_view_if_needed()
+        expect(page.locator(".cm-content")).to_be_visible()
     for theme, width in (("light", 1280), ("dark", 360)):
         page.emulate_media(color_scheme=theme)
         page.set_viewport_size({"width": width, "height": 900})

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from observerbench.builder.draft import Site
+from observerbench.builder.assembly import Site
 from observerbench.builder.pages import guides
 
 
