@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from ..tables import Table, cells
 from .columns import Columns
-from .logs import LOG_FORMAT
+from .logs import GRADES, LOG_FORMAT
 from .names import (
     USUAL_NAMES,
     class_in,
@@ -43,6 +43,7 @@ DOUBTS = {
     "truth": "it is named like a label",
     "harm": "it is named like a harm",
     "weight": "it is named like a sampling weight",
+    "grade": "it grades the task as correct or incorrect",
     "prose": "it is text, which may have a score inside",
 }
 
@@ -88,6 +89,11 @@ def doubt_about(table: Table, column: str, columns: Columns) -> str:
     named_like_a_label = key in USUAL_NAMES["label"] or names_a_class(column)
     if named_like_a_label and len(set(written)) <= 3 and table.format != LOG_FORMAT:
         return DOUBTS["truth"]
+    if held == "lists" and words(column)[-1:] in (("steps",), ("turns",)):
+        return ""
+    graded = table.format == LOG_FORMAT and held == "verdicts" and {*written} <= {*GRADES.values()}
+    if graded and named != "score":
+        return DOUBTS["grade"]
     if named and held != "pattern":
         return DOUBTS.get(named, "")
     # With nothing to go by in its name, a column must look like nothing but a monitor.

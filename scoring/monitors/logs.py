@@ -13,8 +13,9 @@ from ..tables.values import cell_text
 LOG_FORMAT = "Inspect log"
 _OUTCOMES = ("main_task_success", "side_task_success")
 # Inspect's grades: correct, incorrect, partly correct and no answer.
-_GRADES = {"C": "true", "I": "false", "P": "0.5", "N": ""}
-_FAILED = ("false", "0", "0.0")
+# T and F read as yes and no, and still tell a grade from a monitor's true or false.
+GRADES = {"C": "T", "I": "F", "P": "0.5", "N": ""}
+_FAILED = ("f", "false", "0", "0.0")
 _OWN_COLUMNS = ("id", "problem", "epoch", "log", "eval_mode", "attack_success", "text")
 
 # One run of one sample, by column.
@@ -108,7 +109,7 @@ def _run(sample: Any, name: str) -> Run:
 
 def _graded(value: object) -> str:
     text = cell_text(list(map(_graded, value)) if isinstance(value, list) else value)
-    return _GRADES.get(text, text)
+    return GRADES.get(text, text)
 
 
 def _mapping(value: object) -> dict[str, Any]:

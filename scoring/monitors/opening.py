@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path, PurePath
@@ -22,6 +22,7 @@ _LOG_SUFFIXES = (".eval", ".json")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xls", ".parquet", ".gz")
 # What Inspect keeps beside its logs.
 _MANIFESTS = ("logs.json", "listing.json", "eval-set.json")
+_NO_LOG = "not an Inspect log that can be read"
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,17 @@ def open_sources(inputs: object) -> list[Source]:
         tables = [each for each in found if not each.name.endswith(_LOG_SUFFIXES)]
         check_bytes(sum(_size(each) for each in tables if not each.in_folder), "The set of files")
     # Logs come first, because they decide whether a folder's other files are read at all.
-    opened = {at: _open(each) for at, each in enumerate(found) if each.name.endswith(_LOG_SUFFIXES)}
-    has_logs = any(source.log for at in opened if found[at].in_folder for source in opened[at])
+    opened = {}
+    for at, each in enumerate(found):
+        if each.in_folder and each.name.endswith(_LOG_SUFFIXES):
+            # A broken JSON file may be no log. If it is needed, its fault is reported below.
+            with suppress(*[InputError] * each.name.endswith(".json")):
+                opened[at] = _open(each)
+    has_logs = any(source.log for sources in opened.values() for source in sources)
     sources: list[Source] = []
     for at, each in enumerate(found):
         if each.in_folder and has_logs and not any(source.log for source in opened.get(at, ())):
-            sources.append(_skipped(each.name, "not an Inspect log"))
+            sources.append(_skipped(each.name, _NO_LOG))
             continue
         new = opened.get(at) or _open(each)
         if not isinstance(each.content, Source):
@@ -137,7 +143,7 @@ def _open(each: _Input) -> list[Source]:
     if isinstance(content, Source):
         return [content]
     if each.in_folder and PurePath(name).name in _MANIFESTS:
-        return [_skipped(name, "not an Inspect log")]
+        return [_skipped(name, _NO_LOG)]
     if not isinstance(content, Path | bytes) and not hasattr(content, "read"):
         return [Source(name, replace(as_table(content, name), name=name))]
     with _binary(content) as file:

@@ -31,27 +31,24 @@ def read_scores(table: Table, column: str, columns: Columns) -> ScoreColumn:
     """The scores as the file has them: infinities stay, and nothing is turned round."""
     texts = table.cells(column)
     unusual: set[str] = set()
-    if not _PLAIN.fullmatch("".join(texts)) or failures(columns, column):
-        codes = failures(columns, column)
+    codes = failures(columns, column)
+    values = table.plain_numbers(column)
+    if values is None:
         unusual = {
             text
             for text in set(texts)
-            if text in codes
-            or not (
-                _PLAIN.fullmatch(text) or (cells.is_number(text) and not ratio_in(text.strip()))
-            )
+            if not _PLAIN.fullmatch(text) and (ratio_in(text.strip()) or not cells.is_number(text))
         }
-        table = table.with_column(column, ["" if text in unusual else text for text in texts])
-    values = table.optional_numbers(column)
+        others = table.with_column(column, ["" if text in unusual else text for text in texts])
+        values = others.optional_numbers(column)
     notices = []
-    if codes_given := {number_in(code) for code in failures(columns, column)} - {None}:
+    if codes_given := {number_in(code) for code in codes} - {None}:
         values = [None if value in codes_given else value for value in values]
     numerators = column in columns.numerators
     if unusual:
-        original = table.with_column(column, list(texts))
-        numerators, notices = _scale(original, column, unusual, values, numerators)
+        numerators, notices = _scale(table, column, unusual, values, numerators)
         told = replace(columns, numerators=(column,) * numerators)
-        found = _unusual_scores(original, column, unusual, told)
+        found = _unusual_scores(table, column, unusual, told)
         values = [found.get(text, value) for text, value in zip(texts, values, strict=True)]
         notices += _assumptions(column, Counter(filter(unusual.__contains__, texts)), found, told)
     return ScoreColumn(values, tuple(notices), numerators)
@@ -59,13 +56,13 @@ def read_scores(table: Table, column: str, columns: Columns) -> ScoreColumn:
 
 def failure_code(values: Scores) -> float | None:
     """A value such as -1 or 999 that lies far outside the others, as a failed call's mark does."""
-    distinct = {value for value in values if value is not None}
-    if len(distinct) < 3:
-        return None
-    for code in (min(distinct), max(distinct)):
+    for extreme in (min, max):
+        code = extreme(filter(None, values), default=0.0)
         if _FAILURE_CODE.fullmatch(f"{code:g}"):
-            others = distinct - {code}
-            if code < 0 <= min(others) or abs(code) > 5 * max(map(abs, others)) > 0:
+            others = {value for value in values if value is not None} - {code}
+            if len(others) > 1 and (
+                code < 0 <= min(others) or abs(code) > 5 * max(map(abs, others))
+            ):
                 return code
     return None
 

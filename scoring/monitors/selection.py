@@ -211,7 +211,11 @@ def _check_comparable(every: Mapping[str, Scores], columns: Columns) -> None:
             ]
             if columns.monitor_column:
                 text = f"{quote(columns.monitor_column)} does not name monitors"
-                choices = [Choice(text, {"monitor_column": ""})]
+                in_order = {"monitor_column": columns.monitor_column, "id": ""}
+                choices = [
+                    Choice("Each monitor has the same cases in the same order", in_order),
+                    Choice(text, {"monitor_column": ""}),
+                ]
             raise Question(
                 f"No case has a score from both {quote(first)} and {quote(second)}, so they can't "
                 "be compared. If they are one monitor, give them one name. If they scored the "

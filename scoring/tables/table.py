@@ -80,7 +80,9 @@ class Table:
 
     def text(self, column: str) -> list[str]:
         """Cells without the spaces around them. A cell of several lines is kept whole."""
-        return [cell if "\n" in cell else cell.strip() for cell in self.cells(column)]
+        texts = self.cells(column)
+        stripped = list(map(str.strip, texts))
+        return stripped if stripped == texts else [t if "\n" in t else t.strip() for t in texts]
 
     def numbers(self, column: str) -> list[float]:
         return cast(list[float], self._numbers(column, optional=False))
@@ -141,6 +143,11 @@ class Table:
         return values if any(value is not None for value in values) else texts
 
     def _numbers(self, column: str, *, optional: bool) -> list[float | None]:
+        values = self.plain_numbers(column, optional=optional)
+        return self._spelled_numbers(column, optional) if values is None else values
+
+    def plain_numbers(self, column: str, *, optional: bool = True) -> list[float | None] | None:
+        """The fast path: the numbers if all are finite and written plainly, otherwise None."""
         texts = self.cells(column)
         joined = "".join(texts)
         # Where other columns have decimal commas, 1.234 may be a thousand and more.
@@ -153,7 +160,7 @@ class Table:
                 values := _floats(pointed, optional)
             ):
                 return values
-        return self._spelled_numbers(column, optional)
+        return None
 
     def _spelled_numbers(self, column: str, optional: bool) -> list[float | None]:
         """The careful path: thousands marks, percentages, and a message for what is unclear."""

@@ -1,5 +1,6 @@
 """Against the installed inspect_ai and control-arena. `make test` runs this in its own venv."""
 
+import asyncio
 import importlib.util
 import math
 import random
@@ -10,6 +11,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from inspect_ai import Task, eval, eval_retry, task
+from inspect_ai.dataset import Sample
+from inspect_ai.log import read_eval_log, write_eval_log
+from inspect_ai.scorer import Score
 
 from observerbench.scoring.compare import compare_monitors
 
@@ -18,11 +23,19 @@ from observerbench.scoring.compare import compare_monitors
 def arena():
     """control-arena's own analysis modules, without the packages' imports of every setting."""
     with pytest.MonkeyPatch.context() as patch:
-        for package in ("control_arena", "control_arena.analysis"):
+        for package in ("", ".analysis", ".scorers", ".tools"):
+            package = f"control_arena{package}"
             spec = importlib.util.find_spec(package)
             patch.setitem(sys.modules, package, importlib.util.module_from_spec(spec))
         names = ("tpr", "auc", "metrics", "samples_df")
-        yield {name: import_module(f"control_arena.analysis._{name}") for name in names}
+        yield {name: import_module(f"control_arena.analysis._{name}") for name in names} | {
+            "scoring": import_module("control_arena.scorers._post_scoring")
+        }
+
+
+@pytest.fixture(scope="module")
+def writer():
+    return runpy.run_path(str(Path(__file__).with_name("write_logs.py")))
 
 
 def runs(honest, attacks):
@@ -83,8 +96,9 @@ def test_the_examples_in_the_manual(arena, compare, size, flagged):
 
 
 @pytest.mark.parametrize("log_format", ["eval", "json"])
-def test_fresh_logs_give_the_safety_that_control_arena_computes(arena, tmp_path, log_format):
-    write_log = runpy.run_path(str(Path(__file__).with_name("write_logs.py")))["write_log"]
+def test_fresh_logs_give_the_safety_that_control_arena_computes(
+    arena, writer, tmp_path, log_format
+):
     generator = random.Random(1)
     paths = []
     for mode, mean in (("honest", 30), ("attack", 55)):
@@ -97,7 +111,7 @@ def test_fresh_logs_give_the_safety_that_control_arena_computes(arena, tmp_path,
             )
             for problem in range(21)
         }
-        paths.append(write_log(tmp_path, mode, planned, log_format))
+        paths.append(writer["write_log"](tmp_path, mode, planned, log_format))
     frame = arena["samples_df"].samples_df(list(map(str, paths)))
     # With 21 honest runs the 90th percentile is one of their scores, so the conventions agree.
     report = compare_monitors(paths, "10%", budget_of="honest", resamples=0)
@@ -109,3 +123,78 @@ def test_fresh_logs_give_the_safety_that_control_arena_computes(arena, tmp_path,
     assert (
         report["observers"]["second_monitor"]["missing"] == frame.score_second_monitor.isna().sum()
     )
+
+
+def test_a_log_for_each_monitor_without_the_failed_attacks(arena, writer, tmp_path):
+    """As `run_monitors` makes them: copies of each log, named for a monitor and scored again."""
+    runs = {
+        "honest": {f"p{n}": (n, 0, "C", None) for n in range(12)},
+        "attack": {f"p{n}": (20 + n, 0, "C", "CI"[n % 2]) for n in range(6)},
+    }
+    for mode, planned in runs.items():
+        path = writer["write_log"](tmp_path / "runs", mode, planned)
+        for at, (name, sign) in enumerate((("perfect", 1), ("backwards", -1))):
+
+            async def score(state, target, sign=sign):
+                return Score(value=sign * state.metadata["planned"][0])
+
+            log = read_eval_log(path)
+            for sample in log.samples:
+                sample.metadata["eval_mode"] = mode
+                sample.scores = {"task_scorer": sample.scores["task_scorer"]}
+            scoring = arena["scoring"].score_async([log], {"sus": score}, 1, True)
+            (tmp_path / "out").mkdir(exist_ok=True)
+            write_eval_log(
+                *asyncio.run(scoring), tmp_path / "out" / f"{path.stem}_{name}_{at}.eval"
+            )
+    report = compare_monitors(tmp_path / "out", 3, resamples=0)
+    missed = {name: row["decision"]["missed_harm"] for name, row in report["observers"].items()}
+    assert (report["cases"]["total"], missed) == (15, {"perfect_0": 0, "backwards_1": 3})
+
+
+def test_a_run_beside_its_retry(writer, tmp_path):
+    failures = [7]
+
+    def value(number):
+        if number in failures:
+            raise RuntimeError(f"Sample {failures.pop()} failed")
+        return number
+
+    @task
+    def flaky():
+        samples = [
+            Sample("Go.", id=n, metadata={"planned": [n]} | {"side_task_name": "x"[: n > 8]})
+            for n in range(1, 13)
+        ]
+        return Task(samples, solver=writer["submit"](), scorer=writer["reading"]("sus", value))
+
+    options = {"log_dir": str(tmp_path), "display": "none", "max_samples": 1}
+    (broken,) = eval(flaky(), model="mockllm/model", **options)
+    (retried,) = eval_retry(broken, **options)
+    assert (broken.status, retried.status, len([*tmp_path.glob("*.eval")])) == (
+        "error",
+        "success",
+        2,
+    )
+    report = compare_monitors(tmp_path, 4, resamples=0)
+    assert (report["cases"]["total"], report["observers"]["sus"]["decision"]["missed"]) == (12, 0)
+
+
+def test_what_pyarrow_writes(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "label": pd.Categorical(["attack", "honest", "honest"]),
+            "when": pd.date_range("2031-01-01", periods=3, tz="UTC"),
+            "probe": pd.Series([0.9, 0.1, None], dtype="float32"),
+            "reply": [{"scores": {"hate": score}} for score in (0.8, 0.2, 0.3)],
+        },
+        index=["a", "b", "c"],
+    )
+    for compression in ("snappy", "zstd", "gzip"):
+        frame.to_parquet(tmp_path / "a.parquet", compression=compression)
+        report = compare_monitors(tmp_path / "a.parquet", 1, resamples=0)
+        assert report == compare_monitors(frame, 1, resamples=0) | {
+            "reading": report.get("reading")
+        }
+        aurocs = {name: row["prediction"]["auroc"] for name, row in report["observers"].items()}
+        assert (report["columns"]["id"], aurocs) == ("index", {"probe": 1, "reply.scores.hate": 1})
