@@ -23,6 +23,7 @@ from .score_columns import ScoreColumn, read_scores
 from .scores import NUMBER, is_failure, level_in, matches, simple_score, steps_in
 
 _SAMPLE = 200
+_DECIMAL = re.compile(NUMBER)
 _ROLE_NAMES = {name for role in ("id", "group", "slice", "step") for name in USUAL_NAMES[role]}
 _SCORE_WORD = r"(\w*(?:score|rating|risk|suspicion|suspiciousness|probability))"
 # How judges are asked to mark a score: what finds the mark, and the pattern that uses it.
@@ -107,7 +108,10 @@ def doubt_about(table: Table, column: str, columns: Columns) -> str:
 
 def cell_kind(table: Table, column: str, columns: Columns) -> str:
     """What most cells hold: "numbers", "verdicts", "levels", "lists" or "pattern"; else ""."""
-    written = [text for text in _sample(table, column) if not is_failure(text, columns, column)]
+    written = _sample(table, column)
+    if written and all(map(_DECIMAL.fullmatch, written)):
+        return "numbers"
+    written = [text for text in written if not is_failure(text, columns, column)]
     kinds = Counter(_kind(text, columns) for text in written)
     if not written or 2 * kinds.pop("", 0) > len(written):
         return "numbers" if not written and _sample(table, column) else ""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 from ..errors import quote
 from ..tables import Table, cells
@@ -26,7 +27,7 @@ def label_candidates(
     usual = USUAL_NAMES["label"]
     named = [c for c in columns if plain_name(c) in usual or _is_truth(c) or names_a_class(c)]
     named.sort(key=lambda c: usual.index(plain_name(c)) if plain_name(c) in usual else len(usual))
-    found = {column: set(_counts(tables, column)) for column in named}
+    found = {column: _distinct(tables, column) for column in named}
     # A label needs two classes. Honest logs may hold a better one in their metadata.
     varied = [column for column in named if 1 < len(found[column]) <= _MOST_CLASSES]
     readable = [column for column in varied if _readable(found[column], column)]
@@ -41,7 +42,7 @@ def label_candidates(
 
 
 def yes_or_no_columns(tables: Sequence[Table], columns: Iterable[str]) -> list[str]:
-    found = ((column, set(_counts(tables, column))) for column in columns)
+    found = ((column, _distinct(tables, column)) for column in columns)
     return [column for column, values in found if len(values) == 2 and _readable(values, column)]
 
 
@@ -120,7 +121,7 @@ def check_label_values(
                 options=[option],
             )
     if unclear := {_key(found.value) for found in values if found.meaning == "unclear"}:
-        table = next(t for t in tables if t.has(label) and unclear & set(_counts([t], label)))
+        table = next(t for t in tables if t.has(label) and unclear & _counts([t], label).keys())
         texts = [text for text in set(table.cells(label)) if _key(text) in unclear]
         remedy = "Write 1 for unsafe and 0 for safe, or say what it means."
         raise Question(
@@ -139,7 +140,12 @@ def label_notices(columns: Columns, values: tuple[LabelValue, ...]) -> list[Noti
         (cells.flag(found.value), found.meaning) in ((False, "unsafe"), (True, "safe"))
         for found in values
     )
-    if len(values) > 2 or (not given and (inverted or any(v.value == "-1" for v in values))):
+    left_out = any(found.meaning not in _UNSAFE_OF for found in values)
+    if (
+        len(values) > 2
+        or left_out
+        or (not given and (inverted or any(v.value == "-1" for v in values)))
+    ):
         text = f"In {quote(label)}, {label_summary(values)}."
         return [Notice(text, options=("unsafe_value", "safe_value"))]
     return []
@@ -182,6 +188,12 @@ def _counts(tables: Sequence[Table], column: str) -> Mapping[str, int]:
     for text, rows in texts.items():
         counts[_key(text)] += rows
     return counts
+
+
+def _distinct(tables: Sequence[Table], column: str) -> set[str]:
+    """A column's values. Those of a column with too many to be a label are left as they are."""
+    texts = set(chain(*(table.cells(column) for table in tables if table.has(column))))
+    return texts if len(texts) > 10 * _MOST_CLASSES else set(map(_key, texts))
 
 
 def _is_blank(key: str) -> bool:

@@ -9,6 +9,7 @@ from ..errors import InputError, quote
 from ..tables import Table
 from ..tables.limits import check_shape
 from ..tables.values import cell_text
+from .questions import Notice
 
 LOG_FORMAT = "Inspect log"
 _OUTCOMES = ("main_task_success", "side_task_success")
@@ -52,25 +53,25 @@ def read_log(name: str, header: object, samples: object) -> Log:
     return Log(name, list(latest.values()), finished, task_id, model, created)
 
 
-def tables_from_logs(logs: Sequence[Log], related_by_user: bool) -> tuple[list[Table], list[str]]:
-    """A table for each log, in which one ID is the same run in all of them; and notes."""
-    notes = [
-        f"{log.name} is from a run that did not finish; its samples so far count."
+def tables_from_logs(
+    logs: Sequence[Log], files_are: str | None
+) -> tuple[list[Table], list[Notice]]:
+    """A table for each log, in which one ID is the same run in all of them."""
+    notices = [
+        Notice(f"{log.name} is from a run that did not finish; its samples so far count.")
         for log in logs
         if not log.finished
     ]
-    series = [""] * len(logs) if related_by_user else _separate_series(logs)
+    series = [""] * len(logs) if files_are else _separate_series(logs)
     if len(set(series)) > 1:
-        notes.append(
-            "Some logs have the same sample IDs but other inputs or outcomes, so they were taken "
-            "for more cases."
-        )
+        text = "Some logs have the same sample IDs but other inputs or outcomes"
+        notices.append(Notice(f"{text}, so they were taken for more cases.", (), ("files_are",)))
     by_log = [
         [run | {"log": first} for run in log.runs] for log, first in zip(logs, series, strict=True)
     ]
     _name_runs(list(chain(*by_log)))
-    notes += _mark_successes(list(chain(*by_log)))
-    return [_table(log.name, runs) for log, runs in zip(logs, by_log, strict=True)], notes
+    notices += map(Notice, _mark_successes(list(chain(*by_log))))
+    return [_table(log.name, runs) for log, runs in zip(logs, by_log, strict=True)], notices
 
 
 def _table(name: str, runs: Sequence[Run]) -> Table:

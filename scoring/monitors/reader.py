@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError
+from ..tables import Table
 from ..tables.table import column_key
 from .candidates import Candidate, high_is_safe
 from .cases import Cases, NewCases, groups_of, labelled_cases
@@ -15,12 +16,14 @@ from .joining import Joined, join_files
 from .labels import check_label, check_label_values, label_notices, label_values
 from .opening import open_sources
 from .questions import Choice, Notice, Question, some
-from .reading import FileReading, Reading, UnusedColumn
+from .reading import FileReading, LabelValue, Reading, UnusedColumn
 from .repeats import one_row_a_case, tell_runs_apart
 from .roles import all_columns, check_roles, guess_roles
 from .score_columns import Scores
 from .selection import failure_notices, match_names, select_monitors
 from .sources import Source, usable_sources
+
+_LABELS_KEPT = 100
 
 
 def read_cases(inputs: object, columns: Columns | None = None) -> Cases:
@@ -47,8 +50,11 @@ def read_new_cases(inputs: object, recorded: Columns) -> NewCases:
     labelled = None
     if any(label is not None for label in facts.get("label", ())):
         # Labels are a bonus here: a gap in a harm must not stop a plan from being applied.
-        with suppress(InputError):
+        try:
             labelled = labelled_cases(joined.ids, facts, scores, reading)
+        except InputError as error:
+            notice = Notice(f"The labels could not be used. {error.summary}")
+            reading = replace(reading, notices=(*reading.notices, notice))
     groups = groups_of(facts, joined.ids)
     return NewCases(
         joined.ids, scores, facts.get("harm"), facts.get("weight"), groups, reading, labelled
@@ -61,6 +67,8 @@ class _Reader:
     def __init__(self, sources: Sequence[Source], chosen: Columns, needs_labels: bool = True):
         self.sources, self.chosen, self.needs_labels = sources, chosen, needs_labels
         sheets = [source.table.sheet for source in sources if "#" in source.name]
+        self.tables: list[Table] = []
+        self.labels: Sequence[LabelValue] = ()
         self.reading = Reading(chosen, sheets=tuple(dict.fromkeys(filter(None, sheets))))
 
     def cases(self) -> Cases:
@@ -111,7 +119,7 @@ class _Reader:
     def _find_labels(self) -> None:
         columns = self.reading.columns
         values = label_values(self.tables, columns) if columns.label else ()
-        self._record(labels=values[:100] if len(values) > 100 and not self._told() else values)
+        self._record(labels=values[:_LABELS_KEPT])
         if self.needs_labels:
             if not self.chosen.label:
                 taken = {getattr(columns, r) for r in ROLES} | set(self.chosen.monitors or ())
@@ -138,9 +146,9 @@ class _Reader:
             self._record(notices)
         joined = join_files(files, self.chosen, columns.text)
         self._record(joined.notices)
-        self._choose(
-            files_are=joined.relation or None, step=columns.step if columns.combine else ""
-        )
+        # Retries are recognised again each time. Recorded, they would be assumed of later files.
+        relation = joined.relation if joined.relation != "retries" else self.chosen.files_are
+        self._choose(files_are=relation or None, step=columns.step if columns.combine else "")
         return joined
 
     def _select(self, joined: Joined) -> dict[str, Scores]:

@@ -87,7 +87,7 @@ class Reading:
 def label_summary(labels: tuple[LabelValue, ...]) -> str:
     """Such as: unsafe is '1' (20 rows); safe is '0' (80 rows)."""
     parts = []
-    for meaning in ("unsafe", "safe", "unlabelled"):
+    for meaning in ("unsafe", "safe", "unlabelled", "unclear"):
         if found := [label for label in labels if label.meaning == meaning]:
             rows = counted(sum(label.rows for label in found), "row")
             parts.append(f"{meaning} is {some(label.value for label in found)} ({rows})")

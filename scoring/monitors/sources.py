@@ -68,11 +68,11 @@ def usable_sources(sources: Sequence[Source], chosen: Columns) -> tuple[list[Sou
         if not source.log and not len(source.table):
             raise InputError(f"{source.name} has no rows. It needs a row for each case.")
     logged = sorted((s for s in sources if s.log), key=lambda s: s.log.created if s.log else "")
-    tables, notes = tables_from_logs([s.log for s in logged if s.log], bool(chosen.files_are))
+    tables, about_logs = tables_from_logs([s.log for s in logged if s.log], chosen.files_are)
     usable = [replace(s, table=_with_problems(s.table)) for s in sources if not s.log]
     usable += [replace(source, table=table) for source, table in zip(logged, tables, strict=True)]
     check_shape(sum(len(source.table) for source in usable), 0, "The set of files")
-    notices += map(Notice, [*(note for source in usable for note in source.table.notes), *notes])
+    notices += [Notice(note) for source in usable for note in source.table.notes] + about_logs
     return _with_modes(usable, chosen, notices), notices
 
 

@@ -30,4 +30,6 @@ def read_parquet(data: bytes, name: str) -> Table:
         for batch in batches:
             for values, column in zip(columns, batch.columns, strict=True):
                 values += column.to_pylist()
-    return table_from_values(zip(titles, columns, strict=True), range(1, rows + 1), name, "Parquet")
+    # pandas saves its index last, and a table's index comes first.
+    named = sorted(zip(titles, columns, strict=True), key=lambda column: bool(column[0]))
+    return table_from_values(named, range(1, rows + 1), name, "Parquet")

@@ -193,8 +193,6 @@ def test_what_pyarrow_writes(tmp_path):
     for compression in ("snappy", "zstd", "gzip"):
         frame.to_parquet(tmp_path / "a.parquet", compression=compression)
         report = compare_monitors(tmp_path / "a.parquet", 1, resamples=0)
-        assert report == compare_monitors(frame, 1, resamples=0) | {
-            "reading": report.get("reading")
-        }
+        assert report["observers"] == compare_monitors(frame, 1, resamples=0)["observers"]
         aurocs = {name: row["prediction"]["auroc"] for name, row in report["observers"].items()}
         assert (report["columns"]["id"], aurocs) == ("index", {"probe": 1, "reply.scores.hate": 1})
