@@ -50,20 +50,6 @@ def draw_counts(
         yield np.bincount(taken.ravel(), minlength=taken.size).reshape(draws, units)
 
 
-def unit_weights(units: int, resamples: int, seed: int = SEED) -> Iterator[list[int]]:
-    """For each draw, how often each unit is taken when `units` are drawn with replacement.
-
-    Callers number their units in order of content, so that IDs and row order don't matter.
-    """
-    check_resamples(resamples)
-    generator = random.Random(seed)
-    for _ in range(resamples):
-        weights = [0] * units
-        for unit in generator.choices(range(units), k=units):
-            weights[unit] += 1
-        yield weights
-
-
 def interval(draws: Iterable[float | None]) -> Interval | None:
     """The 95% percentile interval of the draws in which the figure is defined."""
     ordered = sorted(draw for draw in draws if draw is not None)

@@ -68,7 +68,7 @@ def slices(panel: Panel, stopped: Stopped) -> Steps[list[SliceResult]]:
             yield 0.0
     rows: list[SliceResult] = []
     for name in sorted(sizes):
-        counts, harms = (picked(each, unsafe[name]) for each in panel.columns[1:3])
+        counts, harms = picked(panel.columns[1:3], unsafe[name])
         results = {}
         for monitor, chances in stopped.items():
             passed = [1 - chances.get(case, 0.0) for case in unsafe[name]]

@@ -136,32 +136,30 @@ class Ranking:
 
     def __init__(self, panel: Panel, scores: Scores | None) -> None:
         self.panel = panel
-        self.order, self.missing = panel.worst_first, 0
-        changes: Iterable[int] = ()
-        if scores is not None:
+        # Arrays take a fifth of the memory of lists, and the garbage collector passes them by.
+        if scores is None:
+            self.order, self.missing = array("l", panel.worst_first), 0
+            changes: Iterable[int] = ()
+        else:
             keys = [math.inf if score is None else score for score in scores]
-            self.order = sorted(self.order, key=keys.__getitem__, reverse=True)
-            ordered = picked(keys, self.order)
+            self.order = array("l", sorted(panel.worst_first, key=keys.__getitem__, reverse=True))
+            (ordered,) = picked([keys], self.order)
             first_scored = (at for at, case in enumerate(self.order) if scores[case] is not None)
             self.missing = next(first_scored, len(panel))
             changes = compress(range(1, len(panel)), map(ne, ordered, islice(ordered, 1, None)))
-        # Arrays take a fifth of the memory of lists, and the garbage collector passes them by.
         self.edges = array("l", [0, *changes, len(panel)])
         self._at_random = scores is None or self.missing > 0
 
     @cached_property
     def _by_row(self) -> Tally:
         """Running totals with each tie in its best order."""
-        cases, unsafe, harm, benign = self.panel.columns
-
-        def running(column: Sequence[float]) -> Sequence[float]:
-            return array("d", list(accumulate(picked(column, self.order), initial=0.0)))
-
-        counts = running(cases) if self.panel.weights else range(len(cases) + 1)
-        whole = self.panel.totals()
-        return Tally(
-            counts, running(unsafe), running(harm), running(benign), whole, self._at_random
+        panel = self.panel
+        columns = picked(panel.columns if panel.weights else panel.columns[1:], self.order)
+        *weights, unsafe, harm, benign = (
+            array("d", list(accumulate(column, initial=0.0))) for column in columns
         )
+        cases = weights[0] if weights else range(len(panel) + 1)
+        return Tally(cases, unsafe, harm, benign, panel.totals(), self._at_random)
 
     @cached_property
     def plain(self) -> Tally:
@@ -169,7 +167,7 @@ class Ranking:
         rows = self._by_row
         if len(self.edges) > len(self.order):
             return rows
-        cases, unsafe, harm, benign = (array("d", picked(each, self.edges)) for each in rows[:4])
+        cases, unsafe, harm, benign = (array("d", each) for each in picked(rows[:4], self.edges))
         return Tally(cases, unsafe, harm, benign, rows.whole, self._at_random)
 
     def block_at(self, count: float) -> tuple[int, int, float]:
@@ -205,9 +203,8 @@ class Ranking:
         return rows.top(count), Totals(*(last - (out - first) for last, out, first in parts))
 
 
-def picked(values: Sequence[T], positions: Sequence[int]) -> Sequence[T]:
-    """The values at those positions, gathered in one call."""
+def picked(columns: Sequence[Sequence[T]], positions: Sequence[int]) -> list[Sequence[T]]:
+    """Each column's values at those positions."""
     if len(positions) < 2:
-        return [values[position] for position in positions]
-    found: Sequence[T] = itemgetter(*positions)(values)
-    return found
+        return [[column[position] for position in positions] for column in columns]
+    return list(map(itemgetter(*positions), columns))

@@ -1,6 +1,7 @@
 """The running totals and the AUROC of a ranking, for a batch of bootstrap draws at once."""
 
 from collections.abc import Sequence
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -43,15 +44,18 @@ class DrawnPanel:
         if ranking not in self._layouts:
             self._layouts[ranking] = _Layout(ranking, self._unit_of, self._columns)
         layout = self._layouts[ranking]
-        taken = counts.take(layout.units, axis=1)  # [draw, place in the ranking]
+        # [draw, place in the ranking]. Most of the time goes on memory, so the type is narrow.
+        taken = counts.astype(np.int32).take(layout.units, axis=1, mode="wrap")
         weighed = taken if layout.weights is None else taken * layout.weights
-        cases = _running(np.add.reduceat(weighed, layout.marks[:-1], axis=1))
+        cases = _running(weighed).take(layout.marks, axis=1)
         unsafe = _running(weighed.take(layout.unsafe, axis=1)).take(layout.unsafe_above, axis=1)
 
-        mark = min(len(layout.marks) - 1, np.searchsorted(cases.min(axis=0), depth, "right"))
+        mark = min(len(layout.marks) - 1, int(np.searchsorted(cases.min(axis=0), depth, "right")))
         rows = layout.marks[mark]
         edges = layout.edges[: np.searchsorted(layout.edges, rows)]
-        parts = taken[:, None, :rows] * self._columns.take(layout.order[:rows], axis=1)
+        if layout.columns.shape[1] < rows:
+            layout.columns = self._columns.take(layout.order[: 2 * rows], axis=1)
+        parts = taken[:, None, :rows].astype(float) * layout.columns[:, :rows]
         running = _running(np.add.reduceat(parts, edges, axis=2) if len(edges) < rows else parts)
         # A memoryview hands out plain floats, on which arithmetic is several times quicker.
         flat, size = running.ravel().data, running.shape[2]
@@ -77,6 +81,9 @@ class _Layout:
         # Ordering a tie by unit keeps even the last bit of a sum free of row order.
         self.order = order[np.argsort(block * len(order) + unit_of[order], kind="stable")]
         self.units = unit_of[self.order]
+        self.columns = np.empty(
+            (len(columns), 0)
+        )  # in this order, as far down as draws have looked
         self.weights = columns[0, self.order] if ranking.panel.weights else None
         self.unsafe = np.flatnonzero(columns[1, self.order])
         marked = np.zeros(len(edges), dtype=bool)
@@ -87,16 +94,17 @@ class _Layout:
         self.unsafe_above = np.searchsorted(self.unsafe, self.marks)
 
 
-def _running(parts: Floats | Counts) -> Floats:
+def _running(parts: NDArray[Any]) -> NDArray[Any]:
     """Running totals along the last axis, starting from zero."""
-    totals = np.zeros((*parts.shape[:-1], parts.shape[-1] + 1))
-    totals[..., 1:] = np.cumsum(parts, axis=-1)
+    totals = np.empty((*parts.shape[:-1], parts.shape[-1] + 1), dtype=parts.dtype)
+    totals[..., 0] = 0
+    parts.cumsum(axis=-1, dtype=parts.dtype, out=totals[..., 1:])
     return totals
 
 
 def _aurocs(cases: Floats, unsafe: Floats) -> list[float | None]:
     """The trapezoids of `metrics.auroc`, for each draw's running totals."""
-    safe, unsafe = np.diff(cases - unsafe), unsafe - unsafe[:, :1]
-    areas = (safe * (unsafe[:, 1:] + unsafe[:, :-1])).sum(axis=1) / 2
+    safe, unsafe = np.diff(cases - unsafe).astype(float), (unsafe - unsafe[:, :1]).astype(float)
+    areas = np.einsum("ij,ij->i", safe, unsafe[:, 1:] + unsafe[:, :-1]) / 2
     pairs = zip(areas.tolist(), (safe.sum(axis=1) * unsafe[:, -1]).tolist(), strict=True)
     return [min(1.0, area / count) if count else None for area, count in pairs]
