@@ -5,7 +5,6 @@ from ..safety.panel import Totals
 from ..safety.policy import Policy
 from ..uncertainty import sign
 from ..words import amount, counted, listed
-from .bridge import typed
 from .report import Measure, Report
 from .results import Difference
 from .settings import as_typed
@@ -20,7 +19,6 @@ def answer(report: Report) -> str:
 
 
 def headline(report: Report) -> str:
-    report = typed(report)
     measure = report.measure
     losses = {name: row.decision.loss for name, row in report.observers.items()}
     best = leaders(losses)
@@ -50,7 +48,6 @@ def headline(report: Report) -> str:
 
 def qualifications(report: Report) -> list[str]:
     """The doubt behind the headline, and anything simpler that does as well as the leader."""
-    report = typed(report)
     if not report.cases.unsafe:
         return []
     pair, losses = deciding_pair(report), {n: r.decision.loss for n, r in report.references.items()}
@@ -67,11 +64,10 @@ def qualifications(report: Report) -> list[str]:
 
 def deciding_pair(report: Report) -> Difference:
     """The leader against the runner-up, or a lone monitor against random review."""
-    return report["differences"][0] if isinstance(report, dict) else report.differences[0]
+    return report.differences[0]
 
 
 def budget_in_words(report: Report) -> str:
-    report = typed(report)
     settings, cases, reviews = report.settings, report.traffic.cases, report.budget_count
     budget, by_threshold = settings.budget, settings.budget_of == "honest"
     weighted = report.reading.columns.weight and settings.attack_rate is None

@@ -62,8 +62,3 @@ def _about_monitor(
                 f"{name}: {row.ties.at_budget:,} cases tie at the threshold and pass, so it "
                 f"reviews {counted(spent, 'honest case')} of the {amount(allowed)} allowed."
             )
-
-
-def likely_reversed(observers: Mapping[str, dict[str, dict[str, float]]]) -> list[str]:
-    aurocs = {name: row["prediction"]["auroc"] for name, row in observers.items()}
-    return [name for name, auroc in aurocs.items() if auroc is not None and auroc < 0.35]

@@ -120,11 +120,3 @@ def _json(part: Any) -> Any:
 def _fields_json(fields: list[tuple[str, Any]]) -> Json:
     renamed = {"start": "from", "end": "to"}
     return {renamed.get(key, key): value for key, value in fields if value or key != "reason"}
-
-
-def __getattr__(name: str) -> Any:
-    if name != "Comparison":
-        raise AttributeError(name)
-    from .dict_reports import Comparison
-
-    return Comparison

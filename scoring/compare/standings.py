@@ -9,7 +9,6 @@ from ..safety.budget import budget_base, cut, selected, threshold_block
 from ..safety.metrics import Outcome, missed_harm_range, no_action, outcome, why_no_auroc
 from ..safety.policy import Policy
 from .rankings import MonitorRanking, RankedCases
-from .results import REFERENCE_TITLES as REFERENCE_TITLES
 from .results import (
     AtThreshold,
     BothMeanings,

@@ -1,3 +1,0 @@
-from ..safety.steps import Steps, finish
-
-__all__ = ["Steps", "finish"]
