@@ -50,6 +50,11 @@ def draw_counts(
         yield np.bincount(taken.ravel(), minlength=taken.size).reshape(draws, units)
 
 
+def unit_weights(units: int, resamples: int) -> Iterator[list[int]]:
+    for counts in draw_counts(units, resamples):
+        yield from counts.tolist()
+
+
 def interval(draws: Iterable[float | None]) -> Interval | None:
     """The 95% percentile interval of the draws in which the figure is defined."""
     ordered = sorted(draw for draw in draws if draw is not None)
