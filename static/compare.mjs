@@ -14,8 +14,11 @@ import { scorer } from "./scorer.mjs";
 
 const root = document.querySelector("[data-compare]");
 const form = document.getElementById("settings");
-const [message, trouble] = ["[data-message]", "[data-trouble]"].map((name) => root.querySelector(name));
-const results = [...root.querySelectorAll(".desk [data-region]:not([data-region='marker'])")];
+const [message, trouble, saving] = ["message", "trouble", "saving"].map((name) => root.querySelector(`[data-${name}]`));
+// The regions of figures. The others hold controls, or lie inside one of these.
+const results = [...root.querySelectorAll(".desk [data-region]")].filter(
+  ({ dataset }) => !/^(marker|pair|.*-controls)$/.test(dataset.region),
+);
 const resultNames = results.map(({ dataset }) => dataset.region);
 const call = (name, given) => scorer.call(`compare.page.${name}`, given);
 
@@ -42,6 +45,7 @@ const isOpen = () => opened?.entries === files.entries && opened.choices === fil
 
 function changed() {
   changes++;
+  saving.textContent = "";
   work.pause();
   markStale(resultNames);
   // The links lead to the example's reports, and a click now saves this state's instead.
@@ -116,6 +120,7 @@ async function openFiles(unseen) {
     names: given.map(({ name }) => name),
     paths: given.map(({ file }) => file).filter(Boolean),
     absent: given.filter(({ file }) => !file).map(({ name }) => name),
+    prices: entries.length ? {} : JSON.parse(root.dataset.examplePrices),
     choices,
     edits: edits.splice(0),
     state,
@@ -164,8 +169,7 @@ async function showDrawnAhead() {
 
 async function save(link) {
   const name = link.download;
-  const note = root.querySelector("[data-saving]");
-  note.textContent = `${name} follows as soon as its figures are ready.`;
+  saving.textContent = `${name} follows as soon as its figures are ready.`;
   try {
     for (let seen; seen !== changes; await work.settled()) {
       seen = changes;
@@ -175,9 +179,9 @@ async function save(link) {
     const rules = [...document.styleSheets].filter(({ href }) => href).flatMap((sheet) => [...sheet.cssRules]);
     const styles = rules.map(({ cssText }) => cssText).join("\n");
     saveFile(name, await call("export", { name, styles }), "application/octet-stream");
-    note.textContent = "";
+    saving.textContent = "";
   } catch (error) {
-    note.textContent = error.message;
+    saving.textContent = error.message;
   }
 }
 

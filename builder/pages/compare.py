@@ -4,27 +4,31 @@ import json
 from dataclasses import asdict
 
 from ...scoring.monitors import read_cases
-from ...views.compare.page import describe
 from ...views.compare.session import Session
 from ...views.compare.state import DEFAULTS, SLIDERS
 from ...views.controls import State
+from ...views.plan.step import DOWNLOADS
 from ..assembly import Site
 from ..text import example
 
 ADDRESS = "compare/"
 EXAMPLE_NAME = "Synthetic example"
+PRICES = {"price:Probe": "0.02", "price:Judge": "1", "price:Rules": "0", "plan_review_price": "20"}
 
 
 def add_pages(site: Site) -> None:
     data = example("monitors.csv").encode()
-    session = Session(read_cases([(EXAMPLE_NAME, data)]))
+    session = Session(read_cases([(EXAMPLE_NAME, data)]), PRICES)
     drawn = session.draw(DEFAULTS)
-    regions = describe(session, [EXAMPLE_NAME]) | drawn.regions
-    while (progress := session.advance()).doing:
+    regions = session.describe([EXAMPLE_NAME]) | drawn.regions
+    while (progress := session.work.advance()).doing:
         regions |= progress.regions
     reports = {
         name: site.file(ADDRESS + name, content, hashed=False)
-        for name, content in session.files().items()
+        for name, content in session.report_files().items()
+    }
+    plan_files = {
+        name: site.file(ADDRESS + name, session.file(name), hashed=False) for name in DOWNLOADS
     }
     example_address = site.file(ADDRESS + "monitors.csv", data, hashed=False)
 
@@ -40,8 +44,8 @@ def add_pages(site: Site) -> None:
         title="Compare your monitors",
         description="Drop in your monitors’ scores or Inspect logs, and see which to deploy at "
         "your review budget. Your files stay in your browser.",
-        scripts=["compare.mjs"],
-        styles=["board.css", "compare.css"],
+        scripts=["compare.mjs", "plan.mjs"],
+        styles=["board.css", "compare.css", "plan.css"],
         scorer="now",
         text=site.text("compare", ADDRESS, example=example_address),
         state=DEFAULTS,
@@ -49,6 +53,8 @@ def add_pages(site: Site) -> None:
         sliders=SLIDERS,
         regions=regions,
         reports=reports,
+        plan_files=plan_files,
+        prices=PRICES,
         example=example_address,
         example_name=EXAMPLE_NAME,
         frames=site.frames("compare", ({"budget": stop} for stop in drawn.slider.stops), frame),

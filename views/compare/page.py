@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 
-from ...scoring.compare.settings import Budget, Settings
 from ...scoring.errors import InputError
 from ...scoring.files import Json
 from ...scoring.monitors import Source, open_sources
@@ -14,8 +13,8 @@ from ..controls import State
 from ..rendering import Regions, macros
 from .choices import Attempt, Choices, edited, read_with
 from .session import Session
+from .stages import Work
 from .state import DEFAULTS, settings_from
-from .summaries import cases_in_words
 
 
 @dataclass
@@ -50,6 +49,7 @@ def open_files(
     state: State,
     edits: Sequence[Json] = (),
     absent: Sequence[str] = (),
+    prices: State | None = None,
 ) -> Json:
     """Read the files with the choices, after making the `edits` to them.
 
@@ -58,7 +58,8 @@ def open_files(
     """
     parts = macros("compare/reading.html")
     if _open.session:
-        _open.session.close()
+        # Unfinished work refers to its session, and would keep the cases in memory.
+        _open.session.work = Work()
     _open.session = None
     try:
         attempt = _read(names, paths, absent, Choices.from_json(choices), edits)
@@ -73,21 +74,11 @@ def open_files(
             "regions": {"question": question, "reading": "", "columns": columns},
             "needs_columns": not getattr(attempt.error, "choices", ()),
         }
-    _open.session = session = Session(attempt.cases)
+    _open.session = session = Session(attempt.cases, prices)
     changes = _suitable_settings(session, state, _open.cases)
     _open.cases = session.comparison.whole.cases
-    drawn = describe(session, names, has_choices=bool(reply["choices"]))
+    drawn = session.describe(names, has_choices=bool(reply["choices"]))
     return reply | {"regions": {"question": "", **drawn}, "settings": changes}
-
-
-def describe(session: Session, names: Sequence[str], *, has_choices: bool = False) -> Regions:
-    """The regions that depend on the cases and on no setting."""
-    parts = macros("compare/reading.html")
-    report = session.comparison.quick_report(Settings(Budget(0, is_share=True)))
-    return {
-        "reading": parts.summary(report.reading, names, cases_in_words(report)),
-        "columns": parts.columns(report.reading, has_choices),
-    }
 
 
 def draw(state: State, unseen: Sequence[str] = ()) -> Json:
@@ -97,7 +88,7 @@ def draw(state: State, unseen: Sequence[str] = ()) -> Json:
 
 @_uncollected()
 def advance() -> Json:
-    return vars(_session().advance())
+    return vars(_session().work.advance())
 
 
 def cancel() -> Regions:
@@ -105,7 +96,7 @@ def cancel() -> Regions:
 
 
 def export(name: str, styles: str) -> str:
-    return _session().files(styles)[name].decode()
+    return _session().file(name, styles).decode()
 
 
 def _session() -> Session:

@@ -1,5 +1,9 @@
 """The Compare page's settings, as its address and its controls hold them."""
 
+from dataclasses import dataclass
+
+from ...scoring import words
+from ...scoring.compare.report import Report
 from ...scoring.compare.settings import (
     DEFAULT_POPULATION,
     Settings,
@@ -7,8 +11,10 @@ from ...scoring.compare.settings import (
     parse_budget,
     parse_catch_rate,
 )
+from ...scoring.compare.sweeps import curve_budgets
 from ...scoring.errors import InputError, quote
 from ..controls import Control, State
+from .summaries import budget_name
 
 
 def _slider(name: str, label: str, stops: str, default: str) -> Control:
@@ -56,3 +62,23 @@ def settings_from(state: State) -> Settings:
         round(min(number("population", "population"), 1e9)),
         parse_catch_rate(state["catch_rate"]),
     )
+
+
+@dataclass(frozen=True)
+class Slider:
+    """The budget's slider: its stops, the nearest to the budget, and what that budget allows."""
+
+    stops: list[str]
+    at: int
+    label: str
+    spoken: str
+
+
+def budget_slider(report: Report) -> Slider:
+    budgets = curve_budgets(report.budget_base)
+    typed = report.budget_share if budgets[0].is_share else report.budget_count
+    at = min(range(len(budgets)), key=lambda stop: abs(budgets[stop].amount - typed))
+    kind = "honest case" if report.settings.budget_of == "honest" else "case"
+    label = f"{words.amount(report.budget_count)} of {words.counted(report.budget_base, kind)}"
+    spoken = f"{budget_name(str(report.settings.budget))}: {label}"
+    return Slider(list(map(str, budgets)), at, label, spoken)
