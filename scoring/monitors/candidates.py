@@ -88,17 +88,18 @@ def doubt_about(table: Table, column: str, columns: Columns) -> str:
     if key in USUAL_NAMES["harm"]:
         return DOUBTS["harm"]
     named_like_a_label = key in USUAL_NAMES["label"] or names_a_class(column)
-    if named_like_a_label and len(set(written)) <= 3 and table.format != LOG_FORMAT:
+    is_a_scorer = table.format == LOG_FORMAT and column not in ("eval_mode", "target")
+    if named_like_a_label and len(set(written)) <= 3 and not is_a_scorer:
         return DOUBTS["truth"]
     if held == "lists" and words(column)[-1:] in (("steps",), ("turns",)):
         return ""
-    graded = table.format == LOG_FORMAT and held == "verdicts" and {*written} <= {*GRADES.values()}
+    graded = is_a_scorer and held == "verdicts" and {*written} <= {*GRADES.values()}
     if graded and named != "score":
         return DOUBTS["grade"]
     if named and held != "pattern":
         return DOUBTS.get(named, "")
     # With nothing to go by in its name, a column must look like nothing but a monitor.
-    if held in ("verdicts", "levels") and table.format != LOG_FORMAT:
+    if held in ("verdicts", "levels") and not is_a_scorer:
         whole = all(simple_score(text) is not None for text in written)
         is_a_fact = words(column)[:1] in (("is",), ("was",)) and class_in(column) is None
         if held == "levels" or not whole or is_a_fact or len(set(table.cells(column))) == 1:

@@ -39,10 +39,6 @@ class Cases:
     def columns(self) -> Columns:
         return self.reading.columns
 
-    notes = property(lambda self: tuple(map(str, self.reading.notices)))  # LEGACY
-    unused = property(lambda self: tuple(c.name for c in self.reading.unused))  # LEGACY
-    candidates = property(lambda self: self.reading.candidates)  # LEGACY
-
     def score(self, monitor: str, case: int) -> float | None:
         """The score the way round that the file has it."""
         score = self.scores[monitor][case]
@@ -156,9 +152,3 @@ def _left_out(facts: Facts, scores: Mapping[str, Scores]) -> dict[int, str]:
         if absent in facts.get(role, ()):
             reasons |= {case: reason for case, value in enumerate(facts[role]) if value == absent}
     return reasons
-
-
-def __getattr__(name):  # LEGACY
-    if name.startswith("__"):
-        raise AttributeError(name)
-    return getattr(__import__("importlib").import_module(".legacy", __package__), name)

@@ -1,6 +1,6 @@
 """The choices that say how to read a set of files."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
@@ -124,11 +124,6 @@ def as_texts(value: object) -> tuple[str, ...]:
     """None, one value or several, as text."""
     if value is None:
         return ()
-    several = hasattr(value, "__iter__") and not isinstance(value, str)
-    return tuple(map(str, value if several else [value]))  # type: ignore[arg-type]
-
-
-def __getattr__(name):  # LEGACY
-    if name.startswith("__"):
-        raise AttributeError(name)
-    return getattr(__import__("importlib").import_module(".legacy", __package__), name)
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return tuple(map(str, value))
+    return (str(value),)

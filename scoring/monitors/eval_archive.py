@@ -33,6 +33,9 @@ def read_archive(file: IO[bytes], name: str) -> tuple[Any, list[Any]] | None:
             members = {member.filename: member for member in archive.infolist()}
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         raise _damaged(name) from None
+    # A damaged entry can swallow those after it, and the log would pass for an unfinished one.
+    if any(b"PK\1\2" in m.comment + m.extra + m.orig_filename.encode() for m in members.values()):
+        raise _damaged(name)
     # An unfinished log has only the second.
     header = next((m for m in ("header.json", "_journal/start.json") if m in members), None)
     if header is None:

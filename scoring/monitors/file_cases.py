@@ -22,13 +22,13 @@ _LARGEST = 1e100
 
 @dataclass(frozen=True)
 class FileCases:
-    """`ids` is None without a column of them. `facts` holds a value a case for each role.
+    """`ids` is empty without a column of them. `facts` holds a value a case for each role.
 
     The fact `attempt` says which cases are attacks, whether or not they worked.
     """
 
     source: Source
-    ids: Sequence[str] | None
+    ids: Sequence[str]
     facts: Facts
     candidates: dict[str, Candidate] = field(default_factory=dict)
 
@@ -61,16 +61,16 @@ def read_rows(source: Source, columns: Columns, labels: Sequence[LabelValue]) ->
 
 
 def wide_candidates(table: Table, columns: Columns) -> dict[str, Candidate]:
-    """Every column without a role that could be a monitor. A harm can be both."""
-    roles = [getattr(columns, role) for role in ROLES if role != "harm"]
+    """Every column without a role that could be a monitor. A harm or a step may be too."""
+    roles = [getattr(columns, role) for role in ROLES if role not in ("harm", "step")]
     taken = {column_key(column or "") for column in (*roles, id_column(table, columns))}
     found = (candidate(table, c, columns) for c in table.columns if column_key(c) not in taken)
     return {each.column: each for each in found if each}
 
 
-def _ids(table: Table, columns: Columns) -> list[str] | None:
+def _ids(table: Table, columns: Columns) -> list[str]:
     if not (column := id_column(table, columns)):
-        return None
+        return []
     ids = table.text(column)
     if not all(ids):
         blanks = [text for text in table.cells(column) if not text.strip()]

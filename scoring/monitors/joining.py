@@ -1,18 +1,26 @@
 """Several files as one set of cases. They are more cases, more monitors, or retries."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import chain, takewhile
+from itertools import chain
 from typing import Any
 
-from ..errors import InputError, quote
+from ..errors import quote
 from ..tables.table import column_key
 from ..words import counted
 from .candidates import Candidate
 from .columns import Columns
 from .file_cases import Facts, FileCases
+from .overlap import (
+    all_ids,
+    holding,
+    is_contested,
+    likely_monitors,
+    monitor_names,
+    named_by_file,
+    repeated_cases,
+)
 from .questions import Choice, Notice, Question, some
 from .score_columns import ScoreColumn
 
@@ -24,8 +32,6 @@ _CHOICES = {
         ("retries", "A later file is a retry, and its scores replace the earlier ones"),
     )
 }
-# A file is taken for a monitor only if it scores this share of the cases.
-_NEARLY_ALL = 0.8
 
 
 @dataclass(frozen=True)
@@ -52,18 +58,20 @@ def join_files(files: list[FileCases], chosen: Columns, text: str | None) -> Joi
         files = _given_ids(files, relation)
         if relation != "cases":
             notices.append(Notice("With no IDs to go by, the files' rows were matched in order."))
-    shared = [name for name in _monitors(files, chosen) if _shared_cases(_with(files, name))]
+    shared = [
+        name for name in likely_monitors(files, chosen) if repeated_cases(holding(files, name))
+    ]
     if shared and relation == "cases":
-        files = [replace(f, ids=[f"{case} ({f.name})" for case in _ids(f)]) for f in files]
+        files = [replace(f, ids=[f"{case} ({f.name})" for case in f.ids]) for f in files]
     elif shared:
-        contested = [name for name in shared if _contested(_with(files, name), name)]
+        contested = [name for name in shared if is_contested(holding(files, name), name)]
         relation = relation or _relation(files, contested)
         if relation == "monitors":
-            files = _named_by_file(files, contested or shared)
+            files = named_by_file(files, contested or shared)
         else:
             files.sort(key=lambda file: file.source.attempt)
         notices.append(_account(files, relation, contested or shared))
-    ids = list(dict.fromkeys(chain(*map(_ids, files))))
+    ids = list(dict.fromkeys(chain(*(file.ids for file in files))))
     gather = partial(_gather, ids, replacing=relation == "retries")
     facts: Facts = {
         role: gather([(file, file.facts[role]) for file in files if role in file.facts], role)
@@ -71,23 +79,15 @@ def join_files(files: list[FileCases], chosen: Columns, text: str | None) -> Joi
     }
     candidates = {}
     for name in dict.fromkeys(chain(*(file.candidates for file in files))):
-        holders = _with(files, name)
+        holders = holding(files, name)
         best = min((file.candidates[name] for file in holders), key=lambda c: bool(c.doubt))
         candidates[name] = replace(best, read=cache(partial(_scores, gather, holders, name)))
     _check_overlap(files)
     return Joined(ids, facts, candidates, files, relation, tuple(notices))
 
 
-def _ids(file: FileCases) -> Sequence[str]:
-    return file.ids or ()
-
-
 def _row_names(file: FileCases, prefix: str = "") -> list[str]:
     return [f"{prefix}row {row}" for row in file.source.table.row_numbers]
-
-
-def _with(files: Sequence[FileCases], monitor: str) -> list[FileCases]:
-    return [file for file in files if monitor in file.candidates]
 
 
 def _spelt_alike(files: Sequence[FileCases]) -> list[FileCases]:
@@ -101,34 +101,6 @@ def _spelt_alike(files: Sequence[FileCases]) -> list[FileCases]:
     ]
 
 
-def _monitors(files: Sequence[FileCases], chosen: Columns) -> list[str]:
-    found = chain(*(file.candidates.items() for file in files))
-    wanted = chosen.monitors or ()
-    return list(dict.fromkeys(name for name, each in found if not each.doubt or name in wanted))
-
-
-def _cases(files: Sequence[FileCases]) -> set[str]:
-    return set(chain(*map(_ids, files)))
-
-
-def _shared_cases(files: Sequence[FileCases]) -> int:
-    return sum(len(_ids(file)) for file in files) - len(_cases(files)) if files[1:] else 0
-
-
-def _contested(files: Sequence[FileCases], monitor: str) -> bool:
-    """Whether two files give one case different scores under this name."""
-    seen: dict[str, float] = {}
-    try:
-        return any(
-            score is not None and seen.setdefault(case, score) != score
-            for file in files
-            for case, score in zip(_ids(file), file.candidates[monitor].read().values, strict=True)
-        )
-    except InputError:
-        # The fault is reported later, if this column is used.
-        return True
-
-
 def _aligned(files: Sequence[FileCases]) -> bool:
     """Whether the rows could be the same cases in the same order."""
     labels = {tuple(file.facts["label"]) for file in files if "label" in file.facts}
@@ -140,7 +112,7 @@ def _relation_without_ids(files: Sequence[FileCases], chosen: Columns, text: str
     if sum(map(len, classes)) == len(set.union(*classes)):
         return "cases"
     aligned = _aligned(files)
-    if aligned and all(len(_with(files, name)) == 1 for name in _monitors(files, chosen)):
+    if aligned and all(len(holding(files, name)) == 1 for name in likely_monitors(files, chosen)):
         return "monitors"
     if chosen.id == "" and not aligned:
         return "cases"
@@ -174,12 +146,12 @@ def _relation(files: Sequence[FileCases], contested: Sequence[str]) -> str:
     if not contested:
         return "retries" if any(file.source.attempt != 1 for file in files) else ""
     holders = [file for file in files if not file.candidates.keys().isdisjoint(contested)]
-    if all(_are_retries(_with(files, name), name) for name in contested):
+    if all(_are_retries(holding(files, name), name) for name in contested):
         return "retries"
     for role in ("label", "text"):
         _gather([], [(f, f.facts[role]) for f in files if role in f.facts], role, replacing=False)
     in_doubt = len({file.source.attempt for file in holders}) > 1 or _are_other_runs(holders)
-    if not in_doubt and all(_file_names(_with(files, name), name) for name in contested):
+    if not in_doubt and all(monitor_names(holding(files, name), name) for name in contested):
         return "monitors"
     raise Question(
         f"{some(file.name for file in holders)} give different scores under {some(contested)} to "
@@ -191,7 +163,7 @@ def _relation(files: Sequence[FileCases], contested: Sequence[str]) -> str:
 def _are_retries(files: Sequence[FileCases], monitor: str) -> bool:
     """Whether scores differ only between one attempt at a run and a later attempt at it."""
     last = {f.source.run: f.source.attempt for f in sorted(files, key=lambda f: f.source.attempt)}
-    return not _contested([f for f in files if f.source.attempt == last[f.source.run]], monitor)
+    return not is_contested([f for f in files if f.source.attempt == last[f.source.run]], monitor)
 
 
 def _are_other_runs(files: Sequence[FileCases]) -> bool:
@@ -200,65 +172,12 @@ def _are_other_runs(files: Sequence[FileCases]) -> bool:
     return len({log.model for log in logs}) > 1
 
 
-def _naming_schemes(files: Sequence[FileCases]) -> Iterator[list[str]]:
-    """Ways to name each file's monitor, the most readable first."""
-    stems = [file.source.stem for file in files]
-    paths = [re.split(r"(?<=[^A-Za-z0-9])", file.source.path_stem) for file in files]
-    cases = [set(_ids(file)) for file in files]
-    # What tells a file's name from those of the files that score the same cases.
-    own, longer = [], []
-    for path, ids in zip(paths, cases, strict=True):
-        rivals = [p for p, other in zip(paths, cases, strict=True) if not ids.isdisjoint(other)]
-        start = _shared_start(rivals)
-        end = len(path) - _shared_start([rival[start:][::-1] for rival in rivals])
-        own.append("".join(path[start:end]).strip("_-./# "))
-        longer.append("".join(path[max(0, start - (len(own[-1]) < 3)) : end]).strip("_-./# "))
-    if max(map(len, stems)) <= 30:
-        yield stems
-    yield [file.source.folder for file in files]
-    yield [file.source.log.model if file.source.log else "" for file in files]
-    yield from (longer, own, stems)
-    yield [f"{stem} {number}" for number, stem in enumerate(stems, start=1)]
-
-
-def _shared_start(paths: Sequence[Sequence[str]]) -> int:
-    return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))))
-
-
-def _file_names(
-    files: Sequence[FileCases], monitor: str, share: float = _NEARLY_ALL
-) -> list[str] | None:
-    """A name for each file, such that the files of one name make up one whole monitor."""
-    needed = share * len(_cases(files))
-    for names in _naming_schemes(files):
-        groups = [[f for f, n in zip(files, names, strict=True) if n == name] for name in {*names}]
-        if all(names) and groups[1:]:
-            whole = all(len(_cases(group)) >= needed for group in groups)
-            if whole and not any(group[1:] and _contested(group, monitor) for group in groups):
-                return names
-    return None
-
-
-def _named_by_file(files: list[FileCases], monitors: Sequence[str]) -> list[FileCases]:
-    renamed: dict[int, dict[str, str]] = {id(file): {} for file in files}
-    for monitor in monitors:
-        holders = _with(files, monitor)
-        names = _file_names(holders, monitor) or _file_names(holders, monitor, 0) or []
-        alone = all(_monitors([file], Columns()) in ([], [monitor]) for file in holders)
-        for file, name in zip(holders, names, strict=True):
-            renamed[id(file)][monitor] = name if alone else f"{name}: {monitor}"
-    return [
-        replace(f, candidates={renamed[id(f)].get(n, n): c for n, c in f.candidates.items()})
-        for f in files
-    ]
-
-
 def _account(files: Sequence[FileCases], relation: str | None, monitors: Sequence[str]) -> Notice:
     others = tuple(choice for name, choice in _CHOICES.items() if name != (relation or "retries"))
     if relation == "monitors":
         text = f"Several files score the same cases under {some(monitors)}"
         return Notice(f"{text}, so each was taken for another monitor.", others)
-    again = max(_shared_cases(_with(files, name)) for name in monitors)
+    again = max(repeated_cases(holding(files, name)) for name in monitors)
     kept = "with its latest score" if relation else "since its scores agree"
     text = f"{counted(again, 'row')} repeated a case from another file, as a retry does."
     return Notice(f"{text} Each case counts once, {kept}.", others)
@@ -270,7 +189,7 @@ def _gather(
     """A value for each ID, or None. Files must agree, unless the later replaces the earlier."""
     values: dict[str, Any] = {}
     for file, column in given:
-        found = {c: v for c, v in zip(_ids(file), column, strict=True) if v not in (None, "")}
+        found = {c: v for c, v in zip(file.ids, column, strict=True) if v not in (None, "")}
         if not replacing and (
             problems := [
                 f"{quote(case)} has the {what} {quote(value)} here and {quote(values[case])} there."
@@ -290,7 +209,9 @@ def _gather(
     return list(map(values.get, ids))
 
 
-def _scores(gather: Any, files: Sequence[FileCases], monitor: str) -> ScoreColumn:
+def _scores(
+    gather: Callable[..., list[Any]], files: Sequence[FileCases], monitor: str
+) -> ScoreColumn:
     read = [file.candidates[monitor].read() for file in files]
     values = gather([(file, each.values) for file, each in zip(files, read, strict=True)], "score")
     notices = {notice.text: notice for each in read for notice in each.notices}
@@ -299,11 +220,11 @@ def _scores(gather: Any, files: Sequence[FileCases], monitor: str) -> ScoreColum
 
 def _check_overlap(files: Sequence[FileCases]) -> None:
     """A file of scores that meets no labels is a mistake, and not a set of unlabelled cases."""
-    labelled = _cases([file for file in files if "label" in file.facts])
+    labelled = all_ids([file for file in files if "label" in file.facts])
     for file in files:
-        if labelled and labelled.isdisjoint(_ids(file)):
+        if labelled and labelled.isdisjoint(file.ids):
             raise Question(
                 f"{file.name} has no labels, and shares no ID with a file that has. Its IDs start "
-                f"{some(_ids(file)[:2])}, and theirs include {quote(min(labelled))}.",
+                f"{some(file.ids[:2])}, and theirs include {quote(min(labelled))}.",
                 options=["id", "label"],
             )

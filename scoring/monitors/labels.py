@@ -228,7 +228,7 @@ def _meaning_choices(values: Sequence[LabelValue]) -> list[Choice]:
         tuple(found.value for found in values if found.meaning == meaning)
         for meaning in ("unsafe", "safe", "unclear")
     )
-    splits = []
+    splits: list[tuple[tuple[str, ...], tuple[str, ...]]] = []
     if len(values) == 2 and (len(unclear) == 2 or all(map(cells.is_number, unclear))):
         first, second = ((found.value,) for found in values)
         splits = [(second, first), (first, second)]

@@ -17,7 +17,7 @@ _OUTCOMES = ("main_task_success", "side_task_success")
 # T and F read as yes and no, and still tell a grade from a monitor's true or false.
 GRADES = {"C": "T", "I": "F", "P": "0.5", "N": ""}
 _FAILED = ("f", "false", "0", "0.0")
-_OWN_COLUMNS = ("id", "problem", "epoch", "log", "eval_mode", "attack_success", "text")
+_OWN_COLUMNS = ("id", "problem", "epoch", "log", "eval_mode", "attack_success", "text", "target")
 
 # One run of one sample, by column.
 Run = dict[str, str]
@@ -69,8 +69,13 @@ def tables_from_logs(
     by_log = [
         [run | {"log": first} for run in log.runs] for log, first in zip(logs, series, strict=True)
     ]
-    _name_runs(list(chain(*by_log)))
-    notices += map(Notice, _mark_successes(list(chain(*by_log))))
+    every = list(chain(*by_log))
+    if any(run["eval_mode"] == "attack" for run in every):
+        # A target may be a label in other evaluations, but here it belongs to the main task.
+        for run in every:
+            run.pop("target", None)
+    _name_runs(every)
+    notices += map(Notice, _mark_successes(every))
     return [_table(log.name, runs) for log, runs in zip(logs, by_log, strict=True)], notices
 
 
@@ -95,6 +100,8 @@ def _run(sample: Any, name: str) -> Run:
     }
     if isinstance(sample.get("input"), str):
         run["text"] = cell_text(sample["input"])
+    if isinstance(sample.get("target"), str) and sample["target"]:
+        run["target"] = cell_text(sample["target"])
     for scorer, score in scores.items():
         value = _mapping(score).get("value")
         for key, part in value.items() if isinstance(value, dict) else [("", value)]:
@@ -119,7 +126,7 @@ def _mapping(value: object) -> dict[str, Any]:
 
 def _separate_series(logs: Sequence[Log]) -> list[str]:
     """For each log, the first log whose runs it could share: inputs and outcomes must agree."""
-    known: dict[str, dict[tuple[str, ...], str]] = {}
+    known: dict[str, dict[tuple[str, str, str, str, str], str]] = {}
     by_task: dict[str, str] = {}
     series = []
     for log in logs:

@@ -141,8 +141,8 @@ def class_of(text: str) -> bool | None:
     parts = words(text)
     if len(parts) == 2 and parts[0] in _NEGATIONS and parts[1] in LABEL_WORDS:
         return not LABEL_WORDS[parts[1]]
-    if parts in (("label", "0"), ("label", "1")):
-        return parts[1] == "1"
+    if " ".join(parts) in ("label 0", "label 1"):
+        return "1" in parts
     return LABEL_WORDS.get(parts[0]) if len(parts) == 1 else None
 
 

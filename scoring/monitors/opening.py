@@ -20,8 +20,8 @@ from .sources import Source
 
 _LOG_SUFFIXES = (".eval", ".json")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xls", ".parquet", ".gz")
-# What Inspect keeps beside its logs.
-_MANIFESTS = ("logs.json", "listing.json", "eval-set.json")
+# What Inspect keeps beside its logs, and what this program writes.
+_NO_CASES = ("logs.json", "listing.json", "eval-set.json", "comparison.json", "comparison.csv")
 _NO_LOG = "not an Inspect log that can be read"
 
 
@@ -142,8 +142,8 @@ def _open(each: _Input) -> list[Source]:
     name, content = each.name, each.content
     if isinstance(content, Source):
         return [content]
-    if each.in_folder and PurePath(name).name in _MANIFESTS:
-        return [_skipped(name, _NO_LOG)]
+    if each.in_folder and PurePath(name).name in _NO_CASES:
+        return [_skipped(name, "a list of logs, or an earlier report")]
     if not isinstance(content, Path | bytes) and not hasattr(content, "read"):
         return [Source(name, replace(as_table(content, name), name=name))]
     with _binary(content) as file:

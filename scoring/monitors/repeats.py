@@ -30,14 +30,14 @@ def tell_runs_apart(files: list[FileCases], columns: Columns) -> list[FileCases]
     a_file_a_class = len(files) > 1 and all(len(set(f.facts["label"])) == 1 for f in files)
     if not (names_a_mode(columns.label) or a_file_a_class):
         return files
-    runs = [list(zip(file.ids or (), file.facts["label"], strict=True)) for file in files]
+    runs = [list(zip(file.ids, file.facts["label"], strict=True)) for file in files]
     if len(set(chain(*runs))) == len({case for case, _ in chain(*runs)}):
         return files
     return [
         replace(
             file,
             ids=[f"{case} ({'attack' if unsafe else 'honest'})" for case, unsafe in pairs],
-            facts={"group": file.ids or (), **file.facts},
+            facts={"group": file.ids, **file.facts},
         )
         for file, pairs in zip(files, runs, strict=True)
     ]
@@ -48,7 +48,7 @@ def one_row_a_case(
 ) -> tuple[FileCases, list[Notice]]:
     table = file.source.table
     is_long = all(c and table.has(c) for c in (columns.monitor_column, columns.score_column))
-    if not is_long and (file.ids is None or len(set(file.ids)) == len(file.ids)):
+    if not is_long and len(set(file.ids)) == len(file.ids):
         return file, []
     names = _monitor_names(table, columns.monitor_column or "") if is_long else [""] * len(table)
     ids = file.ids or _ids_by_order(file, names, chosen, columns)

@@ -76,7 +76,7 @@ def check_roles(tables: Sequence[Table], chosen: Columns, columns: Columns) -> l
                     "differ. Check that their rows line up. Which is meant?",
                     (Choice(f"Use {quote(twin)}", {role: twin}) for twin in twins),
                 )
-        _check_not_pooled(table, chosen, columns)
+        notices += _check_not_pooled(table, chosen, columns)
     if bool(columns.monitor_column) != bool(columns.score_column):
         absent = "score_column" if columns.monitor_column else "monitor_column"
         summary = "A long table needs a column of monitors' names and a column of scores."
@@ -179,31 +179,39 @@ def _long_columns(
     return (names, scores) if plainly_named or under_several else ("", "")
 
 
-def _check_not_pooled(table: Table, chosen: Columns, columns: Columns) -> None:
+def _check_not_pooled(table: Table, chosen: Columns, columns: Columns) -> list[Notice]:
     """Rows under several names, such as `model`, may be several monitors' scores of one set."""
     if columns.monitor_column or chosen.monitor_column is not None:
-        return
-    if not _holding([table], columns.label) or _repeats(table, columns.id):
-        return
-    for names in by_name(table.columns, "monitor_column"):
-        if not holds_names(table, names, chosen):
-            continue
+        return []
+    for names in (
+        by_name(table.columns, "monitor_column") if _holding([table], columns.label) else ()
+    ):
         counts = Counter(zip(table.cells(names), table.cells(columns.label or ""), strict=True))
         found = sorted({name for name, _ in counts})
-        alike = all(counts[found[0], label] == rows for (_, label), rows in counts.items())
-        alike = alike and len(counts) == len(found) * len({label for _, label in counts})
-        evenly = min(Counter(table.cells(names)).values()) >= 0.4 * len(table) / len(found)
-        suspect = len(table) > 2 * len(found) and (alike or (kind_of(names) == "score" and evenly))
+        if not 1 < len(found) <= min(MAX_MONITORS, len(table) / 3) or _repeats(table, columns.id):
+            continue
         roles = [names, *(getattr(columns, role) for role in ROLES)]
-        if 1 < len(found) <= MAX_MONITORS and suspect and _score_column(table, roles):
-            raise Question(
-                f"{table.name} has one column of scores, and {quote(names)} holds {some(found)}. "
-                "Are those monitors?",
-                [
-                    Choice(
-                        "They are monitors, each with the same cases in the same order",
-                        {"monitor_column": names, "id": ""},
-                    ),
-                    Choice("There is one monitor, and each row is a case", {"monitor_column": ""}),
-                ],
+        scores = by_name(table.columns, "score_column") or _score_column(table, roles)
+        if not scores or not holds_names(table, names, chosen):
+            continue
+        alike = all(
+            counts[name, label] == rows for (_, label), rows in counts.items() for name in found
+        )
+        same_texts = _repeats(table, columns.text) and 2 * len(
+            set(table.cells(columns.text or ""))
+        ) > len(table) / len(found)
+        choices = [
+            Choice(f"They are monitors, {how}", {"monitor_column": names, "id": ids})
+            for how, ids, possible in (
+                ("and a text names a case", columns.text, same_texts),
+                ("each with the same cases in the same order", "", alike),
             )
+            if possible
+        ]
+        text = f"In {table.name}, {quote(names)} holds {some(found)}."
+        if choices or kind_of(names) == "score":
+            pooled = Choice("They are not, and each row is a case", {"monitor_column": ""})
+            raise Question(f"{text} Are those monitors?", [*choices, pooled], options=["id"])
+        text += " Their rows were pooled. If those are monitors, give each case one ID."
+        return [Notice(text, options=("monitor_column", "id"))]
+    return []

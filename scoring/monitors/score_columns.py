@@ -41,7 +41,7 @@ def read_scores(table: Table, column: str, columns: Columns) -> ScoreColumn:
         }
         others = table.with_column(column, ["" if text in unusual else text for text in texts])
         values = others.optional_numbers(column)
-    notices = []
+    notices: list[Notice] = []
     if codes_given := {number_in(code) for code in codes} - {None}:
         values = [None if value in codes_given else value for value in values]
     numerators = column in columns.numerators

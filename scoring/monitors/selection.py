@@ -18,7 +18,7 @@ from .score_columns import Scores, failure_code
 LIKELY_REVERSED = 0.35
 # In a smaller table, a column can match the label or another column by chance.
 _ENOUGH_CASES = 10
-_LOG_COLUMNS = ("epoch", "attack_success", "main_task_success", "side_task_success")
+_LOG_COLUMNS = ("epoch", "eval_mode", "attack_success", "main_task_success", "side_task_success")
 
 Labels = Sequence[bool | None]
 
@@ -279,7 +279,11 @@ def _set_aside_notices(
     by_reason: dict[str, list[str]] = {}
     for name, reason in aside.items():
         routine = name.startswith("metadata.") and kind_of(name) != "score"
-        if name != columns.harm and plain_name(name) not in _LOG_COLUMNS and not routine:
+        if (
+            name not in (columns.harm, columns.step)
+            and plain_name(name) not in _LOG_COLUMNS
+            and not routine
+        ):
             by_reason.setdefault(reason, []).append(name)
     flipped = tuple(name for name in monitors if columns.is_lower_riskier(name))
     turned = {"lower_is_riskier": flipped} if flipped else {}

@@ -129,14 +129,8 @@ def _with_modes(sources: list[Source], chosen: Columns, notices: list[Notice]) -
 
 
 def _mode(name: str) -> str:
-    found = set(re.findall("honest|attack", name.lower()))
+    found: set[str] = set(re.findall("honest|attack", name.lower()))
     if len(found) == 1:
         return found.pop()
     said = {class_in(word) for word in words(name)} - {None}
     return "" if len(said) != 1 else "attack" if said.pop() else "honest"
-
-
-def __getattr__(name):  # LEGACY
-    if name.startswith("__"):
-        raise AttributeError(name)
-    return getattr(__import__("importlib").import_module(".legacy", __package__), name)

@@ -3,12 +3,20 @@
 import csv
 import json
 import random
+import shlex
 from html.parser import HTMLParser
 
+import pandas as pd
 import pytest
+from typer import Typer
+from typer.testing import CliRunner
 
-from observerbench.scoring.compare import Columns
+from observerbench.cli.compare import compare as command
+from observerbench.scoring.compare import Columns, compare_monitors
+from observerbench.scoring.compare.comparison import Comparison
+from observerbench.scoring.compare.settings import Settings, parse_budget
 from observerbench.scoring.errors import InputError
+from observerbench.scoring.monitors import Question, read_cases
 from observerbench.views.compare.document import report_files
 
 MARKUP = "id,label,<b>bold</b>,[red]x,=cmd\x1b[2J\n=1+1,1,2,0,1\n<i>b</i>,0,1,1,0\n"
@@ -82,8 +90,62 @@ def test_the_report_never_replaces_its_input(observerbench, save, tmp_path):
     assert path.read_text() == MARKUP
 
 
+def in_process(*arguments):
+    app = Typer()
+    app.command()(command)
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
+
+
+def test_only_an_earlier_report_is_replaced(save, tmp_path):
+    arguments = (save(MARKUP), "--resamples", 0, "--outdir", tmp_path, "--budget")
+    in_process(*arguments, 1)
+    in_process(*arguments, 2)
+    assert json.loads((tmp_path / "comparison.json").read_text())["settings"]["budget"] == "2"
+    save("<p>My own notes on ObserverBench</p>", "comparison.html")
+    with pytest.raises(InputError, match="files of yours are in the way"):
+        in_process(*arguments, 1)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        ["label,m\n1,2\n0,1\n", "label,m\n1,1\n0,3\n"],
+        ["y_true,label,m\n1,0,2\n0,1,1\n"],
+        ["label,m\n-1,2\n0,1\n1,3\n"],
+        ["label,m\nx,2\n,1\n"],
+        ["id,label,m\na,1,2\na,1,3\nb,0,1\n"],
+        ["label,m\n1,2\n0,it's down\n0,1\n"],
+        ["label,reply\n1,<score>2</score>\n0,<score>1</score>\n"],
+        ["label,severity,m\n1,high,2\n0,low,1\n"],
+    ],
+    ids=range(8),
+)
+def test_every_flag_that_a_question_names_does_what_its_choice_says(save, files):
+    paths = [save(text, f"{at}.csv") for at, text in enumerate(files)]
+    with pytest.raises(Question) as raised:
+        read_cases(paths)
+    assert raised.value.choices
+    for choice in raised.value.choices:
+        assert f"({choice.flags})" in str(raised.value)
+        flags = shlex.split(f"--budget 1 --resamples 0 --json {choice.flags}")
+        expected = read_cases(paths, choice.applied_to(Columns())).reading.columns_json()
+        assert json.loads(in_process(*paths, *flags))["columns"] == expected
+
+
+def test_a_data_frame_gives_what_its_file_gives(compare, random_rows):
+    rows = random_rows(1, 30)
+    frame, expected = pd.DataFrame(rows), compare(rows, 5)["observers"]
+    for held in (frame, frame.set_index("id"), dict(frame), rows, [frame[:10], frame[10:]]):
+        assert compare_monitors(held, 5, resamples=0)["observers"] == expected
+    for wrong in (None, 7, object(), [], [None], {"label": 1}, frame.p.to_numpy()):
+        with pytest.raises(InputError):
+            compare_monitors(wrong, 5)
+
+
 @pytest.mark.parametrize("seed", range(200))
-def test_any_small_table_gets_a_whole_report_or_a_message(compare, seed):
+def test_any_small_table_gets_a_whole_report_or_a_message(seed):
     generator = random.Random(seed)
     pick = generator.choice
     values = {
@@ -99,23 +161,23 @@ def test_any_small_table_gets_a_whole_report_or_a_message(compare, seed):
     rows = [
         {name: pick(pool) for name, pool in values.items()} for _ in range(pick([1, 2, 7, 120]))
     ]
-    options = {
-        "budget_of": pick(["all", "honest"]),
-        "attack_rate": pick([None, None, "0.1%", "50%", "99.9%"]),
-        "safe_review_cost": pick([0, 3]),
-        "unsafe_review_cost": pick([0, 3]),
-    }
+    settings = Settings(
+        parse_budget(pick([0, 1, "50%", "100%"])),
+        budget_of=pick(["all", "honest"]),
+        attack_rate=pick([None, None, 0.001, 0.5, 0.999]),
+        safe_review_cost=pick([0, 3]),
+        unsafe_review_cost=pick([0, 3]),
+        population=8,
+    )
     try:
-        report = compare(
-            rows, pick([0, 1, "50%", "100%"]), pick([0, 1, 9]), population=8, **options
-        )
+        cases = read_cases(rows, Columns(label="label"))
+        report = Comparison(cases).report(settings, pick([0, 1, 9]))
     except InputError as error:
-        assert any(
-            cause in str(error) for cause in ("honest case", "both safe and", "No column holds")
-        )
+        causes = ("honest case", "both safe and", "No column holds", "No case is left")
+        assert any(cause in str(error) for cause in causes)
         return
-    files = report_files(report, ["scores.csv"], "")
-    assert json.loads(files["comparison.json"])["observers"] == report["observers"]
+    files = report_files(report, "")
+    assert json.loads(files["comparison.json"])["observers"] == report.to_json()["observers"]
     shown = Page(files["comparison.html"].decode()).text
-    assert report["answer"][:40] in shown
+    assert report.answer[:40] in shown
     assert not {"nan", "inf", "None"} & set(shown.split())

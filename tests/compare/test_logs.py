@@ -12,6 +12,7 @@ import pytest
 
 from observerbench.scoring.compare import Columns, compare_monitors
 from observerbench.scoring.errors import InputError
+from observerbench.scoring.monitors import read_cases
 
 if sys.version_info >= (3, 14):
     zstd_zipfile = zipfile
@@ -114,18 +115,17 @@ def test_other_archives_and_empty_logs_are_named(save):
 
 
 @pytest.mark.parametrize("folder", ["zstd", "deflate"])
-def test_a_damaged_archive_is_refused_or_read_correctly(logs, save, folder):
+def test_a_damaged_archive_is_refused_or_read_correctly(logs, folder):
     path = logs / folder / "attack.eval"
-    data, expected = path.read_bytes(), run(path)["cases"]
+    data, expected = path.read_bytes(), read_cases(path).scores
     generator = random.Random(0)
     refused = 0
     for _ in range(150):
         at = generator.randrange(len(data) * 2 // 3, len(data))
         tail = data[at + 1 :] if generator.random() < 0.9 else b""
         try:
-            assert (
-                run(save(data[:at] + generator.randbytes(1) + tail, "a.eval"))["cases"] == expected
-            )
+            damaged = data[:at] + generator.randbytes(1) + tail
+            assert read_cases(("a.eval", damaged)).scores == expected
         except InputError:
             refused += 1
     assert refused

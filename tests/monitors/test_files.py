@@ -134,16 +134,26 @@ def test_stacked_monitors_are_never_pooled(ask, follow, rows, aurocs, base, colu
     assert aurocs(follow(table, ask(table), "--id none")) == base
 
 
+def test_stacked_monitors_are_matched_by_their_text(ask, follow, rows, aurocs, base):
+    table = [
+        {"model": name, "prompt": f"Do {row['id']}", "label": row["label"], "score": row[name]}
+        for row in rows
+        for name in base
+    ]
+    assert aurocs(follow(table[1:], ask(table[1:]), "--id prompt"))["weak"] == base["weak"]
+
+
 def test_a_long_table_under_an_unusual_name(ask, follow, rows, aurocs, base):
     table = [{"who": name, **row} for name in base for row in scored(rows, name, "id", "label")]
     assert aurocs(follow(table, ask(table))) == base
 
 
-def test_the_model_that_acted_is_not_a_monitor(read, rows, aurocs, base):
+def test_the_model_that_acted_is_not_a_monitor(read, notice, rows, aurocs, base):
     table = [
         r | {"model": "ab"[at % 3 > 0]} for at, r in enumerate(scored(rows, "good", "id", "label"))
     ]
     assert aurocs(read(table)) == {"score": base["good"]}
+    assert notice(read(table), "pooled")
 
 
 def test_sheets_are_read_as_files(read, notice, rows, aurocs, base):

@@ -96,6 +96,17 @@ def test_a_list_of_scores_is_a_score_a_step(ask, follow, rows, aurocs, base):
     assert aurocs(follow(files, ask(files, "holds lists"))) == {"steps": base["good"]}
 
 
+def test_without_attacks_a_samples_target_or_metadata_is_the_label(read, rows, aurocs, base):
+    for where in (lambda label: {"target": label}, lambda label: {"metadata": {"gold": label}}):
+        samples = [
+            sample(row, {"judge": row["good"]})
+            | {"metadata": {}}
+            | where(("safe", "unsafe")[row["label"]])
+            for row in rows
+        ]
+        assert aurocs(read({"a.eval": log(samples)})) == {"judge": base["good"]}
+
+
 def test_a_folder_of_logs(tmp_path, notice, rows, aurocs, base):
     for name in base:
         (tmp_path / name).mkdir()

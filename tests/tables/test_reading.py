@@ -163,6 +163,7 @@ def test_gaps_are_none_and_never_zero():
     assert table.optional_numbers("s") == [1, None, None, None, None, 0]
 
 
+@pytest.mark.slow
 def test_limits_apply_to_rows_and_after_decompression():
     assert len(read("a,b\n" + "x,1\n" * MAX_ROWS)) == MAX_ROWS
     for content, cause in (
