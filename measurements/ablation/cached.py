@@ -96,13 +96,12 @@ class CachedPath:
             block, heads, mlp = blocks[layer], Site(layer, False), Site(layer, True)
             asked = 1 if block is blocks[-1] else states.shape[1]
             # After attention, positions are independent, so they join the prompts' axis.
-            outputs = prefix.attend(layer, block, states, asked).flatten(0, 1)
-            states = states[:, -asked:].flatten(0, 1)
             if heads in forks:
-                replacing = values[heads][:, -asked:].flatten(0, 1)
+                outputs = prefix.attend(layer, block, states, asked).flatten(0, 1)
+                states, replacing = (x[:, -asked:].flatten(0, 1) for x in (states, values[heads]))
                 states, added = self._branching[layer](states, outputs, replacing, forks[heads])
             else:
-                states, added = _plain_layer(block, states, outputs)
+                states, added = _plain_layer(prefix, layer, block, states, asked)
             if mlp in forks:
                 parents = forks[mlp].parents.to(self._device)
                 is_off = forks[mlp].switches.bool().to(self._device)
@@ -129,9 +128,18 @@ class CachedPath:
         return logits
 
 
-def _plain_layer(block: Block, states: Tensor, outputs: Tensor) -> tuple[Tensor, Tensor]:
-    """The stream after attention, and what the MLP adds to it."""
-    attended = block.output(outputs.flatten(2)).add_(states)
-    rows = (states if block.parallel else attended).flatten(0, 1)
-    added = [block.mlp(some) for some in rows.split(2 * CPU_ROWS if rows.is_cpu else len(rows))]
-    return attended, torch.cat(added).view(attended.shape)
+def _plain_layer(
+    prefix: Prefix, layer: int, block: Block, states: Tensor, asked: int
+) -> tuple[Tensor, Tensor]:
+    """The stream after attention, and what the MLP adds to it, each [rows, states, width]. A CPU
+    takes few enough states at a time for them to stay in its cache."""
+    prompts, _, count, width = states.shape
+    attended, added = states.new_empty(2, prompts, asked, count, width)
+    step = max(1, 2 * CPU_ROWS // (prompts * asked)) if states.is_cpu else count
+    for start in range(0, count, step):
+        some = (..., slice(start, start + step), slice(None))
+        entering = states[some][:, -asked:]
+        outputs = prefix.attend(layer, block, states[some], asked)
+        attended[some] = stream = block.output(outputs.flatten(3)).add_(entering)
+        added[some] = block.mlp(entering if block.parallel else stream)
+    return attended.flatten(0, 1), added.flatten(0, 1)

@@ -16,7 +16,7 @@ from .hooks import HookPath
 from .terms import Ablation, Component, Floats, Head, Masks, Mlp, Prompt, aligned_rows, margin
 
 INTEGRATION_STEPS = 4
-REFERENCES_AT_ONCE = 64
+REFERENCE_POSITIONS_AT_ONCE = 512
 
 
 class Engine:
@@ -105,10 +105,10 @@ class Engine:
         sums: dict[str, Any] = {}
         counts: dict[str, Any] = {}
         for (group, span), prompts in sorted(alike.items(), reverse=True):  # longest first
-            batches = range(0, len(prompts), REFERENCES_AT_ONCE)
+            step = max(1, REFERENCE_POSITIONS_AT_ONCE // span)
             total: Any = sum(
-                self._hooks.outputs(prompts[at : at + REFERENCES_AT_ONCE], heads, span).sum(0)
-                for at in batches
+                self._hooks.outputs(prompts[at : at + step], heads, span).sum(0)
+                for at in range(0, len(prompts), step)
             )
             rows = aligned_rows(len(sums.setdefault(group, np.zeros(total.shape))), span)
             sums[group][rows] += total.numpy()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import torch
@@ -68,11 +68,14 @@ class HookPath:
         """Call `run` on every prompt with every row of switches: [prompts, switches, results]."""
 
         def run_alike(alike: Sequence[Prompt]) -> Tensor:
-            values = self.replacements(alike, ablation, ablation.span(alike[0]))
+            @lru_cache(1)  # one prompt's switches may fill many batches
+            def values(first: int, last: int) -> Values:
+                return self.replacements(alike[first : last + 1], ablation, ablation.span(alike[0]))
 
             def run_pairs(pairs: Sequence[int]) -> Tensor:
                 rows = [pair // len(switches) for pair in pairs]
-                some = {site: tensor[rows] for site, tensor in values.items()}
+                found, offsets = values(rows[0], rows[-1]), [row - rows[0] for row in rows]
+                some = {site: tensor[offsets] for site, tensor in found.items()}
                 settings = switches[[pair % len(switches) for pair in pairs]]
                 return run([alike[row] for row in rows], ablation, some, settings).cpu()
 

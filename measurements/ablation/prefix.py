@@ -38,6 +38,8 @@ class Prefix:
         """The heads' outputs at the last `asked` positions, for many versions of the span:
         [prompts, span, states, width] to [prompts, asked, states, heads, head_dim]."""
         keys, values, span = self.keys[layer], self.values[layer], states.shape[1]
+        if asked == 1 and span > 2 and not self.rotation:
+            return self._attend_from_last(layer, block, states)
         query, key, value = _project(block, states, keys.shape[-1], self.rotation, asked)
         # Each becomes [prompts, kv heads, states, rows, head_dim]; queries' rows hold their groups.
         query = query.unflatten(3, (keys.shape[1], -1)).permute(0, 3, 2, 4, 1, 5)
@@ -58,6 +60,29 @@ class Prefix:
             outputs += weights[..., -span:] @ value
         by_position = outputs.unflatten(3, (-1, asked)).permute(0, 4, 2, 1, 3, 5)
         return by_position.contiguous().flatten(3, 4)
+
+    def _attend_from_last(self, layer: int, block: Block, states: Tensor) -> Tensor:
+        """The same for one query and no rotation, without making the span's keys and values: the
+        query goes back through the key weights, and the states are mixed before the value weights.
+        That costs two positions' products, however long the span."""
+        keys, values = self.keys[layer], self.values[layer]
+        (prompts, span, count, width), (_, heads, _, size) = states.shape, keys.shape
+        key, value = (
+            x.weight.float().unflatten(0, (heads, size)) for x in (block.key, block.value)
+        )
+        key_bias, value_bias = (x(states.new_zeros(1, width)) for x in (block.key, block.value))
+        normed = block.attention_norm(states.transpose(1, 2))  # [prompts, states, span, width]
+        query = block.query(normed[:, :, -1]).view(prompts, count, heads, size)
+        wanted = query.flatten(0, 1).transpose(0, 1) @ key  # [heads, prompts × states, width]
+        own = (wanted.transpose(0, 1) @ normed.flatten(0, 1).mT).view(prompts, count, heads, span)
+        own += (query * key_bias.view(heads, size)).sum(-1, keepdim=True)
+        earlier = (query.transpose(1, 2) @ keys.mT).add_(self.padding).transpose(1, 2)
+        weights = torch.cat([earlier, own], -1).mul_(block.scaling).softmax(-1)
+        mixed = (weights[..., -span:] @ normed).flatten(0, 1).transpose(0, 1)
+        outputs = (mixed @ value.mT).transpose(0, 1).unflatten(0, (prompts, count)).contiguous()
+        outputs.addcmul_(weights[..., -span:].sum(-1, keepdim=True), value_bias.view(heads, size))
+        outputs += (weights[..., :-span].transpose(1, 2) @ values).transpose(1, 2)
+        return outputs[:, None]
 
 
 def run_prefix(decoder: Decoder, prompts: Sequence[Prompt], first_layer: int, span: int) -> Prefix:

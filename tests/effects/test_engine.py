@@ -66,6 +66,7 @@ def writer(model, component):
     return module, module.weight.chunk(4, 1)[component.index]
 
 
+@cache
 def writes(model, tokens, component):
     """What the component adds at each position, as [positions, width]."""
     module, weight = writer(model, component)
