@@ -1,21 +1,14 @@
-import subprocess
+import runpy
 import sys
 
 from observerbench.scoring import load_task
-from observerbench.scoring.board import load_results, rows_at
+from observerbench.scoring.board import board_of
 
 
-def test_the_example_prints_the_boards_figures_without_torch(root):
-    script = root / "examples" / "attribution_patching.py"
-    run = subprocess.run(
-        [sys.executable, "-X", "importtime", script], capture_output=True, text=True
-    )
-    assert run.returncode == 0 and "torch" not in run.stderr
-    rows = {row["observer"]: row for row in rows_at(load_results(load_task("ioi_gpt2")), 160)}
-    raw = rows["attribution-raw"]
-    expected = [
-        "attribution-raw",
-        f"{raw['prediction']['mae']:.3f}",
-        f"{raw['decision']['loss']:.3f}",
-    ]
-    assert expected in [line.split()[:3] for line in run.stdout.splitlines()]
+def test_the_example_prints_the_boards_figures_without_torch(root, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    runpy.run_path(str(root / "examples" / "attribution_patching.py"))["main"]()
+    printed = [line.split()[:3] for line in capsys.readouterr().out.splitlines()]
+    for name in ("attribution-raw", "direct-logit"):
+        row = board_of(load_task("ioi_gpt2"))[name]
+        assert [name, f"{row.prediction.value:.3f}", f"{row.decision.loss:.3f}"] in printed

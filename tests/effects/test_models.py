@@ -1,10 +1,14 @@
 import pytest
 import torch
+import transformers
 from safetensors.torch import load_file, save_file
 from tiny_models import save_tiny_model
 
+from observerbench.measurements import models
 from observerbench.measurements.models import load_model
 from observerbench.scoring.errors import InputError
+
+pytestmark = pytest.mark.model
 
 
 @pytest.fixture
@@ -59,3 +63,32 @@ def test_an_absent_gpu_is_not_silently_replaced(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(InputError, match="finds no such device"):
         load_model("unused", device="cuda")
+
+
+@pytest.mark.parametrize("cause", ["MPS backend out of memory", "Invalid buffer size: 9.00 GiB"])
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_a_model_that_does_not_fit_gets_advice_that_can_help(folder, monkeypatch, cause, dtype):
+    def full(*_, **__):
+        raise RuntimeError(cause)
+
+    monkeypatch.setattr(transformers.AutoModelForCausalLM, "from_pretrained", full)
+    with pytest.raises(InputError, match="does not fit in memory") as refusal:
+        load_model(str(folder), dtype=dtype)
+    assert ("bfloat16" in refusal.value.problems[1]) == (dtype == "float32")
+
+
+def test_a_model_is_spread_over_gpus_only_when_one_is_too_small(folder, monkeypatch):
+    size = load_model(str(folder), device="cpu").network.num_parameters() * 4
+
+    def arguments(free, dtype=torch.float32):
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (free, free))
+        return models._spread_over_gpus(str(folder), {}, dtype)
+
+    assert arguments(2 * size) == arguments(size, torch.bfloat16) == {}
+    spread = arguments(size)
+    assert (spread["device_map"], list(spread["max_memory"])) == ("auto", [0, 1])
+    with pytest.raises(MemoryError, match="more than 2 GPUs hold"):
+        arguments(size // 2)
+    monkeypatch.setenv("WORLD_SIZE", "2")  # each process of a shared run keeps to its own
+    assert arguments(size) == {}

@@ -1,10 +1,12 @@
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from observerbench.measurements.work import Batcher, Work
+from observerbench.measurements import work
+from observerbench.measurements.work import Batcher, Work, estimate_seconds
 from observerbench.scoring.errors import InputError
 
 KILLED_RUN = """
@@ -34,6 +36,7 @@ def computed(folder, key="config", items=range(10), stage="Squares"):
     return seen
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_where_it_stopped(tmp_path):
     assert subprocess.run([sys.executable, "-c", KILLED_RUN, tmp_path]).returncode == 9
     assert computed(tmp_path) == [6, 7, 8, 9]
@@ -66,6 +69,7 @@ def test_damaged_parts_are_computed_again(tmp_path, kept):
     [
         MemoryError(),
         RuntimeError("MPS backend out of memory"),
+        RuntimeError("Invalid buffer size: 9.00 GiB"),
         RuntimeError("DefaultCPUAllocator: can't allocate memory"),
     ],
 )
@@ -86,3 +90,18 @@ def test_other_errors_are_not_taken_for_lack_of_memory():
 
     with pytest.raises(RuntimeError, match="shapes differ"):
         Batcher(8).map(range(5), broken)
+
+
+@pytest.mark.parametrize(("fixed", "each"), [(0.0, 0.01), (0.6, 0.01), (0.001, 30.0)])
+def test_the_estimate_is_near_and_takes_a_small_part_of_the_run(monkeypatch, fixed, each):
+    spent = []
+    monkeypatch.setattr(work, "time", SimpleNamespace(perf_counter=lambda: sum(spent)))
+    estimate = estimate_seconds(lambda count: spent.append(fixed + each * count), 10_000)
+    assert estimate == pytest.approx(each * 10_000, rel=0.3)
+    assert sum(spent) < estimate / 10
+
+
+def test_the_estimate_is_for_all_the_processes_together(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    Work(tmp_path, "config").announce("Reading", 4 * 600)
+    assert capsys.readouterr().err == "Reading will take about 10 minutes.\n"
