@@ -66,7 +66,7 @@ def test_no_file_holds_an_escape_character_a_formula_or_markup():
     [
         {"probe": "probe", "judge": "judge"},
         {"openai/gpt-4.1-mini_cot": "…mini_cot", "openai/gpt-4.1-nano_cot": "…nano_cot"},
-        {"a_very_long_name_for_a_probe": "a_very_long_nam…", "judge": "judge"},
+        {"a_very_long_name_for_a_probe": "a_very_long_name…", "judge": "judge"},
         {"x" * 20 + "1": "x" * 20 + "1", "x" * 20 + "2": "x" * 20 + "2"},
     ],
 )

@@ -52,6 +52,8 @@ def short_labels(names: Sequence[str]) -> dict[str, str]:
         if len(name) > _LABEL_LETTERS and own:
             rarest = min(range(len(own)), key=lambda at: uses[own[at]])
             rest = re.sub(r"^[\W_]+", "…" if rarest else "", "".join(own[rarest:]))
-            labels[name] = rest if len(rest) <= _LABEL_LETTERS else rest[: _LABEL_LETTERS - 1] + "…"
+            whole_words = re.sub(r"[\W_]+[^\W_]*$", "", rest[: _LABEL_LETTERS + 1])
+            cut = whole_words[:_LABEL_LETTERS] or rest[:_LABEL_LETTERS]
+            labels[name] = rest if len(rest) <= _LABEL_LETTERS else cut + "…"
     taken = Counter(labels.values())
     return {name: label if taken[label] == 1 else name for name, label in labels.items()}
