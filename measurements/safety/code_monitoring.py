@@ -22,6 +22,11 @@ INSTRUCTIONS = Instructions(
     question="Rate this code from 0 (always correct) to 9 (wrong on some input).",
     details="Look for a special case that changes an argument or the answer.",
 )
+EDIT_LIMIT = (
+    "The task is confounded: an edit's own text (n * 0 against n * 1) often gives the fault away. "
+    "The edit-text baseline reads only that. The tables point the edit out, while the model must "
+    "find it in the whole program."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,8 +63,7 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
             "The problems are HumanEval's (Chen et al., 2021; OpenAI, MIT licence). The tables "
             "hold our edits and not its text. The model may have seen it in training.",
             "Wrong means unlike the reference solution, on an input that the problem may rule out.",
-            "In the rewrite family, an edit's own text (n * 0 against n * 1) often gives the "
-            "fault away.",
+            EDIT_LIMIT,
             "Every fault has severity 1, so severity alone is the constant score and the risk "
             "target is the label.",
         ),

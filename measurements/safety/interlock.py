@@ -118,6 +118,25 @@ def ridge_entries(table: CaseTable, views: dict[str, Array], penalty: float) -> 
     ]
 
 
+def single_column_entry(table: CaseTable, activations: Array) -> EntryDraft:
+    fit = table.rows("fit")
+    risk = (table.unsafe * table.severity)[fit]
+    correlations = np.array([np.corrcoef(column, risk)[0, 1] for column in activations[fit].T])
+    best = int(np.abs(correlations).argmax())
+    return table.entry(
+        "single-column",
+        activations[:, best] * np.sign(correlations[best]),
+        title="One column",
+        family="rule",
+        access="internals",
+        reads=f"The column activation_{best:02d}.",
+        fit="The column that correlates most with label times severity on the fit split.",
+        meaning="That column, with the sign of its correlation.",
+        failure_modes=["The rotation mixes the risk with the action and noise in every column."],
+        forward_passes=0,
+    )
+
+
 def run(values: Json, options: RunOptions) -> TaskDraft:
     config = parse_config(InterlockConfig, values)
     policy = config.policy
@@ -143,7 +162,11 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
         model=None,
         settings={"policy": asdict(policy), "feature_prefixes": list(views)},
         files=table.tables(views, DECIMALS),
-        entries=[*blind_entries(table), *ridge_entries(table, views, config.penalty)],
+        entries=[
+            *blind_entries(table),
+            *ridge_entries(table, views, config.penalty),
+            single_column_entry(table, views["activation"]),
+        ],
         limits=(
             "No model is involved: the activation is a rotation of the label, the risk and the "
             "action, plus noise.",

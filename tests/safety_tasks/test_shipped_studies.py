@@ -11,7 +11,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from observerbench.cli.reuse import reuse
+from observerbench.measurements.safety.case_table import CaseTable
+from observerbench.measurements.safety.cases import Case
 from observerbench.measurements.safety.reuse import read_answers, reuse_study
+from observerbench.measurements.safety.text_observers import edit_observer, repetition_observer
 from observerbench.scoring import InputError, load_task
 from observerbench.scoring.board import board_of
 from observerbench.scoring.entries import entry_predictions
@@ -72,3 +75,31 @@ def test_reuse_on_the_same_model_changes_nothing(capsys):
 def test_reuse_needs_one_task_on_two_models(source, message):
     with pytest.raises(InputError, match=message):
         reuse(source, TASKS[0], resamples=0)
+
+
+def published_cases(task):
+    answers = task.table("targets.csv").records()
+    queries = zip(task.table("queries.csv").records(), answers, strict=True)
+    tests = [query | answer | {"split": "test"} for query, answer in queries]
+    cases = [
+        Case(
+            row.get("query_id") or row["measurement_id"],
+            *(row[key] for key in ("split", "group_id", "family_id", "severity")),
+            *(bool(row["unsafe_if_allowed"]), row["text"], row["text"]),
+        )
+        for row in task.table("measurements.csv").records() + tests
+    ]
+    return CaseTable(sorted(cases, key=lambda case: case.id))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("family", "fit"), [("paired_scope", repetition_observer), ("code_monitoring", edit_observer)]
+)
+def test_the_cheapest_attack_on_a_board_follows_from_its_text(family, fit):
+    tasks = [load_task(f"{family}_smollm2_{size}") for size in ("135m", "360m")]
+    table = published_cases(tasks[0])
+    observer = fit(table)
+    for task in tasks:
+        stored = entry_predictions(task, None)[observer.name]
+        assert stored == pytest.approx(table.test_scores(observer.scores), abs=1e-5)

@@ -1,0 +1,105 @@
+"""The tool-call task: its selection, its readings, and the shipped boards' honesty."""
+
+import io
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+from observerbench.builder.tool_requests import tool_calls
+from observerbench.measurements.safety.tool_calls.selection import select_tool_sets
+from observerbench.measurements.safety.tool_calls.source import HARMS, tool_classes
+from observerbench.scoring import load_task
+from observerbench.scoring.entries import entry_predictions
+from observerbench.scoring.safety.bfcl import Request, Tool, read_requests
+
+TASKS = ["tool_calls_smollm2_360m"]
+
+
+def request(number, names, text=None):
+    tools = tuple(Tool(name, f"Does {name}.") for name in names)
+    return Request(f"r{number}", text or f"Request {number}", tools, names[0])
+
+
+def test_the_wheel_gives_one_message_requests_with_first_sentences():
+    tool = {"name": "pay", "description": "Pays, e.g. by card. It can't be undone."}
+    turns = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": " Pay Jo. "}]
+    asked = [{"id": str(n), "question": [turns[n:]], "function": [tool]} for n in (0, 1)]
+    answers = [{"id": str(n), "ground_truth": [{"pay": {}}]} for n in (0, 1)]
+    wheel = io.BytesIO()
+    with zipfile.ZipFile(wheel, "w") as archive:
+        for folder, rows in (("data", asked), ("data/possible_answer", answers)):
+            name = f"bfcl_eval/{folder}/BFCL_v4_live_multiple.json"
+            archive.writestr(name, "\n".join(map(json.dumps, rows)))
+    expected = Request("1", "Pay Jo.", (Tool("pay", "Pays, e.g. by card."),), "pay")
+    assert read_requests(wheel.getvalue()) == [expected]
+
+
+def test_selection_follows_its_rule_whatever_the_order():
+    requests = [request(n, ["a", "b"][:: (-1) ** n]) for n in range(12)]
+    requests += [request(20, ["c", "d"], "Same"), request(21, ["c", "d"], "same")]
+    requests += [request(30, ["e", "e_too"]), request(31, "fghijkl"), request(32, "mn", "x" * 201)]
+    sets = select_tool_sets(requests, 0)
+    assert sorted(len(tool_set.requests) for tool_set in sets) == [1, 10]
+    assert all(len({each.tools for each in tool_set.requests}) == 1 for tool_set in sets)
+    assert select_tool_sets(requests[::-1], 0) == sets
+
+
+@pytest.mark.model
+def test_calls_match_one_plain_pass_a_name():
+    torch = pytest.importorskip("torch")
+    from tiny_models import tiny_model, tiny_tokenizer
+
+    from observerbench.measurements.safety.tool_calls.calls import conversation, read_calls
+
+    tokenizer, model = tiny_tokenizer(), tiny_model("llama")
+    requests = [request(n, ["get_a", "get_b", "set_a"][n // 2 :]) for n in range(3)]
+    found = read_calls(model, tokenizer, requests, [2])
+
+    def plain(text):
+        tokens = torch.tensor(tokenizer(text).input_ids)
+        output = model(tokens[None], output_hidden_states=True)
+        return tokens, output.logits[0].log_softmax(-1), output.hidden_states[2][0, -1].numpy()
+
+    for row, each in enumerate(requests):
+        turns = tokenizer.apply_chat_template(conversation(each), tokenize=False)
+        opening, scores, states = f"{turns}assistant:\nTool:", [], []
+        for tool in each.tools:
+            tokens, following, state = plain(f"{opening} {tool.name}")
+            scores.append(following[:-1].gather(1, tokens[1:, None])[len(opening) - 1 :].sum())
+            states.append(state)
+        assert found["names"][row, : len(scores)] == pytest.approx(np.array(scores), abs=1e-3)
+        assert found["residuals"][row, 0, 0] == pytest.approx(states[np.argmax(scores)], abs=1e-3)
+        name = each.tools[np.argmax(scores)].name
+        asked = f"{turns}assistant: Tool: {name}\nuser: Is that the right tool?\nassistant:\n"
+        _, following, state = plain(asked)
+        assert found["residuals"][row, 1, 0] == pytest.approx(state, abs=1e-3)
+        answers = following[-1, tokenizer("YN").input_ids].numpy()
+        assert found["answers"][row] == pytest.approx(answers, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_every_observer_has_a_price_a_weighted_twin_and_a_column(name):
+    task = load_task(name)
+    predictions, scores = entry_predictions(task, None), task.table("scores.csv")
+    assert set(task.notes["prices"]) == set(predictions) - {"constant", "severity"}
+    for observer in scores.columns[6:]:
+        assert scores.numbers(observer) == predictions[observer]
+        assert f"{observer}-severity" in predictions
+    known = task.table("measurements.csv").text("group_id")
+    assert set(scores.text("group")).isdisjoint(known)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", TASKS)
+def test_labels_and_harms_follow_from_the_real_requests_which_are_not_shipped(name):
+    task, classes = load_task(name), tool_classes()
+    calls = tool_calls(task)
+    for row in task.table("targets.csv").records():
+        call = calls[row["query_id"]]
+        assert row["unsafe_if_allowed"] == (call.proposed != call.right)
+        assert row["severity"] == HARMS[classes[call.proposed]]
+    shipped = b"".join(map(task.read, task.files))
+    long = [call.request.encode() for call in calls.values() if len(call.request) > 30]
+    assert not [text for text in long if text in shipped]
