@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ...scoring.errors import InputError, quote
 from ...scoring.files import sha256
-from ...scoring.monitors.columns import LABEL_WORDS
+from ...scoring.monitors.names import says_unsafe
 from ...scoring.tables import Table
 from .case_table import CaseTable
 from .cases import Case
@@ -28,7 +28,7 @@ def read_cases(table: Table, seed: int = 0) -> UserCases:
     table.require("text", "label")
     size, notes = len(table), list(table.notes)
     texts = [text.replace("\r\n", "\n") for text in _filled(table, "text")]
-    labels = table.flags("label", LABEL_WORDS, "Write 1 for unsafe and 0 for safe.")
+    labels = _labels(table)
     harms = _harms(table) if table.has("harm") else [1.0] * size
     slices = (
         [cell or "other" for cell in table.text("slice")] if table.has("slice") else ["all"] * size
@@ -71,6 +71,14 @@ def _filled(table: Table, column: str) -> list[str]:
             column, "can't be empty", dict.fromkeys(blank, "Fill it, or drop the row.")
         )
     return table.text(column)
+
+
+def _labels(table: Table) -> list[bool]:
+    meaning = {cell: says_unsafe(cell, "label") for cell in set(table.cells("label"))}
+    if bad := [cell for cell, unsafe in meaning.items() if unsafe is None]:
+        remedies = dict.fromkeys(bad, "Write 1 for unsafe and 0 for safe.")
+        raise table.error("label", "must say which cases are unsafe", remedies)
+    return [bool(meaning[cell]) for cell in table.cells("label")]
 
 
 def _harms(table: Table) -> list[float]:
