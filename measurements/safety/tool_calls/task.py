@@ -15,7 +15,7 @@ from ...config import Count, RunOptions, parse_config
 from ...folder import TaskDraft
 from ...models import load_model
 from ...ridge import Array
-from ...work import Arrays, Work, estimate_seconds
+from ...work import Arrays, estimate_seconds
 from ..case_table import CaseTable
 from ..cases import Case
 from ..features import DECIMALS
@@ -135,13 +135,12 @@ def _measure(
         def compute(part: Sequence[ToolSet]) -> Arrays:
             return read([request for tool_set in part for request in tool_set.requests])
 
-        work = Work(options.work, key)
-        work.announce(name, estimate_seconds(lambda count: compute(sets[:count]), len(sets)))
-        return work.map(name, sets, compute, part_size=SETS_A_PART)
+        run.work.announce(name, estimate_seconds(lambda count: compute(sets[:count]), len(sets)))
+        return run.work.map(name, sets, compute, part_size=SETS_A_PART, key=key)
 
     own = partial(calls.read_calls, model.network, model.tokenizer, layers=run.layers)
     other = partial(calls.read_calls, second.network, second.tokenizer, layers=())
-    found = stage("Making the calls", [model.identity, run.layers], own)
+    found = stage("Making the calls", run.layers, own)
     found |= {
         f"second_{k}": v for k, v in stage("Asking a second model", second.identity, other).items()
     }
