@@ -25,7 +25,7 @@ from ..catalogue import LEADERBOARDS, load_task
 from ..errors import InputError
 from ..files import check_format, json_bytes, read_json_object, write_files
 from ..task import Task
-from ..uncertainty import RESAMPLES, SEED, interval, unit_weights
+from ..uncertainty import RESAMPLES, SEED, draw_counts, interval
 from .baselines import DirectLoss, PerPrompt
 from .data import CALIBRATION_PROMPTS, Edits, effect_targets, measurement_rows, query_rows
 from .decide import EffectPredictions, choice_loss, choose
@@ -157,7 +157,8 @@ def _pool_losses(edits: Edits, misses: Sequence[Sequence[float]]) -> list[float]
 
 def _difference(first: Sequence[float], second: Sequence[float]) -> Difference:
     gaps = [one - other for one, other in zip(first, second, strict=True)]
-    draws = (fmean(map(mul, weights, gaps)) for weights in unit_weights(len(gaps), RESAMPLES))
+    batches = draw_counts(len(gaps), RESAMPLES)
+    draws = (fmean(map(mul, counts, gaps)) for batch in batches for counts in batch.tolist())
     return Difference(fmean(first), fmean(second), interval(draws) or ())
 
 
