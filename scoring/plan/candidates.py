@@ -1,112 +1,164 @@
-"""The shapes that a plan may take, and the thresholds that are tried in them."""
+"""What every shape, at every gate and threshold, stops and reviews on the choosing cases."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
+from .cuts import Cuts, cut
 from .limits import Prices
-from .promise import round_between
+from .problem import Problem
 from .risk import RiskModels
-from .rules import Score, Term
-from .sample import Floats, Sample, score_values
+from .rules import ALLOW, REVIEW, Rule, Score, Step, Term
+from .sample import Floats, Sample, Whole, score_values
+from .shapes import Shape, shapes
 
 # Shares of the traffic above each threshold that is tried: in a cascade's first step, and its last.
 GATES = np.array([0.05, 0.1, 0.2, 0.4, 0.7, 1.2, 2, 3, 5, 8, 12, 17, 25, 35, 50, 70]) / 100
 THRESHOLDS = np.geomspace(1e-4, 1, 128)
-_MOST_PAIRED = 6
-# The log-likelihood that a monitor must add to another, and to a sum of two or more.
-_ADDS_TO_ONE, _ADDS_TO_MORE = 3.0, 4.0
+# The two quantities in a table.
+VALUE, TRAFFIC = 0, 1
+_NO_LOW_GATE, _NO_HIGH_GATE = len(GATES), -1
+# Labels and the smoothed risk count equally once this many cases lie near a threshold.
+_LABELS_EQUAL_AT = 50
 
 
 @dataclass(frozen=True)
-class Shape:
-    """A last score, after a first one if this is a cascade."""
+class Candidates:
+    """Shapes with their gates. The first axis of each array is the candidate.
 
-    last: Score
-    first: Score | None = None
-
-    @property
-    def monitors(self) -> tuple[str, ...]:
-        terms = (*(self.first.terms if self.first else ()), *self.last.terms)
-        return tuple(dict.fromkeys(term.monitor for term in terms))
-
-
-def shapes(
-    models: RiskModels, signs: Mapping[str, float], prices: Prices, unsafe_share: float | None
-) -> Iterator[Shape]:
-    """Each monitor alone, sums and cascades. With `unsafe_share`, each weighted by harm too."""
-
-    def scores(*monitors: str) -> list[Score | None]:
-        alone = Score((Term(monitors[0], signs[monitors[0]]),))
-        plain = alone if len(monitors) == 1 else models.summed(monitors)
-        return [plain, models.times_harm(monitors, unsafe_share) if unsafe_share else None]
-
-    def adds(monitors: Sequence[str], without: Sequence[str]) -> float:
-        return models.likelihood(monitors) - models.likelihood(without)
-
-    by_strength = sorted(signs, key=lambda name: (-round(models.likelihood([name]), 6), name))
-    for name in by_strength:
-        yield from map(Shape, filter(None, scores(name)))
-    for cheap, dear in combinations(_worth_pairing(by_strength, prices), 2):
-        if not adds([cheap, dear], [cheap]) > _ADDS_TO_ONE:
-            continue
-        sums = scores(cheap, dear)
-        for first, alone, summed in zip(scores(cheap), scores(dear), sums, strict=True):
-            yield from (Shape(last, first) for last in (alone, summed) if first and last)
-        if adds([cheap, dear], [dear]) > _ADDS_TO_ONE:
-            yield from map(Shape, filter(None, sums))
-    chosen, others = by_strength[:1], by_strength[1:]
-    while others:
-        best = max(others, key=lambda name: round(adds([*chosen, name], chosen), 6))
-        if not adds([*chosen, best], chosen) > _ADDS_TO_MORE:
-            return
-        chosen.append(best)
-        others.remove(best)
-        yield from map(Shape, filter(None, scores(*chosen)))
-
-
-def _worth_pairing(by_strength: Sequence[str], prices: Prices) -> list[str]:
-    """The strongest, and those that are cheaper than every stronger one; cheapest first."""
-    price = [prices.of([name]) for name in by_strength]
-    bargains = [n for at, n in enumerate(by_strength) if price[at] < min(price[:at], default=0)]
-    kept = list(dict.fromkeys([*by_strength[:2], *bargains[::-1][:3], *by_strength]))
-    paired = [name for name in by_strength if name in kept[:_MOST_PAIRED]]
-    return sorted(paired, key=lambda name: prices.of([name]))
-
-
-@dataclass(frozen=True)
-class Cuts:
-    """Thresholds of a score, from the highest down, and how many of them each case is not above.
-
-    A case without a score is in a bin of its own, after the others.
+    Attributes:
+        reviewed: By quantity and last threshold, what is reviewed among the cases with scores.
+        missing: By quantity, the cases that lack a score.
+        going_on: The share of the traffic that reaches the last step.
     """
 
-    values: Floats
-    bins: np.ndarray
-    highest: float
+    shape: Whole
+    low: Whole
+    high: Whole
+    reviewed: Floats
+    missing: Floats
+    going_on: Floats
+
+    @property
+    def gates(self) -> Whole:
+        return (self.low != _NO_LOW_GATE).astype(np.intp) + (self.high != _NO_HIGH_GATE)
 
 
-def cut(score: Score, sample: Sample, traffic: Floats, shares: Floats, *, gate: bool) -> Cuts:
-    """Thresholds with at most these rising shares of the traffic above them."""
-    values = score_values(score, sample)
-    missing = np.isnan(values)
-    distinct, tie = np.unique(-values[~missing], return_inverse=True)
-    above = np.cumsum(np.bincount(tie, traffic[~missing]))
-    places = np.minimum(np.searchsorted(above, shares * (1 + 1e-9)), len(distinct) - 1)
-    cuts = -distinct[places]
-    if gate:
-        # Between two scores, so that it doesn't matter which side includes the gate.
-        higher = np.where(places > 0, -distinct[places - 1], math.inf)
-        cuts = np.array(list(map(_between, cuts.tolist(), higher.tolist())))
-    bins = np.searchsorted(-cuts, -values, side="right")
-    return Cuts(cuts, np.where(missing, len(cuts) + 1, bins), float(-distinct[0]))
+class Tables:
+    """Made once, for any limit.
 
+    Attributes:
+        value: What reviewing each case is worth, as a share of all the harm.
+        traffic: Each case's share of the traffic that the limit counts.
+    """
 
-def _between(low: float, high: float) -> float:
-    if high == math.inf:
-        return math.inf if low == math.inf else low + abs(low) + 1 if low > -math.inf else 0.0
-    low = max(low, high - abs(high) - 1)
-    return round_between(low + (high - low) / 4, high - (high - low) / 4)
+    def __init__(self, sample: Sample, problem: Problem, useful: Sequence[str]) -> None:
+        self._sample, self._problem = sample, problem
+        signs = {name: problem.signs[name] for name in useful}
+        alone = [Shape(Score((Term(name, sign),))) for name, sign in problem.signs.items()]
+        found = [Shape(Score((), by_harm=True))] if problem.harm_is_known else []
+        models = None
+        if useful and sample.at_stake.any() and not sample.unsafe.all():
+            models = RiskModels(sample, signs)
+            found += shapes(models, signs, problem.prices, self._unsafe_share())
+        self.value, self.traffic = self._blended(models)
+        self.shapes = [
+            shape
+            for shape in dict.fromkeys([*found, *alone])
+            if not np.isnan(score_values(shape.last, sample)).all()
+        ]
+        self._cuts: dict[tuple[Score, bool], Cuts] = {}
+        self._tables = np.array([self._table(shape) for shape in self.shapes])
+
+    def candidates(self, reviews: float) -> Candidates:
+        """Those worth trying when this share of the traffic could be reviewed."""
+        shape, low, high = self._gates(reviews)
+        above = self._tables[shape, :, high] * (high != _NO_HIGH_GATE)[:, None, None]
+        passed = self._tables[shape, :, low] - above
+        # The last two thresholds take in every case with a score, and every case without.
+        reviewed = above[:, :, -2:].sum(axis=2, keepdims=True) + passed[:, :, :-2]
+        missing = self._tables[shape, :, -1, -2:].sum(axis=2) + passed[:, :, -1]
+        going_on = passed[:, TRAFFIC, -2:].sum(axis=1).clip(0, 1)
+        return Candidates(shape, low, high, reviewed, missing, going_on)
+
+    def step_prices(self, found: Candidates, prices: Prices) -> Floats:
+        """Two rows: the price of each candidate's first step, and of the rest."""
+        split = [(s.monitors, 1 if s.first else len(s.monitors)) for s in self.shapes]
+        both = np.array([(prices.of(names[:at]), prices.of(names[at:])) for names, at in split])
+        return both[found.shape].T
+
+    def rule(self, found: Candidates, at: int, reviews_missing: bool) -> Rule:
+        """A candidate, with no last threshold."""
+        shape, low, high = self.shapes[found.shape[at]], found.low[at], found.high[at]
+        steps = [Step(shape.last)]
+        if shape.first:
+            gates = self.cuts(shape.first, gate=True).values.tolist()
+            review_above = math.inf if high == _NO_HIGH_GATE else gates[high]
+            steps.insert(0, Step(shape.first, [*gates, -math.inf][low], review_above))
+        return Rule(tuple(steps), REVIEW if reviews_missing else ALLOW)
+
+    def cuts(self, score: Score, *, gate: bool = False) -> Cuts:
+        if (score, gate) not in self._cuts:
+            shares = GATES if gate else THRESHOLDS
+            self._cuts[score, gate] = cut(score, self._sample, self.traffic, shares, gate=gate)
+        return self._cuts[score, gate]
+
+    def _table(self, shape: Shape) -> Floats:
+        """By quantity, gate and threshold: the total above both. The last of each is missing."""
+        size = (len(GATES) + 2, len(THRESHOLDS) + 2)
+        gates = self.cuts(shape.first, gate=True).bins if shape.first else _NO_LOW_GATE
+        cells = gates * size[1] + self.cuts(shape.last).bins
+        table = np.array(
+            [np.bincount(cells, part, size[0] * size[1]) for part in (self.value, self.traffic)]
+        ).reshape(2, *size)
+        table[:, :-1] = table[:, :-1].cumsum(axis=1)
+        table[:, :, :-1] = table[:, :, :-1].cumsum(axis=2)
+        return table
+
+    def _gates(self, reviews: float) -> np.ndarray:
+        """Each candidate's shape, low gate and high gate, as three rows."""
+        highs = {int(np.searchsorted(GATES, reviews * part)) - 1 for part in (0.3, 0.7)}
+        found = []
+        for at, shape in enumerate(self.shapes):
+            if shape.first is None:
+                found.append((at, _NO_LOW_GATE, _NO_HIGH_GATE))
+                continue
+            saves = self._problem.prices.of(shape.monitors[1:]) > 0
+            found += [
+                (at, low, high)
+                for low in (range(4, _NO_LOW_GATE + 1) if saves else [_NO_LOW_GATE])
+                for high in sorted({_NO_HIGH_GATE, *highs})
+                if high < low and (low, high) != (_NO_LOW_GATE, _NO_HIGH_GATE)
+            ]
+        return np.array(found).T
+
+    def _unsafe_share(self) -> float | None:
+        """The share of unsafe cases at which to state a risk, if harm can weigh it."""
+        if not self._problem.harm_is_known:
+            return None
+        counted = self._sample.counted
+        # Under a limit on honest cases the unsafe ones take nothing from it, as if they were rare.
+        return min(float(counted[self._sample.unsafe].sum() / counted.sum()) or 0.01, 0.99)
+
+    def _blended(self, models: RiskModels | None) -> tuple[Floats, Floats]:
+        """What reviewing each case is worth, and its part of the traffic that the limit counts."""
+        sample, problem, unsafe = self._sample, self._problem, self._sample.unsafe
+        all_harm = sample.at_stake.sum() or 1.0
+        harm, safe = sample.at_stake / all_harm, sample.weight * ~unsafe
+        counted_safe = sample.counted * ~unsafe
+        if models:
+            near = min(unsafe.sum(), 0.05 * (~unsafe).sum())
+            smoothing = _LABELS_EQUAL_AT / (near + _LABELS_EQUAL_AT)
+            smooth_harm, smooth_safe = models.smoothed(problem.harm_is_known)
+            harm = harm + smoothing * (smooth_harm - harm)
+            safe = safe + smoothing * (smooth_safe * safe.sum() - safe)
+            counted_safe = counted_safe + smoothing * (
+                smooth_safe * counted_safe.sum() - counted_safe
+            )
+        costs = (
+            problem.safe_review_cost * safe + problem.unsafe_review_cost * sample.weight * unsafe
+        )
+        traffic = (counted_safe + sample.counted * unsafe) / sample.counted.sum()
+        return problem.catch_rate * harm - costs / all_harm, traffic

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
-from .limits import Limit
+from .limits import SPEND, Limit, Prices
 from .problem import Problem
 from .promise import Ladder
 from .risk import USEFUL, evidence
@@ -37,7 +37,6 @@ class Fit:
     """The whole method, on one set of cases. `chooses` marks the part that may choose."""
 
     def __init__(self, sample: Sample, chooses: Flags, problem: Problem) -> None:
-        self._problem = problem
         self.evidence = {
             name: evidence(sign * sample.scores[name], sample)
             for name, sign in problem.signs.items()
@@ -45,14 +44,13 @@ class Fit:
         self.useful = [name for name, found in self.evidence.items() if found >= USEFUL]
         choosing, self.promising = sample, sample.take(sample.counted > 0)
         # With nothing to choose between, every case can go to the promise.
-        self.splits = len(self.useful) + problem.harm_is_known > 1
-        if self.splits:
+        if len(self.useful) + problem.harm_is_known > 1:
             self.promising = sample.take((sample.counted > 0) & ~chooses)
             choosing = _choosing(sample, chooses)
         self._search = Search(choosing, problem, self.useful)
         counted = self.promising.counted
         self._effective_cases = counted.sum() ** 2 / (counted @ counted)
-        self.ladder = lru_cache(16)(self._ladder)
+        self.ladder = lru_cache(16)(partial(_ladder, self.promising, problem.prices))
         self._options = lru_cache(4)(self._search.options)
 
     def options(self, limit: Limit, kind: Kind | None = None) -> list[Option]:
@@ -66,15 +64,16 @@ class Fit:
     def promised(self, limit: Limit, options: Iterable[Option]) -> Fitted | None:
         """The first option that can keep the promise and still review someone."""
         for option in options:
-            ladder = self.ladder(option.rule, limit.on)
+            ladder, floor = self._settled(option, limit, lambda each: each.highest_rung(limit))
             rung = ladder.highest_rung(limit)
-            if rung is None or _is_stuck(ladder, rung, option):
+            if rung < 0 or _is_stuck(ladder, rung, option):
                 continue
-            threshold, tied = ladder.threshold(rung), ladder.scores == ladder.scores[rung]
-            if option.capped and option.threshold > threshold:
-                return Fitted(option.rule.with_threshold(option.threshold), ladder.expected(rung))
+            threshold, expected = ladder.threshold(rung), ladder.expected(rung)
+            if floor > threshold:
+                return Fitted(ladder.rule.with_threshold(ladder.rounded(floor)), expected)
+            tied = ladder.scores == ladder.scores[rung]
             edge = float(ladder.scores[rung]) if tied.sum() == 1 else math.nan
-            return Fitted(option.rule.with_threshold(threshold), ladder.expected(rung), edge)
+            return Fitted(ladder.rule.with_threshold(threshold), expected, edge)
         return None
 
     def held_out(self, cases: Sample, limit: Limit, kind: Kind | None, expected: float) -> Floats:
@@ -83,13 +82,12 @@ class Fit:
         A promise made from fewer cases would be more cautious, and so understate the real plan.
         """
         for option in self.options(limit, kind):
-            ladder = self.ladder(option.rule, limit.on)
+            ladder, floor = self._settled(option, limit, lambda each: round(each.rung_at(expected)))
             place = ladder.rung_at(expected)
             rung = math.floor(place)
             if place == -1 or _is_stuck(ladder, math.ceil(place), option):
                 continue
-            floor = option.threshold if option.capped else -math.inf
-            done = run(option.rule, cases)
+            done = run(ladder.rule, cases)
             higher, lower = (
                 done.reviewed | (done.last > max(ladder.threshold(at), floor))
                 for at in (rung, math.ceil(place))
@@ -97,8 +95,26 @@ class Fit:
             return higher + (place - rung) * (lower & ~higher)
         return np.zeros(len(cases))
 
-    def _ladder(self, rule: Rule, on: str) -> Ladder:
-        return Ladder(rule, self.promising, Limit(on, 0).charged(self._problem.prices))
+    def _settled(
+        self, option: Option, limit: Limit, rung_of: Callable[[Ladder], int]
+    ) -> tuple[Ladder, float]:
+        """How far along its path the option gets, and the lowest threshold that it may have there.
+
+        Each rule on the way takes more than the one before, and the walk stops at the first that
+        fails. So trying several gates doesn't weaken the promise.
+        """
+        path = self._search.path(option) if limit.on == SPEND else [(option.rule, math.inf)]
+        reached = self.ladder(path[0][0], limit.on)
+        for rule, suited in path[1:]:
+            ladder = self.ladder(rule, limit.on)
+            if ladder.threshold(rung_of(ladder)) > suited:
+                return reached, suited
+            reached = ladder
+        return reached, option.threshold if option.capped else -math.inf
+
+
+def _ladder(cases: Sample, prices: Prices, rule: Rule, on: str) -> Ladder:
+    return Ladder(rule, cases, Limit(on, 0).charged(prices))
 
 
 def _is_stuck(ladder: Ladder, rung: int, option: Option) -> bool:

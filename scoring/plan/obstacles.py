@@ -45,7 +45,7 @@ def why_no_plan(planner: Planner, limit: Limit) -> str:
     if (price := charged.of([cheapest])) < limit.amount < price + charged.review:
         rule = Rule((Step(Score((Term(cheapest, problem.signs[cheapest]),))),), ALLOW)
         ladder = fit.ladder(rule, limit.on)
-        if len(ladder.scores) and ladder.highest_rung(limit) is None:
+        if len(ladder.scores) and ladder.highest_rung(limit) < 0:
             cases = int((planner.sample.counted > 0).sum())
             least = float(f"{ladder.least_limit(limit.confidence) * 1.005:.3g}")
             raise InputError(

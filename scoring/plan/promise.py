@@ -42,15 +42,15 @@ class Ladder:
         self._total = float(sample.counted.sum())
         self._one_case = float(sample.counted @ sample.counted) / self._total
 
-    def highest_rung(self, limit: Limit) -> int | None:
-        """The last rung whose promise holds, or None if not even the first does."""
+    def highest_rung(self, limit: Limit) -> int:
+        """The last rung whose promise holds, or -1 if not even the first does."""
         room = (limit.amount - self._least) / self._range
         fails = bisect_left(
             range(len(self.scores)),
             True,
             key=lambda rung: beta_cdf(room, *self._shape(rung)) < limit.confidence - 1e-12,
         )
-        return fails - 1 if fails else None
+        return fails - 1
 
     def least_limit(self, confidence: float) -> float:
         """The smallest limit that the first rung can promise."""
@@ -72,15 +72,15 @@ class Ladder:
         return float(place) - 1
 
     def threshold(self, rung: int) -> float:
-        """The rung's threshold. Unless it is a monitor's own score, it is rounded up a little."""
-        if not 0 <= rung < len(self.scores):
-            return math.inf
-        value = float(self.scores[rung])
+        return self.rounded(float(self.scores[rung])) if 0 <= rung < len(self.scores) else math.inf
+
+    def rounded(self, value: float) -> float:
+        """A threshold that reviews the same cases. A sum is rounded up a little, to read well."""
         if value == -math.inf:
             return float(self.scores[np.isfinite(self.scores)].min(initial=0)) - 1
         if _is_given(self.rule.steps[-1].score) or value == math.inf:
             return value
-        higher = self.scores[:rung][self.scores[:rung] > value]
+        higher = self.scores[self.scores > value]
         gap = min(float(higher.min(initial=math.inf)) - value, abs(value) / 100 or 1.0)
         return round_between(value + gap / 1000, value + gap / 4)
 
