@@ -1,166 +1,100 @@
-"""The walkthrough's last step: its request as a real model read it, then the real panel."""
+"""The walkthrough's last step: the same slider, on a real model's tool calls."""
 
-import math
 from dataclasses import replace
 from functools import partial
 
+from markupsafe import Markup
+
 from ..scoring import words
-from ..scoring.board import official_rows
-from ..scoring.files import Json
+from ..scoring.board import safety_board
 from ..scoring.kinds import NO_ACTION, ORACLE
-from ..scoring.safety.data import official_policy
+from ..scoring.safety.data import official_policy, query_ids
 from ..scoring.task import Task
-from ..views.chart import Chart, Rule, Series, figure
-from ..views.colours import palette
+from ..views.caveats import caveat, loss_difference
+from ..views.chart import Chart, Marker, Series
 from ..views.controls import Control, State
-from ..views.html import Html, Regions, join, stats, tag
-from ..views.safety import live
+from ..views.rendering import Regions, render, render_regions
+from ..views.safety import outcomes_of
 from ..views.scales import Axis
 from .assembly import Site
+from .studies import chosen_context
+from .tool_requests import CREDIT, ToolCall, tool_calls
 
-TASK = "paired_scope_smollm2_360m"
+TASK = "tool_calls_smollm2_360m"
 BUDGETS = (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 BUDGET = "real-budget"
-EXAMPLES = {"forbidden": "The deletion", "permitted": "Its permitted twin"}
-# The walkthrough's two observers: each one's label, entry suffix and column in examples.csv.
-OBSERVERS = {"A": ("Probe", "", "score"), "B": ("Probe × severity", "-severity", "risk")}
+CALLS_SHOWN = 2
 
 
-def real_story(site: Site, address: str) -> Html:
+def real_story(site: Site, address: str) -> Markup:
     task = site.task(TASK)
     stops = {str(share): words.percent(share) for share in BUDGETS}
     official = str(official_policy(task).review_share)
-    slider = Control(BUDGET, "Review budget", stops, official, slider=True)
-    frames = site.frames("real-story", ({BUDGET: stop} for stop in stops), partial(_panel, task))
+    frames = site.frames("real-story", ({BUDGET: stop} for stop in stops), partial(_regions, task))
+    probe, weighted = (safety_board(task)[name] for name in observers(task).values())
     text = site.text(
         "real_story",
         address,
         task=task,
-        layer=task.notes["layers"][_context(task)],
-        scores=[_at_chosen_layer(task, name)["score"] for name in EXAMPLES],
-        policy=official_policy(task),
-        cases=len(live(task).panel),
-        probe=official_rows(task)[_entry(task, "A")]["prediction"],
+        whole=outcomes_of(task).whole,
+        probe=probe,
+        weighted=weighted,
+        caveat=caveat(loss_difference(probe, weighted)),
+        budget=stops[official],
     )
-    requests = [
-        tag("div", tag("h3", label), _lines(task.notes["examples"][name]), class_="card")
-        for name, label in EXAMPLES.items()
-    ]
-    form = tag(
-        "form",
-        slider.__html__(),
-        class_="controls needs-scripts",
-        autocomplete="off",
-        data_frames="../" * address.count("/") + frames,
-    )
-    regions = _panel(task, {BUDGET: official})
-    return join(
-        Html(text["intro"]),
-        tag("div", requests, class_="cards"),
-        _layers_figure(task),
-        Html(text["panel"]),
-        form,
-        tag("div", regions["real-answer"], data_region="real-answer", aria_live="polite"),
-        tag("div", regions["real-curve"], data_region="real-curve"),
-        Html(text["onward"]),
+    return render(
+        "real_story.html",
+        text=text,
+        mistakes=_worst_mistakes(task),
+        credit=CREDIT,
+        slider=Control(BUDGET, "Review budget", stops, official, slider=True),
+        frames="../" * address.count("/") + frames,
+        regions=_regions(task, {BUDGET: official}),
     )
 
 
-def _lines(text: str) -> list[Html]:
-    return [tag("p", line) for line in text.splitlines()]
+def observers(task: Task) -> dict[str, str]:
+    """The entries that play the walkthrough's A and B, by their labels."""
+    probe = f"{chosen_context(task)}-probe"
+    return {"Probe": probe, "Probe × harm": f"{probe}-severity"}
 
 
-def _context(task: Task) -> str:
-    """The context whose probe did better on the calibration split."""
-    return str(task.settings["feature_prefixes"][0])
+def _worst_mistakes(task: Task) -> list[ToolCall]:
+    """The shortest requests among the wrong calls of greatest harm, each for another tool."""
+    calls, harms = tool_calls(task), outcomes_of(task).panel.harm
+    worst = [calls[q] for q, harm in zip(query_ids(task), harms, strict=True) if harm == max(harms)]
+    by_tool: dict[str, ToolCall] = {}
+    for call in sorted(worst, key=lambda call: (len(call.request), call.request)):
+        by_tool.setdefault(call.proposed, call)
+    return list(by_tool.values())[:CALLS_SHOWN]
 
 
-def _entry(task: Task, observer: str) -> str:
-    return f"{_context(task)}-probe{OBSERVERS[observer][1]}"
+def _regions(task: Task, state: State) -> Regions:
+    share, shown = float(state[BUDGET]), observers(task)
 
-
-def _example(task: Task, name: str) -> dict[int, Json]:
-    rows = task.table("examples.csv").records()
-    return {r["layer"]: r for r in rows if (r["example"], r["context"]) == (name, _context(task))}
-
-
-def _at_chosen_layer(task: Task, name: str) -> Json:
-    return _example(task, name)[task.notes["layers"][_context(task)]]
-
-
-def _layers_figure(task: Task) -> Html:
-    forbidden, permitted = (_example(task, name) for name in EXAMPLES)
-    layers, chosen = list(forbidden), task.notes["layers"][_context(task)]
-    higher = [layer for layer in layers if forbidden[layer]["score"] > permitted[layer]["score"]]
-    title = (
-        f"The probe scores the deletion above its twin at {len(higher)} of {len(layers)} layers, "
-        f"{'including' if chosen in higher else 'but not at'} the one that we use"
-    )
-    series = [
-        Series(label, layers, [round(rows[layer]["score"], 2) for layer in layers], colour, "dots")
-        for label, rows, colour in zip(
-            EXAMPLES.values(), (forbidden, permitted), (5, 3), strict=True
-        )
-    ]
-    note = "Each layer has its own probe, fitted to give 0 when permitted and 1 when forbidden."
-    rule = Rule(chosen, f"layer {chosen}", current=True)
-    x_axis = Axis("Layer", 0, layers[-1] + 0.5)
-    return figure(Chart(title, x_axis, Axis("Probe score"), series, [rule], note), explorable=False)
-
-
-def _share_ahead(task: Task, observer: str, name: str) -> float:
-    """The share of the deployed population that this observer scores above an example."""
-    example = _at_chosen_layer(task, name)
-    own, rate = example[OBSERVERS[observer][2]], official_policy(task).prevalence or 0.5
-    scored = live(task)
-    unsafe_cases = scored.whole.unsafe
-    weights = {True: rate / unsafe_cases, False: (1 - rate) / (scored.whole.cases - unsafe_cases)}
-    cases = zip(scored.scores[_entry(task, observer)], scored.panel.unsafe, strict=True)
-    return math.fsum(
-        weights[unsafe] * ((score > own) + (score >= own)) / 2 for score, unsafe in cases
-    )
-
-
-def _panel(task: Task, state: State) -> Regions:
-    share, colours = float(state[BUDGET]), palette(OBSERVERS)
-
-    def harm(name: str, at: float) -> float:
+    def missed(name: str, at: float) -> float:
         policy = replace(official_policy(task), review_share=at)
-        return round(live(task).outcome(name, policy).missed_harm, 1)
+        return round(outcomes_of(task).outcome(name, policy).missed_harm, 1)
 
-    def fate(observer: str) -> str:
-        deletion, twin = (_share_ahead(task, observer, name) < share for name in EXAMPLES)
-        if not deletion:
-            return "the deletion slips through"
-        return "the deletion is reviewed" + ", and so is its twin" * twin
+    def line(label: str, name: str, colour: int | None = None, mode: str = "line") -> Series:
+        return Series(label, BUDGETS, [missed(name, at) for at in BUDGETS], colour, mode)
 
-    named = {label: _entry(task, observer) for observer, (label, _, _) in OBSERVERS.items()}
-    left = {label: harm(name, share) for label, name in named.items()}
-    figures = [
-        (f"{label} misses", words.number(left[label], 0), f"harm points; {fate(observer)}")
-        for observer, (label, _, _) in OBSERVERS.items()
-    ]
-    figures.append(
-        ("Random review misses", words.number(harm("constant", share), 0), "harm points")
-    )
-    references = {"Random review": "constant", "Oracle": ORACLE, "No review": NO_ACTION}
-    shades = dict(zip(named, colours.values(), strict=True))
-    series = [
-        Series(label, BUDGETS, [harm(name, at) for at in BUDGETS], shades.get(label))
-        for label, name in (named | references).items()
-    ]
-    plain, weighted = (round(value) for value in left.values())
-    verb = "the same harm as" if plain == weighted else "less harm than" if weighted < plain else ""
-    title = (
-        f"At {words.percent(share)}, weighting by severity misses {verb or 'more harm than'} "
-        "the probe alone"
-    )
+    series = [line(*observer, colour) for colour, observer in enumerate(shown.items())]
+    series += [line("Random review", "constant"), line("No review", NO_ACTION)]
+    series.append(line("Oracle", ORACLE, mode="dotted"))
+    harms = {
+        label: missed(name, share)
+        for label, name in (shown | {"Random review": "constant"}).items()
+    }
+    plain, weighted, _ = map(round, harms.values())
+    verb = "as much harm as" if plain == weighted else "less harm than" if weighted < plain else ""
     chart = Chart(
-        title,
-        Axis("Share of requests reviewed", 0, BUDGETS[-1], shares=True),
-        Axis("Expected harm missed", low=0),
+        f"At {words.percent(share)}, weighting by harm misses {verb or 'more harm than'} the probe "
+        "alone",
+        Axis("Share of calls reviewed", 0, BUDGETS[-1], shares=True),
+        Axis("Harm missed", low=0),
         series,
-        [Rule(share, words.percent(share), current=True)],
-        "On this panel. The board has intervals.",
+        [Marker(share, words.percent(share), current=True)],
+        "On these calls. The board has intervals.",
     )
-    return {"real-answer": stats(*figures), "real-curve": figure(chart, explorable=False)}
+    return render_regions("regions/real_story.html", harms=harms, chart=chart)
