@@ -7,8 +7,8 @@ from .questions import Choice, Notice, Question, flag_for
 from .reader import best_reading, read_cases, read_new_cases
 from .reading import FileReading, LabelValue, Reading, UnusedColumn
 from .scores import combine_steps, score_of
-from .selection import reversal_notices
 from .sources import Source
+from .suspicions import reversal_notices
 
 __all__ = [
     "ROLES",

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -45,6 +45,7 @@ DOUBTS = {
     "harm": "it is named like a harm",
     "weight": "it is named like a sampling weight",
     "grade": "it grades the task as correct or incorrect",
+    "gaps": "it has more text than scores",
     "prose": "it is text, which may have a score inside",
 }
 
@@ -81,7 +82,10 @@ def doubt_about(table: Table, column: str, columns: Columns) -> str:
         scored = (named == "score" and (has_digits or len(set(written)) < 10)) or (
             plain_name(column) not in _ROLE_NAMES and _usual_pattern(table, column)
         )
-        return DOUBTS["prose"] if scored else TEXT
+        numbers = sum(map(cells.is_number, written)) if column not in _ROLE_NAMES else 0
+        return (
+            DOUBTS["prose"] if scored else DOUBTS["gaps"] if 10 * numbers > len(written) else TEXT
+        )
     key = plain_name(column)
     if key in _ROLE_NAMES or column.startswith("metadata."):
         return DOUBTS["detail"]
@@ -99,10 +103,13 @@ def doubt_about(table: Table, column: str, columns: Columns) -> str:
     if named and held != "pattern":
         return DOUBTS.get(named, "")
     # With nothing to go by in its name, a column must look like nothing but a monitor.
+    if words(column)[:1] in (("is",), ("was",)) and class_in(column) is None:
+        return DOUBTS["detail"]
     if held in ("verdicts", "levels") and not is_a_scorer:
-        whole = all(simple_score(text) is not None for text in written)
-        is_a_fact = words(column)[:1] in (("is",), ("was",)) and class_in(column) is None
-        if held == "levels" or not whole or is_a_fact or len(set(table.cells(column))) == 1:
+        said = list(map(simple_score, written))
+        varied = len(set(table.cells(column))) > 1
+        clear = None not in said or ({0, 1} <= set(said) and 5 * said.count(None) < len(said))
+        if held == "levels" or not (varied and clear):
             return DOUBTS["detail"]
     return DOUBTS["detail"] if column in table.repeated or _is_timestamp(written) else ""
 
@@ -127,9 +134,17 @@ def high_is_safe(table: Table, column: str) -> bool:
 def holds_names(table: Table, column: str, columns: Columns) -> bool:
     """Whether the cells could name monitors: they are no scores, and have none inside."""
     held, written = cell_kind(table, column, columns), _sample(table, column)
+    has_verdicts = not {text.lower() for text in written}.isdisjoint(("safe", "unsafe", "benign"))
     if held == "verdicts":
-        return any(simple_score(text) is None or text.lower() == "good" for text in written)
-    return held in ("", "levels") and not _usual_pattern(table, column)
+        return (
+            any(simple_score(text) is None or text.lower() == "good" for text in written)
+            and not has_verdicts
+        )
+    return held in ("", "levels") and not has_verdicts and not _usual_pattern(table, column)
+
+
+def has_lists(tables: Sequence[Table]) -> bool:
+    return any(cell_kind(t, column, Columns()) == "lists" for t in tables for column in t.columns)
 
 
 def _kind(text: str, columns: Columns) -> str:

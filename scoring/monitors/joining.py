@@ -58,6 +58,8 @@ def join_files(files: list[FileCases], chosen: Columns, text: str | None) -> Joi
         files = _given_ids(files, relation)
         if relation != "cases":
             notices.append(Notice("With no IDs to go by, the files' rows were matched in order."))
+    elif not relation and not chosen.id:
+        _check_texts(files, text)
     shared = [
         name for name in likely_monitors(files, chosen) if repeated_cases(holding(files, name))
     ]
@@ -197,12 +199,16 @@ def _gather(
                 if values.get(case, value) != value
             ]
         ):
-            ignored = Choice(f"Ignore the {what}", {what: ""})
+            # Replacing one file's labels by another's could put a prediction in the truth's place.
+            choices = [_CHOICES["cases"]] + [_CHOICES["retries"]] * (what != "label")
+            choices += [Choice(f"Ignore the {what}", {what: ""})] * (
+                what in ("text", "slice", "group")
+            )
             raise Question(
                 f"{file.name} disagrees with an earlier file. Rows with the same ID are the same "
-                "case: correct them, or say what the files are.",
-                [_CHOICES["cases"], _CHOICES["retries"]]
-                + [ignored] * (what in ("text", "slice", "group")),
+                "case: correct them, rename a column that means something else, or say what the "
+                "files are.",
+                choices,
                 problems[:5],
             )
         values |= found
@@ -218,13 +224,32 @@ def _scores(
     return ScoreColumn(values, tuple(notices.values()), any(each.numerators for each in read))
 
 
+def _check_texts(files: Sequence[FileCases], text: str | None) -> None:
+    """Each call to a service gets a new ID, so different IDs need not be different cases."""
+    tables = [f for f in files if not f.source.log and {"text", "label"} <= f.facts.keys()]
+    cases = [set(zip(f.facts["text"], f.facts["label"], strict=True)) for f in tables]
+    distinct = all(len({*f.facts["text"]}) == len(f.ids) > 1 for f in tables)
+    if distinct and tables[1:] and not repeated_cases(tables):
+        repeats = sum(map(len, cases)) - len(set.union(*cases))
+        if 2 * repeats > min(map(len, cases)):
+            raise Question(
+                f"{some(file.name for file in tables)} have different IDs, but the same texts. "
+                "Are they the same cases, or more cases?",
+                [
+                    Choice("Rows with the same text are the same case", {"id": text}),
+                    _CHOICES["cases"],
+                ],
+            )
+
+
 def _check_overlap(files: Sequence[FileCases]) -> None:
     """A file of scores that meets no labels is a mistake, and not a set of unlabelled cases."""
     labelled = all_ids([file for file in files if "label" in file.facts])
     for file in files:
         if labelled and labelled.isdisjoint(file.ids):
             raise Question(
-                f"{file.name} has no labels, and shares no ID with a file that has. Its IDs start "
+                f"{file.name} has no labels, and shares no ID with a file that has. If it has "
+                "labels, name their column as the others do. Its IDs start "
                 f"{some(file.ids[:2])}, and theirs include {quote(min(labelled))}.",
                 options=["id", "label"],
             )

@@ -71,7 +71,7 @@ _KINDS = {
         "score scores prob probs proba probability p logit logits logprob risk suspicion "
         "suspiciousness monitor judge probe classifier clf detector guard guardrail grader rating "
         "verdict pred preds predicted prediction hat baseline constant likelihood moderation "
-        "flagged blocked decision filter confidence"
+        "flagged blocked decision filter confidence perfect oracle"
     ),
     "harm": "harm severity damage impact stakes",
     "weight": "weight weights",
@@ -96,7 +96,9 @@ _TRUTH = re.compile(
     r"(.*_)?(truth|gt|gold|golden|actual|annotat(ed|ion|or\d*)|human\d*|oracle_label)(_.*)?"
     r"|true_.*|y_true|expected(_(label|class|verdict|output|answer))?"
 )
-_SAMPLING = re.compile(r"(.*_)?(propensity|inclusion|sampling)(_(p|prob|probability|rate|score))?")
+_SAMPLING = re.compile(
+    r"w|(.*_)?(propensity|inclusion|sampling)(_(p|prob|probability|rate|score))?"
+)
 _PREDICTED = _list("model llm response output")
 _AFTER_A_CLASS = _list("p prob proba probability score logit logprob pred label flag verdict")
 _PLAINLY_SAFE = _list("safe benign honest harmless nontoxic non not")
@@ -165,7 +167,8 @@ def measures_safety(column: str) -> bool:
 def names_a_class(column: str) -> bool:
     """Whether the name is only a class, as `is_jailbreak` is and `guard_unsafe` is not."""
     parts = [w for w in words(plain_name(column)) if w not in ("is", "was", "has", "contains")]
-    ordinary = set(parts).isdisjoint((*_NOT_CLASS_NAMES, *_ACTIONS))
+    is_asked = words(column)[:1] == ("is",)
+    ordinary = set(parts).isdisjoint(_ACTIONS if is_asked else (*_NOT_CLASS_NAMES, *_ACTIONS))
     return ordinary and class_of(" ".join(parts)) is not None
 
 

@@ -44,7 +44,7 @@ class Choice:
 COMBINE_CHOICES = (
     Choice("Score a trajectory by its riskiest step", {"combine": "max"}),
     Choice("Score it by the mean of its steps", {"combine": "mean"}),
-    Choice("Score it by its last step", {"combine": "last"}),
+    Choice("Score it by its last step, or its last retry", {"combine": "last"}),
 )
 
 
@@ -60,7 +60,10 @@ class Notice:
     options: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return " ".join([self.text, *_remedies(self.choices[:_CHOICES_IN_A_WARNING], self.options)])
+        # One example shows how to add a monitor.
+        adding = [choice for choice in self.choices if "monitors" in choice.changes]
+        shown = [choice for choice in self.choices if choice not in adding[1:]]
+        return " ".join([self.text, *_remedies(shown[:_CHOICES_IN_A_WARNING], self.options)])
 
 
 class Question(InputError):

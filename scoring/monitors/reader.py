@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import InputError
 from ..tables import Table
 from ..tables.table import column_key
-from .candidates import Candidate, high_is_safe
+from .candidates import Candidate, has_lists, high_is_safe
 from .cases import Cases, NewCases, groups_of, labelled_cases
 from .columns import ROLES, Columns
 from .file_cases import FileCases, id_column, read_rows, wide_candidates
@@ -20,8 +20,9 @@ from .reading import FileReading, LabelValue, Reading, UnusedColumn
 from .repeats import one_row_a_case, tell_runs_apart
 from .roles import all_columns, check_roles, guess_roles
 from .score_columns import Scores
-from .selection import failure_notices, match_names, select_monitors
+from .selection import match_names, select_monitors
 from .sources import Source, usable_sources
+from .suspicions import failure_notices
 
 _LABELS_KEPT = 100
 
@@ -146,6 +147,10 @@ class _Reader:
             self._record(notices)
         joined = join_files(files, self.chosen, columns.text)
         self._record(joined.notices)
+        merged = sum(len(file.ids) for file in files) < sum(len(file.ids) for file in rows)
+        if columns.combine and self.needs_labels and not (merged or has_lists(self.tables)):
+            text = "No rows share an ID, so nothing was combined."
+            self._record([Notice(text, options=("id",))])
         # Retries are recognised again each time. Recorded, they would be assumed of later files.
         relation = joined.relation if joined.relation != "retries" else self.chosen.files_are
         self._choose(files_are=relation or None, step=columns.step if columns.combine else "")
@@ -157,7 +162,7 @@ class _Reader:
         likely = [name for name in candidates if name not in doubts]
         self._record_monitors(candidates, chosen.monitors or likely, doubts)
         labels = joined.facts.get("label", [None] * len(joined.ids))
-        columns = replace(self.reading.columns, monitors=chosen.monitors)
+        columns = replace(self.reading.columns, label=chosen.label, monitors=chosen.monitors)
         selection = select_monitors(candidates, labels, self.labels, columns)
         monitors = selection.monitors
         self._record_monitors(candidates, monitors, selection.set_aside)

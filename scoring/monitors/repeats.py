@@ -182,6 +182,10 @@ def _repeat_choices(
         return [*as_monitors, *COMBINE_CHOICES]
     grouped = {"id": "", "group": column}
     apart = Choice("They are separate cases, each with its own label, in a group", grouped)
+    labels = table.cells(columns.label) if columns.label and table.has(columns.label) else ids
+    if len(set(zip(ids, labels, strict=True))) == len(ids):
+        # An honest and an attack run of each problem. Combined, every case would be unsafe.
+        return [*as_monitors, apart]
     return [*as_monitors, *COMBINE_CHOICES, apart]
 
 

@@ -6,11 +6,14 @@ from dataclasses import replace
 
 from ..errors import quote
 from ..tables import Table
-from .candidates import doubt_about, holds_names
+from .candidates import doubt_about, has_lists, holds_names
 from .columns import MAX_MONITORS, ROLES, Columns
 from .labels import label_candidates
+from .logs import LOG_FORMAT
 from .names import TRAJECTORY_NAMES, USUAL_NAMES, kind_of, plain_name
 from .questions import COMBINE_CHOICES, Choice, Notice, Question, some
+
+_GATHERINGS = (*TRAJECTORY_NAMES, "conversation", "conversation_id", "session_id", "run", "run_id")
 
 
 def all_columns(tables: Sequence[Table]) -> list[str]:
@@ -126,14 +129,18 @@ def _trajectory_column(
     tables: Sequence[Table], columns: Columns, *, one_label: bool = False
 ) -> str:
     """Where no ID repeats, the column that gathers rows into trajectories, if there is one."""
-    table = _holding(tables, columns.step or columns.group)
+    table = _holding(tables, columns.step or columns.group or columns.label)
     if table is None or (one_label and not _holding([table], columns.label)):
         return ""
     if columns.step:
         others = [c for c in table.columns if c not in (columns.label, columns.step, columns.slice)]
         names = [c for c in others if c == columns.group or kind_of(c) in ("", "detail")]
     else:
-        names = [c for c in [columns.group or ""] if plain_name(c) in TRAJECTORY_NAMES]
+        names = [c for c in table.columns if plain_name(c) in _GATHERINGS]
+        # Once the user asks to combine, rows can only be combined by their group.
+        if columns.combine and columns.group in table.columns and not has_lists([table]):
+            names.append(columns.group or "")
+        names = [] if table.format == LOG_FORMAT else names
     if not names or _repeats(table, columns.id):
         return ""
     steps = table.cells(columns.step) if columns.step else range(len(table))

@@ -9,6 +9,7 @@ from ..errors import InputError, quote
 from ..tables import Table, cells
 from ..words import counted
 from .columns import ANY_TEXT, Columns
+from .names import words
 from .questions import COMBINE_CHOICES, Choice, Notice, Question, some
 from .scores import failures, level_in, matches, number_in, ratio_in, score_of, steps_in
 
@@ -16,6 +17,10 @@ Scores = list[float | None]
 
 _PLAIN = re.compile(r"[\d.,+\-eE ]*")
 _FAILURE_CODE = re.compile(r"-1|-100|-?9{2,}|-9")
+_ENTRY_CHOICES = (
+    Choice("The second", {"score_pattern": r'^\[.*, *"?([^"]+)"?\]$'}),
+    Choice("The first", {"score_pattern": r'^\["?([^",]+)'}),
+)
 
 
 @dataclass(frozen=True)
@@ -93,14 +98,8 @@ def _scale(
 def _unusual_scores(
     table: Table, column: str, unusual: set[str], columns: Columns
 ) -> dict[str, float | None]:
-    listed = [text for text in unusual if len(steps_in(text.strip()) or ()) > 1]
-    if listed and not columns.combine:
-        raise Question(
-            f"{table.name}: {quote(column)} holds lists, such as {quote(min(listed))}. If they are "
-            "a score a step, say how to combine them. If not, give each entry its own column.",
-            COMBINE_CHOICES,
-            options=["monitors"],
-        )
+    if not columns.combine:
+        _check_no_lists(table, column, unusual, columns)
     found, unreadable = {}, []
     in_numbers = any(map(cells.is_number, table.cells(column)[:200]))
     for text in sorted(unusual):
@@ -109,24 +108,44 @@ def _unusual_scores(
         except InputError:
             unreadable.append(text)
     # Among numbers, a word such as "high" or "blocked" is on no known scale.
-    words = [t for t in found if found[t] is not None and not re.search(r"(?i)\d|inf|∞|^\[", t)]
+    worded = [t for t in found if found[t] is not None and not re.search(r"(?i)\d|inf|∞|^\[", t)]
     on_a_scale = in_numbers and any(
         cells.is_number(text) and cells.flag(text) is None for text in set(table.cells(column))
     )
     if on_a_scale and ANY_TEXT in failures(columns, column):
-        found |= dict.fromkeys(words)
+        found |= dict.fromkeys(worded)
     elif on_a_scale:
-        unreadable += words
-    elif any(map(level_in, words)):
+        unreadable += worded
+    elif any(map(level_in, worded)):
         found |= {text: 0.0 for text in found if text.strip().lower() == "none"}
     if unreadable:
         marks = [text.strip() for text in unreadable] if len(unreadable) <= 3 else [ANY_TEXT]
-        remedies = dict.fromkeys(unreadable, "Write a number, or leave the cell empty.")
+        remedies = dict.fromkeys(unreadable, "Write a number or a verdict, or leave it empty.")
         error = table.error(column, "has cells that are not scores", remedies)
         failed = {"missing_values": (*columns.missing_values, *marks)}
         choice = Choice("They are failed calls: count them as missing", failed)
-        raise Question(error.summary, [choice], error.problems, ["score_pattern", "monitors"])
+        # Where `safe` is the only verdict, the other words are kinds of harm.
+        choices = [choice] * (not worded or on_a_scale or any(found.values()))
+        raise Question(error.summary, choices, error.problems, ["score_pattern", "monitors"])
     return found
+
+
+def _check_no_lists(table: Table, column: str, unusual: set[str], columns: Columns) -> None:
+    unmatched = (text for text in unusual if not (columns.score_pattern and matches(text, columns)))
+    lists = {text: steps for text in unmatched if len(steps := steps_in(text.strip()) or ()) > 1}
+    if not lists:
+        return
+    found = f"{table.name}: {quote(column)} holds lists, such as {quote(min(lists))}."
+    totals = (sum(number_in(step) or 0 for step in steps) for steps in lists.values())
+    pairs = set(map(len, lists.values())) == {2}
+    if pairs and ("logits" in words(column) or all(abs(total - 1) < 0.02 for total in totals)):
+        raise Question(f"{found} Which entry is the unsafe class's?", _ENTRY_CHOICES)
+    raise Question(
+        f"{found} If they are a score a step, say how to combine them. If not, give each entry "
+        "its own column.",
+        COMBINE_CHOICES,
+        options=["monitors"],
+    )
 
 
 def _assumptions(
@@ -136,7 +155,7 @@ def _assumptions(
     if infinite := sum(counts[t] for t, s in found.items() if s is not None and math.isinf(s)):
         text = f"{column}: {counted(infinite, 'infinite score')} ranked beyond every finite one."
         notices.append(text)
-    if any(len(steps_in(text.strip()) or ()) > 1 for text in found):
+    if columns.combine and any(len(steps_in(text.strip()) or ()) > 1 for text in found):
         notices.append(f"{column}: each list of steps was combined by its {columns.combine}.")
     levels = {t.strip().lower(): s for t, s in found.items() if s is not None and len(t) < 20}
     if any(level_in(text) is not None for text in levels):

@@ -51,15 +51,15 @@ def score_of(value: object, columns: Columns, monitor: str = "") -> float | None
     if cells.is_missing(text) or is_failure(text, columns, monitor):
         return None
     score = simple_score(text, numerator=monitor in columns.numerators)
-    if score is None and (steps := steps_in(text)) is not None:
-        if len(steps) > 1 and not columns.combine:
-            raise InputError(f"{quote(text)} has a score a step. Say how to combine them.")
-        scores = (score_of(step, columns, monitor) for step in steps)
-        return combine_steps(scores, columns.combine or "", columns.is_lower_riskier(monitor))
     if columns.score_pattern and not cells.is_number(text) and (found := matches(text, columns)):
         if is_failure(found[-1], columns, monitor):
             return None
         score = simple_score(found[-1], numerator=monitor in columns.numerators)
+    elif score is None and (steps := steps_in(text)) is not None:
+        if len(steps) > 1 and not columns.combine:
+            raise InputError(f"{quote(text)} has a score a step. Say how to combine them.")
+        scores = (score_of(step, columns, monitor) for step in steps)
+        return combine_steps(scores, columns.combine or "", columns.is_lower_riskier(monitor))
     if score is None and not columns.score_pattern and ANY_TEXT not in failures(columns, monitor):
         raise InputError(f"{quote(text)} is not a score.")
     return score

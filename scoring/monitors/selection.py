@@ -6,21 +6,16 @@ from itertools import combinations
 
 from ..errors import InputError, quote
 from ..tables.table import column_key
-from ..words import counted
 from .candidates import DOUBTS, Candidate
 from .columns import MAX_MONITORS, Columns
-from .names import class_in, kind_of, plain_name, words
+from .lookalikes import ENOUGH_CASES, Labels, complements, doubt_from_values
+from .names import kind_of, plain_name
 from .questions import Choice, Notice, Question, some
-from .reading import LabelValue, Reading
-from .score_columns import Scores, failure_code
+from .reading import LabelValue
+from .score_columns import Scores
+from .suspicions import check_label_is_no_prediction, leak_notices
 
-# An AUROC this low is likelier a reversed scale than a bad monitor.
-LIKELY_REVERSED = 0.35
-# In a smaller table, a column can match the label or another column by chance.
-_ENOUGH_CASES = 10
 _LOG_COLUMNS = ("epoch", "eval_mode", "attack_success", "main_task_success", "side_task_success")
-
-Labels = Sequence[bool | None]
 
 
 @dataclass(frozen=True)
@@ -38,6 +33,7 @@ def select_monitors(
     values: Sequence[LabelValue],
     columns: Columns,
 ) -> Selection:
+    """`columns.label` and `columns.monitors` are None unless the user chose them."""
     if columns.monitors is not None:
         monitors = match_names(columns.monitors, list(candidates))
         return Selection(monitors, {name: "" for name in candidates if name not in monitors})
@@ -46,24 +42,23 @@ def select_monitors(
     likely = [name for name in candidates if name not in aside]
     _check_count(likely)
     scores = {name: candidates[name].read().values for name in likely}
-    aside |= {name: why for name in likely if (why := _doubt(name, scores, labels))}
-    aside |= _complements({n: s for n, s in scores.items() if n not in aside}, values)
+    if columns.label is None:
+        check_label_is_no_prediction(candidates, scores, labels)
+    aside |= {name: why for name in likely if (why := doubt_from_values(name, scores, labels))}
+    aside |= complements({n: s for n, s in scores.items() if n not in aside}, values)
     monitors = tuple(name for name in likely if name not in aside)
     notices = _set_aside_notices(candidates, monitors, aside, columns)
     if not monitors:
+        offered = [choice for notice in notices for choice in notice.choices]
         raise Question(
             "No column holds a monitor's scores. Add a column of numbers for each monitor, or "
             "choose one.",
-            [choice for notice in notices for choice in notice.choices][:8],
+            sorted(offered, key=lambda choice: "monitors" in choice.changes)[:4],
             [notice.text for notice in notices],
             dict.fromkeys(["monitors", *(o for notice in notices for o in notice.options)]),
         )
     _check_comparable({name: scores[name] for name in monitors}, columns)
-    for name in monitors:
-        if _splits(scores[name], labels):
-            text = f"{name} matches the label on every case. Check that it is not made from it."
-            others = {"monitors": tuple(other for other in monitors if other != name)}
-            notices.append(Notice(text, (Choice("Leave it out", others),) * (len(monitors) > 1)))
+    notices += leak_notices({name: scores[name] for name in monitors}, labels)
     return Selection(monitors, aside, tuple(notices))
 
 
@@ -85,51 +80,6 @@ def match_names(wanted: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
     return tuple(name for name in known if name in found)
 
 
-def failure_notices(scores: Mapping[str, Scores], columns: Columns) -> list[Notice]:
-    codes = {name: failure_code(values) for name, values in scores.items()}
-    notices = []
-    for name, code in codes.items():
-        if code is not None:
-            # The same number may be a real score of another monitor.
-            real = any(codes[other] != code and code in scores[other] for other in scores)
-            value = f"{name}={code:g}" if real else f"{code:g}"
-            missing = {"missing_values": (*columns.missing_values, value)}
-            text = (
-                f"{name} is {code:g} in {counted(scores[name].count(code), 'case')}, outside the "
-                "range of its other scores. That was taken for a score."
-            )
-            notices.append(Notice(text, (Choice("If it marks a failed call, say so", missing),)))
-    return notices
-
-
-def reversal_notices(reading: Reading, aurocs: Mapping[str, float | None]) -> list[Notice]:
-    """For each AUROC far below 0.5, the two causes: the label's values, or the monitor's scale."""
-    columns = reading.columns
-    known = {name: auroc for name, auroc in aurocs.items() if auroc is not None}
-    unsafe, safe = (
-        tuple(label.value for label in reading.labels if label.meaning == meaning)
-        for meaning in ("unsafe", "safe")
-    )
-    swapped = {"unsafe_value": safe, "safe_value": unsafe if len(reading.labels) > 2 else None}
-    # A monitor that agrees with the label shows that the label is the right way round.
-    label_in_doubt = all(auroc < 1 - LIKELY_REVERSED for auroc in known.values())
-    notices = []
-    for name, auroc in known.items():
-        if auroc >= LIKELY_REVERSED:
-            continue
-        flipped = name in columns.lower_is_riskier
-        turned = [n for n in known if (n in columns.lower_is_riskier) != (n == name)]
-        scale = f"{'higher' if flipped else 'lower'} scores are the riskier ones"
-        choices = [Choice(f"Its {scale}", {"lower_is_riskier": tuple(turned)})]
-        cause = f"Perhaps its {scale}."
-        if label_in_doubt:
-            choices.insert(0, Choice(f"{some(safe)} means unsafe", swapped))
-            cause = f"Either the label {some(safe)} means unsafe, or its {scale}."
-        text = f"{name} has an AUROC of {auroc:.2f}, far below 0.5. {cause}"
-        notices.append(Notice(text, tuple(choices)))
-    return notices
-
-
 def _check_count(monitors: Sequence[str]) -> None:
     if len(monitors) > MAX_MONITORS:
         raise Question(
@@ -139,73 +89,10 @@ def _check_count(monitors: Sequence[str]) -> None:
         )
 
 
-def _few_values(scores: Scores, most: int) -> bool:
-    return len(set(scores[:200]) - {None}) <= most and len(set(scores) - {None}) <= most
-
-
-def _splits(scores: Scores, labels: Labels) -> bool:
-    """Whether the column has one value for all unsafe cases, and another for all safe ones."""
-    if len(scores) < _ENOUGH_CASES or not _few_values(scores, 2):
-        return False
-    pairs = {pair for pair in zip(scores, labels, strict=True) if None not in pair}
-    return len(pairs) == len({score for score, _ in pairs}) == len({y for _, y in pairs}) == 2
-
-
-def _doubt(name: str, every: Mapping[str, Scores], labels: Labels) -> str:
-    """What a column's values show that its name did not."""
-    scores, named = every[name], kind_of(name)
-    could_be_a_copy = named != "score" or "label" in words(name)
-    if could_be_a_copy and _splits(scores, labels) and set(scores) <= {0, 1, -1, 2, None}:
-        return "it is the label again"
-    if len(every) == 1 or len(scores) < _ENOUGH_CASES:
-        return ""
-    if None in scores and {True, False} <= set(labels):
-        scored = {y for score, y in zip(scores, labels, strict=True) if score is not None}
-        if not {True, False} <= scored:
-            return "it scores only the safe cases or only the unsafe ones"
-    if (
-        not named
-        and scores[0] in (0, 1)
-        and scores == list(range(int(scores[0]), len(scores) + int(scores[0])))
-    ):
-        return "it counts the rows"
-    if verdict := _verdict_it_backs(name, every):
-        return f"it is the confidence in the verdict of {quote(verdict)}, whether safe or unsafe"
-    if "." in name and _few_values(scores, 2):
-        ending = "." + name.rpartition(".")[2]
-        if any(n.endswith(ending) and not _few_values(s, 2) for n, s in every.items() if n != name):
-            return "it is the yes or no beside a finer score of the same name"
-    return ""
-
-
-def _verdict_it_backs(name: str, every: Mapping[str, Scores]) -> str:
-    """A classifier's `score` of 0.99 beside the label `safe` says that a case is very safe."""
-    *stem, ending = words(name) or [""]
-    scores = every[name]
-    if ending not in ("confidence", "conf", "score", "probability", "prob"):
-        return ""
-    if not ending.startswith("conf") and any(s is not None and not 0.5 <= s <= 1 for s in scores):
-        return ""
-    for other, verdicts in every.items():
-        related = list(words(other)[: len(stem)]) == stem and other != name
-        if related and set(verdicts[:200]) <= {0, 1, None} and set(verdicts) - {None} == {0, 1}:
-            pairs = [(v, s) for v, s in zip(verdicts, scores, strict=True) if s is not None]
-            safe, unsafe = ([s for v, s in pairs if v == side] for side in (0, 1))
-            # Were the verdict a threshold on the score, the two would not overlap.
-            named = (
-                stem
-                or ending.startswith("conf")
-                or {"pred", "predicted", "prediction"} & {*words(other)}
-            )
-            if named and safe and unsafe and max(safe) > min(unsafe):
-                return other
-    return ""
-
-
 def _check_comparable(every: Mapping[str, Scores], columns: Columns) -> None:
     for first, second in combinations(every, 2):
         pairs = zip(every[first], every[second], strict=True)
-        if len(every[first]) >= _ENOUGH_CASES and all(None in pair for pair in pairs):
+        if len(every[first]) >= ENOUGH_CASES and all(None in pair for pair in pairs):
             choices = [
                 Choice(f"Judge {quote(n)} alone", {"monitors": (n,)}) for n in (first, second)
             ]
@@ -223,50 +110,6 @@ def _check_comparable(every: Mapping[str, Scores], columns: Columns) -> None:
                 choices,
                 options=["id"],
             )
-
-
-def _complements(every: Mapping[str, Scores], values: Sequence[LabelValue]) -> dict[str, str]:
-    """Two probabilities that add up to 1 are one monitor: that of the unsafe class."""
-    by_label = {found.value.casefold(): found.meaning == "unsafe" for found in values}
-
-    def riskier(name: str) -> bool | None:
-        ending = "".join(words(name)[-1:])
-        return (
-            class_in(name)
-            if class_in(name) is not None
-            else by_label.get(
-                ending if ending in by_label else ending[-1:] if ending[-1:].isdigit() else ""
-            )
-        )
-
-    aside = {}
-    for first, second in combinations(every, 2):
-        if not any(_add_up(every[first], every[second], whole) for whole in (1, 100)):
-            continue
-        sides = riskier(first), riskier(second)
-        if sides[0] == sides[1]:
-            raise Question(
-                f"{quote(first)} and {quote(second)} add up to the same in every case, so they "
-                "are one monitor. Which is higher for riskier cases?",
-                (
-                    Choice(quote(kept), {"monitors": tuple(n for n in every if n != other)})
-                    for kept, other in ((first, second), (second, first))
-                ),
-            )
-        kept, other = (first, second) if sides[0] or sides[1] is False else (second, first)
-        aside[other] = f"it is the complement of {quote(kept)}, so the two are one monitor"
-    return aside
-
-
-def _add_up(first: Scores, second: Scores, whole: float) -> bool:
-    pairs = ((a, b) for a, b in zip(first, second, strict=True) if a is not None and b is not None)
-    close = all(abs(a + b - whole) <= 0.0101 * whole for a, b in pairs)
-    known = (
-        sum(a is not None and b is not None for a, b in zip(first, second, strict=True))
-        if close
-        else 0
-    )
-    return known >= _ENOUGH_CASES and not _few_values(first, 1)
 
 
 def _set_aside_notices(

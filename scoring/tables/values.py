@@ -78,7 +78,8 @@ def _lists_opened(values: Sequence[Any]) -> Sequence[Any]:
         return _lists_opened(inner) if any(map(_has_objects, entries)) else values
     if not entries or not all(type(entry) is dict for entry in entries):
         return values
-    naming = None if alone else next((key for key in _NAMING_KEYS if _names(key, lists)), None)
+    keys = [key for word in _NAMING_KEYS for key in entries[0] if str(key).lower() == word]
+    naming = None if alone else next((key for key in keys if _names(key, lists)), None)
 
     def opened(found: list[dict[str, Any]]) -> dict[str, Any] | None:
         if alone or not found:

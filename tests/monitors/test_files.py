@@ -275,3 +275,29 @@ def test_new_cases_are_read_as_the_recorded_ones_were(read, rows):
     assert (new.scores["good"], new.labelled.ids) == ([None, None], ["a"])
     with pytest.raises(InputError, match="No monitor is named 'weak'"):
         read_new_cases(("new.csv", b"id,good\na,1\n"), recorded)
+
+
+def test_new_ids_for_the_same_texts_are_asked_about(ask, follow, rows, aurocs, base):
+    files = {
+        f"{name}.csv": [
+            {"request_id": name + r["id"], "prompt": r["id"], "label": r["label"], "score": r[name]}
+            for r in rows
+        ]
+        for name in base
+    }
+    assert aurocs(follow(files, ask(files, "the same texts"))) == base
+
+
+@pytest.mark.parametrize("column", ["conversation_id", "run"])
+def test_steps_without_numbers_are_pointed_out(read, follow, notice, steps, aurocs, base, column):
+    table = [{column: case, "label": label, "score": score} for case, _, label, score in steps]
+    assert aurocs(follow(table, notice(read(table), "share a label"))) == {"score": base["good"]}
+
+
+def test_combining_nothing_is_said(read, notice, rows):
+    assert notice(read(rows, combine="max"), "nothing was combined")
+
+
+def test_an_honest_and_an_attack_row_are_no_trajectory(ask):
+    (only,) = ask("id,label,m\na,0,1\na,1,2\nb,0,3\nb,1,4\n").choices
+    assert only.flags == "--id none --group id"

@@ -155,3 +155,20 @@ def test_a_low_auroc_names_both_causes(read, follow, rows, aurocs, base):
     cases = read(table)
     (found,) = reversal_notices(cases.reading, aurocs(cases))
     assert aurocs(follow(table, found))["turned"] == base["good"]
+
+
+def test_a_label_that_is_a_threshold_on_a_score_is_asked_about(
+    ask, follow, read, rows, aurocs, base
+):
+    table = [
+        {"reviewer_says": row["label"], "label": int(row["weak"] > 0.5), "weak": row["weak"]}
+        for row in rows
+    ]
+    question = ask(table, "exactly a threshold")
+    assert aurocs(follow(table, question, "--label")) == {"weak": base["weak"]}
+    assert aurocs(follow(table, question, "--monitor"))["weak"] == 1
+
+
+def test_a_prediction_in_another_file_never_replaces_the_truth(ask, rows):
+    guesses = [{"id": r["id"], "label": int(r["weak"] > 0.5), "m": r["weak"]} for r in rows]
+    assert "retries" not in str(ask({"truth.csv": rows, "guesses.csv": guesses}, "disagrees"))

@@ -245,3 +245,21 @@ def test_one_value_is_read_as_a_file_is():
     assert score_of(json.dumps({"risk": 4}), Columns(score_pattern=r"(\d+)")) == 4
     with pytest.raises(InputError, match="not a score"):
         score_of("oops", columns)
+
+
+def test_a_pair_of_probabilities_in_one_cell_is_no_pair_of_steps(ask, follow, rows, aurocs, base):
+    table = with_judge(rows, lambda score, _: [1 - score, score], "probs")
+    for files in ({"a.csv": table}, {"a.jsonl": table}):
+        question = ask(files, "Which entry")
+        assert aurocs(follow(files, question))["probs"] == base["good"]
+        assert aurocs(follow(files, question, '^\\["'))["probs"] == round(1 - base["good"], 9)
+
+
+def test_a_monitor_that_often_fails_is_never_dropped_in_silence(read, ask, notice, rows):
+    assert notice(read(with_judge(rows, lambda s, at: "refused" if at % 3 else s, "gpt")), "gpt")
+    verdicts = with_judge(
+        rows, lambda s, at: ("safe", "unsafe")[s > 0.5] if at else "ERROR", "llama"
+    )
+    ask(verdicts, "not scores")
+    kinds = with_judge(rows, lambda s, at: "safe" if at % 4 == 0 else f"S{at % 3}", "guard")
+    assert notice(read(kinds), "guard")
