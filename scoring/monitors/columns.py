@@ -6,7 +6,6 @@ from typing import Any
 
 from ..errors import InputError, quote
 from ..tables.table import column_key
-from .names import LABEL_WORDS as LABEL_WORDS
 
 ROLE_TITLES = {
     "id": "ID",
