@@ -22,7 +22,7 @@ def read_parquet(data: bytes, name: str) -> Table:
         titles = [_PANDAS_INDEX.sub("", title) for title in reader.schema.names]
         batches, rows, size = [], 0, 0
         for batch in reader:
-            rows, size = rows + batch.num_rows, size + batch.nbytes
+            rows, size = rows + batch.num_rows, size + sum(map(_size, batch.columns))
             check_shape(rows, len(titles), name)
             check_bytes(size, name, expanded=True)
             batches.append(batch)
@@ -33,3 +33,10 @@ def read_parquet(data: bytes, name: str) -> Table:
     # pandas saves its index last, and a table's index comes first.
     named = sorted(zip(titles, columns, strict=True), key=lambda column: bool(column[0]))
     return table_from_values(named, range(1, rows + 1), name, "Parquet")
+
+
+def _size(column: Any) -> int:
+    """Batches may share a buffer, so a large `nbytes` says little about what one of them holds."""
+    if column.nbytes <= 20 * _BATCH_ROWS:
+        return int(column.nbytes)
+    return sum(len(str(value)) for value in column.to_pylist())

@@ -17,6 +17,8 @@ from inspect_ai.log import read_eval_log, write_eval_log
 from inspect_ai.scorer import Score
 
 from observerbench.scoring.compare import compare_monitors
+from observerbench.scoring.errors import InputError
+from observerbench.scoring.tables import as_table
 
 
 @pytest.fixture(scope="module")
@@ -185,7 +187,7 @@ def test_what_pyarrow_writes(tmp_path):
         {
             "label": pd.Categorical(["attack", "honest", "honest"]),
             "when": pd.date_range("2031-01-01", periods=3, tz="UTC"),
-            "probe": pd.Series([0.9, 0.1, None], dtype="float32"),
+            "probe": pd.array([0.9, 0.1, None], dtype="Float32"),
             "reply": [{"scores": {"hate": score}} for score in (0.8, 0.2, 0.3)],
         },
         index=["a", "b", "c"],
@@ -196,3 +198,14 @@ def test_what_pyarrow_writes(tmp_path):
         assert report["observers"] == compare_monitors(frame, 1, resamples=0)["observers"]
         aurocs = {name: row["prediction"]["auroc"] for name, row in report["observers"].items()}
         assert (report["columns"]["id"], aurocs) == ("index", {"probe": 1, "reply.scores.hate": 1})
+
+
+def test_a_parquet_files_size_is_that_of_its_cells(tmp_path):
+    names = [f"a rather long name for the case {n}" for n in range(30_000)]
+    pd.DataFrame({"id": pd.Categorical(names)}).to_parquet(tmp_path / "a.parquet")
+    assert as_table(tmp_path / "a.parquet").text("id") == names
+    pd.DataFrame({"t": pd.Categorical.from_codes([0] * 9000, ["x" * 10**6])}).to_parquet(
+        tmp_path / "a.parquet"
+    )
+    with pytest.raises(InputError, match="expands to more than the limit"):
+        as_table(tmp_path / "a.parquet")
