@@ -57,7 +57,7 @@ def _section(name: str, value: Any) -> Iterator[str]:
         parts = filter(None, (text.returns.type_name, text.returns.description))
         yield f"**Returns:** {_one_line(': '.join(parts))}"
     for raised in text.raises:
-        yield f"**Raises** `{raised.type_name}`**:** {_one_line(raised.description)}"
+        yield f"**Raises:** `{raised.type_name}`. {_one_line(raised.description)}"
     if methods := [
         f"- `{key}{inspect.Signature(parameters_of(method))}`: {_one_line(summary)}"
         for key, method in (vars(value).items() if inspect.isclass(value) else ())

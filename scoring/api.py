@@ -55,10 +55,12 @@ def score(
     task = load_task(task)
     check_rescorable(task)
     given = open_card(card, task.kind)
-    if own := not isinstance(predictions, str | os.PathLike):
-        data, name = predictions_file(task, predictions), NAME
+    if isinstance(predictions, str | os.PathLike):
+        path = Path(predictions)
+        data, name = read_bytes(path), path.name
+        own = path.resolve().is_relative_to(task.folder.resolve() / "entries")
     else:
-        data, name = read_bytes(Path(predictions)), Path(predictions).name
+        data, name, own = predictions_file(task, predictions), NAME, True
     return _shown(
         task, score_predictions(task, data, name, given, measurements, resamples, own=own)
     )

@@ -143,19 +143,3 @@ def input_hashes(task: Task) -> dict[str, str]:
 def tolerance_of(task: Task) -> float:
     """A control loop feeds its own rounding back in."""
     return 1e-6 if task.kind == "control" else 1e-9
-
-
-def load_results(task: Task, resamples: int = RESAMPLES) -> Json:
-    return read_results(task, resamples).to_json()
-
-
-def rows_at(results: Json, budget: int | None) -> list[Json]:
-    rows: list[Json] = next(
-        b["rows"] for b in results["boards"] if b["measurement_budget"] == budget
-    )
-    return rows
-
-
-def official_rows(task: Task) -> dict[str, Json]:
-    """The stored rows by observer, at the largest measurement budget."""
-    return {row["observer"]: row for row in rows_at(load_results(task), task.budget(None))}

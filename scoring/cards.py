@@ -154,12 +154,12 @@ def card_problems(card: Json, kind: str | None = None) -> list[str]:
 
 
 def card_kind(card: Json) -> str:
-    """The kind that a card's format names; failing that, the one whose fields it has."""
+    """The kind that a card's format names."""
     stem = str(card.get("schema_version")).rpartition(".v")[0]
     for kind, form in CARD_FORMATS.items():
         if stem == form.schema.rpartition(".v")[0]:
             return kind
-    return "effect" if "measurement_basis" in card else "safety"
+    raise InputError("The card's schema_version names no kind of task.")
 
 
 def access_level(card: Json) -> str:

@@ -102,7 +102,7 @@ def _saved_result(folder: Path) -> tuple[Json, list[CardResult]]:
         raise damaged(folder / RESULT_FILE, error) from None
     if not (path := folder / CARD_FILE).is_file():
         raise InputError(f"{folder} has a result but no {CARD_FILE}. Score again with --card.")
-    card = read_card(read_bytes(path, MAX_CARD_BYTES), str(path))
+    card = read_card(read_bytes(path, MAX_CARD_BYTES), str(path), result.kind)
     if sha256(json_bytes(card)) != result.hashes.card:
         raise InputError(
             f"{path} is not the card that the result beside it was scored with, so it may describe "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...scoring.control.analytic import AnalyticSystem, value_slopes
-from ...scoring.control.design import Condition, Design, EditRule, Episode
+from ...scoring.control.design import Condition, ControlDesign, EditRule, Episode
 from ...scoring.control.sensors import Gradients
 from ...scoring.control.system import BINARY_INPUTS, dot
 from ...scoring.control.trajectories import recorded
@@ -68,7 +68,7 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
                 for row in _draw(generator, config.test_rows, interaction, config)
             ]
     rule = EditRule("value", config.edit_gain, runaway=10.0)
-    design = Design("analytic", rule, config.tolerance, tuple(conditions), tuple(episodes))
+    design = ControlDesign("analytic", rule, config.tolerance, tuple(conditions), tuple(episodes))
 
     def gradients(system_id: str) -> Gradients:
         slopes = value_slopes(systems[system_id].interaction)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from ...scoring.control.design import SYSTEMS, Condition, Design, EditRule, Episode
+from ...scoring.control.design import SYSTEMS, Condition, ControlDesign, EditRule, Episode
 from ...scoring.control.running import Systems
 from ...scoring.control.trajectories import recorded
 from ...scoring.errors import InputError, quote
@@ -69,7 +69,7 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
             systems[system_id].measurements()
             episodes += _episodes(system_id, systems[system_id], test[system_id], config)
     rule = EditRule("estimate", config.edit_gain, runaway=100.0)
-    design = Design("steering", rule, config.tolerance, (condition,), tuple(episodes))
+    design = ControlDesign("steering", rule, config.tolerance, (condition,), tuple(episodes))
     baselines = [
         Baseline(method, method) for method in (DIFFERENCE_OF_MEANS, RIDGE_PROBE, GRADIENT)
     ]

@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator
 
-from ...scoring.control.design import EPISODES, MEASUREMENTS, ORACLE_FILE, SYSTEMS, Design
+from ...scoring.control.design import EPISODES, MEASUREMENTS, ORACLE_FILE, SYSTEMS, ControlDesign
 from ...scoring.control.running import VECTORS, Systems, run_sensor, steer
 from ...scoring.control.sensors import Gradients, OracleSensor
 from ...scoring.control.trajectories import trajectories_csv
@@ -29,7 +29,7 @@ def _distinct(values: tuple[Item, ...]) -> tuple[Item, ...]:
 Distinct = Annotated[tuple[Item, ...], AfterValidator(_distinct)]
 
 
-def settings(design: Design, **more: object) -> Json:
+def settings(design: ControlDesign, **more: object) -> Json:
     return {
         "system": design.system,
         "edit_rule": asdict(design.rule),
@@ -61,7 +61,7 @@ def measurements_file(rows: Mapping[str, Sequence[Json]]) -> dict[str, bytes]:
 
 
 def design_files(
-    design: Design,
+    design: ControlDesign,
     described: Sequence[Json],
     systems: Systems,
     gradients: Callable[[str], Gradients],
@@ -77,7 +77,9 @@ def design_files(
     }
 
 
-def entries(design: Design, systems: Systems, baselines: Sequence[Baseline]) -> list[EntryDraft]:
+def entries(
+    design: ControlDesign, systems: Systems, baselines: Sequence[Baseline]
+) -> list[EntryDraft]:
     with progress_bar() as progress:
         return [
             EntryDraft(baseline.card, {None: trajectories_csv(steer(design, systems, baseline))})

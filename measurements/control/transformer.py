@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from ...scoring.control.analytic import value_slopes
-from ...scoring.control.design import Condition, Design, EditRule, Episode
+from ...scoring.control.design import Condition, ControlDesign, EditRule, Episode
 from ...scoring.control.system import BINARY_INPUTS, dot
 from ...scoring.control.trajectories import recorded
 from ...scoring.control.transformer import TransformerSystem, read_weights
@@ -69,7 +69,7 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
             for condition in conditions[interaction]:
                 episodes += _episodes(condition, system_id, seed, rows, config)
             training_errors += [_training_error(row, interaction) for row in rows]
-    design = Design(
+    design = ControlDesign(
         "transformer",
         EditRule("estimate", config.edit_gain, runaway=10.0),
         config.tolerance,

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterable
 
 from ..figures import Agreement
-from .design import Condition, Design, Episode
+from .design import Condition, ControlDesign, Episode
 from .trajectories import Trajectories, Trajectory
 
 Pair = tuple[float, float]  # the certified final error, and the real one
@@ -24,7 +24,9 @@ def certified_error(episode: Episode, run: Trajectory, condition: Condition) -> 
     return episode.setpoint - run.values[0] - run.true_gain * acted
 
 
-def certificate_pairs(design: Design, trajectories: Trajectories, condition: str) -> list[Pair]:
+def certificate_pairs(
+    design: ControlDesign, trajectories: Trajectories, condition: str
+) -> list[Pair]:
     """Episodes that diverged, or had another controller, are left out: theirs is another loop."""
     return [
         (

@@ -53,7 +53,7 @@ class Episode:
 
 
 @dataclass(frozen=True)
-class Design:
+class ControlDesign:
     system: str  # "analytic", "transformer" or "steering"
     rule: EditRule
     tolerance: float  # how near its setpoint a value counts as having arrived
@@ -65,12 +65,12 @@ class Design:
 
 
 @once_per_task
-def read_design(task: Task) -> Design:
+def read_design(task: Task) -> ControlDesign:
     rows = task.table(EPISODES).records(
         text=("episode_id", "condition", "system_id", "group_id", "input")
     )
     try:
-        design = Design(
+        design = ControlDesign(
             system=task.settings["system"],
             rule=EditRule(**task.settings["edit_rule"]),
             tolerance=float(task.settings["tolerance"]),

@@ -15,12 +15,12 @@ from ..tables import Table, read_own_table
 from ..task import Task, once_per_task
 from .certificate import agreement, certificate_pairs
 from .contract import ControlObserver
-from .design import ORACLE_FILE, Design, read_design
-from .metrics import Figure, no_action, sample
+from .design import ORACLE_FILE, ControlDesign, read_design
+from .metrics import WeightedMean, group_episodes, no_action
 from .running import shipped_systems, steer
 from .trajectories import Trajectories, read_trajectories, trajectories_csv
 
-Figures = Mapping[str, Figure]
+Figures = Mapping[str, WeightedMean]
 
 
 def read_predictions(task: Task, table: Table) -> Trajectories:
@@ -95,7 +95,7 @@ def condition_rows(
     """A row for each observer and reference, over one condition's episodes or all of them."""
     design = read_design(task)
     runs = {**predictions, **references(task)}
-    episodes = sample(design, condition, resamples)
+    episodes = group_episodes(design, condition, resamples)
     figures = {name: episodes.figures(trajectories) for name, trajectories in runs.items()}
     oracle, still = figures[ORACLE]["loss"].mean, figures[NO_ACTION]["loss"].mean
     return [
@@ -135,7 +135,7 @@ def _decision(figures: Figures, oracle: float, still: float, runs: Trajectories)
     )
 
 
-def warnings(design: Design, trajectories: Trajectories) -> list[str]:
+def warnings(design: ControlDesign, trajectories: Trajectories) -> list[str]:
     runs = [trajectories[name] for name in sorted(trajectories)]
     found = []
     if any(run.custom_controller for run in runs):

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ..uncertainty import Interval, draw_counts, interval, paired_interval
-from .design import Design, Episode
+from .design import ControlDesign, Episode
 from .system import dot
 from .trajectories import Trajectories, Trajectory, standing_still
 
@@ -33,14 +33,14 @@ def episode_figures(episode: Episode, run: Trajectory, tolerance: float) -> dict
 
 
 @dataclass(frozen=True)
-class Sample:
+class EpisodeGroups:
     """Some of a task's episodes, grouped as the bootstrap takes them."""
 
-    design: Design
+    design: ControlDesign
     groups: tuple[tuple[Episode, ...], ...]
     counts: Sequence[Any]  # arrays of [draw, group]: how often each group is taken
 
-    def figures(self, trajectories: Trajectories) -> dict[str, "Figure"]:
+    def figures(self, trajectories: Trajectories) -> dict[str, "WeightedMean"]:
         totals: dict[str, list[float]] = defaultdict(list)
         for group in self.groups:
             rows = [
@@ -51,12 +51,12 @@ class Sample:
                 weights = (episode.weight for episode in group)
                 totals[name].append(dot(weights, (row[name] for row in rows)))
         sizes = [math.fsum(episode.weight for episode in group) for group in self.groups]
-        return {name: Figure(sums, sizes, self.counts) for name, sums in totals.items()}
+        return {name: WeightedMean(sums, sizes, self.counts) for name, sums in totals.items()}
 
 
 @dataclass(frozen=True)
-class Figure:
-    """A weighted mean over groups. Figures of one Sample share their draws, so they pair."""
+class WeightedMean:
+    """A weighted mean over groups. Those of the same groups share their draws, so they pair."""
 
     sums: Sequence[float]
     sizes: Sequence[float]
@@ -82,11 +82,11 @@ class Figure:
     def interval(self) -> Interval | None:
         return interval(self.draws)
 
-    def minus(self, other: "Figure") -> Interval | None:
+    def minus(self, other: "WeightedMean") -> Interval | None:
         return paired_interval(self.draws, other.draws)
 
 
-def sample(design: Design, condition: str | None, resamples: int) -> Sample:
+def group_episodes(design: ControlDesign, condition: str | None, resamples: int) -> EpisodeGroups:
     """The episodes of one condition, or of all. One group alone gives no interval."""
     by_id = defaultdict(list)
     for episode in design.episodes:
@@ -97,10 +97,10 @@ def sample(design: Design, condition: str | None, resamples: int) -> Sample:
         key=lambda group: sorted((one.start_value, one.setpoint, one.weight) for one in group),
     )
     counts = draw_counts(len(groups), resamples if len(groups) > 1 else 0)
-    return Sample(design, tuple(groups), tuple(counts))
+    return EpisodeGroups(design, tuple(groups), tuple(counts))
 
 
-def no_action(design: Design) -> dict[str, Trajectory]:
+def no_action(design: ControlDesign) -> dict[str, Trajectory]:
     return {
         episode.episode_id: standing_still(episode, design.condition(episode.condition).steps)
         for episode in design.episodes

@@ -9,7 +9,7 @@ from ..observer import listing_keys
 from ..task import Task, once_per_task
 from .analytic import AnalyticSystem
 from .contract import Controller, ControlObserver
-from .design import MEASUREMENTS, SYSTEMS, Design, Episode
+from .design import MEASUREMENTS, SYSTEMS, ControlDesign, Episode
 from .loop import Loop
 from .sensors import ObserverSensor, Sensor, call
 from .system import System
@@ -21,7 +21,7 @@ VECTORS = ("state", "gradient")
 
 
 def steer(
-    design: Design,
+    design: ControlDesign,
     systems: Systems,
     observer: ControlObserver,
     controller: Controller | None = None,
@@ -39,7 +39,7 @@ def steer(
 
 
 def run_sensor(
-    design: Design,
+    design: ControlDesign,
     systems: Systems,
     sensor_for: Callable[[str, System], Sensor],
     controller: Controller | None = None,

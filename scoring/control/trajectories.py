@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..errors import InputError, quote
 from ..files import check_format
 from ..tables import Table, write_csv
-from .design import Design, Episode
+from .design import ControlDesign, Episode
 
 TRAJECTORIES_FORMAT = "observerbench.control_trajectories.v1"
 SERIES = ("estimate", "value", "collateral")
@@ -58,7 +58,7 @@ def trajectories_csv(trajectories: Trajectories) -> bytes:
     return write_csv(columns, rows)
 
 
-def read_trajectories(table: Table, design: Design) -> dict[str, Trajectory]:
+def read_trajectories(table: Table, design: ControlDesign) -> dict[str, Trajectory]:
     """Read a trajectory for each of the task's episodes, or list what is wrong."""
     table.require("schema_version")
     for found in set(table.text("schema_version")):

@@ -22,7 +22,7 @@ from observerbench.scoring import score
 from observerbench.scoring.board import board_of, results_of
 from observerbench.scoring.catalogue import load_task
 from observerbench.scoring.control.design import read_design
-from observerbench.scoring.control.metrics import sample
+from observerbench.scoring.control.metrics import group_episodes
 from observerbench.scoring.control.running import shipped_systems, steer
 from observerbench.scoring.entries import entry_predictions, load_entries
 from observerbench.scoring.errors import InputError
@@ -96,7 +96,7 @@ def test_figures_match_pandas_on_the_files(name):
 def test_intervals_match_a_numpy_bootstrap_over_name_pairs():
     task = load_task("control_steering_gpt2")
     runs = entry_predictions(task, None)["ridge-probe"]
-    loss = sample(read_design(task), None, 4000).figures(runs)["loss"]
+    loss = group_episodes(read_design(task), None, 4000).figures(runs)["loss"]
     draws = np.random.default_rng(1).choice(loss.by_group, (20_000, len(loss.by_group))).mean(1)
     expected = np.quantile(draws, [0.025, 0.975])
     assert loss.interval == pytest.approx(expected, abs=0.05 * (expected[1] - expected[0]))
@@ -108,7 +108,7 @@ def test_episode_order_and_group_names_change_no_interval():
     renamed = [replace(one, group_id=str(hash(one.group_id))) for one in design.episodes]
     random.Random(0).shuffle(renamed)
     before, after = (
-        sample(one, None, 200).figures(runs)["loss"].interval
+        group_episodes(one, None, 200).figures(runs)["loss"].interval
         for one in (design, replace(design, episodes=tuple(renamed)))
     )
     assert before == after

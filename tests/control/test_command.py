@@ -59,6 +59,7 @@ def test_a_replaced_controller_stays_marked_in_the_saved_file(task, file, tmp_pa
     assert score(task, tmp_path / "out/predictions.csv")["decision"]["comparable"] is False
 
 
+@pytest.mark.slow
 def test_the_examples_estimate_and_steer_in_opposite_orders(root, tmp_path):
     task = load_task("control_transformer")
     probe, slope = (

@@ -1,7 +1,7 @@
-import json
-
 import pytest
+from command_line import command, command_json
 
+from observerbench.scoring import InputError
 from observerbench.scoring.files import json_bytes, write_files
 from observerbench.scoring.predictions import risks_csv
 
@@ -25,11 +25,12 @@ def test_a_failed_check_lists_its_problems_and_exits_2(observerbench, sealed, bu
     ]
 
 
-def test_a_board_outside_the_catalogue_is_named_by_its_folder(observerbench, sealed, board, bundle):
+def test_a_board_outside_the_catalogue_is_named_by_its_folder(sealed, board, bundle):
     files = [bundle / "predictions.csv", "--card", bundle / "observer_card.json"]
-    assert "file check passed" in observerbench("preflight", board.folder, *files).stdout
+    assert "file check passed" in command("preflight", board.folder, *files).stdout
     scored = bundle.parent / "scored"
-    observerbench("score", board.folder, *files, "--targets", sealed.targets, "--outdir", scored)
-    assert "--board" in observerbench("add-entry", scored, status=2).stderr
-    added = observerbench("add-entry", scored / "result.json", "--board", board.folder, "--json")
-    assert json.loads(added.stdout)["rank"] == [1, 1]
+    command("score", board.folder, *files, "--targets", sealed.targets, "--outdir", scored)
+    with pytest.raises(InputError, match="--board"):
+        command("add-entry", scored)
+    added = command_json("add-entry", scored / "result.json", "--board", board.folder)
+    assert added["rank"] == [1, 1]

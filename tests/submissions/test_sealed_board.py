@@ -60,6 +60,7 @@ def result(first, tmp_path):
     return shutil.copytree(first, tmp_path / "result")
 
 
+@pytest.mark.slow
 def test_entries_added_apart_rank_as_if_scored_together(sealed, board, card, tmp_path):
     entrants = {"sharp": (0.1, 0), "fair": (4, 1), "twin": (4, 2)}
     for name, noise in entrants.items():
