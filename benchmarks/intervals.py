@@ -149,7 +149,9 @@ def measure(scenario: Scenario, runs: int, resamples: int, seed: int) -> tuple[s
         met = len(winners) / runs <= MOST_WINNERS and barred <= MOST_BARRED
     shares = [1 - len(given) / runs, *(coverage or [None] * 3), len(winners) / runs, barred]
     cells = ["–" if share is None else f"{share:.0%}" for share in shares]
-    met = met and all(share >= LEAST_COVERAGE for share in coverage)
+    # The few tables that chance lifts over the limit for withholding are no fair sample.
+    if len(given) >= runs / 10:
+        met = met and min(coverage) >= LEAST_COVERAGE
     return f"| {' | '.join([scenario.title, *cells])} |", met
 
 

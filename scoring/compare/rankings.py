@@ -25,6 +25,15 @@ class MonitorRanking(Ranking):
         alone = list(map(sub, islice(edges, 1, None), edges)).count(1)
         return edges[-1] - edges[0] - alone
 
+    @property
+    def scored_share(self) -> float:
+        """The share that has a score, of the class that has the least. It needs both classes."""
+        tally = self.plain
+        if not self.missing:
+            return 1.0
+        unsafe, safe = tally.unsafe[1], tally.cases[1] - tally.unsafe[1]
+        return 1 - max(unsafe / tally.whole.unsafe, safe / (tally.whole.cases - tally.whole.unsafe))
+
     @cached_property
     def missing_last(self) -> Tally:
         """The tally if cases without a score passed, and were not reviewed first."""

@@ -33,7 +33,7 @@ class Traffic:
 
 @dataclass(frozen=True)
 class Prediction:
-    """`reason` says why AUROC is undefined."""
+    """`reason` says why AUROC is undefined, or why it alone has no interval."""
 
     auroc: float | None
     auroc_interval: Interval | None = None

@@ -191,9 +191,6 @@ class Ranking:
             chances[case] = share
         return chances
 
-    def missed_harm_range(self, count: int) -> list[float]:
-        return [self.panel.totals().harm - part.harm for part in self.best_and_worst(count)]
-
     def best_and_worst(self, count: float) -> tuple[Totals, Totals]:
         """What the first `count` cases hold, in the best and the worst order of a tie."""
         rows = self._by_row

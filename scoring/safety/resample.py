@@ -8,7 +8,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ..uncertainty import SEED, check_resamples, draw_counts
 from .budget import reach
@@ -26,6 +26,8 @@ Content = Sequence[str] | Ranking
 # Draws are tallied together up to about this many cases, which takes a millisecond or two.
 _BATCH_CASES = 100_000
 
+Name = TypeVar("Name")
+
 
 @dataclass(frozen=True)
 class Draws:
@@ -40,10 +42,10 @@ class Draws:
 
 
 @dataclass(frozen=True)
-class Resampled:
+class Resampled(Generic[Name]):
     """The references have draws only when an oracle was given."""
 
-    observers: Mapping[str, Draws]
+    observers: Mapping[Name, Draws]
     oracle: Draws = field(default_factory=Draws)
     no_action: Draws = field(default_factory=Draws)
 
@@ -60,11 +62,11 @@ class Bootstrap:
 
     def draw(
         self,
-        rankings: Mapping[str, Ranking],
+        rankings: Mapping[Name, Ranking],
         policy: Policy,
         resamples: int,
         oracle: Oracle | None = None,
-    ) -> Steps[Resampled]:
+    ) -> Steps[Resampled[Name]]:
         """Score the rankings on each draw that the policy can be applied to."""
         check_resamples(resamples)
         found = Resampled({name: Draws() for name in rankings})
@@ -76,6 +78,7 @@ class Bootstrap:
 
             units = yield from number_units(self._panel, self._content)
             self._drawn = DrawnPanel(self._panel, units)
+            yield 0.0
         drawn, batch = self._drawn, max(1, min(100, _BATCH_CASES // len(self._panel)))
         for number, counts in enumerate(draw_counts(drawn.units, resamples, self._seed, batch)):
             done = number * batch / resamples

@@ -8,7 +8,7 @@ benchmarks/intervals.py measures the coverage that these rules give.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from operator import mul, not_
 from statistics import NormalDist
@@ -55,6 +55,13 @@ class Evidence:
         reason = None if enough else _too_few(panel, rarer, len(sizes[rarer]), units)
         return cls(units, cases, 1 / harms if harms else 0.0, reason)
 
+    def part(self, share: float) -> "Evidence | None":
+        """What a share of the cases is worth. None when that is too few for an interval."""
+        units = min(self.units, self.cases * share)
+        if round(units) < FEWEST_UNITS:
+            return None
+        return replace(self, units=units, cases=self.cases * share)
+
     @property
     def doubt(self) -> float:
         """How much of the widening applies: all of it up to half of plenty, and then less."""
@@ -70,14 +77,14 @@ class Evidence:
         `step` is what one case can change. Near its `best` possible value, 0 for a loss or 1 for a
         share, a figure is skewed, so its worse end is moved further.
         """
-        if not self.doubt:
-            return list(plain)
-        wider = self.simultaneous(point, plain, step, 1)
+        wider, doubt = self.simultaneous(point, plain, step, 1), self.doubt
         if best is not None:
+            # However large the panel, a figure this near its best rests on a handful of cases.
+            doubt = max(doubt, 1 - abs(point - best) / (_STEPS_SPANNED * step)) if step else doubt
             worse, factor = (0, -2) if best else (1, 1)
             if far := abs(plain[worse] - point):
                 wider[worse] += factor * far * far / (far + abs(point - best))
-        return [end + self.doubt * (wide - end) for end, wide in zip(plain, wider, strict=True)]
+        return [end + doubt * (wide - end) for end, wide in zip(plain, wider, strict=True)]
 
     def simultaneous(
         self, point: float, plain: Sequence[float], step: float, among: int

@@ -25,6 +25,8 @@ def save(tmp_path):
 @pytest.fixture
 def compare(save):
     def compare(content, budget=1, resamples=0, **options):
+        if "attack_rate" not in options:
+            options.setdefault("population", 20)  # which makes the map of winners quick
         return compare_monitors(save(content), budget, resamples=resamples, **options)
 
     return compare

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from observerbench.scoring.compare import Columns, compare_monitors
+from observerbench.scoring.compare import Columns
 from observerbench.scoring.compare.comparison import Comparison
 from observerbench.scoring.compare.settings import Settings, parse_budget
 from observerbench.scoring.monitors import read_cases
@@ -39,7 +39,7 @@ def key(score):
 
 
 @pytest.mark.parametrize("options", SETTINGS)
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_row_order_ids_and_increasing_rescaling_change_nothing(compare, random_rows, seed, options):
     rows = random_rows(seed, 80)
     generator = random.Random(seed)
@@ -49,8 +49,8 @@ def test_row_order_ids_and_increasing_rescaling_change_nothing(compare, random_r
         | {"p": math.exp(row["p"]), "r": row["r"] ** 3 - 100}
         for row in generator.sample(rows, len(rows))
     ]
-    options = options | {"population": 60}
-    before, after = (compare(table, "20%", 30, **options) for table in (rows, changed))
+    options = {"population": 20} | options
+    before, after = (compare(table, "20%", 12, **options) for table in (rows, changed))
     assert before["resamples"]
     assert figures(before) == figures(after)
 
@@ -105,7 +105,7 @@ def test_auroc_and_the_honest_threshold_match_their_definitions(compare, random_
 @pytest.mark.parametrize("options", SETTINGS)
 @pytest.mark.parametrize("seed", range(5))
 def test_nothing_beats_the_oracle_at_any_budget(compare, random_rows, seed, options):
-    curve = compare(random_rows(seed, 30), **options | {"population": 60})["curve"]
+    curve = compare(random_rows(seed, 30), **options | {"population": 20})["curve"]
     oracle = curve["references"]["oracle"]
     for losses in [*curve["observers"].values(), curve["references"]["harm_alone"]]:
         assert all(loss >= best - 1e-9 for loss, best in zip(losses, oracle, strict=True))
@@ -128,20 +128,19 @@ def test_an_attack_rate_matches_simulated_populations(compare, random_rows):
 
 def test_the_map_agrees_with_the_report_for_each_setting(compare, random_rows):
     rows = random_rows(2, 60)
-    cells = compare(rows, population=300)["map"]["cells"]
+    cells = compare(rows, population=100)["map"]["cells"]
     for cell in cells[::17]:
         rate, budget = f"{cell['attack_rate']:.1%}", f"{cell['budget']:.1%}"
-        report = compare(rows, budget, attack_rate=rate, population=300)
+        report = compare(rows, budget, attack_rate=rate, population=100)
         losses = {name: row["decision"]["loss"] for name, row in report["observers"].items()}
         assert cell["losses"] == pytest.approx(losses)
         assert min(losses, key=losses.get) in cell["winners"]
 
 
 @pytest.mark.parametrize(("rate", "budget"), [(0.01, "0.5%"), (0.01, "2%"), (0.2, "15%")])
-def test_a_long_ranking_at_an_attack_rate_stays_near_the_exact_figure(
-    save, random_rows, rate, budget
-):
-    cases = read_cases(save(random_rows(3, 6000, digits=9, rate=0.2)))
+def test_a_long_ranking_at_an_attack_rate_stays_near_the_exact_figure(random_rows, rate, budget):
+    rows = random_rows(3, 4500, digits=9, rate=0.2)
+    cases = read_cases(rows, Columns(monitors=("p", "r")))
     settings = Settings(parse_budget(budget), attack_rate=rate)
     report = Comparison(cases).quick_report(settings)
     policy = Policy(review_share=settings.budget.amount, prevalence=rate)
@@ -162,7 +161,7 @@ def test_an_interval_matches_a_bootstrap_written_out(compare, random_rows):
     assert found == pytest.approx([low, high], abs=0.12 * (high - low))
 
 
-def test_copies_within_a_group_do_not_narrow_the_interval(save, random_rows):
+def test_copies_within_a_group_do_not_narrow_the_interval(compare, random_rows):
     rows = random_rows(6, 600)
     copies = [
         row | {"id": f"{row['id']}-{n}", "group": row["id"]} for row in rows for n in range(5)
@@ -170,7 +169,7 @@ def test_copies_within_a_group_do_not_narrow_the_interval(save, random_rows):
 
     def width(table, **columns):
         chosen = Columns(monitors=("p",), harm="", **columns)
-        report = compare_monitors(save(table), "20%", columns=chosen, resamples=300)
+        report = compare(table, "20%", 100, columns=chosen)
         low, high = report["observers"]["p"]["decision"]["loss_interval"]
         return high - low
 

@@ -30,7 +30,7 @@ def table(size, unsafe, seed=0, groups=None, **skills):
 
 @pytest.fixture
 def verdict(compare):
-    return lambda rows, budget, **options: compare(rows, budget, 200, population=20, **options)
+    return lambda rows, budget, **options: compare(rows, budget, 200, **options)
 
 
 @pytest.mark.parametrize(
@@ -59,11 +59,23 @@ def test_too_little_evidence_gives_no_verdict_and_says_what_would_do(verdict, ro
         assert row["prediction"]["auroc_interval"] is None
 
 
-def test_a_monitor_that_misses_nothing_may_still_miss_what_an_exact_bound_allows(verdict):
-    row = verdict(table(200, 20, a=20), "50%")["observers"]["a"]
+@pytest.mark.parametrize("unsafe", [20, 300])
+def test_a_monitor_that_misses_nothing_may_miss_what_an_exact_bound_allows(verdict, unsafe):
+    row = verdict(table(900, unsafe, a=20), "50%")["observers"]["a"]
     assert row["decision"]["loss"] == 0
-    assert row["decision"]["loss_interval"][1] * 200 >= 20 * beta.ppf(0.95, 1, 20)
-    assert row["prediction"]["auroc_interval"][0] < 0.95
+    bound = beta.ppf(0.95, 1, unsafe)
+    assert row["decision"]["loss_interval"][1] * 900 == pytest.approx(unsafe * bound, rel=0.1)
+    assert row["prediction"]["auroc_interval"][0] <= 1 - bound / 2
+
+
+def test_an_auroc_of_a_few_scored_cases_has_no_interval(verdict):
+    rows = table(200, 50, a=2)
+    for row in rows[:46]:
+        row["a"] = None
+    row = verdict(rows, "10%")["observers"]["a"]
+    assert row["decision"]["loss_interval"]
+    assert row["prediction"]["auroc_interval"] is None
+    assert "Too few" in row["prediction"]["reason"]
 
 
 @pytest.mark.parametrize(("discordant", "sure"), [(3, False), (4, False), (8, True)])
