@@ -42,17 +42,12 @@ def draw_counts(
     # Stored intervals come from random.Random(seed).choices, whose stream this replays.
     *key, position = random.Random(seed).getstate()[1]
     generator = np.random.RandomState()
-    generator.set_state(("MT19937", np.array(key, dtype=np.uint32), position))
+    generator.set_state(("MT19937", np.array(key, dtype=np.uint32), position, 0, 0.0))
     for done in range(0, resamples, batch):
         draws = min(batch, resamples - done)
         taken = (generator.random_sample((draws, units)) * units).astype(np.intp)
         taken += units * np.arange(draws)[:, None]
         yield np.bincount(taken.ravel(), minlength=taken.size).reshape(draws, units)
-
-
-def unit_weights(units: int, resamples: int) -> Iterator[list[int]]:
-    for counts in draw_counts(units, resamples):
-        yield from counts.tolist()
 
 
 def interval(draws: Iterable[float | None]) -> Interval | None:

@@ -48,7 +48,9 @@ def cut(tally: Tally, policy: Policy) -> float:
     if policy.by_threshold:
         block = threshold_block(tally, policy)
         if block == 0 and tally.reviewed_at_random:
-            return tally.cases[1] * amount_of(policy.review_share, whole.benign) / tally.benign[1]
+            # A random part of it spends the budget: of unscored cases, a whole number.
+            part = tally.cases[1] * amount_of(policy.review_share, whole.benign) / tally.benign[1]
+            return part if tally.cases[1] == whole.cases else math.floor(part)
         return tally.cases[block]
     if policy.prevalence is None:
         return _acted_on(whole.cases, policy)
