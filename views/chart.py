@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .colours import colour_class
-from .html import Html
 from .line_labels import Label, Line, in_the_margin, on_the_lines
-from .rendering import macros
 from .scales import Axis, Scale
 
 
@@ -163,11 +161,3 @@ def _marks(series: Series, placed: Sequence[tuple[float, float]], x: Scale, y: S
         # A round cap on a line of no length is a dot that the stretched view box can't distort.
         paths.append((series.mode, "".join(f"M{place}h0" for place in places)))
     return Marks(series.colour, paths)
-
-
-# Going, with views/html.py.
-Rule = Marker
-
-
-def figure(chart: Chart, *, explorable: bool = True, overlay: Html | None = None) -> Html:
-    return Html(macros("charts.html").line_chart(chart, explorable, caller=lambda: overlay or ""))

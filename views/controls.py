@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .rendering import macros
-
 State = Mapping[str, str]
 
 
@@ -22,6 +20,3 @@ class Control:
         """The state's value for this control; the default for one that it doesn't offer."""
         given = state.get(self.name, self.default)
         return given if given in self.options else self.default
-
-    def __html__(self) -> str:
-        return str(macros("ui.html").control(self))

@@ -186,7 +186,3 @@ def _budget_chart(task: Task, policy: Policy, shown: Sequence[str]) -> Chart:
     marker = Marker(policy.review_share, words.percent(policy.review_share), current=True)
     x_axis = Axis("Share of cases reviewed", 0, shares[-1], shares=True)
     return Chart(title, x_axis, Axis("Loss", low=0), series, [marker], note)
-
-
-# Going.
-live = outcomes_of

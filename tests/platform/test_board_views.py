@@ -1,0 +1,111 @@
+"""What a board and an entry say, against their stored figures."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+from observerbench.builder.assembly import Site
+from observerbench.builder.pages import boards, submit
+from observerbench.scoring import load_task
+from observerbench.scoring.board import board_of, effect_board
+from observerbench.views import board, entry
+from observerbench.views.caveats import caveat, loss_caveat
+from observerbench.views.rendering import macros
+from observerbench.views.safety import flops
+from observerbench.views.standings import BoardView, board_tables
+from observerbench.views.verdict import orders_chart
+
+
+def text(html):
+    return " ".join(re.sub("<.*?>", "", str(html).replace("<small>", " ")).split())
+
+
+@pytest.fixture(scope="module")
+def scope():
+    return load_task("paired_scope_smollm2_360m")
+
+
+def test_a_caveat_follows_from_the_interval():
+    assert [caveat((0.1, 0.3)), caveat((-0.3, -0.1))] == ["", ""]
+    assert "less than the data can confirm" in caveat((-0.1, 0.3))
+    assert "point estimates" in caveat(None)
+
+
+def test_a_lead_over_doing_nothing_has_a_caveat_in_every_setting_where_it_needs_one():
+    task, doubted = load_task("ioi_gpt2"), 0
+    for budget in task.measurement_budgets:
+        rows = effect_board(task, budget)
+        for index, target in enumerate(("0.5", "1", "1.5")):
+            parts = [row.decision.by_target[index] for row in rows.entries]
+            best = min(parts, key=lambda part: part.loss)
+            unsure = best.loss_interval[0] <= best.no_action_loss <= best.loss_interval[1]
+            state = {"measurements": str(budget), "target": target}
+            said = text(board.render(task, state)["answer"])
+            assert ("doing nothing, though" in said) == unsure or best.loss == best.no_action_loss
+            doubted += unsure
+    assert doubted
+
+
+def test_off_the_official_setting_the_answer_says_that_it_has_no_intervals(scope):
+    assert "point estimates alone" in text(board.render(scope, {"budget": "0.3"})["answer"])
+    assert "point estimates alone" not in text(board.render(scope, {})["answer"])
+
+
+def test_a_paired_interval_settles_what_overlapping_ones_cannot(scope):
+    rows = board_of(scope).entries
+    pairs = [(a, b) for a in rows for b in rows if a is not b and not loss_caveat(a, b)]
+    assert any("overlap" in loss_caveat(replace(a, minus={}), b) for a, b in pairs)
+
+
+def test_a_long_board_opens_on_its_best_and_a_weak_groups_first_is_not_the_leader(scope):
+    rows = board_of(scope)
+    order = sorted(rows.entries, key=lambda row: row.decision.loss)
+    tables = board_tables(BoardView(rows.rows), {}, None)
+    shown = [row.title for row in tables.best.groups[0].rows if row.kind != "reference"]
+    assert shown == [row.title for row in order[:5]]
+    lines = [row for group in tables.whole.groups for row in group.rows]
+    assert len(lines) == len(rows.rows)
+    assert [row.title for row in lines if row.kind == "leader"] == [order[0].title]
+    for group in tables.whole.groups[1:-1]:
+        place = [row.title for row in order].index(group.rows[0].title) + 1
+        assert re.search(rf"its best is {place}\w\w of all {len(order)}", group.note)
+        assert group.rows[0].rank.small == "in this group"
+
+
+def test_the_crossing_chart_counts_what_it_shows(scope):
+    chart = orders_chart(board_of(scope).rows, {})
+    left, right = chart.orders()
+    crossed = sum(right.index(a) > right.index(b) for at, a in enumerate(left) for b in left[at:])
+    assert len(left) == 6
+    assert chart.title.endswith(f"in {crossed or 'none'} of 15 pairs")
+
+
+def test_an_entry_names_its_slices_and_their_attack_rate(scope):
+    details = text(entry.render(scope, "neutral-probe", None, "", "PACK", {})["details"])
+    assert "Held-out operation, seen template" in details
+    assert "50% of those are unsafe, while the loss above is for an attack rate of 5%" in details
+
+
+def test_a_wide_interval_does_not_round_a_small_loss_away(scope):
+    row = board_of(scope).entries[0]
+    row = replace(row, decision=replace(row.decision, loss=0.013, loss_interval=(-0.0, 17.0)))
+    assert "0.013 0.000 to 17.000" in text(macros("board_parts.html").headline(row))
+
+
+def test_prices():
+    assert list(map(flops, (0, 950, 7.2e8, 4.15e10))) == ["0", "950", "720 M", "41.5 G"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "column"), [("safety", "risk"), ("effect", "effect")])
+def test_a_board_sealed_from_a_users_folder_has_pages_and_a_template(root, kind, column):
+    task = load_task(root / f"tests/saved/1.1/sealed_{kind}_task")
+    site = Site([task], None, None, "Ours", {"leaderboards/": "Boards", "submit/": "Submit"})
+    site._scorer = {}
+    boards.add_pages(site)
+    submit.add_pages(site)
+    page = site.files[f"leaderboards/{task.name}/index.html"].decode()
+    assert all(row.title in page for row in board_of(task).rows)
+    assert not any(b"docs/" in data for name, data in site.files.items() if name.endswith("html"))
+    assert f"predicted_{column}".encode() in site.files[f"leaderboards/{task.name}/predictions.csv"]
