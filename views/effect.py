@@ -1,4 +1,4 @@
-"""An effect board at each target and measurement budget."""
+"""An effect board at each aim and measurement budget."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -37,7 +37,7 @@ def budget_control(task: Task) -> Control:
 def controls(task: Task) -> list[Control]:
     targets = {f"{target:.4g}": words.short(target) for target in effect_targets(task)}
     options = {ALL_TARGETS: "All (official)", **targets}
-    return [budget_control(task), Control("target", "Target effect", options, ALL_TARGETS)]
+    return [budget_control(task), Control("target", "Effect to aim at", options, ALL_TARGETS)]
 
 
 def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:

@@ -43,7 +43,7 @@ def _columns(task: Task, metric: str) -> list[Column]:
 
     def at_target(index: int, target: float) -> Column:
         return Column(
-            f"At target {words.short(target)}",
+            f"Aiming at {words.short(target)}",
             lambda row: (row.decision.by_target and row.decision.by_target[index].loss, None),
         )
 

@@ -31,7 +31,7 @@ GUIDES = (
         "control",
         "An estimate of a hidden state",
         "It tells a controller where the model is, and which way to push, at every step.",
-        "Its error, and how far from the target the loop ends up.",
+        "Its error, and how far from the setpoint the loop ends up.",
     ),
 )
 

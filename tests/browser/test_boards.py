@@ -74,7 +74,7 @@ def test_a_safety_board_follows_its_sliders_and_says_when_they_are_unofficial(vi
 def test_an_effect_board_picks_filters_sorts_and_links(visit):
     page = visit("leaderboards/ioi_gpt2/")
     page.get_by_label("Measurements to fit on").select_option("40")
-    page.get_by_label("Target effect").select_option("1")
+    page.get_by_label("Effect to aim at").select_option("1")
     page.get_by_label("Access").select_option("outputs")
     settle(page)
     page.locator(".whole-board").evaluate_all("all => all.forEach(one => one.open = true)")
