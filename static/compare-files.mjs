@@ -50,7 +50,13 @@ export class LoadedFiles {
       const files = await Promise.all(entries.map(({ id }) => finished(store.get(id))));
       return { choices, entries: entries.map((entry, at) => ({ ...entry, file: files[at], kept: !!files[at] })) };
     };
-    Object.assign(this, await inStorage("readonly", read).catch(() => ({})));
+    const stored = !this.storageFailed && (await inStorage("readonly", read).catch(() => {}));
+    if (!stored) return;
+    // A file that is open here stays open, even one that was too large to keep.
+    const entries = stored.entries.map((entry) => this.entries.find(({ id }) => id === entry.id) ?? entry);
+    const same = entries.length === this.entries.length && entries.every((entry, at) => entry === this.entries[at]);
+    if (!same) this.entries = entries;
+    this.choices = stored.choices;
   }
 
   // `arrivals` are { name, file }. With `correcting`, one takes the place of a file of its name.

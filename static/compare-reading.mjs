@@ -42,6 +42,7 @@ export function readingControls(root, { onEdit, onKeep }) {
   return {
     list({ entries, storageFailed }) {
       if (entries !== listed) {
+        if (!entries.length) showMessage(region("question"));
         list.replaceChildren(...entries.map(({ id, name, file }) => {
           const item = part("file-item").content.firstElementChild.cloneNode(true);
           item.querySelector("span").textContent = name;

@@ -94,6 +94,7 @@ async function catchUp() {
     } catch (error) {
       const failed = document.documentElement.dataset.scorer === "failed";
       if (live || !failed) markStale(resultNames);
+      if (failed) showMessage(region("question"), !isExample() && "Your files can’t be read without the scorer.");
       if (!unseen) showMessage(trouble, failed ? "Without the scorer, only the example’s budget can move." : error.message);
     }
     if (seen !== changes) root.setAttribute("aria-busy", "true");
