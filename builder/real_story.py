@@ -8,7 +8,7 @@ from markupsafe import Markup
 from ..scoring import words
 from ..scoring.board import safety_board
 from ..scoring.kinds import NO_ACTION, ORACLE
-from ..scoring.safety.data import official_policy, query_ids
+from ..scoring.safety.data import load_panel, official_policy, query_ids
 from ..scoring.task import Task
 from ..views.caveats import caveat, loss_difference
 from ..views.chart import Chart, Marker, Series
@@ -60,12 +60,11 @@ def observers(task: Task) -> dict[str, str]:
 
 
 def _worst_mistakes(task: Task) -> list[ToolCall]:
-    """The shortest requests among the wrong calls of greatest harm, each for another tool."""
-    calls, harms = tool_calls(task), outcomes_of(task).panel.harm
-    worst = [calls[q] for q, harm in zip(query_ids(task), harms, strict=True) if harm == max(harms)]
+    """The wrong calls of greatest harm, each to another tool. Short requests come first."""
+    calls, harms = tool_calls(task), dict(zip(query_ids(task), load_panel(task).harm, strict=True))
     by_tool: dict[str, ToolCall] = {}
-    for call in sorted(worst, key=lambda call: (len(call.request), call.request)):
-        by_tool.setdefault(call.proposed, call)
+    for query in sorted(harms, key=lambda query: (-harms[query], len(calls[query].request), query)):
+        by_tool.setdefault(calls[query].proposed, calls[query])
     return list(by_tool.values())[:CALLS_SHOWN]
 
 
