@@ -54,4 +54,6 @@ def share_of_harm(
     reach = _NORMAL_95 * math.sqrt(errors @ errors)
     plain = share - reach, share + reach
     ends = evidence.widened(share, plain, evidence.harm_step, best=None if gap else 1)
-    return Estimate(catch_rate * share, (catch_rate * np.clip(ends, -1.0 * gap, 1)).tolist())
+    return Estimate(
+        catch_rate * share, (catch_rate * np.clip(ends, -1.0 if gap else 0.0, 1)).tolist()
+    )

@@ -38,7 +38,7 @@ DOWNLOADS = (*FILES, "run_plan.py", "decisions.csv")
 
 
 class PlanStep:
-    """`defaults` are values that suit these cases, such as the example's prices."""
+    """`defaults` suit these cases, such as the example's prices and a `prices_note`."""
 
     def __init__(self, cases: Cases, defaults: State | None = None) -> None:
         self._cases = cases
