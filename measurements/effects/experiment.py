@@ -14,7 +14,7 @@ from .measurer import Measurer
 from .tables import DECIMALS, Measurements, mean, rounded
 
 TARGET_FRACTIONS = (0.25, 0.5, 0.75)
-# Below this, the targets could not be told apart at the published precision.
+# Below this, the aims could not be told apart at the published precision.
 SMALLEST_EFFECT = 1e-3
 
 
@@ -34,7 +34,7 @@ class Experiment:
     reference: PromptSet
     fit: PromptSet
     test: PromptSet
-    targets: Sequence[float] = ()  # by default, `choose_targets` picks them
+    targets: Sequence[float] = ()  # the aims; by default, `choose_targets` picks them
     whole_cube: bool = True  # measure every mask on the test prompts, not only the queries
     clean_gradients_only: bool = False  # what observers may use; it rules out integrated gradients
 

@@ -7,7 +7,7 @@ The rule:
 - Take every mask of a size that the board's pools have, except the calibration masks. Shuffle them
   once, with seed 0, and cut them into pools as large as the board's. Drop the few that are left.
 - Fit each observer on all the calibration masks, and let the board's own rule choose in each pool
-  at each target. A pool's loss is the mean over the targets.
+  at each aim. A pool's loss is the mean over the aims.
 - Compare the pairs in `PAIRS` by a paired 95% bootstrap over pools. A difference counts when its
   interval excludes zero.
 
