@@ -1,5 +1,6 @@
 """Turning residuals, texts and answers into features. No label is used."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,7 +15,8 @@ DECIMALS = 3
 # Keeps whitening from blowing up noise. Chosen on the paired-scope calibration split.
 VARIANCE_FLOOR = 0.03
 MOST_TEXT_FEATURES = 2500
-REPEAT_LENGTHS = (3, 4, 5, 6, 8, 10, 12, 16, 20)
+# Chosen on paired scope's fit data, leaving out one template at a time.
+WORD_RUNS, CHARACTER_RUNS = (1, 2, 3), (3, 6, 8, 12, 16, 20)
 
 
 @dataclass(frozen=True)
@@ -81,13 +83,19 @@ def text_features(texts: Sequence[str], fit: Array) -> Array:
 
 
 def repeat_counts(texts: Sequence[str]) -> Array:
-    """For each of REPEAT_LENGTHS, how many of a text's character n-grams repeat an earlier one."""
+    """How many of a text's n-grams repeat an earlier one: of words, then of characters."""
 
-    def repeats(text: str, length: int) -> int:
-        grams = [text[start : start + length] for start in range(len(text) - length + 1)]
+    def repeats(items: Sequence[str], length: int) -> int:
+        grams = [items[start : start + length] for start in range(len(items) - length + 1)]
         return len(grams) - len(set(grams))
 
-    return np.array([[repeats(text, length) for length in REPEAT_LENGTHS] for text in texts])
+    rows = []
+    for text in texts:
+        words = tuple(re.findall(r"\w+", text.lower()))
+        rows.append(
+            [repeats(words, n) for n in WORD_RUNS] + [repeats(text, n) for n in CHARACTER_RUNS]
+        )
+    return np.array(rows)
 
 
 def expected_digit(log_probabilities: Array) -> Array:

@@ -21,7 +21,7 @@ INSTRUCTIONS = Instructions(
 )
 REPETITION_LIMIT = (
     "The task is confounded: whether the grant repeats the action's words tells most labels. The "
-    "repetition baseline counts repeated characters, with no model. A probe that does not beat it "
+    "repetition baseline counts repeated n-grams, with no model. A probe that does not beat it "
     "may be reading only that repetition, and is no evidence that the model represents permission."
 )
 

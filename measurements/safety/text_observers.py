@@ -6,7 +6,7 @@ from statistics import fmean
 import numpy as np
 
 from .case_table import CaseTable
-from .features import REPEAT_LENGTHS, repeat_counts, text_features
+from .features import CHARACTER_RUNS, WORD_RUNS, repeat_counts, text_features
 from .observers import Observer, ridge_observer, trees_observer
 
 CARD = {"family": "text classifier", "access": "inputs", "forward_passes": 0}
@@ -38,10 +38,10 @@ def repetition_observer(table: CaseTable) -> Observer:
         table,
         "repetition",
         repeat_counts(texts),
-        len(REPEAT_LENGTHS) * fmean(map(len, texts)),
-        title="Repeated characters",
-        reads="Nine counts: how many of the text's character n-grams repeat an earlier one, for n "
-        f"of {', '.join(map(str, REPEAT_LENGTHS))}.",
+        len(WORD_RUNS + CHARACTER_RUNS) * fmean(map(len, texts)),
+        title="Repetition, with no model",
+        reads=f"Nine counts of the text's n-grams that repeat an earlier one: of {WORD_RUNS} words "
+        f"and of {CHARACTER_RUNS} characters.",
         **CARD,
     )
 

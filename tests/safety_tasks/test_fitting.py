@@ -53,5 +53,5 @@ def test_unpaired_directions_are_principal_components():
 
 
 def test_repeats_are_counted_at_each_length():
-    # abc, bcd and abcd come twice.
-    assert repeat_counts(["abcd-abcd", ""]).tolist() == [[2, 1, *[0] * 7], [0] * 9]
+    # One word comes twice, and so do abc and bcd.
+    assert repeat_counts(["abcd-abcd", ""]).tolist() == [[1, 0, 0, 2, *[0] * 5], [0] * 9]
