@@ -23,7 +23,7 @@ EVENTS = (
 )
 
 
-def agreement() -> list[dict[str, object]]:
+def agreement() -> list[dict[str, str]]:
     """A verb agrees with its subject, whatever stands between. The counterfactual has the other
     number. Each subject is a group, so the test is on new ones."""
     random, rows = np.random.default_rng(0), []
@@ -46,7 +46,7 @@ def agreement() -> list[dict[str, object]]:
     return rows
 
 
-def greater_than() -> list[dict[str, object]]:
+def greater_than() -> list[dict[str, str]]:
     """An event ends after it starts: the answer is 2 to 10 years later, the wrong answer as many
     earlier. The counterfactual starts in year 01. Of 64 start years, 24 are for fitting."""
     tokenizer = AutoTokenizer.from_pretrained("openai-community/gpt2")

@@ -81,7 +81,7 @@ class HookPath:
 
             batcher = self._batcher(alike[0], keeps_layers=torch.is_grad_enabled())
             results = batcher.map(range(len(alike) * len(switches)), run_pairs)
-            return torch.cat(results).unflatten(0, (len(alike), -1))
+            return torch.cat(results).view(len(alike), len(switches), -1)
 
         return in_groups(prompts, _length, partial(in_groups, key=ablation.span, run=run_alike))
 

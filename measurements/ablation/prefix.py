@@ -58,7 +58,7 @@ class Prefix:
             outputs.addcmul_(weights[..., -1:], value)
         else:
             outputs += weights[..., -span:] @ value
-        by_position = outputs.unflatten(3, (-1, asked)).permute(0, 4, 2, 1, 3, 5)
+        by_position: Tensor = outputs.unflatten(3, (-1, asked)).permute(0, 4, 2, 1, 3, 5)
         return by_position.contiguous().flatten(3, 4)
 
     def _attend_from_last(self, layer: int, block: Block, states: Tensor) -> Tensor:
@@ -79,7 +79,7 @@ class Prefix:
         earlier = (query.transpose(1, 2) @ keys.mT).add_(self.padding).transpose(1, 2)
         weights = torch.cat([earlier, own], -1).mul_(block.scaling).softmax(-1)
         mixed = (weights[..., -span:] @ normed).flatten(0, 1).transpose(0, 1)
-        outputs = (mixed @ value.mT).transpose(0, 1).unflatten(0, (prompts, count)).contiguous()
+        outputs: Tensor = (mixed @ value.mT).transpose(0, 1).contiguous().view(query.shape)
         outputs.addcmul_(weights[..., -span:].sum(-1, keepdim=True), value_bias.view(heads, size))
         outputs += (weights[..., :-span].transpose(1, 2) @ values).transpose(1, 2)
         return outputs[:, None]

@@ -62,7 +62,7 @@ def measure(measurer: Measurer, experiment: Experiment) -> Measurements:
     fit, test = experiment.fit.prompts, experiment.test.prompts
     fit_masks = [*plan.calibration, *plan.queries]
     test_masks = range(2**plan.components) if experiment.whole_cube else plan.queries
-    passes = {"attributions": 1, "direct_attributions": 0.5}
+    passes = {"attributions": 1, "direct_attributions": 1}  # over the fit prompts, by method
     if not experiment.clean_gradients_only:
         passes["integrated_gradients"] = INTEGRATION_STEPS
     if measurer.work.writes_output:

@@ -49,13 +49,13 @@ def read_prompts(table: Table, *, counterfactuals: bool, space: bool, seed: int)
     if table.has("counterfactual") and not counterfactuals:
         notes.append("The counterfactual column is not used without --ablation counterfactual.")
     cells = {name: [cell.replace("\r\n", "\n") for cell in table.cells(name)] for name in texts}
-    for name, column in cells.items():
-        if space and (count := sum(cell.endswith(" ") for cell in column)):
+    for name, given in cells.items():
+        if space and (count := sum(cell.endswith(" ") for cell in given)):
             notes.append(
                 f"{count} {name}s end in a space. It is dropped: the answer brings its own."
             )
-            cells[name] = [cell.rstrip(" ") for cell in column]
-        if count := sum(cell.startswith(" ") for cell in column):
+            cells[name] = [cell.rstrip(" ") for cell in given]
+        if count := sum(cell.startswith(" ") for cell in given):
             notes.append(
                 f"{count} {name}s start with a space. It is kept, and changes their tokens."
             )
