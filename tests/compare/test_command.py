@@ -53,7 +53,7 @@ def test_the_terminal_gets_the_answer_first_and_names_as_typed(observerbench, sa
     assert ("script" in page.tags, page.links) == (False, {"data:,"})
 
 
-def test_flags_reach_the_comparison(observerbench, save, compare, random_rows):
+def test_flags_reach_the_comparison(save, compare, random_rows):
     rows = random_rows(0, 30)
     flags = (
         "--budget 10% --budget-of honest --attack-rate 5% --population 200 --resamples 20 --json"
@@ -74,7 +74,7 @@ def test_flags_reach_the_comparison(observerbench, save, compare, random_rows):
         unsafe_review_cost=0.1,
         columns=columns,
     )
-    assert json.loads(observerbench("compare", save(rows), *flags.split()).stdout) == expected
+    assert json.loads(in_process(save(rows), *flags.split())) == expected
 
 
 def test_a_bad_file_exits_2_and_writes_nothing(observerbench, save, tmp_path):
@@ -84,9 +84,10 @@ def test_a_bad_file_exits_2_and_writes_nothing(observerbench, save, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_the_report_never_replaces_its_input(observerbench, save, tmp_path):
+def test_the_report_never_replaces_its_input(save, tmp_path):
     path = save(MARKUP, "comparison.csv")
-    observerbench("compare", path, "--budget", 1, "--outdir", tmp_path, status=2)
+    with pytest.raises(InputError, match="one of the inputs"):
+        in_process(path, "--budget", 1, "--outdir", tmp_path)
     assert path.read_text() == MARKUP
 
 
@@ -144,7 +145,9 @@ def test_a_data_frame_gives_what_its_file_gives(compare, random_rows):
             compare_monitors(wrong, 5)
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize(
+    "seed", [*range(20), *(pytest.param(n, marks=pytest.mark.slow) for n in range(20, 200))]
+)
 def test_any_small_table_gets_a_whole_report_or_a_message(seed):
     generator = random.Random(seed)
     pick = generator.choice

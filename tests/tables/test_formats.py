@@ -136,6 +136,7 @@ BOMBS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bomb", BOMBS)
 def test_a_workbook_that_expands_too_far_is_refused(bomb):
     with pytest.raises(InputError, match="the limit of"):
