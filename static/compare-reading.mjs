@@ -53,6 +53,7 @@ export function readingControls(root, { onEdit, onKeep }) {
       }
       listed = entries;
       part("files").hidden = !entries.length;
+      for (const about of root.querySelectorAll("[data-about-example]")) about.hidden = entries.length > 0;
       const kept = storageFailed ? "failed" : entries.every((entry) => entry.kept) ? "all" : "some";
       for (const note of root.querySelectorAll("[data-kept]")) note.hidden = note.dataset.kept !== kept;
     },

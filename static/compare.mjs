@@ -38,6 +38,7 @@ let opened;
 // Until this is true, the page shows the example as the builder drew it.
 let live = false;
 let example;
+let budgetIsChosen = true;
 
 const isExample = () => !files.entries.length && !Object.keys(files.choices).length && !edits.length;
 const isAsBuilt = () => !live && isExample() && !Object.keys(page.given).length;
@@ -84,6 +85,7 @@ async function catchUp() {
     seen = changes;
     drawn = false;
     await listing;
+    suggestBudget();
     // The page is complete already, so this round only warms Python up.
     const unseen = !changes && isAsBuilt();
     if (unseen) root.removeAttribute("aria-busy");
@@ -102,6 +104,14 @@ async function catchUp() {
   catchingUp = undefined;
   root.removeAttribute("aria-busy");
   if (drawn) work.start();
+}
+
+// The example has a budget of its own. Other files start from the usual one, until one is chosen.
+function suggestBudget() {
+  if (files.entries.length && page.given.budget === undefined) {
+    page.set({ budget: form.dataset.usualBudget }, { quietly: true });
+    budgetIsChosen = false;
+  } else if (!files.entries.length && !budgetIsChosen) page.set({ budget: undefined }, { quietly: true });
 }
 
 async function fetchExample() {
@@ -186,7 +196,10 @@ async function save(link) {
   }
 }
 
-page.onChange(changed);
+page.onChange((names) => {
+  budgetIsChosen ||= names.includes("budget");
+  changed();
+});
 takeFiles(root, (arriving) =>
   changeFiles(async () => {
     const arrivals = await arriving;

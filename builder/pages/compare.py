@@ -9,18 +9,19 @@ from ...views.compare.state import DEFAULTS, SLIDERS
 from ...views.controls import State
 from ...views.plan.step import DOWNLOADS
 from ..assembly import Site
+from ..compare_example import BUDGET, NAME, TASK, example_prices, example_table
 from ..text import example
+from ..tool_requests import CREDIT
 
 ADDRESS = "compare/"
-EXAMPLE_NAME = "Synthetic example"
-PRICES = {"price:Probe": "0.02", "price:Judge": "1", "price:Rules": "0", "plan_review_price": "20"}
 
 
 def add_pages(site: Site) -> None:
-    data = example("monitors.csv").encode()
-    session = Session(read_cases([(EXAMPLE_NAME, data)]), PRICES)
-    drawn = session.draw(DEFAULTS)
-    regions = session.describe([EXAMPLE_NAME]) | drawn.regions
+    task, state = site.task(TASK), DEFAULTS | {"budget": BUDGET}
+    data, prices = example_table(task), example_prices(task)
+    session = Session(read_cases([(NAME, data)]), prices)
+    drawn = session.draw(state)
+    regions = session.describe([NAME]) | drawn.regions
     while (progress := session.work.advance()).doing:
         regions |= progress.regions
     reports = {
@@ -30,10 +31,11 @@ def add_pages(site: Site) -> None:
     plan_files = {
         name: site.file(ADDRESS + name, session.file(name), hashed=False) for name in DOWNLOADS
     }
-    example_address = site.file(ADDRESS + "monitors.csv", data, hashed=False)
+    example_address = site.file(ADDRESS + "tool_calls.csv", data, hashed=False)
+    site.file(ADDRESS + "monitors.csv", example("monitors.csv").encode(), hashed=False)
 
-    def frame(state: State) -> dict[str, str]:
-        moved = session.draw({**DEFAULTS, **state}, unseen=list(regions))
+    def frame(budget: State) -> dict[str, str]:
+        moved = session.draw({**state, **budget}, unseen=list(regions))
         position = json.dumps(asdict(moved.slider) | {"stops": None})
         shown = {name: moved.regions[name] for name in ("answer", "standings", "marker")}
         return {**shown, "slider": position}
@@ -47,15 +49,16 @@ def add_pages(site: Site) -> None:
         scripts=["compare.mjs", "plan.mjs"],
         styles=["board.css", "compare.css", "plan.css"],
         scorer="now",
-        text=site.text("compare", ADDRESS, example=example_address),
-        state=DEFAULTS,
+        text=site.text("compare", ADDRESS, example=example_address, credit=CREDIT, task=task),
+        state=state,
+        usual_budget=DEFAULTS["budget"],
         slider=drawn.slider,
         sliders=SLIDERS,
         regions=regions,
         reports=reports,
         plan_files=plan_files,
-        prices=PRICES,
+        prices=prices,
         example=example_address,
-        example_name=EXAMPLE_NAME,
+        example_name=NAME,
         frames=site.frames("compare", ({"budget": stop} for stop in drawn.slider.stops), frame),
     )

@@ -7,6 +7,8 @@ import shutil
 from pathlib import Path
 
 import pytest
+from arro3.core import Array, DataType, Table
+from arro3.io import write_parquet
 from axe_playwright_python.sync_playwright import Axe
 from browser import random_steps
 from openpyxl import Workbook
@@ -85,11 +87,13 @@ def assert_usable(page):
 
 def test_the_example_is_complete_without_scripts(visit, root, tmp_path):
     page = visit("compare/", java_script_enabled=False)
-    expected = compare_monitors(example(page, tmp_path), "2%")
+    expected = compare_monitors(example(page, tmp_path), "20%")
     assert region(page, "answer").inner_text().split() == expected["answer"].split()
     for name in ("curve", "differences", "orders", "map", "slices", "meanings", "ties"):
         expect(region(page, name).locator("figcaption")).to_be_visible()
     assert_close(json.loads(download(page, "JSON")), expected)
+    expect(region(page, "disagreements")).to_contain_text(re.compile(r"Calls \S+ for: \w+"))
+    expect(page.get_by_text("Shishir Patil")).to_be_visible()
     served = page.request.get(page.base + "compare/monitors.csv").body()
     assert served == (root / "examples" / "monitors.csv").read_bytes()
 
@@ -99,8 +103,8 @@ def test_the_budget_moves_before_python_is_up(visit, site_url):
     page.context.route("**/runtime/**", lambda route: None)
     page.goto(site_url + "compare/")
     page.locator("input#budget").press("ArrowRight")
-    expect(region(page, "answer")).to_contain_text("reviews for 2.5% of")
-    expect(region(page, "marker")).to_have_text("2.5%")
+    expect(region(page, "answer")).to_contain_text("reviews for 25% of")
+    expect(region(page, "marker")).to_have_text("25%")
     expect(region(page, "differences")).to_have_attribute("data-stale", "")
     expect(page.locator("html")).to_have_attribute("data-scorer", "loading")
 
@@ -183,6 +187,13 @@ def test_own_files_columns_and_mistakes(visit, tmp_path):
     expect(region(report, "standings")).to_contain_text("<b>bold</b>")
     assert report.locator("script, img").count() == 0
     assert report.locator(".plot").first.bounding_box()["height"] > 200
+    press(page, "Forget these files")
+
+    columns = {"label": [1.0, 0.0, 1.0, 0.0], "m": [0.9, 0.1, 0.3, 0.4]}
+    table = Table.from_pydict({name: Array(c, DataType.float64()) for name, c in columns.items()})
+    write_parquet(table, str(tmp_path / "mine.parquet"), compression="snappy")
+    page.set_input_files(".drop input", tmp_path / "mine.parquet")
+    expect(region(page, "standings")).to_contain_text("0.750")
 
 
 def test_files_and_choices_outlast_back_until_they_are_forgotten(visit):

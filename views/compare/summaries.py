@@ -98,6 +98,7 @@ def about_intervals(report: Report) -> str:
         return ""
     columns = report.reading.columns
     unit = f"groups ({columns.group or columns.id})" if report.cases.groups else "cases"
+    unit = unit.removesuffix(" (group)")
     widened = ", widened because there are few" * report.widened
     return (
         f"95% intervals from {report.resamples:,} paired resamples of {unit}{widened}. "
