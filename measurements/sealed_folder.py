@@ -4,13 +4,12 @@ import hmac
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from itertools import pairwise
-from operator import itemgetter
 
 from ..scoring.board import results_of
 from ..scoring.entries import load_entries
 from ..scoring.errors import InputError, quote
 from ..scoring.files import json_bytes, sha256
-from ..scoring.predictions import ID_COLUMNS
+from ..scoring.predictions import ID_COLUMNS, first_column
 from ..scoring.safety.data import load_panel
 from ..scoring.safety.inspection import inspection_of
 from ..scoring.submissions.commitment import PRIVATE_FORMAT
@@ -174,9 +173,7 @@ def _rekeyed(
             else table.cells(column)
             for column in names
         ]
-        at = min(
-            range(len(names)),
-            key=lambda i: column_key(names[i]) not in ("measurement_id", *ID_COLUMNS),
-        )
-        rekeyed[name] = write_csv(names, sorted(zip(*columns, strict=True), key=itemgetter(at)))
+        ids = columns[names.index(table.find(first_column(table, ("measurement_id", *ID_COLUMNS))))]
+        order = sorted(range(len(table)), key=ids.__getitem__)
+        rekeyed[name] = write_csv(names, ([column[row] for column in columns] for row in order))
     return rekeyed

@@ -118,7 +118,7 @@ class SafetyDecision(ScoredDecision):
 
 @record
 class TargetDecision(ScoredDecision):
-    """An effect decision at one target."""
+    """An effect decision at one aim, which `target` holds."""
 
     OPTIONAL = ("rank",)
 
@@ -128,7 +128,7 @@ class TargetDecision(ScoredDecision):
 
 @record
 class EffectDecision(ScoredDecision):
-    """The mean over the targets, and each of them."""
+    """The mean over the aims, and each of them."""
 
     NESTED: ClassVar[Mapping[str, type[Record]]] = {"by_target": TargetDecision}
 
@@ -180,7 +180,7 @@ class ControlDecision(LoopDecision):
 
 @record
 class ReportedTarget(Decision):
-    """A reported effect decision at one target."""
+    """A reported effect decision at one aim."""
 
     target: float
 

@@ -14,7 +14,7 @@ from .uncertainty import paired_interval, rank_ranges
 def rank_rows(scored: Sequence[ScoredRow], cards: Mapping[str, Json]) -> list[Row[ScoredDecision]]:
     """Rows from the least loss up. Those with a card are entries; the rest are references."""
     levels = {name: access_level(card) for name, card in cards.items()}
-    ranks: dict[str, list[Ranks]] = {}  # overall, then at each target
+    ranks: dict[str, list[Ranks]] = {}  # overall, then at each aim
     for level in set(levels.values()):
         rivals = [row for row in scored if levels.get(row.observer) == level]
         for series in zip(*([row.loss_draws, *row.target_draws] for row in rivals), strict=True):

@@ -47,7 +47,7 @@ class ScoredRow(Record):
     decision: ScoredDecision
     loss_draws: Sequence[float] = ()
     prediction_draws: Sequence[float | None] = ()
-    # One series for each of an effect decision's targets.
+    # One series for each of an effect decision's aims.
     target_draws: Sequence[Sequence[float]] = ()
     warnings: Sequence[str] = ()
 

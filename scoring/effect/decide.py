@@ -1,4 +1,7 @@
-"""The fixed rule: in each pool, take the edit expected to miss the target least, or do nothing."""
+"""The fixed rule: in each pool, take the edit expected to miss the aim least, or do nothing.
+
+An aim is the effect that an edit should have. Stored files, and so this package, call it `target`.
+"""
 
 import math
 from collections.abc import Sequence

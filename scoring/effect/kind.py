@@ -132,6 +132,6 @@ def _mean(values: Sequence[float]) -> float:
 
 
 def _nearest(stated: float, targets: Sequence[float]) -> float:
-    """The task's target that a file means, though a spreadsheet may have rounded it."""
+    """The task's aim that a file means, though a spreadsheet may have rounded it."""
     nearest = min(targets, key=lambda target: abs(target - stated))
     return nearest if abs(nearest - stated) < 1e-3 else stated

@@ -36,7 +36,7 @@ def read_practice_pack(folder: Path) -> Task:
                 actions=str(contract["candidate_set"]),
                 decision_rule_and_loss=f"{contract['controller']} "
                 f"Loss: {contract['realized_loss']}. Ties: {contract['tie_break']}.",
-                deployment_setting="One edit is chosen for all prompts, at each target.",
+                deployment_setting="One edit is chosen for all prompts, at each aim.",
             ),
             model=Model(str(model["name"]), model.get("revision")),
             settings={

@@ -45,4 +45,4 @@ class EffectBootstrap:
         nothing = [[0.0] * self.prompts.shape[1]]
         effects = ([edits.prompt_effects[edit] for edit in choice] or nothing for choice in chosen)
         misses = [np.abs(np.array(rows) - edits.targets[target]).mean(axis=0) for rows in effects]
-        return self.prompts @ np.array(misses).T
+        return np.asarray(self.prompts @ np.array(misses).T)

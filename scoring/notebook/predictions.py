@@ -1,6 +1,6 @@
 """Predictions that are Python objects, as the file that would hold them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
@@ -25,7 +25,7 @@ def predictions_file(task: Task, predictions: Any) -> bytes:
         predictions = predictions.iloc[:, 0]
     write, ids = risks_csv if task.kind == "safety" else effects_csv, _query_ids(task)
     if isinstance(predictions, Mapping):
-        if any(isinstance(v, list | tuple) or getattr(v, "ndim", 0) for v in predictions.values()):
+        if any(column in predictions for column in ID_COLUMNS):
             return _table_file(predictions)
         ids, values = list(map(str, predictions)), list(predictions.values())
     elif hasattr(predictions, "iloc") and predictions.ndim == 1:
@@ -66,7 +66,7 @@ def _series_ids(index: Any, queries: list[str]) -> list[str]:
     )
 
 
-def _flat(array: Any) -> Sequence[Any]:
+def _flat(array: Any) -> list[Any]:
     values = array.tolist() if hasattr(array, "tolist") else list(array)
     if not isinstance(values, list):
         raise InputError(f"{NAME} are a single value. Give {ACCEPTED}.")
