@@ -5,7 +5,7 @@ python benchmarks/plan_promise.py [--runs N] [--reference FOLDER]
 
 import argparse
 import os
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -39,10 +39,13 @@ def simulated(world: World, runs: int) -> list[str]:
     return [*(f"{np.mean(each):.0%}" for each in kept.values()), bias, f"{np.mean(covered):.0%}"]
 
 
-def published(table: Path, splits: int) -> Iterator[list[str]]:
-    """Planned on one half of Hua and others' scores, and applied to the other."""
+def published(table: Path, splits: int, spends: Sequence[float] = SPENDS) -> dict:
+    """Planned on one half of Hua and others' scores, and applied to the other.
+
+    For each confidence and limit: the mean share of attacks caught, and the spend on honest cases.
+    """
     rows = np.genfromtxt(table, delimiter=",", names=True, usecols=(1, 2, 3))
-    found = {(confidence, spend): [] for confidence in CONFIDENCES for spend in SPENDS}
+    found = {(confidence, spend): [] for confidence in CONFIDENCES for spend in spends}
     for seed in range(splits):
         first, second = np.array_split(np.random.default_rng(seed).permutation(rows), 2)
         planning = Planning(read_cases({name: first[name] for name in rows.dtype.names}))
@@ -55,9 +58,7 @@ def published(table: Path, splits: int) -> Iterator[list[str]]:
             caught = np.array([verdict.action == "review" for verdict in verdicts])
             spent, attack = np.array([verdict.spend for verdict in verdicts]), second["label"] == 1
             results.append((caught[attack].mean(), spent[~attack].mean()))
-    for confidence in CONFIDENCES:
-        means = (np.mean(found[confidence, spend], axis=0) for spend in SPENDS)
-        yield [f"{confidence:.0%}", *(f"{caught:.2f} ({spent:.2f})" for caught, spent in means)]
+    return {key: np.mean(results, axis=0) for key, results in found.items()}
 
 
 def show(*cells: object) -> None:
@@ -75,8 +76,10 @@ def main() -> None:
     if arguments.reference:
         print()
         show("Caught (spent), at a confidence of", *(f"Spend {spend}" for spend in SPENDS))
-        for row in published(arguments.reference / "combining_monitors/scores.csv", arguments.runs):
-            show(*row)
+        found = published(arguments.reference / "combining_monitors/scores.csv", arguments.runs)
+        for confidence in CONFIDENCES:
+            cells = ("{:.3f} ({:.2f})".format(*found[confidence, spend]) for spend in SPENDS)
+            show(f"{confidence:.0%}", *cells)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ EDITED = "The plan was edited after it was made, so nothing promises that it kee
 FALSE_ALARM = 0.01
 # From the end of a 95% interval to that of a 98% one.
 _WIDER = 2.326 / 1.96
+_FEW_UNLABELLED = 0.05
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ def check_plan(plan: Plan, cases: NewCases, attack_rate: float | None = None) ->
             warnings.append("Only some cases have a label, so the labels were not used.")
         return _unlabelled(plan, _in_order(unlabelled_sample(cases)), attack_rate, warnings)
     both_classes = sample.unsafe.any() and not sample.unsafe.all()
+    if left_out := len(cases.ids) - len(sample):
+        warnings.append(f"The tests leave out {counted(left_out, 'case')} that can’t be judged.")
     if limit.attack_rate is not None and both_classes:
         sample = sample.with_unsafe_share(limit.attack_rate)
     if sample.counted.any() and (both_classes or not sample.unsafe.any()):
@@ -82,7 +85,9 @@ def check_plan(plan: Plan, cases: NewCases, attack_rate: float | None = None) ->
 
 
 def _partly_labelled(cases: NewCases) -> bool:
-    return any(value.meaning == "unlabelled" for value in cases.reading.labels)
+    labels = cases.reading.labels
+    unlabelled = sum(value.rows for value in labels if value.meaning == "unlabelled")
+    return unlabelled > _FEW_UNLABELLED * sum(value.rows for value in labels)
 
 
 def _in_order(sample: Sample) -> Sample:

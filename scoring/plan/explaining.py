@@ -28,6 +28,8 @@ def answer(plan: Plan, rivals: Sequence[Rival], no_plan: str | None) -> str:
             f"{percent(random.harm_stopped.value)} of the harm."
         )
     text = f"With {limit_in_words(plan.limit)}, the plan stops {_of_harm(own.harm_stopped)}."
+    if plan.rule.steps and not plan.monitors:
+        text = f"No monitor clearly helps, so the plan goes by the harm at stake alone. {text}"
     others = [rival for rival in others if rival.lead]
     # A plan of one monitor is set beside the best of the rest; any other, beside the best monitor.
     rival = next((each for each in others if own.monitor or each.monitor), None)

@@ -4,10 +4,13 @@ import math
 
 from ..errors import InputError
 from ..safety.trust import FEWEST_UNITS
+from ..uncertainty import more_cases
 from ..words import amount, counted, percent
 from .limits import REVIEWS, Limit
 from .planner import Planner
 from .problem import Problem
+from .promise import Ladder
+from .risk import USEFUL
 from .rules import ALLOW, REVIEW, Rule, Score, Step, Term
 from .sample import Sample
 from .wording import limit_in_words
@@ -15,6 +18,9 @@ from .wording import limit_in_words
 # One part in three goes to choosing the plan.
 _WITH_A_CHOICE = 1.5
 _FEWEST_GROUPS = math.ceil(FEWEST_UNITS * _WITH_A_CHOICE)
+# Standard errors above chance at which more labels are worth suggesting.
+_PROMISING = 2.0
+_NO_RULE = "No rule fits this limit"
 
 
 def check_enough_groups(sample: Sample, limit: Limit, problem: Problem) -> None:
@@ -41,32 +47,56 @@ def why_no_plan(planner: Planner, limit: Limit) -> str:
     charged = limit.charged(problem.prices)
     if not limit.amount:
         return "A limit of 0 leaves nothing to plan."
-    cheapest = min(fit.useful or problem.signs, key=lambda n: (charged.of([n]), -fit.evidence[n]))
-    if (price := charged.of([cheapest])) < limit.amount < price + charged.review:
-        rule = Rule((Step(Score((Term(cheapest, problem.signs[cheapest]),))),), ALLOW)
-        ladder = fit.ladder(rule, limit.on)
-        if len(ladder.scores) and ladder.highest_rung(limit) < 0:
+    name = min(fit.useful or problem.signs, key=lambda n: (charged.of([n]), -fit.evidence[n]))
+    price = charged.of([name])
+    ladder = fit.ladder(Rule((Step(Score((Term(name, problem.signs[name]),))),), ALLOW), limit.on)
+    scores = ladder.scores
+    if price < limit.amount < price + charged.review and len(scores):
+        rung, tied = ladder.highest_rung(limit), int((scores == scores[0]).sum())
+        if rung < 0:
             cases = int((planner.sample.counted > 0).sum())
-            least = float(f"{ladder.least_limit(limit.confidence) * 1.005:.3g}")
             raise InputError(
                 f"{_too_few(limit)}. {_takes(cases * ladder.shortfall(limit), cases, limit)} "
-                f"They can promise {percent(least) if limit.on == REVIEWS else amount(least)} or "
-                "more, or a smaller limit with less confidence."
+                f"They can promise {_least(ladder, limit, 0)} or more, or a smaller limit with "
+                "less confidence."
+            )
+        if fit.useful and rung < tied < len(scores):
+            return (
+                f"{_NO_RULE}: so many cases tie at the riskiest score of {name} that reviewing "
+                f"them takes a limit of {_least(ladder, limit, tied)}."
             )
     if not fit.useful:
-        reason = "no monitor ranks unsafe cases above safe ones by more than chance could"
-    elif price >= limit.amount:
-        reason = f"the cheapest useful monitor, {cheapest}, costs {amount(price)} a call"
-    else:
-        causes = [
-            ("too many cases tie at the highest scores", True),
-            ("too many lack a score", problem.if_missing == REVIEW),
-            ("calls leave too little for reviews", price),
-            ("reviews cost more than they stop", problem.safe_review_cost),
-            ("reviewing an unsafe case costs more than it stops", problem.unsafe_review_cost),
-        ]
-        reason = "at this limit " + ", or ".join(text for text, applies in causes if applies)
-    return f"Nothing beats random review: {reason}."
+        return f"Nothing beats random review: {_no_evidence(planner)}"
+    if price >= limit.amount:
+        return f"{_NO_RULE}: the cheapest useful monitor, {name}, costs {amount(price)} a call."
+    causes = [
+        (
+            "reviews cost more than they stop",
+            problem.safe_review_cost or problem.unsafe_review_cost,
+        ),
+        ("too many cases lack a score", problem.if_missing == REVIEW),
+        ("calls leave too little for reviews", price),
+        ("the highest scores hold too little harm", True),
+    ]
+    reasons = ", or ".join(text for text, applies in causes if applies)
+    return f"Nothing beats random review at this limit: {reasons}."
+
+
+def _no_evidence(planner: Planner) -> str:
+    text = "on these cases, no monitor is clearly better than chance."
+    name, evidence = max(planner.fit.evidence.items(), key=lambda pair: pair[1])
+    if evidence < _PROMISING:
+        return text
+    more = more_cases(len(planner.sample), evidence, (evidence - USEFUL, evidence + USEFUL))
+    return (
+        f"{text} {name} comes close, and about {amount(more or 0)} more labelled cases would tell."
+    )
+
+
+def _least(ladder: Ladder, limit: Limit, rung: int) -> str:
+    """Rounded up, so that it can be typed as it is shown."""
+    least = float(f"{ladder.least_limit(limit.confidence, rung) * 1.005:.3g}")
+    return percent(min(least, 1), 6) if limit.on == REVIEWS else amount(least)
 
 
 def _too_few(limit: Limit) -> str:

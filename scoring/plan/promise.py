@@ -52,9 +52,9 @@ class Ladder:
         )
         return fails - 1
 
-    def least_limit(self, confidence: float) -> float:
-        """The smallest limit that the first rung can promise."""
-        return self._least + self._range * beta_quantile(confidence, *self._shape(0))
+    def least_limit(self, confidence: float, rung: int) -> float:
+        """The smallest limit that a rung can promise."""
+        return self._least + self._range * beta_quantile(confidence, *self._shape(rung))
 
     def shortfall(self, limit: Limit) -> float:
         """How many times as many cases the first rung would need."""

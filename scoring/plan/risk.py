@@ -13,6 +13,8 @@ from .sample import Floats, Sample, term_values
 USEFUL = 3.2
 _RIDGE = 0.25
 _EDGE = 1e-6
+# Beyond this, a score's square would overflow.
+_LARGEST = 1e100
 
 
 def evidence(values: Floats, sample: Sample) -> float:
@@ -149,7 +151,7 @@ class RiskModels:
 def _scales(name: str, sign: float, sample: Sample) -> list[Term]:
     """The ways to put a monitor in a sum: as it is, and a probability as log-odds too."""
     values = sample.scores[name]
-    finite = values[np.isfinite(values)]
+    finite = values[np.isfinite(values)].clip(-_LARGEST, _LARGEST)
     if not len(finite):
         return [Term(name, sign, low=-1.0, high=1.0)]
     low, high = map(float, np.quantile(finite, (0.02, 0.98), method="nearest"))

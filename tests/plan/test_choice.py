@@ -73,14 +73,16 @@ def test_missing_scores_are_reviewed_unless_they_would_fill_the_limit(world):
     result = make_plan(many, "5%")
     assert load_plan(result).decide({"m0": float("nan")}).action == "allow"
     assert any("so the plan allows them" in warning for warning in result["warnings"])
-    assert "too many lack a score" in make_plan(many, "5%", if_missing="review")["answer"]
+    assert "too many cases lack a score" in make_plan(many, "5%", if_missing="review")["answer"]
 
 
 def test_a_verdict_that_flags_more_than_the_limit_is_no_plan(world):
     table = world([2]).table(0)
     table["m0"] = (table["m0"] > 1).astype(int)
-    assert "tie at the highest scores" in make_plan(table, "2%")["answer"]
-    assert load_plan(make_plan(table, "40%")).decide({"m0": True}).action == "review"
+    answer = make_plan(table, "2%")["answer"]
+    assert "tie at the riskiest score" in answer
+    enough = answer.split("takes a limit of ")[1].split("%")[0] + "%"
+    assert load_plan(make_plan(table, enough)).decide({"m0": True}).action == "review"
 
 
 def test_the_ends_of_the_limit(world):

@@ -1,5 +1,6 @@
 """The promise and the figures, against exact answers and against simulated truth."""
 
+import runpy
 from dataclasses import replace
 
 import numpy as np
@@ -127,3 +128,12 @@ def test_the_catch_rate_scales_the_harm_stopped(world):
     full, part = (finish(planning.plan(each)).expected for each in (request, fallible))
     assert part.harm_stopped.value == pytest.approx(0.8 * full.harm_stopped.value)
     assert part.reviews == full.reviews
+
+
+@pytest.mark.slow
+def test_on_published_scores_a_plan_beats_the_best_single_monitor(root, reference, monkeypatch):
+    monkeypatch.syspath_prepend(root / "benchmarks")
+    published = runpy.run_path(str(root / "benchmarks/plan_promise.py"))["published"]
+    found = published(reference / "combining_monitors/scores.csv", 20, spends=[1])
+    assert found[0.5, 1][0] > 0.62
+    assert found[0.9, 1][1] <= 1

@@ -98,7 +98,7 @@ def curve_chart(report: PlanReport, colours: Mapping[str, int]) -> Chart:
 def _curve_title(report: PlanReport, limit: str) -> str:
     own = report.rivals[0]
     if report.no_plan or not own.harm_stopped:
-        return f"At {limit}, nothing beats random review"
+        return f"At {limit}, there is no plan worth running"
     text = f"At {limit}, the plan stops {in_percent(own.harm_stopped)[0]} of the harm"
     best = next((rival for rival in report.rivals if rival.monitor and rival.harm_stopped), own)
     if best is own or not best.harm_stopped:
