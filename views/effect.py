@@ -17,8 +17,7 @@ from .colours import task_palette
 from .controls import Control, State
 from .rendering import macros
 from .scales import Axis
-from .standings import LOSS, PREDICTION, BoardRow, BoardView, Column, observer_line
-from .verdict import by_prediction
+from .standings import LOSS, PREDICTION, BoardRow, BoardView, Column, by_prediction, observer_line
 
 ALL_TARGETS = "all"
 LINES_SHOWN = 5

@@ -81,10 +81,8 @@ def render(
 
 def slice_title(name: str) -> str:
     """`heldout_operation__seen_template` as "Held-out operation, seen template"."""
-    if "_" not in name:
-        return name
     title = name.replace("__", ", ").replace("_", " ").replace("heldout", "held-out")
-    return title[0].upper() + title[1:]
+    return title[:1].upper() + title[1:]
 
 
 _queries = once_per_task(query_rows)

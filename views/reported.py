@@ -11,8 +11,8 @@ from .controls import Control, State
 from .effect import budget_control
 from .rendering import Regions, render_regions
 from .scales import Axis
-from .standings import ACCESS_LABELS, LOSS, PREDICTION, Column, by_loss
-from .verdict import by_prediction, orders_chart
+from .standings import ACCESS_LABELS, LOSS, PREDICTION, Column, by_loss, by_prediction
+from .verdict import orders_chart
 
 
 def controls(task: Task) -> list[Control]:

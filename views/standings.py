@@ -76,7 +76,7 @@ class BoardView:
 
 @dataclass(frozen=True)
 class BoardTables:
-    """`best` holds the few entries that lose least. A short board needs only `whole`."""
+    """`best` holds the few that lose least, and the best predictor. A short board has none."""
 
     best: Standings | None
     whole: Standings
@@ -91,6 +91,19 @@ def loss_of(row: BoardRow) -> float:
 def by_loss(rows: Iterable[AnyRow]) -> list[AnyRow]:
     """The entries among the rows, from the least loss up."""
     return sorted((row for row in rows if not row.reference), key=loss_of)
+
+
+def by_prediction(rows: Sequence[AnyRow]) -> list[AnyRow]:
+    """The entries that have a prediction score, from the best down."""
+    return sorted(
+        (row for row in by_loss(rows) if row.prediction.value is not None), key=prediction_error
+    )
+
+
+def prediction_error(row: BoardRow) -> float:
+    """The prediction score, turned so that lower is better."""
+    value = row.prediction.value or 0
+    return round(-value if row.prediction.higher_is_better else value, 12)
 
 
 def observer_line(
@@ -156,7 +169,9 @@ def board_tables(view: BoardView, colours: Mapping[str, int], links: str | None)
     )
     best, mixed = None, len({row.access for row in entries})
     if len(entries) > BEST_SHOWN + 1:
+        # The answer above the table names the best predictor too.
         left_out = {row.observer for row in entries[BEST_SHOWN:]}
+        left_out -= {row.observer for row in by_prediction(entries)[:1]}
         kept = [
             replace(lines[row.observer], note=ACCESS_LABELS.get(row.access or "", "") * (mixed > 1))
             for row in rows

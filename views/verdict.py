@@ -10,7 +10,7 @@ from ..scoring.kinds import NO_ACTION, ORACLE
 from ..scoring.uncertainty import TOLERANCE
 from .caveats import loss_caveat
 from .grids import Placed, TwoOrders
-from .standings import LOSS, PREDICTION, AnyRow, BoardRow, by_loss, loss_of
+from .standings import LOSS, PREDICTION, BoardRow, by_loss, by_prediction, loss_of, prediction_error
 
 ORDERS_SHOWN = 6
 
@@ -72,11 +72,6 @@ def verdict(rows: Sequence[BoardRow]) -> Verdict | None:
     )
 
 
-def by_prediction(rows: Sequence[AnyRow]) -> list[AnyRow]:
-    """The entries that have a prediction score, from the best down."""
-    return sorted((row for row in by_loss(rows) if row.prediction.value is not None), key=_error)
-
-
 def orders_chart(rows: Sequence[BoardRow], colours: Mapping[str, int]) -> TwoOrders | None:
     """The order by prediction beside the order by decision. A long board shows the best of each."""
     predictors = [row for row in by_prediction(rows) if loss_of(row) < math.inf]
@@ -87,7 +82,7 @@ def orders_chart(rows: Sequence[BoardRow], colours: Mapping[str, int]) -> TwoOrd
         row.observer: Placed(
             row.title,
             colours.get(row.observer),
-            (_error(row), words.number(row.prediction.value, left)),
+            (prediction_error(row), words.number(row.prediction.value, left)),
             (round(loss_of(row), 12), words.number(loss_of(row), right)),
         )
         for row in predictors
@@ -106,12 +101,6 @@ def orders_chart(rows: Sequence[BoardRow], colours: Mapping[str, int]) -> TwoOrd
         note += "{} of {} pairs.".format(*_crossings(list(placed.values())))
     headings = (f"By prediction ({rows[0].prediction.metric.upper()})", "By decision (loss)")
     return TwoOrders(title, headings, shown, note)
-
-
-def _error(row: BoardRow) -> float:
-    """The prediction score, turned so that lower is better."""
-    value = row.prediction.value or 0
-    return round(-value if row.prediction.higher_is_better else value, 12)
 
 
 def _crossings(items: Sequence[Placed]) -> tuple[int, int]:

@@ -24,6 +24,7 @@ KINDS_OF_PAGE = [
     "leaderboards/ioi_gpt2/entries/additive/",
     "leaderboards/paired_scope_smollm2_360m/",
     "leaderboards/code_monitoring_smollm2_360m/entries/verdict-probe/",
+    "leaderboards/tool_calls_smollm2_360m/entries/neutral-probe/",
     "leaderboards/control_transformer/",
     "leaderboards/paired_scope_demo/",
     "leaderboards/reported_ioi_gpt2/",

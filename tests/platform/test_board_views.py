@@ -47,9 +47,10 @@ def test_a_lead_over_doing_nothing_has_a_caveat_in_every_setting_where_it_needs_
     assert doubted
 
 
-def test_off_the_official_setting_the_answer_says_that_it_has_no_intervals(scope):
-    assert "point estimates alone" in text(board.render(scope, {"budget": "0.3"})["answer"])
-    assert "point estimates alone" not in text(board.render(scope, {})["answer"])
+def test_off_the_official_setting_the_answer_says_that_it_has_no_intervals():
+    task = load_task("backup_deletion")
+    assert "point estimates alone" in text(board.render(task, {"budget": "0.5"})["answer"])
+    assert "point estimates alone" not in text(board.render(task, {})["answer"])
 
 
 def test_a_paired_interval_settles_what_overlapping_ones_cannot(scope):
@@ -63,7 +64,9 @@ def test_a_long_board_opens_on_its_best_and_a_weak_groups_first_is_not_the_leade
     order = sorted(rows.entries, key=lambda row: row.decision.loss)
     tables = board_tables(BoardView(rows.rows), {}, None)
     shown = [row.title for row in tables.best.groups[0].rows if row.kind != "reference"]
-    assert shown == [row.title for row in order[:5]]
+    assert shown[:5] == [row.title for row in order[:5]]
+    assert max(order, key=lambda row: row.prediction.value).title in shown
+    assert len(shown) <= 6
     lines = [row for group in tables.whole.groups for row in group.rows]
     assert len(lines) == len(rows.rows)
     assert [row.title for row in lines if row.kind == "leader"] == [order[0].title]
