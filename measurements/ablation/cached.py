@@ -103,10 +103,11 @@ class CachedPath:
             else:
                 states, added = _plain_layer(prefix, layer, block, states, asked)
             if mlp in forks:
-                parents = forks[mlp].parents.to(self._device)
-                is_off = forks[mlp].switches.bool().to(self._device)
-                replacing = values[mlp][:, -asked:].flatten(0, 1)
-                states, added = states[:, parents], replacing.where(is_off, added[:, parents])
+                parents, is_off = forks[mlp].parents, forks[mlp].switches[:, 0].bool()
+                choices = torch.cat([added, values[mlp][:, -asked:].flatten(0, 1)], 1)
+                chosen = parents.masked_fill(is_off, added.shape[1])  # the last is the replacement
+                states = states.index_select(1, parents.to(self._device))
+                added = choices.index_select(1, chosen.to(self._device))
             states = states.add_(added).unflatten(0, (-1, asked))
         return states[:, -1]
 

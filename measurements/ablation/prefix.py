@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..models import pad_left
+from .branching import CPU_ROWS
 from .terms import Prompt
 from .weights import Block, Decoder
 
@@ -39,7 +40,10 @@ class Prefix:
         [prompts, span, states, width] to [prompts, asked, states, heads, head_dim]."""
         keys, values, span = self.keys[layer], self.values[layer], states.shape[1]
         if asked == 1 and span > 2 and not self.rotation:
-            return self._attend_from_last(layer, block, states)
+            # It holds a whole state for each head, so a CPU's cache takes fewer of them.
+            step = max(1, CPU_ROWS // 2 // len(states)) if states.is_cpu else states.shape[2]
+            pieces = [self._attend_from_last(layer, block, some) for some in states.split(step, 2)]
+            return torch.cat(pieces, 2)
         query, key, value = _project(block, states, keys.shape[-1], self.rotation, asked)
         # Each becomes [prompts, kv heads, states, rows, head_dim]; queries' rows hold their groups.
         query = query.unflatten(3, (keys.shape[1], -1)).permute(0, 3, 2, 4, 1, 5)
