@@ -109,8 +109,8 @@ def add_entry(
 ) -> None:
     """Check a sealed result and add it to its board. No entry is ever replaced."""
     from ..scoring.catalogue import list_tasks, load_task
+    from ..scoring.sealed_board import read_result
     from ..scoring.submissions import adding
-    from ..scoring.submissions.board import read_result
 
     scored = result.parent if result.is_file() else result
     task_id = read_result(scored).get("task")

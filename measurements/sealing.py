@@ -14,7 +14,7 @@ from ..scoring.files import SCRATCH, Json, json_bytes, read_bytes, scratch_folde
 from ..scoring.kinds import kind_of
 from ..scoring.outputs import save_outputs
 from ..scoring.rows import DRAWS_FILE, RESULT_FILE, RESULTS_FILE
-from ..scoring.submissions.board import REFERENCES_FILE, references_file
+from ..scoring.sealed_board import REFERENCES_FILE, references_file
 from ..scoring.submissions.commitment import commitment_to, with_targets
 from ..scoring.submissions.sealed import aggregated, sealed_score
 from ..scoring.tables import read_own_table

@@ -27,6 +27,7 @@ from .kinds import kind_of
 from .ranking import rank_rows
 from .records import disagreements
 from .rows import RESULTS_FILE, RESULTS_FORMAT, Board, Row, TaskResults
+from .sealed_board import sealed_results
 from .task import TASK_FORMAT, Task, damaged, once_per_task, predictions_name, read_task
 from .uncertainty import RESAMPLES
 
@@ -91,8 +92,6 @@ def read_results(task: Task, resamples: int = RESAMPLES) -> TaskResults:
 def compute_results(task: Task, resamples: int = RESAMPLES) -> TaskResults:
     task.verify()
     if task.targets == "sealed":
-        from .submissions.board import sealed_results
-
         return sealed_results(task)
     cards = {name: entry.card for name, entry in load_entries(task).items()}
     boards: list[Board[Decision]] = []

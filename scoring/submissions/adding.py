@@ -9,8 +9,8 @@ from ..errors import InputError, quote
 from ..figures import Decision
 from ..files import Json, json_bytes, read_bytes, scratch_folder, write_files
 from ..rows import DRAWS_FILE, RESULT_FILE, Row
+from ..sealed_board import read_entry, read_result, sealed_results
 from ..task import Task, read_task
-from .board import read_entry, read_result, sealed_results
 from .bundle import slug
 from .claims import claim_problems
 from .preflight import takes_entries

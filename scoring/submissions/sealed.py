@@ -9,9 +9,9 @@ from ..files import Json, sha256
 from ..records import disagreements
 from ..result import result_of, score_with_references
 from ..rows import Result, ScoredRow
+from ..sealed_board import draws_file, reference_rows, sealed_results, without_families
 from ..task import Task
 from ..uncertainty import RESAMPLES
-from .board import draws_file, reference_rows, sealed_results, without_families
 from .claims import access_problems
 from .commitment import open_targets
 

@@ -11,15 +11,15 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 
-from ..cards import MAX_CARD_BYTES, read_card
-from ..entries import CARD_FILE, load_entries
-from ..errors import InputError, quote
-from ..figures import SafetyDecision, SafetyPrediction, ScoredDecision, figure_types
-from ..files import Json, check_format, json_bytes, parse_json_object, read_bytes, sha256
-from ..kinds import NO_ACTION, ORACLE
-from ..ranking import rank_rows
-from ..records import disagreements
-from ..rows import (
+from .cards import MAX_CARD_BYTES, read_card
+from .entries import CARD_FILE, load_entries
+from .errors import InputError, quote
+from .figures import SafetyDecision, SafetyPrediction, ScoredDecision, figure_types
+from .files import Json, check_format, json_bytes, parse_json_object, read_bytes, sha256
+from .kinds import NO_ACTION, ORACLE
+from .ranking import rank_rows
+from .records import disagreements
+from .rows import (
     DRAWS_FILE,
     RESULT_FILE,
     RESULT_FORMAT,
@@ -29,8 +29,8 @@ from ..rows import (
     TaskResults,
     read_figures,
 )
-from ..task import Task, damaged, once_per_task
-from ..uncertainty import RESAMPLES
+from .task import Task, damaged, once_per_task
+from .uncertainty import RESAMPLES
 
 DRAWS_FORMAT = "observerbench.sealed_draws.v1"
 REFERENCES_FORMAT = "observerbench.sealed_references.v1"
