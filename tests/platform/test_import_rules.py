@@ -1,6 +1,7 @@
 """What each package may import, held on the whole import graph, lazy imports included."""
 
 import sys
+from graphlib import TopologicalSorter
 
 import grimp
 import pytest
@@ -16,7 +17,16 @@ ALLOWED = {
         *("accelerate", "huggingface_hub", "human_eval", "psutil", "safetensors", "sklearn"),
         *("torch", "transformers"),
     },
-    "builder": {"scoring", "views", "filelock", "jinja2", "markdown", "markupsafe", "numpy"},
+    "builder": {
+        "scoring",
+        "views",
+        "docstring_parser",
+        "filelock",
+        "jinja2",
+        "markdown",
+        "markupsafe",
+        "numpy",
+    },
     "cli": {"scoring", "views", "measurements", "builder", "rich", "typer"},
 }
 
@@ -46,3 +56,18 @@ def test_a_package_imports_only_what_it_may(graph, package):
         for module, imported in imports
         if imported.removeprefix("observerbench.").partition(".")[0] not in allowed
     ]
+
+
+def test_imports_run_one_way(graph):
+    """Between modules, and between the packages inside scoring. A cycle raises, with its path."""
+    modules = {name for name in graph.modules if name.startswith("observerbench.")}
+    imports = {name: graph.find_modules_directly_imported_by(name) & modules for name in modules}
+    assert set(TopologicalSorter(imports).static_order()) == modules
+
+    def part(module):
+        return ".".join(module.split(".")[:3])
+
+    parts = {}
+    for module in graph.find_descendants("observerbench.scoring"):
+        parts.setdefault(part(module), set()).update({*map(part, imports[module])} - {part(module)})
+    assert set(TopologicalSorter(parts).static_order()) >= parts.keys()
