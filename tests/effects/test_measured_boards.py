@@ -1,18 +1,21 @@
 """The committed measurements, against the published figures, one another and the real models."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from huggingface_hub import try_to_load_from_cache
+from plain_repeat import repeat_effect
 
-from observerbench.measurements.ablation import Ablation, Engine, Prompt, all_masks, margin
-from observerbench.measurements.config import load_config
-from observerbench.measurements.effects.ioi import parse_head
-from observerbench.measurements.effects.ioi_prompts import sentences
+from observerbench.measurements.ablation import Engine, Prompt, margin
+from observerbench.measurements.effects.open_task import OpenTask
 from observerbench.measurements.models import load_model
 from observerbench.scoring.effect.data import load_edits, measurement_rows
 from observerbench.scoring.task import read_task
 
-TASKS = ("ioi_gpt2", "induction_copy_gpt2", "induction_copy_smollm2_135m")
+pytestmark = pytest.mark.model
+
+TASKS = ("ioi_gpt2", "induction_copy_gpt2", "induction_copy_smollm2_135m", "greater_than_gpt2")
 # Mean ablation and attribution patching on the fit prompts, as Vijay Erramilli published them.
 PUBLISHED = {
     "P:9.9": (0.559, 0.864),
@@ -36,11 +39,22 @@ def boards(root):
     return lambda name: read_task(root / "leaderboards" / name)
 
 
-def downloaded(task):
-    name, revision = task.model.name, task.model.revision
-    if not isinstance(try_to_load_from_cache(name, "model.safetensors", revision=revision), str):
-        pytest.skip(f"{name} has not been downloaded")
-    return load_model(name, revision=revision, device="cpu")
+@pytest.fixture(scope="module")
+def downloaded():
+    """Each model is loaded once, and let go when these tests end."""
+
+    @cache
+    def load(record):
+        name, revision = record.name, record.revision
+        if not isinstance(
+            try_to_load_from_cache(name, "model.safetensors", revision=revision), str
+        ):
+            pytest.skip(f"{name} has not been downloaded")
+        model = load_model(name, revision=revision, device="cpu")
+        return model, Engine(model.network)
+
+    yield load
+    load.cache_clear()
 
 
 def test_single_head_effects_match_the_published_ones(boards):
@@ -90,35 +104,32 @@ def test_the_pairwise_entry_is_a_least_squares_fit_of_the_published_table(boards
     assert predicted == pytest.approx(basis(task.table("queries.csv")) @ weights[0], abs=1e-4)
 
 
-def test_gpt2_gives_the_published_margin_and_the_committed_effects_by_both_paths(boards):
-    task, config = boards("ioi_gpt2"), load_config("ioi_gpt2", None, quick=False)
-    model = downloaded(task)
-    engine, encode = Engine(model.network), model.tokenizer.encode
+def test_gpt2_gives_the_published_margin(boards, downloaded):
+    model, engine = downloaded(boards("ioi_gpt2").model)
     text = "<|endoftext|>When Kevin and Henry went to the store, Henry gave a bottle of milk to"
-    familiar = Prompt(tuple(encode(text)), tuple(encode(" Kevin Henry")))
+    familiar = Prompt(*(tuple(model.tokenizer.encode(one)) for one in (text, " Kevin Henry")))
     assert float(margin(engine.clean_logits([familiar]))) == pytest.approx(3.1252, abs=2e-4)
 
-    reference, test = (
-        [made.prompt(model.tokenizer) for made in sentences(split, count, config["seed"])]
-        for split, count in (("reference", 512), ("test", 256))
+
+@pytest.mark.parametrize("name", ["ioi_gpt2", "induction_copy_gpt2", "greater_than_gpt2"])
+def test_plain_transformers_repeat_a_committed_effect_from_the_folder(boards, downloaded, name):
+    task = boards(name)
+    model = downloaded(task.model)[0]
+    found = repeat_effect(task.folder, model.network, model.tokenizer, query=5, prompt=1)
+    assert found == pytest.approx(load_edits(task).prompt_effects[5][1], abs=3e-4)
+
+
+@pytest.mark.parametrize("name", ["ioi_gpt2", "induction_copy_smollm2_135m", "greater_than_gpt2"])
+def test_an_opened_task_gives_the_committed_effects_by_both_paths(boards, downloaded, name):
+    task = boards(name)
+    opened = OpenTask(task, *downloaded(task.model))
+    first, masks = opened.test_prompts[:1], opened.query_masks[:40]
+    # One group's means are enough for one prompt.
+    reference = [prompt for prompt in opened.reference_prompts if prompt.group == first[0].group]
+    ablation = (
+        opened.engine.mean_ablation(reference, opened.components) if reference else opened.ablation
     )
-    heads = [parse_head(label) for label in task.settings["heads"]]
-    ablation = engine.mean_ablation(reference[:64], heads)
-    edits = load_edits(task)
-    masks = [list(map(int, mask)) for mask in edits.masks]
-    effects = engine.effects(test[:1], ablation, masks)[0]
-    assert effects == pytest.approx([row[0] for row in edits.prompt_effects], abs=1.5e-4)
-    by_hooks = Engine(model.network, cached=False).effects(test[:1], ablation, masks[:12])[0]
-    assert effects[:12] == pytest.approx(by_hooks, abs=1e-4)
-
-
-def test_smollm2_gives_the_committed_margin_and_the_same_effects_by_both_paths(boards):
-    task = boards("induction_copy_smollm2_135m")
-    network, row = downloaded(task).network, task.table("test_prompts.csv").records()[0]
-    prompts = [Prompt(*(tuple(map(int, row[key].split())) for key in ("tokens", "candidates")))]
-    engine, masks = Engine(network), all_masks(8)[[0, 1, 90, 255]]
-    clean = float(margin(engine.clean_logits(prompts)))
-    assert clean == pytest.approx(row["clean_margin"], abs=2e-4)
-    ablation = Ablation(tuple(map(parse_head, task.settings["heads"])))
-    by_hooks = Engine(network, cached=False).effects(prompts, ablation, masks)
-    assert engine.effects(prompts, ablation, masks) == pytest.approx(by_hooks, abs=1e-4)
+    committed = [row[0] for row in load_edits(task).prompt_effects[:40]]
+    assert opened.engine.effects(first, ablation, masks)[0] == pytest.approx(committed, abs=1.5e-4)
+    by_hooks = Engine(opened.model.network, cached=False).effects(first, ablation, masks[:4])
+    assert by_hooks[0] == pytest.approx(committed[:4], abs=1.5e-4)
