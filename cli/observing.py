@@ -6,7 +6,7 @@ from pathlib import Path
 from ..scoring.cards import open_card, plain_card
 from ..scoring.catalogue import LEADERBOARDS
 from ..scoring.entries import budgets_of
-from ..scoring.errors import InputError
+from ..scoring.errors import missing_extra
 from ..scoring.observer import Loaded, load_object, predict_with
 from ..scoring.result import check_rescorable, score_predictions
 from ..scoring.result_folder import check_result_folder, save_result
@@ -47,10 +47,7 @@ class ObserverRun:
 
                 systems = task_systems(self.task, self.model, self.device, self.dtype)
         except ModuleNotFoundError as error:
-            raise InputError(
-                f"{self.task.name} reruns a pretrained model, which needs {error.name}. "
-                'In a clone of the project, run: pip install ".[measure]"'
-            ) from None
+            raise missing_extra(error, "measure") from None
         runs = steer(read_design(self.task), systems, loaded.value, controller)
         return loaded, trajectories_csv(runs)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from ..scoring.errors import InputError, quote
+from ..scoring.errors import InputError, missing_extra, quote
 from ..scoring.files import scratch_folder
 from .config import RunOptions, load_config
 from .folder import TaskDraft, check_destination, write_task
@@ -102,10 +102,7 @@ def write_measured(
     except ModuleNotFoundError as error:
         if str(error.name).partition(".")[0] not in MEASURE_EXTRA:
             raise
-        raise InputError(
-            f"This run needs {error.name}, which comes with the measure extra. "
-            'In a clone of the project, run: pip install ".[measure]"'
-        ) from None
+        raise missing_extra(error, "measure") from None
     if draft is not None:
         write_task(draft, outdir, command)
         # Only the saved parts go: a folder of that name may hold the user's files too.

@@ -41,3 +41,10 @@ def quote(value: object, limit: int = 60) -> str:
 def escape_controls(text: str) -> str:
     """A user's text for an export: control characters but tab and newline are spelt out."""
     return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def missing_extra(error: ModuleNotFoundError, extra: str) -> InputError:
+    return InputError(
+        f"This needs {error.name}, which comes with the {extra} extra. "
+        f'In a clone of the project, run: pip install ".[{extra}]"'
+    )

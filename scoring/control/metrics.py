@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ..uncertainty import Interval, draw_counts, interval, paired_interval
+from ..uncertainty import Interval, draw_counts, interval
 from .design import ControlDesign, Episode
 from .system import dot
 from .trajectories import Trajectories, Trajectory, standing_still
@@ -66,10 +66,6 @@ class WeightedMean:
     def mean(self) -> float:
         return math.fsum(self.sums) / math.fsum(self.sizes)
 
-    @property
-    def by_group(self) -> list[float]:
-        return [total / size for total, size in zip(self.sums, self.sizes, strict=True)]
-
     @cached_property
     def draws(self) -> list[float]:
         return [
@@ -81,9 +77,6 @@ class WeightedMean:
     @property
     def interval(self) -> Interval | None:
         return interval(self.draws)
-
-    def minus(self, other: "WeightedMean") -> Interval | None:
-        return paired_interval(self.draws, other.draws)
 
 
 def group_episodes(design: ControlDesign, condition: str | None, resamples: int) -> EpisodeGroups:

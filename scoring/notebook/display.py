@@ -5,7 +5,7 @@ from html import escape
 from importlib import import_module
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, missing_extra
 from ..files import Json
 
 
@@ -42,10 +42,7 @@ def notebook_library(name: str) -> Any:
     try:
         return import_module(name)
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"This needs {error.name}, which comes with the notebook extra. "
-            'In a clone of the project, run: pip install ".[notebook]"'
-        ) from None
+        raise missing_extra(error, "notebook") from None
 
 
 def with_ends(name: str, value: float | None, interval: Sequence[float] | None) -> Json:

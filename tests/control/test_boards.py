@@ -97,7 +97,8 @@ def test_intervals_match_a_numpy_bootstrap_over_name_pairs():
     task = load_task("control_steering_gpt2")
     runs = entry_predictions(task, None)["ridge-probe"]
     loss = group_episodes(read_design(task), None, 4000).figures(runs)["loss"]
-    draws = np.random.default_rng(1).choice(loss.by_group, (20_000, len(loss.by_group))).mean(1)
+    by_group = np.divide(loss.sums, loss.sizes)
+    draws = np.random.default_rng(1).choice(by_group, (20_000, len(by_group))).mean(1)
     expected = np.quantile(draws, [0.025, 0.975])
     assert loss.interval == pytest.approx(expected, abs=0.05 * (expected[1] - expected[0]))
 
