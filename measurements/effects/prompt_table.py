@@ -11,6 +11,7 @@ from ...scoring.tables import Table
 
 SPLITS = ("fit", "test", "calibration")
 ANSWERS = ("answer", "wrong_answer")
+COLUMNS = ("prompt", *ANSWERS, "counterfactual", "group", "split")
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,9 @@ def read_prompts(table: Table, *, counterfactuals: bool, space: bool, seed: int)
     notes = list(table.notes)
     if table.has("counterfactual") and not counterfactuals:
         notes.append("The counterfactual column is not used without --ablation counterfactual.")
+    known = set(map(table.find, filter(table.has, COLUMNS)))
+    if unused := [quote(column) for column in table.columns if column not in known]:
+        notes.append(f"These columns are not used: {', '.join(unused)}.")
     cells = {name: [cell.replace("\r\n", "\n") for cell in table.cells(name)] for name in texts}
     for name, given in cells.items():
         if space and (count := sum(cell.endswith(" ") for cell in given)):

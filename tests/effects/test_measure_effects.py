@@ -180,6 +180,12 @@ def test_an_answer_can_follow_with_no_space(model):
     assert tokenizer.decode(tokenize(rows, tokenizer, 99)[0].answers) == "73"
 
 
+def test_a_misspelt_column_is_named():
+    given = as_table(table().rename(columns={"group": "groups"}))
+    notes = read_prompts(given, counterfactuals=True, space=True, seed=0).notes
+    assert notes == ["These columns are not used: 'groups'."]
+
+
 @pytest.mark.parametrize(
     ("prompts", "options", "message"),
     [
