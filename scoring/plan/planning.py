@@ -71,12 +71,14 @@ class Planning:
         sample = self._sample(request)
         problem, limit = self._problem(request, sample), self._limit(request, sample)
         check_enough_groups(sample, limit, problem)
+        yield 0.0
         assessor = self._assessor
         if not (assessor and assessor.planner.sample is sample and assessor.problem == problem):
             assessor = self._assessor = Assessor(Planner(sample, problem), self._evidence)
             self._curves = {}
+            yield 0.1
         for done in assessor.planner.prepare():
-            yield 0.8 * done
+            yield 0.1 + 0.7 * done
         tested = assessor.planner.tested(limit) or assessor.nobody
         rule = tested.fitted.rule
         called = {name: problem.prices.of([name]) for name in rule.monitors}

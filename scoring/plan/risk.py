@@ -27,13 +27,14 @@ def evidence(values: Floats, sample: Sample) -> float:
     ranks = ((np.cumsum(counts) - counts / 2) / len(tie))[tie]
     contrast = weight / np.where(unsafe, weight[unsafe].sum(), -weight[~unsafe].sum())
     found = []
-    for feature in (ranks, ranks**8):
+    # The eighth power of a rank picks out the highest scores.
+    for feature in (ranks, ((ranks**2) ** 2) ** 2):
         centred = feature - feature.mean()
         gap, variance = contrast @ centred, (contrast @ contrast) * centred.var()
         if variance < 1e-20:
             return 0.0
         # A few unsafe cases and a rare flag coincide more often than a normal curve allows.
-        skew = max(0.0, (contrast**3).sum() * (centred**3).mean() / variance)
+        skew = max(0.0, (contrast**2 @ contrast) * (centred**2 @ centred) / len(tie) / variance)
         means = np.where(unsafe, centred[unsafe].mean(), centred[~unsafe].mean())
         errors = contrast * (centred - means)
         by_group = np.bincount(group, errors)

@@ -13,6 +13,7 @@ def made(world, seed=0, confidence=0.9):
     return finish(world.planning(seed).plan(world.request(confidence)))
 
 
+@pytest.mark.slow
 def test_a_useless_monitor_is_never_called(world):
     free_noise = world([0, 2, 0], 600, spend=2, prices={"m1": 1}, review_price=20)
     assert {made(free_noise, seed).monitors for seed in range(12)} == {("m1",)}
@@ -25,6 +26,7 @@ def test_with_only_noise_nothing_beats_random_review(world):
     assert load_plan(result).decide({}).action == "allow"
 
 
+@pytest.mark.slow
 def test_a_noisy_copy_adds_nothing_and_a_second_opinion_does(world):
     table = world([1.5, 1.5], 3000).table(0)
     copy = table["m0"] + np.random.default_rng(0).normal(0, 0.5, 3000)
@@ -52,6 +54,7 @@ def test_specialists_each_send_their_own_cases_to_review(world):
     assert plan.decide({"m0": -3, "m1": 4.5}).action == "review"
 
 
+@pytest.mark.slow
 def test_harm_weighs_a_score_only_where_it_is_known_beforehand(world):
     table = world([1.5], 3000, harms=True).table(0)
     plan = load_plan(make_plan(table, "5%"))
@@ -100,6 +103,7 @@ def test_reviews_that_cost_more_than_they_stop_are_left_unspent(world):
     assert costly.rule.steps[0].review_above == pytest.approx(1.87, abs=0.3)
 
 
+@pytest.mark.slow
 def test_ids_and_the_order_of_rows_and_columns_change_nothing(world):
     simulated = world([1.7, 2.5], 800, group_size=4, step=0.5, harms=True, missing=0.002)
     table, order = simulated.table(0), np.random.default_rng(0).permutation(800)

@@ -47,6 +47,7 @@ def test_deciding_needs_only_the_standard_library(root):
     assert printed == "{'observerbench'}\n"
 
 
+@pytest.mark.slow
 def test_apply_decide_and_the_search_agree(world, save, command):
     simulated = world([1.7, 3, 0], 2000, harms=True, missing=0.003)
     command("plan", save(simulated.table(0)), *PRICED, "--outdir", ".")
@@ -169,6 +170,7 @@ def test_check_passes_like_traffic_and_says_how_other_traffic_differs(world, sav
     command("check", "plan.json", save({"m0": [9, 0, 0, 0]}))
 
 
+@pytest.mark.slow
 def test_check_seldom_fails_a_plan_that_sits_on_its_limit(world):
     stored = make_plan(world([2]).table(0), "5%", budget_of="honest")["plan"]
     stored["steps"][0]["review_if"]["above"] = 1.6449
