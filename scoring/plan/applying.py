@@ -19,7 +19,7 @@ def read_for(plan: Plan, inputs: object, chosen: Columns) -> NewCases:
             "A plan fixes its monitors, and which way each one runs. Give their scores under the "
             "names and on the scales that it was made with, or make a new plan."
         )
-    flipped = [name for name in plan.columns.lower_is_riskier if name in plan.monitors]
+    flipped = tuple(name for name in plan.columns.lower_is_riskier if name in plan.monitors)
     recorded = replace(plan.columns, files_are=None, sheets=()).overridden_by(chosen)
     cases = read_new_cases(
         inputs, replace(recorded, monitors=plan.monitors, lower_is_riskier=flipped)
