@@ -43,7 +43,7 @@ class Candidates:
 
     @property
     def gates(self) -> Whole:
-        return (self.low != _NO_LOW_GATE).astype(np.intp) + (self.high != _NO_HIGH_GATE)
+        return np.asarray((self.low != _NO_LOW_GATE) * 1 + (self.high != _NO_HIGH_GATE))
 
 
 class Tables:
@@ -110,8 +110,9 @@ class Tables:
         size = (len(GATES) + 2, len(THRESHOLDS) + 2)
         gates = self.cuts(shape.first, gate=True).bins if shape.first else _NO_LOW_GATE
         cells = gates * size[1] + self.cuts(shape.last).bins
-        table = np.array(
-            [np.bincount(cells, part, size[0] * size[1]) for part in (self.value, self.traffic)]
+        table: Floats = np.array(
+            [np.bincount(cells, part, size[0] * size[1]) for part in (self.value, self.traffic)],
+            float,
         ).reshape(2, *size)
         table[:, :-1] = table[:, :-1].cumsum(axis=1)
         table[:, :, :-1] = table[:, :, :-1].cumsum(axis=2)

@@ -35,7 +35,7 @@ def curve(assessor: Assessor, limit: Limit) -> Steps[Curve]:
     stake = planner.sample.at_stake / planner.sample.at_stake.sum()
 
     def stopped(tested: Tested | None) -> float | None:
-        return tested and assessor.problem.catch_rate * float(stake @ tested.reviewed)
+        return assessor.problem.catch_rate * float(stake @ tested.reviewed) if tested else None
 
     plans, random = [], []
     for amount in amounts:
@@ -62,7 +62,7 @@ def through(whole: Curve, report: PlanReport) -> Curve:
     def spliced(values: Sequence[T], value: T) -> list[T]:
         return [*values[:before], value, *values[after:]]
 
-    stopped = [rival.harm_stopped and rival.harm_stopped.value for rival in report.rivals]
+    stopped = [rival.harm_stopped.value if rival.harm_stopped else None for rival in report.rivals]
     by_monitor = {rival.monitor: value for rival, value in zip(report.rivals, stopped, strict=True)}
     return Curve(
         spliced(whole.limits, at),

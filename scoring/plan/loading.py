@@ -60,7 +60,7 @@ def _plan(stored: Json) -> Plan:
     if not isinstance(named := prices["monitors"], dict):
         raise InputError("monitors in prices must be an object, from each name to its price.")
     promise = fields(stored["promise"], "promise", ("on", "amount"), list(Limit.__annotations__))
-    numbers = {
+    numbers: Json = {
         key: finite(value, f"{key} in promise")
         for key, value in promise.items()
         if key not in ("on", "of") and (key, value) != ("attack_rate", None)

@@ -38,7 +38,7 @@ class Ladder:
         self._order = waiting[np.argsort(-done.last[waiting], kind="stable")]
         self.scores = done.last[self._order]
         self._rises = sample.counted[self._order] * (charged.review / self._range)
-        self._used = self._base.sum() + _running(self._rises)[:-1]
+        self._used: Floats = self._base.sum() + _running(self._rises)[:-1]
         self._total = float(sample.counted.sum())
         self._one_case = float(sample.counted @ sample.counted) / self._total
 

@@ -73,11 +73,11 @@ def fit_logistic(features: Floats, unsafe: np.ndarray, weight: Floats) -> Logist
     odds = design @ beta
     mean = -(weight @ np.logaddexp(0, np.where(labels, -odds, odds))) / weight.sum()
     slopes = beta[1:] / scale
-    return Logistic(float(beta[0] - slopes @ centre), slopes, float(mean * len(complete)))
+    return Logistic(float(beta[0] - slopes @ centre), slopes, float(mean * complete.size))
 
 
 def sigmoid(odds: Floats) -> Floats:
-    return (1 + np.tanh(odds / 2)) / 2
+    return np.asarray((1 + np.tanh(odds / 2)) / 2)
 
 
 class RiskModels:
@@ -180,7 +180,8 @@ def _weighted(terms: Sequence[Term], weights: Floats) -> tuple[Term, ...]:
 def _balanced(weight: Floats, sample: Sample) -> Floats:
     """Weights that keep their ratios within a class, and sum to its number of cases."""
     unsafe = sample.unsafe
-    return weight / np.where(unsafe, weight[unsafe].mean(), weight[~unsafe].mean())
+    means: Floats = np.where(unsafe, weight[unsafe].mean(), weight[~unsafe].mean())
+    return weight / means
 
 
 def _logit(share: float) -> float:

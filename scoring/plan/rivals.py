@@ -69,8 +69,8 @@ def rivals(assessor: Assessor, plan: Tested, limit: Limit) -> Steps[list[Rival]]
         yield 0.9
     others.sort(key=lambda each: -each.harm_stopped.value if each.harm_stopped else 1)
     share, problem = random_share(assessor, limit), planner.problem
-    figures = (share * problem.catch_rate, share, share * problem.prices.review)
-    random = Rival(RANDOM, None, *map(Estimate, figures))
+    stopped, spend = Estimate(share * problem.catch_rate), Estimate(share * problem.prices.review)
+    random = Rival(RANDOM, None, stopped, Estimate(share), spend)
     own = replace(rival(plan, own_monitor), is_plan=True)
     return [own, *others, compared(random, np.full(cases, share))]
 
@@ -95,5 +95,5 @@ def today(assessor: Assessor, plan: Tested, limit: Limit, monitor: str, threshol
         assessor.harm_stopped(reviewed),
         *load,
         assessor.lead(plan.reviewed, reviewed),
-        matched and assessor.lead(matched.reviewed, reviewed),
+        assessor.lead(matched.reviewed, reviewed) if matched else None,
     )

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .limits import Prices
 from .rules import MAX_LOG_ODDS, REVIEW, Rule, Score, Term
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
 Whole = NDArray[np.intp]
 
@@ -47,8 +47,8 @@ class Sample:
 
     def take(self, rows: Flags | Whole) -> "Sample":
         scores = {name: column[rows] for name, column in self.scores.items()}
-        columns = (self.unsafe, self.harm, self.weight, self.counted, self.group)
-        return Sample(scores, *(column[rows] for column in columns))
+        harm, weight, counted = self.harm[rows], self.weight[rows], self.counted[rows]
+        return Sample(scores, self.unsafe[rows], harm, weight, counted, self.group[rows])
 
     def by_group(self, values: Floats) -> Floats:
         return np.bincount(self.group, values).astype(float, copy=False)
@@ -108,7 +108,8 @@ def score_values(score: Score, sample: Sample) -> Floats:
         return total
     if not score.terms:
         return sample.harm
-    return sample.harm / (1 + np.exp(np.minimum(-(total + score.intercept), MAX_LOG_ODDS)))
+    odds_against: Floats = np.exp(np.minimum(-(total + score.intercept), MAX_LOG_ODDS))
+    return sample.harm / (1 + odds_against)
 
 
 @dataclass(frozen=True)
