@@ -50,7 +50,9 @@ def release_1_0(scratch: Path) -> Path:
     subprocess.run(command, cwd=ROOT, check=True)
     with tarfile.open(archive) as files:
         files.extractall(folder := scratch / "release", filter="data")
-    subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
+    # Both start from bytecode, as an installed program does.
+    sources = (folder, ROOT / "cli", ROOT / "scoring", ROOT / "views")
+    subprocess.run([sys.executable, "-m", "compileall", "-q", *sources], check=True)
     return folder
 
 

@@ -14,7 +14,7 @@ from .verdicts import DrawnRanking, Verdicts
 
 FEWEST_RESAMPLES = 200
 # How many cases all the draws together may visit before their number is cut.
-_WORK = 30_000_000
+_WORK = 25_000_000
 # With more cases, each draw's population is approximated.
 _EXACT_CASES = 1000
 
@@ -36,7 +36,7 @@ class Resampler:
     def with_intervals(self, report: Report, resamples: int | None) -> Steps[Report]:
         ranked, size = self._ranked, len(self._ranked.panel)
         if resamples is None:
-            resamples = max(FEWEST_RESAMPLES, min(RESAMPLES, _WORK // size // 100 * 100))
+            resamples = max(FEWEST_RESAMPLES, min(RESAMPLES, _WORK // size // 50 * 50))
         check_resamples(resamples)
         if not resamples:
             return report
