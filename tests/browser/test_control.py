@@ -71,7 +71,7 @@ direction = lambda state: [1] * len(state)"""
     page.click("[data-run]")
     expect(page.locator("[data-message]")).to_have_text("Scoring every episode…")
     page.click("[data-stop]")
-    page.select_option("#setpoint", index=1)
+    page.select_option("#condition", index=0)
     expect(episode).to_have_attribute("data-stale", "")
     page.click("[data-stop]")
     expect(episode).to_contain_text("Press Run")
