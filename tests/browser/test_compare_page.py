@@ -4,6 +4,7 @@ import json
 import random
 import re
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -164,8 +165,13 @@ def test_own_files_columns_and_mistakes(visit, tmp_path):
     press(page, "Remove bad.csv")
 
     page.set_input_files(".drop input", LOGS / "zstd/honest.eval")
-    page.set_input_files(".drop input", LOGS / "deflate/attack.eval")
+    large = Path(shutil.copy(LOGS / "deflate/attack.eval", tmp_path))
+    with zipfile.ZipFile(large, "a") as log:
+        log.writestr("attachments/large.bin", bytes(210_000_000))
+    page.set_input_files(".drop input", large)
     expect(region(page, "reading")).to_contain_text("8 cases in 4 groups, 4 of them unsafe")
+    expect(page.get_by_text("Add larger files again after a reload")).to_be_visible()
+    large.unlink()
     press(page, "Forget these files")
     shutil.copytree(LOGS / "json", tmp_path / "logs")
     page.set_input_files(".folder input", tmp_path / "logs")

@@ -127,6 +127,14 @@ def test_choices_outlast_other_choices_and_other_files(page):
     assert page.edit({}).choices == {} and "weak" in page.aurocs()
 
 
+def test_choices_that_a_browser_kept_still_open(page, root):
+    kept = json.loads((root / "tests/saved/1.1/compare_page_list.json").read_bytes())
+    page.choices = kept["choices"]
+    columns = page.add(kept["entries"][0]["name"], BASE).report()["columns"]
+    assert (columns["harm"], columns["monitors"]) == ("stakes", ["good", "trust"])
+    assert page.aurocs()["trust"] > 0.9
+
+
 def test_a_role_whose_file_is_removed_is_guessed_again(page):
     page.add("base.csv", BASE)
     page.add("kinds.csv", table("id,kind", lambda case, *_: (f"c{case}", "ab"[case % 2])))
