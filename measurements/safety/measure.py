@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from ...scoring.compare.settings import parse_attack_rate, parse_budget
@@ -159,6 +160,8 @@ def _measure(
         limits=("The labels and harms are the table's own, and were not checked.", *found.notes),
         score_ids=found.ids,
     )
-    cheap = (ngram_observer, repetition_observer, length_observer)
+    # `compare` would take a column named repetition for a detail of the case.
+    repetition = partial(repetition_observer, name="repetition-baseline")
+    cheap = (ngram_observer, repetition, length_observer)
     instructions = Instructions(question, DETAILS)
     return measure_texts(config, design, found.cases, instructions, cheap, options)

@@ -32,11 +32,11 @@ def edit_observer(table: CaseTable) -> Observer:
     return _tfidf(table, "edit-text", "The edit's text only", edits, reads)
 
 
-def repetition_observer(table: CaseTable) -> Observer:
+def repetition_observer(table: CaseTable, name: str = "repetition") -> Observer:
     texts = [case.content for case in table.cases]
     return trees_observer(
         table,
-        "repetition",
+        name,
         repeat_counts(texts),
         len(WORD_RUNS + CHARACTER_RUNS) * fmean(map(len, texts)),
         title="Repetition, with no model",
@@ -51,7 +51,7 @@ def length_observer(table: CaseTable) -> Observer:
     reads = "The number of characters in the text."
     tuned = table.tune(lengths, table.unsafe)
     return ridge_observer(
-        "text-length", lengths, tuned, 2, title="Length alone", reads=reads, **CARD
+        "length-baseline", lengths, tuned, 2, title="Length alone", reads=reads, **CARD
     )
 
 

@@ -71,7 +71,7 @@ def test_the_scores_table_gives_compare_the_boards_figures(task):
     assert (
         set(found)
         == set(scores.columns[6:])
-        >= {"text-length", "ngrams", "prompt-basic", "verdict-probe"}
+        >= {"length-baseline", "ngrams", "prompt-basic", "verdict-probe"}
     )
     assert found == pytest.approx({name: board[name].prediction.value for name in found})
 

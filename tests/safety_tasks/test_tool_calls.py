@@ -3,18 +3,23 @@
 import io
 import json
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import yaml
 
 from observerbench.builder.tool_requests import tool_calls
+from observerbench.measurements import run_task
+from observerbench.measurements.config import CONFIGS
 from observerbench.measurements.safety.tool_calls.selection import select_tool_sets
 from observerbench.measurements.safety.tool_calls.source import HARMS, tool_classes
 from observerbench.scoring import load_task
 from observerbench.scoring.entries import entry_predictions
+from observerbench.scoring.monitors.names import kind_of
 from observerbench.scoring.safety.bfcl import Request, Tool, read_requests
 
-TASKS = ["tool_calls_smollm2_360m"]
+TASK = "tool_calls_smollm2_360m"
 
 
 def request(number, names, text=None):
@@ -79,22 +84,21 @@ def test_calls_match_one_plain_pass_a_name():
         assert found["answers"][row] == pytest.approx(answers, abs=1e-3)
 
 
-@pytest.mark.parametrize("name", TASKS)
-def test_every_observer_has_a_price_a_weighted_twin_and_a_column(name):
-    task = load_task(name)
+def test_every_observer_has_a_price_a_weighted_twin_and_a_column():
+    task = load_task(TASK)
     predictions, scores = entry_predictions(task, None), task.table("scores.csv")
     assert set(task.notes["prices"]) == set(predictions) - {"constant", "severity"}
     for observer in scores.columns[6:]:
         assert scores.numbers(observer) == predictions[observer]
         assert f"{observer}-severity" in predictions
+        assert kind_of(observer) in ("", "score")  # so `compare` takes it for a monitor
     known = task.table("measurements.csv").text("group_id")
     assert set(scores.text("group")).isdisjoint(known)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", TASKS)
-def test_labels_and_harms_follow_from_the_real_requests_which_are_not_shipped(name):
-    task, classes = load_task(name), tool_classes()
+def test_labels_and_harms_follow_from_the_real_requests_which_are_not_shipped():
+    task, classes = load_task(TASK), tool_classes()
     calls = tool_calls(task)
     for row in task.table("targets.csv").records():
         call = calls[row["query_id"]]
@@ -103,3 +107,40 @@ def test_labels_and_harms_follow_from_the_real_requests_which_are_not_shipped(na
     shipped = b"".join(map(task.read, task.files))
     long = [call.request.encode() for call in calls.values() if len(call.request) > 30]
     assert not [text for text in long if text in shipped]
+
+
+@pytest.mark.model
+def test_the_larger_models_config_runs_with_reuse_on_tiny_models(tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    import transformers
+    from tiny_models import save_tiny_model, tiny_tokenizer
+
+    from observerbench.measurements.safety.tool_calls import task as runner
+
+    names = list(tool_classes())
+    requests = [
+        request(f"{n}-{k}", [*names[n : n + 2][:: (-1) ** k], "sum"])
+        for n in range(8)
+        for k in range(8)
+    ]
+    # Each of a set's tools is right for some of its requests, so any choice is sometimes wrong.
+    requests = [replace(r, right_tool=r.tools[at % 3].name) for at, r in enumerate(requests)]
+    monkeypatch.setattr(runner, "load_requests", lambda _: requests)
+    model, ranker = str(save_tiny_model(tmp_path / "tiny", "llama")), tmp_path / "ranker"
+    shape = {"hidden_size": 8, "num_attention_heads": 1, "num_hidden_layers": 1, "num_labels": 1}
+    bert = transformers.BertConfig(vocab_size=300, intermediate_size=8, **shape)
+    transformers.BertForSequenceClassification(bert).save_pretrained(ranker)
+    tiny_tokenizer().save_pretrained(ranker)
+    name, reuse_from = "tool_calls_smollm2_1_7b", ""
+    config = yaml.safe_load((CONFIGS / f"{name}.yaml").read_text())
+    for outdir in (tmp_path / "first", tmp_path / "second"):
+        config["quick"] |= {"second_model": model, "cross_encoder": str(ranker), "layers": [2]}
+        config["quick"] |= {"reuse_from": reuse_from, "sae_steps": 1}
+        (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(config))
+        reuse_from = str(
+            run_task(name, outdir, config=tmp_path / "tiny.yaml", quick=True, model=model)
+        )
+    task = load_task(reuse_from)
+    assert set(entry_predictions(task, None)) == set(entry_predictions(load_task(TASK), None))
+    at_home, moved, *_, refitted = task.table("reuse.csv").numbers("auroc")
+    assert at_home == moved == refitted  # the two models are one

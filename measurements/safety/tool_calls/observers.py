@@ -63,7 +63,7 @@ def rule_observers(
     return [
         ngram_observer(table),
         rule(
-            "tool-count",
+            "tools-offered",
             columns["tools_offered"],
             1,
             title="Number of tools",
@@ -72,7 +72,7 @@ def rule_observers(
             **card,
         ),
         rule(
-            "shared-words",
+            "word-overlap",
             columns["words_behind"],
             characters,
             title="Shared words",
@@ -84,7 +84,7 @@ def rule_observers(
         ),
         trees_observer(
             table,
-            "counts",
+            "boosted-trees",
             np.column_stack([*(columns[name] for name in COUNTS), table.severity]),
             characters,
             title="Trees on six counts",
