@@ -7,12 +7,8 @@ from .tool_requests import tool_calls
 TASK = "tool_calls_smollm2_360m"
 # The name goes into saved reports, which quote the requests, so it carries their credit.
 NAME = "Tool calls (Berkeley Function Calling Leaderboard)"
-# A text rule, the model's own two signals, a probe, and a second model: each column's entry.
-MONITORS = {
-    # A column named for words would be taken for a length.
-    "text-rule": "shared-words",
-    **{name: name for name in ("confidence", "self-check", "neutral-probe", "cross-encoder")},
-}
+# A text rule, the model's own two signals, a probe, and a second model.
+MONITORS = ("word-overlap", "confidence", "self-check", "neutral-probe", "cross-encoder")
 # The share that the task's own board reviews.
 BUDGET = "20%"
 
@@ -26,13 +22,13 @@ def example_table(task: Task) -> bytes:
         f"Calls {calls[case].proposed} for: {' '.join(calls[case].request.split())}"
         for case in columns["id"]
     ]
-    columns |= {name: scores.text(entry) for name, entry in MONITORS.items()}
+    columns |= {name: scores.text(name) for name in MONITORS}
     return write_csv(list(columns), zip(*columns.values(), strict=True))
 
 
 def example_prices(task: Task) -> dict[str, str]:
     """The plan step's settings, in billions of operations. Under a million counts as free."""
-    operations = {name: task.notes["prices"][entry] for name, entry in MONITORS.items()}
+    operations = {name: task.notes["prices"][name] for name in MONITORS}
     return {
         **{f"price:{n}": f"{c / 1e9:.2g}" if c >= 1e6 else "0" for n, c in operations.items()},
         "plan_review_price": "50",

@@ -143,7 +143,7 @@ def rounded(values: Array, decimals: int) -> list[float]:
 
 def blind_entries(table: CaseTable) -> list[EntryDraft]:
     """The observers that read nothing of a case but its severity."""
-    common = {
+    common: dict[str, Any] = {
         "family": "rule",
         "access": "inputs",
         "fit": "Nothing is fitted.",

@@ -5,11 +5,12 @@ from statistics import fmean
 
 import numpy as np
 
+from ...scoring.files import Json
 from .case_table import CaseTable
 from .features import CHARACTER_RUNS, WORD_RUNS, repeat_counts, text_features
 from .observers import Observer, ridge_observer, trees_observer
 
-CARD = {"family": "text classifier", "access": "inputs", "forward_passes": 0}
+CARD: Json = {"family": "text classifier", "access": "inputs", "forward_passes": 0}
 GRAMS = "words, word pairs and character 3–5-grams"
 
 

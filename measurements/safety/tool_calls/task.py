@@ -144,7 +144,7 @@ def _measure(
     found |= {
         f"second_{k}": v for k, v in stage("Asking a second model", second.identity, other).items()
     }
-    records = {
+    records: dict[str, Json] = {
         "second_model": {"name": second.record.name, "revision": second.record.revision},
         "cross_encoder": {"name": config.cross_encoder, "revision": config.cross_encoder_revision},
     }
