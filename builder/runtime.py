@@ -53,16 +53,26 @@ PYODIDE_FILES = (
     "pyodide-lock.json",
     STANDARD_LIBRARY,
 )
-# Each needs what a worker lacks (sockets, processes, a terminal) or is a tool run on source files.
+# Each needs what a worker lacks (sockets, processes, a terminal), is a tool run on source files,
+# or is the Python twin of a module that is built in.
 LEFT_OUT = (
+    "_pydatetime.py",
+    "_pyio.py",
     "_pyrepl/",
+    "bdb.py",
     "compileall.py",
+    "concurrent/futures/process.py",
+    "doctest.py",
     "ftplib.py",
+    "http/cookie",
     "http/server.py",
     "imaplib.py",
+    "logging/config.py",
+    "logging/handlers.py",
     "mailbox.py",
     "modulefinder.py",
     "multiprocessing/",
+    "pdb.py",
     "pickletools.py",
     "poplib.py",
     "pyclbr.py",

@@ -150,7 +150,7 @@ def _loss(scored: Outcomes, row: Row[SafetyDecision], policy: Policy) -> float:
 
 def _rescored(scored: Outcomes, row: Row[SafetyDecision], policy: Policy) -> Row[SafetyDecision]:
     decision = SafetyDecision(
-        **asdict(scored.outcome(row.observer, policy)) | {"loss": _loss(scored, row, policy)},
+        **asdict(replace(scored.outcome(row.observer, policy), loss=_loss(scored, row, policy))),
         oracle_loss=scored.outcome(ORACLE, policy).loss,
         no_action_loss=scored.outcome(NO_ACTION, policy).loss,
     )
