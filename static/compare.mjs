@@ -87,17 +87,17 @@ async function catchUp() {
     await listing;
     suggestBudget();
     // The page is complete already, so this round only warms Python up.
-    const unseen = !changes && isAsBuilt();
-    if (unseen) root.removeAttribute("aria-busy");
+    const warmingUp = !changes && isAsBuilt();
+    if (warmingUp) root.removeAttribute("aria-busy");
     try {
-      if (!isOpen()) await openFiles(unseen);
-      if (isOpen() && !opened.refused) drawn = await draw(unseen);
+      if (!isOpen()) await openFiles(warmingUp);
+      if (isOpen() && !opened.refused) drawn = await draw(warmingUp);
       showMessage(trouble);
     } catch (error) {
       const failed = document.documentElement.dataset.scorer === "failed";
       if (live || !failed) markStale(resultNames);
       if (failed) showMessage(region("question"), !isExample() && "Your files can’t be read without the scorer.");
-      if (!unseen) showMessage(trouble, failed ? "Without the scorer, only the example’s budget can move." : error.message);
+      if (!warmingUp) showMessage(trouble, failed ? "Without the scorer, only the example’s budget can move." : error.message);
     }
     if (seen !== changes) root.setAttribute("aria-busy", "true");
   }
@@ -108,10 +108,10 @@ async function catchUp() {
 
 // The example has a budget of its own. Other files start from the usual one, until one is chosen.
 function suggestBudget() {
-  if (files.entries.length && page.given.budget === undefined) {
-    page.set({ budget: form.dataset.usualBudget }, { quietly: true });
-    budgetIsChosen = false;
-  } else if (!files.entries.length && !budgetIsChosen) page.set({ budget: undefined }, { quietly: true });
+  const own = files.entries.length > 0;
+  if (page.given.budget === undefined) budgetIsChosen = false;
+  else if (files.entries === opened?.entries) return;
+  if (!budgetIsChosen) page.set({ budget: own ? form.dataset.usualBudget : undefined }, { quietly: true });
 }
 
 async function fetchExample() {
@@ -120,7 +120,7 @@ async function fetchExample() {
   return { name: root.dataset.exampleName, file: new File([await reply.blob()], "example.csv") };
 }
 
-async function openFiles(unseen) {
+async function openFiles(warmingUp) {
   const { entries, choices } = files;
   if (entries !== opened?.entries && (live || !isExample())) reading.awaited(entries);
   await scorer.start();
@@ -143,7 +143,7 @@ async function openFiles(unseen) {
     saveFiles();
   }
   opened = { entries, choices: files.choices, refused: !reply.settings };
-  if (unseen) return;
+  if (warmingUp) return;
   live = true;
   region("answer").style.minHeight = "";
   reading.show(reply, opened.refused);
@@ -151,12 +151,12 @@ async function openFiles(unseen) {
   page.set(Object.fromEntries(untouched), { quietly: true });
 }
 
-async function draw(unseen) {
+async function draw(warmingUp) {
   const asked = changes;
   const offScreen = ({ top, bottom }) => top > innerHeight || bottom < 0;
   const below = resultNames.filter((_, at) => offScreen(results[at].getBoundingClientRect()));
   const drawn = await call("draw", { state: page.state, unseen: below });
-  if (unseen) return false;
+  if (warmingUp) return false;
   // While a slider moves, the answer may grow but not shrink, so that nothing under it jumps.
   if (opened.drawn) region("answer").style.minHeight = `${region("answer").offsetHeight}px`;
   live = opened.drawn = true;
@@ -204,7 +204,10 @@ takeFiles(root, (arriving) =>
   changeFiles(async () => {
     const arrivals = await arriving;
     if (!arrivals.length) throw new Error("That folder holds no log or table.");
+    const before = files.entries;
     await files.add(arrivals, opened?.refused);
+    const replaced = before.filter((entry) => entry.file && !files.entries.includes(entry)).map(({ name }) => name);
+    if (replaced.length) showMessage(message, `The new ${replaced.join(", ")} took the place of the old.`, "note");
   }),
 );
 root.addEventListener("click", (event) => {

@@ -153,6 +153,7 @@ def test_own_files_columns_and_mistakes(visit, tmp_path):
     drop(page, "id,kind,trust,other\na,p,0.1,5\nb,q,0.9,4\nc,q,0.8,6\nd,p,0.2,7\n", "bad.csv")
     expect(question).to_contain_text("No column says which cases are unsafe")
     expect(loaded(page)).to_have_text(["bad.csv"])
+    expect(page.locator("[data-message]")).to_contain_text("took the place of the old")
     page.get_by_label("Label", exact=True).select_option("kind")
     expect(question).to_contain_text("Which mean unsafe")
     assert_usable(page)
@@ -164,6 +165,7 @@ def test_own_files_columns_and_mistakes(visit, tmp_path):
     expect(answer).to_contain_text("than random review")
     press(page, "Remove bad.csv")
 
+    page.get_by_label("The budget, as a count").fill("25%")
     page.set_input_files(".drop input", LOGS / "zstd/honest.eval")
     large = Path(shutil.copy(LOGS / "deflate/attack.eval", tmp_path))
     with zipfile.ZipFile(large, "a") as log:

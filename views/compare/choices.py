@@ -9,7 +9,7 @@ from ...scoring.files import Json
 from ...scoring.monitors import ROLES, Cases, Columns, Reading, Source, best_reading, read_cases
 
 _TICKED = ("monitors", "lower_is_riskier", "sheets")
-_LABEL_VALUES = {"unsafe_value": None, "safe_value": None}
+_LABEL_VALUES: dict[str, Any] = {"unsafe_value": None, "safe_value": None}
 
 
 @dataclass(frozen=True)

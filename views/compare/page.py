@@ -23,8 +23,6 @@ class _Open:
     sources: Sequence[Source] = field(default_factory=list)
     attempt: Attempt | None = None
     session: Session | None = None
-    # How many cases the last files that could be used had.
-    cases: float = 0
 
 
 _open = _Open()
@@ -75,8 +73,7 @@ def open_files(
             "needs_columns": not getattr(attempt.error, "choices", ()),
         }
     _open.session = session = Session(attempt.cases, prices)
-    changes = _suitable_settings(session, state, _open.cases)
-    _open.cases = session.comparison.whole.cases
+    changes = _suitable_settings(session, state)
     drawn = session.describe(names, has_choices=bool(reply["choices"]))
     return reply | {"regions": {"question": "", **drawn}, "settings": changes}
 
@@ -130,7 +127,7 @@ def _read(
     return attempt
 
 
-def _suitable_settings(session: Session, state: State, cases_before: float) -> dict[str, str]:
+def _suitable_settings(session: Session, state: State) -> dict[str, str]:
     """Changes to the settings that these cases can't support. Mistyped ones stay, to be mended."""
     comparison, changes = session.comparison, {}
     if not comparison.both_classes:
@@ -143,10 +140,9 @@ def _suitable_settings(session: Session, state: State, cases_before: float) -> d
         return changes
     usual = settings_from({**state, **changes, "budget": DEFAULTS["budget"]})
     base = budget_base(comparison.whole, usual.policy_at(0))
-    # A count of reviews suited the last table, but says nothing about a far larger one.
-    outgrown = 0 < 10 * cases_before < comparison.whole.cases
-    if not settings.budget.is_share and (outgrown or settings.budget.amount > base):
+    if not settings.budget.is_share and settings.budget.amount > base:
         settings, changes["budget"] = usual, DEFAULTS["budget"]
+    # In a small table, the usual share is no review at all.
     if settings == usual and usual.budget.amount * base < 1:
         changes["budget"] = str(max(1, int(base) // 4))
     return changes
