@@ -15,7 +15,8 @@ def caveat(difference: Ends) -> str:
 def unpaired_caveat(first: Ends, second: Ends) -> str:
     """The same for two figures that were not resampled together."""
     difference = unpaired(first, second)
-    return ", though their intervals overlap" if is_unclear(difference) else caveat(difference)
+    overlap = difference is not None and not sign(difference)
+    return ", though their intervals overlap" if overlap else caveat(difference)
 
 
 def loss_caveat(first: Row[Decision], second: Row[Decision]) -> str:
@@ -23,11 +24,6 @@ def loss_caveat(first: Row[Decision], second: Row[Decision]) -> str:
     if second.observer in first.minus:
         return caveat(first.minus[second.observer].loss)
     return unpaired_caveat(first.decision.loss_interval, second.decision.loss_interval)
-
-
-def is_unclear(difference: Ends) -> bool:
-    """Whether there is an interval, and it holds zero."""
-    return difference is not None and not sign(difference)
 
 
 def loss_difference(first: Row[Decision], second: Row[Decision]) -> Ends:

@@ -46,7 +46,7 @@ _FIXED = {
     "self-check": 7,
     "second-model": 1,
     "ngrams": 6,
-    "shared-words": 4,
+    "word-overlap": 4,
     "first-order": 0,
     "lifted": 1,
     "first-order-along-lifted": 3,
