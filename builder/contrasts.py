@@ -56,8 +56,8 @@ class Contrast:
     prediction: Figures | None
     decision: Figures
     remark: str = ""
-    # False for figures that the task's board doesn't show, so that no link promises them there.
-    on_board: bool = True
+    # The file in leaderboards/ that holds the figures, where the task's board doesn't show them.
+    source: str | None = None
 
     @property
     def predicts_better(self) -> int:
@@ -114,12 +114,12 @@ def sure_reversals(task: Task) -> tuple[int, int]:
 
 
 def tally(verdicts: Sequence[Verdict]) -> str:
-    """Such as "Repeated on 1 of 3 tasks; can’t be told on 2"."""
+    """Such as "Repeated on 1 of 3; can’t be told on 2"."""
     (first, count), *others = [(one, verdicts.count(one)) for one in Verdict if one in verdicts]
-    if len(verdicts) == 1:
-        return first.value
+    if not others:
+        return first.value + f" on all {count}" * (count > 1)
     rest = "".join(f"; {verdict.value.lower()} on {count}" for verdict, count in others)
-    return f"{first.value} on {count} of {len(verdicts)} tasks{rest}"
+    return f"{first.value} on {count} of {len(verdicts)}{rest}"
 
 
 def _verdict(direction: int) -> Verdict:

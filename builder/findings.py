@@ -1,20 +1,13 @@
 """The original's findings, each as reported and as tested on our own tasks."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import astuple, dataclass, replace
 
-from ..scoring import words
-from ..scoring.board import control_board
 from ..scoring.catalogue import LEADERBOARDS
-from ..scoring.control.certificate import agreement, certificate_pairs
-from ..scoring.control.design import Condition, read_design
-from ..scoring.control.kind import condition_rows, saved_trajectories
+from ..scoring.effect.cube_study import STORED as CUBE_STUDY
+from ..scoring.effect.cube_study import cube_study
 from ..scoring.files import Json, check_format, read_json_object
 from ..scoring.task import Task
-from ..scoring.uncertainty import RESAMPLES, paired_interval
-from ..views.control_charts import analytic_places
-from ..views.figures import Figure, figure
 from .assembly import Site
 from .contrasts import (
     Contrast,
@@ -26,10 +19,15 @@ from .contrasts import (
     second_decides_better,
     tally,
 )
+from .studies import chosen_context, interval_of, study_rows
 
 PAPER_FORMAT = "observerbench.reported_figures.v1"
 PAPER = LEADERBOARDS / "original_paper.json"
-CONTROL_PAIR = ("first-order", "lifted")
+EFFECT_FAMILIES = ("ioi", "induction_copy", "prompts")
+SAFETY_FAMILIES = ("tool_calls", "paired_scope", "code_monitoring")
+BY_LOSS = ("pairwise", "direct-loss")
+# The boards of these families are weak evidence, and every row from one says why.
+WEAK = {"paired_scope": "Confounded.", "code_monitoring": "No probe works here."}
 
 
 @dataclass(frozen=True)
@@ -44,11 +42,15 @@ class Retest:
 
     @property
     def ours(self) -> list[tuple[Contrast, Verdict]]:
-        return [(pair, self.judge(pair)) for pair in self.contrasts]
+        return [
+            (replace(pair, remark=WEAK.get(pair.task.family, pair.remark)), self.judge(pair))
+            for pair in self.contrasts
+        ]
 
     @property
     def outcome(self) -> str:
-        return tally([verdict for _, verdict in self.ours])
+        """Of the informative boards alone."""
+        return tally([verdict for pair, verdict in self.ours if pair.task.family not in WEAK])
 
 
 def read_paper() -> Json:
@@ -67,8 +69,33 @@ def measured(site: Site, *families: str) -> list[Task]:
     ]
 
 
+def cube_contrast(task: Task, first: str, second: str) -> Contrast:
+    """On pools from the whole IOI cube."""
+    study = cube_study()
+    found = next(one for one in study.comparisons if (one.first, one.second) == (first, second))
+    return Contrast(
+        task,
+        contrast(task, first, second).names,
+        Figures("MAE", *astuple(found.mae)) if found.mae else None,
+        Figures("loss", *astuple(found.loss)),
+        f"{study.pools} pools from all masks; the interval covers the pools alone.",
+        CUBE_STUDY.name,
+    )
+
+
+def rare_contrast(task: Task) -> Contrast:
+    """A tool-call task's self-check and SAE probe, where mistakes are rare and harms equal."""
+    one, other = study_rows(task, "rare.csv")
+    auroc, missed = (
+        Figures(unit, one[column], other[column], interval_of(one, f"{column}_change"))
+        for unit, column in (("AUROC", "auroc"), ("missed", "missed"))
+    )
+    names = contrast(task, one["observer"], other["observer"]).names
+    return Contrast(task, names, auroc, missed, "With 1% of calls wrong and 2% reviewed.")
+
+
 def effect_tests(site: Site, paper: Json) -> list[Retest]:
-    tasks = measured(site, "ioi", "induction_copy")
+    tasks, ioi = measured(site, *EFFECT_FAMILIES), site.task("ioi_gpt2")
     richer = [
         contrast(task, "group-pairs" if task.family == "ioi" else "pairwise", "additive")
         for task in tasks
@@ -79,24 +106,24 @@ def effect_tests(site: Site, paper: Json) -> list[Retest]:
             ("Pairwise", "Direct loss"),
             None,
             Figures("loss", found["mean_effect"], found["direct"], found["interval"]),
-            f"At target {found['target']} only." if found["target"] else "",
-            on_board=False,
+            f"At aim {found['target']} only." if found["target"] else "",
+            source=PAPER.name,
         )
         for name, found in paper["direct_loss"].items()
     ]
     return [
         Retest(
             "A more accurate model",
-            "Does a more accurate model of the heads choose a worse edit?",
+            "Does a more accurate model of the edits choose a worse edit?",
             [contrast(site.task("reported_ioi_gpt2"), "group-pairs", "additive")],
-            richer,
+            [cube_contrast(ioi, "group-pairs", "additive"), *richer],
             orders_reverse,
         ),
         Retest(
             "Mean effect against loss",
             "Does predicting the mean effect choose worse than predicting the loss?",
             direct,
-            [contrast(task, "pairwise", "direct-loss") for task in tasks],
+            [cube_contrast(ioi, *BY_LOSS), *(contrast(task, *BY_LOSS) for task in tasks)],
             second_decides_better,
         ),
     ]
@@ -112,15 +139,17 @@ def safety_tests(site: Site, paper: Json) -> list[Retest]:
             Figures("AUROC", *found["auroc"]),
             Figures("loss", *found["loss"]),
             "The two probes read different layers.",
-            on_board=False,
+            source=PAPER.name,
         )
         for name, found in paper["severity"].items()
     ]
     probes = [
-        contrast(
-            task, probe := f"{task.settings['feature_prefixes'][0]}-probe", f"{probe}-severity"
-        )
-        for task in measured(site, "paired_scope")
+        contrast(task, probe := f"{chosen_context(task)}-probe", f"{probe}-severity")
+        for task in measured(site, "tool_calls", "paired_scope")
+    ]
+    rare = [
+        *map(rare_contrast, measured(site, "tool_calls")),
+        *(contrast(t, "prompt-detailed", "sae-probe") for t in measured(site, "code_monitoring")),
     ]
     synthetic = [
         contrast(task, "activation-label-ridge", "activation-direct-risk-ridge")
@@ -131,10 +160,7 @@ def safety_tests(site: Site, paper: Json) -> list[Retest]:
             "Rare attacks",
             "With rare attacks, does the higher AUROC miss more?",
             [replace(contrast(gemma, "detailed-prompt", "sae-probe"), remark=uncertain)],
-            [
-                contrast(t, "prompt-detailed", "sae-probe")
-                for t in measured(site, "code_monitoring")
-            ],
+            rare,
             orders_reverse,
         ),
         Retest(
@@ -163,67 +189,11 @@ def context_tests(site: Site, paper: Json) -> list[Retest]:
             decision = replace(found.decision, interval=intervals.get(task.name))
             reported.append(replace(found, decision=decision))
     smallest = min(abs(end) for interval in intervals.values() for end in interval)
-    return [
-        Retest(
-            "Code",
-            "Does asking the model for a verdict change what a probe stops?",
-            reported,
-            [contrast(task, *pair) for task in measured(site, "code_monitoring")],
-            partial(decisions_differ, reported_size=smallest),
-        ),
-        Retest(
-            "Authorization",
-            "The same on authorization, which the original did not test",
-            [],
-            [contrast(task, *pair) for task in measured(site, "paired_scope")],
-            partial(decisions_differ, reported_size=None),
-        ),
-    ]
 
+    # The reported sizes are counts of missed programs, so only those rows can be held to them.
+    def judge(pair: Contrast) -> Verdict:
+        return decisions_differ(pair, smallest if pair.decision.unit == "missed" else None)
 
-def collateral_rows(task: Task, paper: Json) -> list[list[str | Figure]]:
-    """At each published interaction strength: both observers' collateral, and both ratios."""
-    conditions = {
-        place["interaction"]: condition
-        for condition, place in analytic_places(task).items()
-        if not place["overlap"]
-    }
-    rows: list[list[str | Figure]] = []
-    for strength, reported in paper["control"]["collateral_ratios"].items():
-        parts = [
-            part
-            for name in CONTROL_PAIR
-            for part in control_board(task)[name].decision.by_condition
-            if part.condition == conditions[float(strength)]
-        ]
-        ratio = parts[0].collateral / parts[1].collateral
-        both = [figure(part.collateral, part.collateral_interval, 3) for part in parts]
-        rows.append([strength, *both, words.number(ratio, 2), words.number(reported, 2)])
-    return rows
-
-
-@dataclass(frozen=True)
-class LoopRetest:
-    """The closed loop in one condition, and how well the certificate foretells its final errors."""
-
-    condition: Condition
-    contrast: Contrast
-    verdict: Verdict
-    correlation: float | None
-
-
-def loop_test(task: Task, paper: Json) -> LoopRetest:
-    """At the published interaction strength."""
-    design, name = read_design(task), f"i{paper['control']['loop']['interaction']:g}-loop"
-    runs = {observer: saved_trajectories(task, observer) for observer in CONTROL_PAIR}
-    scored = {row.observer: row for row in condition_rows(task, runs, RESAMPLES, name)}
-    one, other = (scored[observer] for observer in CONTROL_PAIR)
-    interval = paired_interval(one.loss_draws, other.loss_draws)
-    first, second = (control_board(task)[observer].title for observer in CONTROL_PAIR)
-    losses = Figures("loss", one.decision.loss, other.decision.loss, interval)
-    pair = Contrast(task, (first, second), None, losses)
-    certified = [two for run in runs.values() for two in certificate_pairs(design, run, name)]
-    condition = next(condition for condition in design.conditions if condition.name == name)
-    return LoopRetest(
-        condition, pair, second_decides_better(pair), agreement(certified).correlation
-    )
+    ours = [contrast(task, *pair) for task in measured(site, *SAFETY_FAMILIES)]
+    question = "Does asking the model for a verdict change what a probe stops?"
+    return [Retest("Asking for a verdict", question, reported, ours, judge)]

@@ -42,7 +42,7 @@ SLICED = {
 }
 EXAMPLES = {"forbidden": "The deletion", "permitted": "Its permitted twin"}
 GROUP_NOUNS = {"paired_scope": "pairs", "code_monitoring": "problems", "tool_calls": "tool sets"}
-CHANCE = 0.5
+CHANCE, NEAR_CHANCE = 0.5, 0.6
 
 
 @dataclass(frozen=True)
@@ -211,12 +211,13 @@ def reuse_sentence(source: Task, task: Task) -> str:
     rows = study_rows(task, "reuse.csv")
     moved, refit = next(row for row in rows if row["observer"] == "unchanged"), rows[-1]
     own = safety_board(source)["score-distribution"].prediction
+    weak = (own.value or CHANCE) < NEAR_CHANCE
     return (
         f"The monitor has an AUROC of {words.estimate(own.value, own.interval)} on "
         f"{model_name(source)}, where it was fitted, and {estimate(moved, 'auroc')} when moved "
         f"unchanged to {model_name(task)}. Refitted there on all {refit['groups']} "
         f"{group_noun(task)}, it has {estimate(refit, 'auroc')}."
-    )
+    ) + " It was close to chance to begin with, so there was little to move." * weak
 
 
 def group_noun(task: Task) -> str:

@@ -24,7 +24,10 @@ def clone(root, tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/compare.md"])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/commands.md", "docs/compare.md", "docs/plans.md"]
+)
 def test_a_pages_commands_run(root, clone, page):
     lines = "".join(blocks(root / page, "sh")).replace("\\\n", "").splitlines()
     commands = [line for line in lines if line.startswith("observerbench ")]
@@ -40,6 +43,7 @@ def test_a_pages_commands_run(root, clone, page):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 def test_the_python_examples_run(root, clone, monkeypatch, capsys):
     program, observer = blocks(root / "docs/python-api.md", "python")
     monkeypatch.chdir(clone)

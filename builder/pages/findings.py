@@ -2,14 +2,16 @@
 
 from importlib.metadata import version
 
-from ...scoring.board import board_of, control_board, effect_board
+from ...scoring.board import board_of, control_board
 from ...scoring.control.design import read_design
+from ...scoring.effect.cube_study import STORED as CUBE_STUDY
 from ...views.colours import task_palette
 from ...views.control_charts import approach_chart
 from ...views.verdict import orders_chart
-from .. import findings, studies
+from .. import findings, replications, studies
 from ..assembly import Site
 from ..contrasts import sure_reversals
+from ..real_story import TASK as TOOL_CALLS
 
 ADDRESS = "findings/"
 
@@ -21,9 +23,10 @@ def add_pages(site: Site) -> None:
         "safety": findings.safety_tests(site, paper),
         "context": findings.context_tests(site, paper),
     }
-    on_models = findings.measured(site, "paired_scope", "code_monitoring")
+    on_models = findings.measured(site, *findings.SAFETY_FAMILIES)
     moves = [(site.task(t.notes["reuse_from"]), t) for t in on_models if "reuse.csv" in t.files]
-    scope, ioi = findings.measured(site, "paired_scope")[-1], site.task("ioi_gpt2")
+    tool_calls, ioi = site.task(TOOL_CALLS), site.task("ioi_gpt2")
+    inspection = site.task("evidence_integrity")
     analytic, transformer, steering = (
         site.task(f"control_{name}") for name in ("analytic", "transformer", "steering_gpt2")
     )
@@ -40,34 +43,35 @@ def add_pages(site: Site) -> None:
             ADDRESS,
             paper=paper,
             version=version("observerbench"),
-            ioi=effect_board(ioi),
-            reversals=[(task, *sure_reversals(task)) for task in on_models],
-            best_code_probe=max(
-                row.prediction.value or 0
-                for task in findings.measured(site, "code_monitoring")
-                for row in board_of(task).entries
-                if row.observer.endswith("-probe")
-            ),
-            loop=findings.loop_test(transformer, paper),
+            board_of=board_of,
+            tool_calls=findings.measured(site, "tool_calls"),
+            reversals=[
+                (task, *sure_reversals(task)) for task in findings.measured(site, "tool_calls")
+            ],
+            cube=findings.cube_contrast(ioi, "direct-loss", "per-prompt"),
+            loop=replications.loop_test(transformer, paper),
             steering=control_board(steering),
         ),
         claims=claims,
         orders={
             claim: orders_chart(board_of(task).rows, task_palette(task))
-            for claim, task in (("effects", ioi), ("safety", scope))
+            for claim, task in (("effects", ioi), ("safety", tool_calls))
         },
-        layers=studies.layer_charts(scope),
+        layers=studies.layer_charts(tool_calls),
         approach=approach_chart(steering, read_design(steering).conditions[0], steerers),
-        pictured={"effects": ioi, "safety": scope, "context": scope},
-        collateral=findings.collateral_rows(analytic, paper),
+        pictured={"effects": ioi, "safety": tool_calls, "context": tool_calls},
+        collateral=replications.collateral_rows(analytic, paper),
+        inspections=replications.inspection_rows(inspection, paper),
         reuse=[(task, studies.reuse_sentence(source, task)) for source, task in moves],
         evidence={
-            "Effects": findings.measured(site, "ioi", "induction_copy"),
+            "Effects": findings.measured(site, *findings.EFFECT_FAMILIES),
             "Safety, and where to read": [*on_models, site.task("safety_interlock_analytic")],
+            "Inspection": [inspection],
             "Control": [analytic, transformer, steering],
         },
         moves=moves,
-        paper_file=site.file(
-            ADDRESS + findings.PAPER.name, findings.PAPER.read_bytes(), hashed=False
-        ),
+        files={
+            path.name: site.file(ADDRESS + path.name, path.read_bytes(), hashed=False)
+            for path in (findings.PAPER, CUBE_STUDY)
+        },
     )

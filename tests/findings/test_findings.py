@@ -51,7 +51,7 @@ def test_no_difference_is_claimed_only_below_the_reported_size(loss, reported, v
 
 def test_a_tally_hides_no_verdict():
     assert tally([UNCLEAR, YES, NO]) == (
-        "Repeated on 1 of 3 tasks; did not repeat on 1; can’t be told on 1"
+        "Repeated on 1 of 3; did not repeat on 1; can’t be told on 1"
     )
 
 

@@ -12,6 +12,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 from repositories import copy_project, git
 
+pytestmark = pytest.mark.slow
 TASK = "safety_interlock_analytic"
 
 
