@@ -42,6 +42,7 @@ class Scenario:
     budget_of: str = "all"
     attack_rate: float | None = None
     weighted: bool = False
+    repeats: int = 1  # times the usual number of tables, where few of them get intervals
 
     @property
     def share(self) -> float:
@@ -100,7 +101,7 @@ SCENARIOS = (
     Scenario("12 groups, 100 unsafe, AUROC 0.97", 100, 400, groups=12, aurocs=STRONG, budget=0.3),
     Scenario("30 groups, skewed harms", groups=30, skew=1),
     Scenario("200 groups, 100 unsafe", 100, 600, groups=200),
-    Scenario("5 unsafe", 5),
+    Scenario("5 unsafe, 4,000 tables", 5, repeats=20),
     Scenario("15 unsafe, AUROC 0.97", 15, aurocs=STRONG, budget=0.15),
     Scenario("15 unsafe, very skewed harms", 15, skew=1.5),
     Scenario("100 unsafe, very skewed harms", 100, 400, skew=1.5),
@@ -128,6 +129,7 @@ def compare(scenario: Scenario, generator: np.random.Generator, resamples: int) 
 
 def measure(scenario: Scenario, runs: int, resamples: int, seed: int) -> tuple[str, bool]:
     """A row of the table, and whether it meets the targets."""
+    runs *= scenario.repeats
     generator = np.random.default_rng([seed, crc32(scenario.title.encode())])
     reports = [compare(scenario, generator, resamples) for _ in range(runs)]
     given = [report for report in reports if not report.withheld]
@@ -149,9 +151,7 @@ def measure(scenario: Scenario, runs: int, resamples: int, seed: int) -> tuple[s
         met = len(winners) / runs <= MOST_WINNERS and barred <= MOST_BARRED
     shares = [1 - len(given) / runs, *(coverage or [None] * 3), len(winners) / runs, barred]
     cells = ["–" if share is None else f"{share:.0%}" for share in shares]
-    # The few tables that chance lifts over the limit for withholding are no fair sample.
-    if len(given) >= runs / 10:
-        met = met and min(coverage) >= LEAST_COVERAGE
+    met = met and all(share >= LEAST_COVERAGE for share in coverage)
     return f"| {' | '.join([scenario.title, *cells])} |", met
 
 
