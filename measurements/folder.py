@@ -76,7 +76,7 @@ def write_task(draft: TaskDraft, outdir: Path, command: str) -> None:
         for path in (folder / CARD_FILE, *folder.glob("predictions*.csv"))
     }
     files[RESULTS_FILE] = results_file(added | files)
-    save_outputs(outdir, files, earlier)
+    save_outputs(outdir, files, earlier, receipt=False)
 
 
 def task_files(draft: TaskDraft, command: str) -> dict[str, bytes]:

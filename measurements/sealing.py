@@ -57,7 +57,7 @@ def seal(
     files = _public_files(split)
     created = _write_private(targets, json_bytes(split.targets))
     try:
-        save_outputs(outdir, files)
+        save_outputs(outdir, files, receipt=False)
     except BaseException:
         if created:
             targets.unlink()

@@ -7,13 +7,10 @@ from pathlib import Path
 from .entries import CARD_FILE
 from .errors import InputError
 from .files import Json, json_bytes, json_export, parse_json_object, read_json_object, sha256
-from .outputs import check_outputs, content, marked, save_outputs, unchanged
+from .outputs import check_outputs, content, marked, read_receipt, save_outputs, unchanged
 from .rows import DRAWS_FILE, RESULT_FILE, RESULT_FORMAT, Result
 from .task import PREDICTIONS_FILE, TASK_FORMAT, Task
 
-# Which files are this program's, where result.json is absent or would name one of the user's.
-RECEIPT_FILE = ".observerbench-written.json"
-RECEIPT_FORMAT = "observerbench.written.v1"
 PREDICTIONS_MARK = {PREDICTIONS_FILE: b"\nobserverbench."}
 
 
@@ -37,35 +34,33 @@ def save_result(
         files[CARD_FILE] = _same_card(folder, card) or json_bytes(card)
     named |= {name: sha256(data) for name, data in files.items()}
     # What is in place already, such as the very file that was scored, stays its writer's.
-    in_place, earlier = unchanged(folder, named), _written(folder)
-    users = in_place - earlier
-    if users or result is None:
-        ours = {name: named[name] for name in sorted((files.keys() | in_place) - users)}
-        files[RECEIPT_FILE] = json_bytes({"schema_version": RECEIPT_FORMAT, "files": ours})
+    in_place = unchanged(folder, named)
+    files |= {name: (folder / name).read_bytes() for name in in_place}
     set_aside = sorted((_unrecorded(folder, task) & files.keys()) - in_place)
     files |= {f"earlier-{name}": (folder / name).read_bytes() for name in set_aside}
-    save_outputs(folder, files, (earlier - in_place).union(set_aside))
+    save_outputs(folder, files, _written(folder).union(set_aside))
     return [f"The {name} that was in {folder} is now earlier-{name}." for name in set_aside]
 
 
 def _written(folder: Path) -> set[str]:
     """The files that an earlier run wrote."""
+    if listed := _in_receipt(folder):
+        return listed
     with suppress(InputError, KeyError, TypeError, AttributeError):
-        if marked(folder, {RECEIPT_FILE: RECEIPT_FORMAT.encode()}):
-            return {
-                RECEIPT_FILE,
-                *unchanged(folder, read_json_object(folder / RECEIPT_FILE)["files"]),
-            }
         if (stored := read_json_object(folder / RESULT_FILE))["schema_version"] == RESULT_FORMAT:
-            # Release 1.0 left no receipt beside a file that it had only scored.
+            # Release 1.0 left no receipt, and its result also names a file that it only scored.
             users = {PREDICTIONS_FILE} - marked(folder, PREDICTIONS_MARK)
             return {RESULT_FILE, *unchanged(folder, _hashes(stored))} - users
     return set()
 
 
+def _in_receipt(folder: Path) -> set[str]:
+    return read_receipt(folder).keys() & {RESULT_FILE, PREDICTIONS_FILE, CARD_FILE, DRAWS_FILE}
+
+
 def _unrecorded(folder: Path, task: Task) -> set[str]:
     """On a sealed task release 1.0 kept no record. What looks like its output is set aside."""
-    recorded = any((folder / name).exists() for name in (RECEIPT_FILE, RESULT_FILE))
+    recorded = _in_receipt(folder) or (folder / RESULT_FILE).exists()
     if task.targets != "sealed" or recorded or not marked(folder, PREDICTIONS_MARK):
         return set()
     return marked(folder, {**PREDICTIONS_MARK, CARD_FILE: b'"observer_name"'})

@@ -15,7 +15,7 @@ from ..cards import MAX_CARD_BYTES
 from ..entries import CARD_FILE
 from ..errors import InputError, quote
 from ..files import read_bytes
-from ..result_folder import RECEIPT_FILE
+from ..outputs import RECEIPT_FILE
 from ..task import PREDICTIONS_FILE, Task
 
 LIMITS = {PREDICTIONS_FILE: 5 * 1024 * 1024, CARD_FILE: MAX_CARD_BYTES}

@@ -66,5 +66,6 @@ def add_observer(
     if name not in entries:
         new[f"entries/{name}/{CARD_FILE}"] = json_bytes(card)
     old = {file: read_bytes(task.folder / file) for file in ("task.json", *results_of(task).files)}
-    save_outputs(task.folder, new | {RESULTS_FILE: results_file(old | new)}, {RESULTS_FILE})
+    new[RESULTS_FILE] = results_file(old | new)
+    save_outputs(task.folder, new, {RESULTS_FILE}, receipt=False)
     return board_of(read_task(task.folder), list(by_board)[-1])[name]

@@ -14,6 +14,7 @@ from observerbench.measurements import tutorial
 from observerbench.scoring import InputError, load_task
 from observerbench.scoring.board import board_of
 from observerbench.scoring.catalogue import LEADERBOARDS
+from observerbench.scoring.outputs import RECEIPT_FILE
 
 ENTRY = LEADERBOARDS / "backup_deletion/entries/A"
 SAVED = Path(__file__).parent.parent / "saved/1.0"
@@ -95,7 +96,7 @@ def test_the_folders_of_release_one_can_be_written_again():
     assert len(load_task("task").table("queries.csv")) == 16
     shutil.copytree(SAVED / "result", "result")
     observe("result")
-    assert contents(Path("result")).keys() == {"predictions.csv", "result.json"}
+    assert contents(Path("result")).keys() == {"predictions.csv", "result.json", RECEIPT_FILE}
 
 
 def test_a_sealed_board_is_never_a_destination():
@@ -136,7 +137,7 @@ def test_a_sealed_run_repeats_and_sets_aside_what_release_one_left():
     observe("out", "2", **sealed)
     second = Path("out/predictions.csv").read_bytes()
     assert sorted(Path("out").glob("[!.]*")) == [Path("out/predictions.csv")]
-    Path("out/.observerbench-written.json").unlink()
+    Path("out", RECEIPT_FILE).unlink()
     assert "earlier-predictions.csv" in observe("out", "3", **sealed).stderr
     assert Path("out/earlier-predictions.csv").read_bytes() == second
 
@@ -155,6 +156,8 @@ def test_cards_replace_earlier_cards_but_not_the_users():
     result = json.loads(Path("out/result.json").read_text())
     (shown,) = json.loads(Path("cards/A.json").read_text())["metadata"]["results"]
     assert shown["decision"]["loss"] == result["decision"]["loss"]
+    Path("cards/A.md").write_text(Path("cards/A.md").read_text() + "A note of mine.")
+    refused(command, *making, "cards")
     shutil.copy(CARD[1], "A.json")
     refused(command, *making, ".")
 

@@ -24,7 +24,7 @@ def test_an_earlier_run_is_replaced_and_the_rest_stays(tmp_path):
     write_files(tmp_path, {"a": b"1", "old/b": b"2", "mine": b"3"})
     inode = tmp_path.stat().st_ino
     earlier = unchanged(tmp_path, {"a": sha256(b"1"), "old/b": sha256(b"2"), "mine": sha256(b"")})
-    save_outputs(tmp_path, {"a": b"4", "new/c": b"5"}, earlier)
+    save_outputs(tmp_path, {"a": b"4", "new/c": b"5"}, earlier, receipt=False)
     assert contents(tmp_path) == {"a": b"4", "new": False, "new/c": b"5", "mine": b"3"}
     assert tmp_path.stat().st_ino == inode
 
@@ -45,6 +45,20 @@ def test_nothing_is_written_when_something_is_in_the_way(tmp_path, obstacle):
     with pytest.raises(InputError, match="out/in"):
         save_outputs(out, {"first": b"1", "in/a": b"2"}, marked(out, {"in/a": b"mark"}), inputs)
     assert contents(tmp_path) == before
+
+
+def test_the_receipt_tells_an_edit_whatever_its_mark_and_whoever_shares_the_folder(tmp_path):
+    save_outputs(tmp_path, {"a": b"mark 1", "b": b"mark 1"})
+    save_outputs(tmp_path, {"other": b"1"})
+    save_outputs(tmp_path, {"a": b"mark 2"})
+    for name in "ab":
+        (tmp_path / name).write_bytes(b"mark, edited")
+    earlier = marked(tmp_path, dict.fromkeys("ab", b"mark"))
+    save_outputs(tmp_path, {"other": b"2"}, earlier)
+    with pytest.raises(InputError, match="changed since"):
+        save_outputs(tmp_path, {"a": b"mark 3"}, earlier)
+    found = [(tmp_path / name).read_bytes() for name in ("a", "b", "other")]
+    assert found == [b"mark, edited", b"mark, edited", b"2"]
 
 
 def test_a_record_cannot_have_files_outside_its_folder_removed(tmp_path):
