@@ -79,7 +79,7 @@ def draft_site(
 
 def publish(site: Site, out: Path, made_before: frozenset[str] = frozenset()) -> None:
     manifest = json_bytes({"schema_version": SITE_FORMAT, "files": sorted(site.files)})
-    save_outputs(out, {**site.files, MANIFEST: manifest}, made_before | {MANIFEST})
+    save_outputs(out, {**site.files, MANIFEST: manifest}, made_before | {MANIFEST}, receipt=False)
 
 
 def earlier_files(out: Path) -> frozenset[str]:
