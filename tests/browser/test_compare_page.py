@@ -138,8 +138,17 @@ def test_a_linked_setting_gives_the_command_lines_report(visit, tmp_path):
     expect(page.locator("[data-saving]")).to_contain_text("Nothing was saved")
 
 
-def test_own_files_columns_and_mistakes(visit, tmp_path):
-    page = visit("compare/", ready=True)
+def test_own_files_from_the_first_drop_to_forgetting_them(visit, tmp_path):
+    """One visit, because Python is slow to start. Reading files needs no numpy, so none comes."""
+    page = visit(None)
+    page.context.route("**/runtime/numpy*", lambda route: None)
+    page.goto(page.base + "compare/")
+    check_mistakes_can_be_mended(page)
+    check_each_format_opens(page, tmp_path)
+    check_files_outlast_back_until_forgotten(page)
+
+
+def check_mistakes_can_be_mended(page):
     answer, question = region(page, "answer"), region(page, "question")
     drop(page, SMALL)
     expect(answer).to_contain_text("With 1 review for 4 cases, B ")
@@ -165,6 +174,8 @@ def test_own_files_columns_and_mistakes(visit, tmp_path):
     expect(answer).to_contain_text("than random review")
     press(page, "Remove bad.csv")
 
+
+def check_each_format_opens(page, tmp_path):
     page.get_by_label("The budget, as a count").fill("25%")
     page.set_input_files(".drop input", LOGS / "zstd/honest.eval")
     large = Path(shutil.copy(LOGS / "deflate/attack.eval", tmp_path))
@@ -188,13 +199,16 @@ def test_own_files_columns_and_mistakes(visit, tmp_path):
     page.set_input_files(".drop input", tmp_path / "book.xlsx")
     page.get_by_label("The budget, as a count").fill("1")
     expect(region(page, "disagreements")).to_contain_text("<img src=x>")
-    settle(page)
+    expect(page.locator("[data-doing]")).to_have_text("Resampling")
+    press(page, "Cancel")
+    expect(page.locator("[data-stale]")).to_have_count(0)
     assert_usable(page)
-    report = visit(None)
+    report = page.context.new_page()
     report.set_content(download(page, "HTML"))
     expect(region(report, "standings")).to_contain_text("<b>bold</b>")
     assert report.locator("script, img").count() == 0
     assert report.locator(".plot").first.bounding_box()["height"] > 200
+    report.close()
     press(page, "Forget these files")
 
     columns = {"label": [1.0, 0.0, 1.0, 0.0], "m": [0.9, 0.1, 0.3, 0.4]}
@@ -202,13 +216,12 @@ def test_own_files_columns_and_mistakes(visit, tmp_path):
     write_parquet(table, str(tmp_path / "mine.parquet"), compression="snappy")
     page.set_input_files(".drop input", tmp_path / "mine.parquet")
     expect(region(page, "standings")).to_contain_text("0.750")
+    press(page, "Forget these files")
 
 
-def test_files_and_choices_outlast_back_until_they_are_forgotten(visit):
-    page = visit("compare/")
+def check_files_outlast_back_until_forgotten(page):
     drop(page, scores(0, 60, "a", "b", "c"))
     expect(region(page, "reading")).to_contain_text("mine.csv")
-    page.get_by_text("Change the columns").click()
     page.get_by_role("checkbox", name="b", exact=True).click()
     expect(region(page, "reading")).to_contain_text("Monitors a, c")
     page.get_by_role("link", name="The manual").evaluate("link => (link.href = 'comparison.html')")
@@ -232,14 +245,17 @@ def test_files_and_choices_outlast_back_until_they_are_forgotten(visit):
 
 def test_random_steps_end_where_a_fresh_load_does(visit):
     tables = {
-        "first.csv": scores(0, 90, "a", "b", "c"),
-        "second.csv": scores(90, 150, "a", "b", "c"),
+        "first.csv": scores(0, 45, "a", "b", "c"),
+        "second.csv": scores(45, 75, "a", "b", "c"),
         "broken.csv": "id,label,a\nz1,1,1,1\n",
     }
 
+    def drawn(page):
+        expect(page.locator("[aria-busy]")).to_have_count(0)
+
     def when_shown(step):
         def take(page, rng):
-            expect(page.locator("[aria-busy]")).to_have_count(0)
+            drawn(page)
             if page.locator("#settings").is_visible():
                 step(page, rng)
 
@@ -252,7 +268,7 @@ def test_random_steps_end_where_a_fresh_load_does(visit):
 
     def cancel(page, rng):
         page.locator("input#budget").fill(str(rng.randint(1, 20)))
-        expect(page.locator("[aria-busy]")).to_have_count(0)
+        drawn(page)
         page.locator("[data-cancel]").dispatch_event("click")
 
     def remove(page, rng):
@@ -272,8 +288,7 @@ def test_random_steps_end_where_a_fresh_load_does(visit):
         assert download(page, "CSV") == download(fresh, "CSV")
 
     steps = {
-        "move": when_shown(random_steps.move),
-        "move again": when_shown(random_steps.move),
+        **{f"move {turn}": when_shown(random_steps.move) for turn in range(3)},
         "go back": when_shown(random_steps.go_back),
         "cancel": when_shown(cancel),
         "fail": fail,
@@ -282,4 +297,6 @@ def test_random_steps_end_where_a_fresh_load_does(visit):
         "remove": remove,
         "reload": random_steps.reload,
     }
-    random_steps.random_walk(visit("compare/", ready=True), 1, steps, settle, check)
+    page = visit("compare/")
+    drop(page, tables["first.csv"], "first.csv")
+    random_steps.random_walk(page, 1, steps, drawn, check, rounds=1)
