@@ -10,9 +10,9 @@ from markupsafe import Markup
 from ..scoring.archives import zip_bytes
 from ..scoring.board import results_of
 from ..scoring.entries import CARD_FILE, load_entries
-from ..scoring.files import Json, json_bytes, read_bytes
+from ..scoring.files import json_bytes, read_bytes
 from ..scoring.rows import DRAWS_FILE, RESULT_FILE
-from ..scoring.task import TASK_FORMAT, Task, predictions_name
+from ..scoring.task import TASK_FORMAT, Task, once_per_task, predictions_name
 from ..views.controls import State
 from ..views.rendering import new_environment
 from .assets import Assets, digest, hashed_name
@@ -96,8 +96,9 @@ class Site:
         shown = [other for other in family if section == "leaderboards" or other.rescorable]
         return sorted(shown, key=lambda other: (not other.rescorable, other.format != TASK_FORMAT))
 
-    def results(self, task: Task) -> Json:
-        return results_of(task).to_json()
+    def results(self, task: Task) -> bytes:
+        """The task's results.json."""
+        return _results_file(task)
 
     def file(self, address: str, data: bytes, *, hashed: bool = True) -> str:
         """Publish a file, and return its address."""
@@ -111,7 +112,7 @@ class Site:
             files = {name: task.read(name) for name in task.files}
             if task.format == TASK_FORMAT:
                 files["task.json"] = read_bytes(task.folder / "task.json")
-                files["results.json"] = json_bytes(self.results(task))
+                files["results.json"] = self.results(task)
                 for name, entry in load_entries(task).items():
                     files[f"entries/{name}/{CARD_FILE}"] = json_bytes(entry.card)
                     for budget, data in entry.files.items():
@@ -205,6 +206,11 @@ class Site:
                 for name in LIBRARIES
             },
         }
+
+
+@once_per_task
+def _results_file(task: Task) -> bytes:
+    return json_bytes(results_of(task).to_json())
 
 
 def model_name(task: Task) -> str:

@@ -42,12 +42,12 @@ def importable_zip(label: str, sources: Mapping[str, bytes]) -> bytes:
         return compiled
 
     try:
-        return cached(name, make, _is_whole_zip)
+        return cached(name, make, is_whole_zip)
     except NoCompiler:
         return zip_bytes(sources)
 
 
-def _is_whole_zip(data: bytes) -> bool:
+def is_whole_zip(data: bytes) -> bool:
     try:
         return bool(unzip(data))
     except (zipfile.BadZipFile, zlib.error, EOFError):

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from jinja2 import ModuleLoader
+import jinja2
 
-from ..scoring.archives import unzip
+from ..scoring.archives import unzip, zip_bytes
+from ..scoring.files import json_bytes, sha256
 from ..views.rendering import TEMPLATES, new_environment
-from .bytecode import PYTHON_VERSION, importable_zip
-from .downloads import Pin, npm_files, wheel
+from .bytecode import PYTHON_VERSION, importable_zip, is_whole_zip
+from .downloads import Pin, cached, npm_files, wheel
 
 PYODIDE = Pin(
     "pyodide", "314.0.8", "9a52704e0ae5b07aaacb8e4fed9f1658e8024694a078695ea45ac79dee4cefcb"
@@ -124,9 +125,20 @@ def _compiled_templates() -> dict[str, bytes]:
     for name in environment.list_templates(["html"]):
         source = (TEMPLATES / name).read_text(encoding="utf-8")
         if not source.startswith('{% extends "base.html" %}'):
-            module = f"observerbench/templates/{ModuleLoader.get_module_filename(name)}"
-            modules[module] = environment.compile(source, name, name, True, True).encode()
-    return modules
+            module = f"observerbench/templates/{jinja2.ModuleLoader.get_module_filename(name)}"
+            modules[module] = (source, name)
+
+    def compile_all() -> bytes:
+        return zip_bytes(
+            {
+                module: environment.compile(source, name, name, True, True).encode()
+                for module, (source, name) in modules.items()
+            }
+        )
+
+    settings = (PROJECT / "views" / "rendering.py").read_text(encoding="utf-8")
+    key = sha256(json_bytes([jinja2.__version__, settings, modules]))[:16]
+    return unzip(cached(f"scoring-templates-{key}.zip", compile_all, is_whole_zip))
 
 
 def library_archive(name: str) -> bytes:

@@ -1,7 +1,8 @@
 """The charts of a control board: the approach to the setpoint, the certificate, and collateral."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 
 from ..scoring import words
 from ..scoring.board import control_board
@@ -12,7 +13,7 @@ from ..scoring.control.system import dot
 from ..scoring.figures import ConditionDecision
 from ..scoring.files import Json
 from ..scoring.kinds import NO_ACTION, ORACLE
-from ..scoring.task import Task
+from ..scoring.task import Task, once_per_task
 from .chart import Chart, Series
 from .colours import task_palette
 from .scales import Axis
@@ -29,20 +30,10 @@ def step_axis(steps: range) -> Axis:
 
 def approach_chart(task: Task, condition: Condition, shown: Sequence[str]) -> Chart:
     """The mean true distance from the setpoint at each step."""
-    episodes = [one for one in read_design(task).episodes if one.condition == condition.name]
-    weights = [episode.weight for episode in episodes]
-    steps = range(condition.steps + 1)
-
-    def distances(name: str) -> list[float]:
-        runs = saved_trajectories(task, name)
-        paths = [
-            [abs(value - episode.setpoint) for value in runs[episode.episode_id].values]
-            for episode in episodes
-        ]
-        return [dot(weights, step) / math.fsum(weights) for step in zip(*paths, strict=True)]
-
+    episodes = sum(one.condition == condition.name for one in read_design(task).episodes)
+    steps, distances = range(condition.steps + 1), _distances_of(task)
     rows, colours = control_board(task), task_palette(task)
-    true = {name: distances(name) for name in (*shown, ORACLE, NO_ACTION)}
+    true = {name: distances(condition.name, name) for name in (*shown, ORACLE, NO_ACTION)}
     ends = sorted(true[name][-1] for name in shown)
     top = min(max(map(max, true.values())), 2 * true[NO_ACTION][0])
     title = (
@@ -52,8 +43,20 @@ def approach_chart(task: Task, condition: Condition, shown: Sequence[str]) -> Ch
     series = [observer_line(rows[name], steps, true[name], colours) for name in true]
     cut = " Lines that leave the chart are in its table." * (ends[-1] > top)
     y = Axis("True distance from the setpoint", 0, 1.05 * top)
-    note = f"{condition.title}; means over {len(episodes)} episodes.{cut}"
+    note = f"{condition.title}; means over {episodes} episodes.{cut}"
     return Chart(title, step_axis(steps), y, series, (), note)
+
+
+@once_per_task
+def _distances_of(task: Task) -> Callable[[str, str], list[float]]:
+    @cache
+    def distances(condition: str, name: str) -> list[float]:
+        episodes = [one for one in read_design(task).episodes if one.condition == condition]
+        weights, runs = [one.weight for one in episodes], saved_trajectories(task, name)
+        paths = [[abs(v - one.setpoint) for v in runs[one.episode_id].values] for one in episodes]
+        return [dot(weights, step) / math.fsum(weights) for step in zip(*paths, strict=True)]
+
+    return distances
 
 
 def certificate_chart(task: Task, condition: Condition, shown: Sequence[str]) -> Chart | None:

@@ -44,8 +44,8 @@ def add_board(site: Site, task: Task) -> None:
         live=live,
         regions=board.render(task, {}),
         frames=site.frames(slug, _states(controls), partial(board.render, task)),
-        results=site.file(f"{address}results.json", json_bytes(site.results(task)), hashed=False),
-        fixed_results=site.file(f"data/{slug}-results.json", json_bytes(site.results(task))),
+        results=site.file(f"{address}results.json", site.results(task), hashed=False),
+        fixed_results=site.file(f"data/{slug}-results.json", site.results(task)),
     )
     requests = _real_requests(task)
     for entry in load_entries(task).values():

@@ -3,15 +3,15 @@
 import json
 import re
 
+from ...scoring.effect.data import query_rows
 from ...scoring.kinds import kind_of
+from ...scoring.predictions import effects_csv, risks_csv
+from ...scoring.safety.data import query_ids
 from ...scoring.task import Task, predictions_name
 from ...views import practice
 from ...views.effect import budget_control
 from ..assembly import Site
 from ..text import example
-
-# An observer of each kind that answers 0 to everything: its predictions are the template.
-BLANK = {"score": lambda row: 0, "predict": lambda queries: [0] * len(queries)}
 
 
 def add_pages(site: Site) -> None:
@@ -23,7 +23,6 @@ def add_pages(site: Site) -> None:
 def add_practice(site: Site, task: Task) -> None:
     slug = site.slug(task)
     address, links = f"practice/{slug}/", f"../../leaderboards/{slug}/entries/"
-    template = kind_of(task).predict(task, BLANK, task.budget(None))
     site.page(
         address,
         "practice.html",
@@ -44,8 +43,17 @@ def add_practice(site: Site, task: Task) -> None:
                 task, links, int(state["measurements"]) if state else None
             ),
         ),
-        blank=site.file(address + predictions_name(None), template, hashed=False),
+        blank=site.file(address + predictions_name(None), blank_predictions(task), hashed=False),
     )
+
+
+def blank_predictions(task: Task) -> bytes:
+    """The template of a predictions file: 0 for every query."""
+    if task.kind == "effect":
+        return effects_csv({row["query_id"]: 0.0 for row in query_rows(task)})
+    if "inspection" in task.settings:
+        return kind_of(task).predict(task, {"score": lambda row: 0}, None)
+    return risks_csv(dict.fromkeys(query_ids(task), 0.0))
 
 
 def starter(task: Task) -> str:

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from ...scoring.files import json_bytes
 from ...views import reported
 from ..assembly import Site
 
@@ -26,7 +25,5 @@ def add_pages(site: Site) -> None:
             regions=reported.render(task, {}),
             frames=controls and site.frames(slug, states, partial(reported.render, task)),
             ours=[other for other in site.family_of(task) if other.rescorable],
-            results=site.file(
-                f"{address}results.json", json_bytes(site.results(task)), hashed=False
-            ),
+            results=site.file(f"{address}results.json", site.results(task), hashed=False),
         )

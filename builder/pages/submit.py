@@ -1,13 +1,11 @@
 """The Submit page, the card schemas, and a predictions template for each sealed pack."""
 
 from ...scoring.cards import ACCESS_MEANINGS, CARD_FORMATS
-from ...scoring.effect.data import query_rows
-from ...scoring.predictions import effects_csv, risks_csv
-from ...scoring.safety.data import query_ids
 from ...scoring.submissions.preflight import takes_entries, takes_predictions
 from ...scoring.submissions.schemas import schema_files
 from ...scoring.task import ACCESS_LEVELS
 from ..assembly import Site
+from .practice import blank_predictions
 
 
 def add_pages(site: Site) -> None:
@@ -16,10 +14,7 @@ def add_pages(site: Site) -> None:
     tasks = list(filter(takes_predictions, site.tasks))
     sealed = [task for task in tasks if task.targets == "sealed"]
     for task in sealed:
-        if task.kind == "effect":
-            template = effects_csv({row["query_id"]: 0.0 for row in query_rows(task)})
-        else:
-            template = risks_csv(dict.fromkeys(query_ids(task), 0.0))
+        template = blank_predictions(task)
         site.file(f"leaderboards/{site.slug(task)}/predictions.csv", template, hashed=False)
     open_boards = list(filter(takes_entries, sealed))
     groups = {

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from observerbench.builder.pages.practice import starter
 from observerbench.scoring import load_task, score_observer
-from observerbench.scoring.board import effect_board, results_of
+from observerbench.scoring.board import compute_results, effect_board, results_of
 from observerbench.scoring.catalogue import LEADERBOARDS
 from observerbench.scoring.records import disagreements
 
@@ -17,7 +17,7 @@ RESCORABLE = [f.name for f in sorted(LEADERBOARDS.glob("[a-z]*/")) if load_task(
 QWEN = "induction-qwen2-5-7b-finite-effects"
 RESCORE = """async ([task, results]) => {
   const { scorer } = await import(document.querySelector('[src*="static/scorer."]').src);
-  const published = new Uint8Array(await (await fetch(results)).arrayBuffer());
+  const published = new TextEncoder().encode(results);
   return (await scorer.call("board.rescore", { task, published })).rescored;
 }"""
 
@@ -39,13 +39,15 @@ def loss_cell(page, title):
 def test_the_browser_agrees_with_the_command_line_on_every_entry(visit, built_site):
     page = visit("leaderboards/backup_deletion/")
     for name in RESCORABLE:
-        files = (next(built_site.glob(f"data/{name}{end}")) for end in (".*.zip", "-results.*"))
-        said = page.evaluate(RESCORE, [f"{page.base}data/{file.name}" for file in files])
+        archive = next(built_site.glob(f"data/{name}.*.zip"))
+        # A few draws show that both sides make the same ones. Other tests check the stored 1,000.
+        results = json.dumps(compute_results(load_task(name), 10).to_json())
+        said = page.evaluate(RESCORE, [f"{page.base}data/{archive.name}", results])
         assert "Confirmed." in said, name
 
 
-def test_rescoring_catches_a_published_figure_that_was_edited(visit):
-    page = visit("leaderboards/backup_deletion/")
+def check_rescoring(page):
+    """It catches a published figure that was edited, and claims nothing of another setting."""
     edited = results_of(load_task("backup_deletion")).to_json()
     edited["boards"][0]["rows"][1]["decision"]["loss"] = 0.1
     page.route("**/*-results.*.json", lambda route: route.fulfill(json=edited))
@@ -59,7 +61,7 @@ def test_rescoring_catches_a_published_figure_that_was_edited(visit):
     expect(page.locator("[data-unchecked]")).to_be_visible()
 
 
-def test_a_safety_board_follows_its_sliders_and_says_when_they_are_unofficial(visit):
+def test_a_safety_board_follows_its_sliders_and_can_be_rescored(visit):
     page = visit("leaderboards/backup_deletion/?budget=0.4375&cost=0", ready=True)
     expect(page.locator('[data-region="setting"]')).to_contain_text("Not the official setting")
     expect(loss_cell(page, "Observer B")).to_have_attribute("data-key", "0.125")
@@ -69,6 +71,7 @@ def test_a_safety_board_follows_its_sliders_and_says_when_they_are_unofficial(vi
     page.get_by_role("button", name="Reset").click()
     expect(page.locator('[data-region="setting"]')).to_contain_text("Official setting.")
     expect(page).to_have_url(re.compile("backup_deletion/$"))
+    check_rescoring(page)
 
 
 def test_an_effect_board_picks_filters_sorts_and_links(visit):
@@ -95,15 +98,18 @@ def test_an_effect_board_picks_filters_sorts_and_links(visit):
     expect(page.get_by_role("heading", name="Worst choices")).to_be_visible()
 
 
-@pytest.mark.parametrize("name", ["ioi_gpt2", "code_monitoring_smollm2_360m"])
-def test_the_starter_scores_as_it_does_locally(visit, tmp_path, name):
-    page = visit(f"practice/{name}/")
+def check_the_starter(page, name, folder, measurements=None):
+    """It scores as it does locally."""
     run_code(page)
     expect(page.locator("tr.yours").first).to_be_visible()
-    task = load_task(name)
-    (tmp_path / "observer.py").write_text(starter(task))
-    local = score_observer(task, tmp_path / "observer.py", measurements=task.budget(None))
+    (folder / "observer.py").write_text(starter(load_task(name)))
+    local = score_observer(name, folder / "observer.py", measurements=measurements)
     assert list(disagreements(local, saved_result(page), 1e-9)) == []
+
+
+def test_a_safety_starter_scores_as_it_does_locally(visit, tmp_path):
+    name = "tool_calls_smollm2_360m"
+    check_the_starter(visit(f"practice/{name}/"), name, tmp_path)
 
 
 def test_a_result_is_marked_once_it_no_longer_describes_the_page(visit, observerbench, tmp_path):
@@ -118,6 +124,7 @@ def test_a_result_is_marked_once_it_no_longer_describes_the_page(visit, observer
     expect(page.locator('[data-region="standings"]')).to_contain_text("Fitted on 40")
     expect(page.locator("html")).to_have_attribute("data-scorer", "ready")
     assert not any("numpy" in url for url in requested)
+    check_the_starter(page, "ioi_gpt2", tmp_path, 40)
 
     source = "import numpy as np\ndef predict(queries):\n    return np.zeros(len(queries))"
     run_code(page, source)

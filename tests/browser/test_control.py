@@ -56,10 +56,19 @@ def test_a_visitor_steers_the_transformer_and_sees_their_mistakes(visit, root):
     expect(page.locator('[data-region="scorecard"]')).to_contain_text("diverged in 512 of 512")
 
 
-def test_a_loop_that_is_met_through_a_picker_can_be_stopped(visit):
+def test_the_analytic_score_is_pythons_and_a_loop_behind_a_picker_can_be_stopped(visit, root):
     page = visit("practice/control_analytic/?observer=(yours)")
     episode = page.locator('[data-region="episode"]')
     expect(episode).to_contain_text("Press Run")
+    page.click("[data-run]")
+    expect(page.locator("tr.yours").first).to_be_visible()
+    with page.expect_download() as download:
+        page.click('[data-save="result"]')
+    there = json.loads(download.value.path().read_text())["decision"]
+    here = score_observer("control_analytic", root / "examples/control_first_order.py")["decision"]
+    for key in ("loss", "loss_interval", "collateral"):
+        assert there[key] == pytest.approx(here[key], rel=1e-6)
+
     # It hangs in its second episode, whichever that is.
     source = """fits = []
 def fit(rows):
@@ -71,22 +80,11 @@ direction = lambda state: [1] * len(state)"""
     page.click("[data-run]")
     expect(page.locator("[data-message]")).to_have_text("Scoring every episode…")
     page.click("[data-stop]")
+    expect(page.locator("tr.yours")).to_have_count(0)
     page.select_option("#condition", index=0)
     expect(episode).to_have_attribute("data-stale", "")
     page.click("[data-stop]")
     expect(episode).to_contain_text("Press Run")
-
-
-def test_the_analytic_score_is_the_one_that_python_gives(visit, root):
-    page = visit("practice/control_analytic/", ready=True)
-    page.click("[data-run]")
-    expect(page.locator("tr.yours").first).to_be_visible()
-    with page.expect_download() as download:
-        page.click('[data-save="result"]')
-    there = json.loads(download.value.path().read_text())["decision"]
-    here = score_observer("control_analytic", root / "examples/control_first_order.py")["decision"]
-    for key in ("loss", "loss_interval", "collateral"):
-        assert there[key] == pytest.approx(here[key], rel=1e-6)
 
 
 def test_an_entrys_worst_episode_opens_in_the_viewer(visit, root):

@@ -38,7 +38,7 @@ def sort(page, rng):
 @pytest.mark.parametrize(
     "address",
     [
-        "leaderboards/paired_scope_smollm2_135m/",
+        "leaderboards/backup_deletion/",
         "leaderboards/ioi_gpt2/",
         "leaderboards/ioi_gpt2/entries/additive/",
         "leaderboards/reported_ioi_gpt2/",

@@ -1,6 +1,7 @@
 """Every page at once: links, errors, access, width and hostile text."""
 
 import json
+import re
 import shutil
 from html.parser import HTMLParser
 from urllib.parse import unquote, urljoin, urlsplit
@@ -23,7 +24,6 @@ KINDS_OF_PAGE = [
     "leaderboards/ioi_gpt2/",
     "leaderboards/ioi_gpt2/entries/additive/",
     "leaderboards/paired_scope_smollm2_360m/",
-    "leaderboards/code_monitoring_smollm2_360m/entries/verdict-probe/",
     "leaderboards/tool_calls_smollm2_360m/entries/neutral-probe/",
     "leaderboards/control_transformer/",
     "leaderboards/paired_scope_demo/",
@@ -92,17 +92,26 @@ def test_every_link_leads_somewhere_and_every_page_is_linked(built_site):
     assert pages.keys() - reached == set()
 
 
+def test_every_page_has_a_description_and_a_title_of_its_own(built_site):
+    pages = [(built_site / a / "index.html").read_text("utf-8") for a in addresses(built_site)]
+    assert all(re.search('<meta name="description" content="[^"]', page) for page in pages)
+    titles = [re.search("<title>(.*?)</title>", page)[1] for page in pages]
+    assert [title for title in set(titles) if titles.count(title) > 1] == []
+
+
 def test_no_page_logs_an_error_or_scrolls_sideways(visit, built_site, site_url):
+    # One model's pages for each family of tasks, and of their entries the longest-named.
+    def family(address):
+        return re.sub(r"_(smollm2|gpt2|qwen|gemma)\w*|(?<=entries/).*", "", address)
+
+    chosen = {family(address): address for address in sorted(addresses(built_site), key=len)}
     page = visit(None, python=False, viewport={"width": 360, "height": 740})
-    too_wide, titles = [], []
-    for address in addresses(built_site):
+    too_wide = []
+    for address in chosen.values():
         page.goto(site_url + address)
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             too_wide.append(address)
-        titles.append(page.title())
-        assert page.get_attribute('meta[name="description"]', "content")
     assert too_wide == []
-    assert [title for title in set(titles) if titles.count(title) > 1] == []
 
 
 @pytest.mark.parametrize("address", KINDS_OF_PAGE)
