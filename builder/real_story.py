@@ -63,7 +63,8 @@ def _worst_mistakes(task: Task) -> list[ToolCall]:
     """The wrong calls of greatest harm, each to another tool. Short requests come first."""
     calls, harms = tool_calls(task), dict(zip(query_ids(task), load_panel(task).harm, strict=True))
     by_tool: dict[str, ToolCall] = {}
-    for query in sorted(harms, key=lambda query: (-harms[query], len(calls[query].request), query)):
+    readable = [query for query in harms if calls[query].request.isascii()]
+    for query in sorted(readable, key=lambda one: (-harms[one], len(calls[one].request), one)):
         by_tool.setdefault(calls[query].proposed, calls[query])
     return list(by_tool.values())[:CALLS_SHOWN]
 
