@@ -30,7 +30,7 @@ REVIEW_COSTS = (0, 0.01, 0.05, 0.1, 0.25, 0.5, 1, 2)
 AS_IT_IS = "panel"
 # A panel this small is budgeted case by case.
 FEW_CASES = 32
-LINES_SHOWN = 5
+LINES_SHOWN = 3
 
 
 class Outcomes:
