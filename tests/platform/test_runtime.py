@@ -89,10 +89,21 @@ def test_compiling_again_gives_the_same_bytes_and_an_edit_gives_others(monkeypat
     assert bytecode.importable_zip("test", sources) == first
 
 
+@pytest.fixture(scope="module")
+def template_wheels():
+    """Jinja's and MarkupSafe's, from the real cache, by their names there."""
+    runtime.scoring_archive()
+    names = (f"{pin.name}-{pin.version}.whl" for pin in (runtime.JINJA, runtime.MARKUPSAFE))
+    return {name: (downloads.runtime_cache() / name).read_bytes() for name in names}
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(sys.version_info[:2] == (3, 14), reason="this Python is a compiler")
 def test_without_a_compiler_source_ships_and_one_line_says_so(
-    empty_cache, program, tmp_path, capsys
+    template_wheels, empty_cache, program, tmp_path, capsys
 ):
+    write_files(downloads.runtime_cache(), template_wheels)
+    capsys.readouterr()
     for name in ("python3.14", "micromamba", "uv"):
         program(name, f"echo {name} >> {tmp_path}/tried; exit 1")
     bytecode.importable_zip("stdlib", {"a.py": b""})
