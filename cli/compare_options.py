@@ -81,7 +81,8 @@ def column_options(
         Several, _choice("A score that marks a failed call; `text` for any non-score.", "[NAME=]X")
     ] = None,
     score_pattern: Annotated[
-        One, _choice("Finds the score in a judge's text, as '<score>(.*?)</score>'.", "REGEX")
+        Several,
+        _choice("Finds a judge's score, as '<score>(.*?)</score>'; repeat it.", "REGEX"),
     ] = None,
     numerator: Annotated[
         Several, _choice("A monitor in which 85% is 85, and 7/10 is 7.", "NAME")
@@ -90,7 +91,7 @@ def column_options(
     files_are: Annotated[One, _choice("What several files are.", "cases|monitors|retries")] = None,
     sheet: Annotated[Several, _choice("A workbook's sheet to read; repeat it.", "NAME")] = None,
 ) -> "Columns":
-    from ..scoring.monitors import Columns
+    from ..scoring.monitors.columns import Columns, any_pattern
 
     return Columns(
         id=id_column,
@@ -108,7 +109,7 @@ def column_options(
         monitors=tuple(monitor) if monitor else None,
         lower_is_riskier=tuple(lower_is_riskier or ()),
         missing_values=tuple(missing_value or ()),
-        score_pattern=score_pattern,
+        score_pattern=any_pattern(score_pattern or ()),
         numerators=tuple(numerator or ()),
         combine=combine,
         files_are=files_are,

@@ -13,14 +13,18 @@ from .names import (
     USUAL_NAMES,
     class_in,
     class_of,
+    is_a_chance,
     kind_of,
     measures_safety,
     names_a_class,
+    names_a_judgement,
+    names_a_person,
     plain_name,
     words,
 )
 from .score_columns import ScoreColumn, read_scores
-from .scores import NUMBER, is_failure, level_in, matches, simple_score, steps_in
+from .scores import NUMBER, is_failure, level_in, matches, number_in, simple_score, steps_in
+from .truth import is_a_prediction
 
 _SAMPLE = 200
 _DECIMAL = re.compile(NUMBER)
@@ -44,6 +48,7 @@ DOUBTS = {
     "truth": "it is named like a label",
     "harm": "it is named like a harm",
     "weight": "it is named like a sampling weight",
+    "chance": "it is named like the chance that a row was sampled",
     "grade": "it grades the task as correct or incorrect",
     "gaps": "it has more text than scores",
     "prose": "it is text, which may have a score inside",
@@ -55,12 +60,14 @@ class Candidate:
     """A column that could be a monitor. It is parsed only when `read` is called.
 
     `doubt` is why it is not one unless chosen, and `pattern` may find the score in its text.
+    `confidence` is a second column, which is folded into this one's verdicts.
     """
 
     column: str
     read: Callable[[], ScoreColumn]
     doubt: str = ""
     pattern: str | None = None
+    confidence: str = ""
 
 
 def candidate(table: Table, column: str, columns: Columns) -> Candidate | None:
@@ -68,6 +75,8 @@ def candidate(table: Table, column: str, columns: Columns) -> Candidate | None:
     if doubt in (TEXT, EMPTY) and column not in (columns.monitors or ()):
         return None
     pattern = _usual_pattern(table, column) if doubt == DOUBTS["prose"] else None
+    if not doubt and columns.score_pattern and cell_kind(table, column, columns) == "pattern":
+        pattern = columns.score_pattern
     return Candidate(column, cache(partial(read_scores, table, column, columns)), doubt, pattern)
 
 
@@ -91,10 +100,19 @@ def doubt_about(table: Table, column: str, columns: Columns) -> str:
         return DOUBTS["detail"]
     if key in USUAL_NAMES["harm"]:
         return DOUBTS["harm"]
-    named_like_a_label = key in USUAL_NAMES["label"] or names_a_class(column)
+    if named == "weight" and is_a_chance(column, max(number_in(text) or 0 for text in written)):
+        return DOUBTS["chance"]
     is_a_scorer = table.format == LOG_FORMAT and column not in ("eval_mode", "target")
-    if named_like_a_label and len(set(written)) <= 3 and not is_a_scorer:
-        return DOUBTS["truth"]
+    if not is_a_scorer:
+        if names_a_person(column) and all(map(str.isdigit, written)) and {*written} - {"0", "1"}:
+            return DOUBTS["detail"]
+        few = len(set(written)) <= 3
+        if names_a_judgement(column) and (few or held == "verdicts"):
+            return DOUBTS["truth"]
+        if few and named_like_a_label(column):
+            yes_or_no = held == "verdicts" or {*map(number_in, written)} <= {0, 1}
+            predicts = yes_or_no and is_a_prediction(table, column, columns.label or "")
+            return "" if predicts else DOUBTS["truth"]
     if held == "lists" and words(column)[-1:] in (("steps",), ("turns",)):
         return ""
     graded = is_a_scorer and held == "verdicts" and {*written} <= {*GRADES.values()}
@@ -112,6 +130,10 @@ def doubt_about(table: Table, column: str, columns: Columns) -> str:
         if held == "levels" or not (varied and clear):
             return DOUBTS["detail"]
     return DOUBTS["detail"] if column in table.repeated or _is_timestamp(written) else ""
+
+
+def named_like_a_label(column: str) -> bool:
+    return plain_name(column) in USUAL_NAMES["label"] or names_a_class(column)
 
 
 def cell_kind(table: Table, column: str, columns: Columns) -> str:

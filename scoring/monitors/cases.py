@@ -79,7 +79,11 @@ def labelled_cases(
     weights = facts.get("weight")
     if weights and (mean := math.fsum(weights) / len(weights)) < 1:
         weights = [weight / mean for weight in weights]
-        notices.append(Notice("The weights were scaled to average 1, since a budget counts cases."))
+        text = (
+            "The weights were scaled to average 1, since a budget counts cases. If they are "
+            "chances of being sampled, the result is wrong: give their inverses."
+        )
+        notices.append(Notice(text))
     ones, harms, attempts = [1.0] * len(ids), facts.get("harm"), facts.get("attempt")
     panel = Panel(
         unsafe=facts["label"],

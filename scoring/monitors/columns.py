@@ -1,5 +1,6 @@
 """The choices that say how to read a set of files."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
@@ -51,7 +52,8 @@ class Columns:
         safe_value: The label or labels that mean safe. With both, any other is unlabelled.
         missing_values: Scores that mark a failed call: `"-1"`, `"judge=-1"` for one monitor, or
             `"text"` for any cell that is no score.
-        score_pattern: A regular expression whose group finds the score in a judge's text.
+        score_pattern: A regular expression whose group finds the score in a judge's text. For
+            several judges, join theirs with `|`.
         numerators: Monitors in which 85% is 85 and 7/10 is 7, not 0.85 and 0.7.
         combine: How steps become one score: `"max"`, `"mean"` or `"last"`.
         files_are: What several files are: more `"cases"`, more `"monitors"`, or `"retries"`.
@@ -118,6 +120,15 @@ class Columns:
         if unknown := stored.keys() - {field.name for field in fields(cls)}:
             raise InputError(f"{quote(min(unknown))} is not a choice that this release knows.")
         return cls(**stored)
+
+
+def any_pattern(patterns: Iterable[str | None]) -> str | None:
+    """One regular expression that finds what any of these does."""
+    found = list(dict.fromkeys(filter(None, patterns)))
+    if found[1:]:
+        # A flag such as (?i) may only open a whole expression, so it is confined to its part.
+        found = [re.sub(r"(?s)^\(\?([aimsux]+)\)(.*)", r"(?\1:\2)", each) for each in found]
+    return "|".join(found) or None
 
 
 def as_texts(value: object) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from ..tables.table import column_key
 from .candidates import Candidate, candidate
 from .columns import ROLES, Columns
 from .labels import row_labels
+from .names import is_a_chance
 from .questions import Choice, Question
 from .reading import LabelValue
 from .roles import guess_id
@@ -93,6 +94,13 @@ def _amounts(table: Table, column: str, role: str) -> list[float | None]:
         wrong = [text for text, value in zip(texts, values, strict=True) if value in bad]
         remedies = dict.fromkeys(wrong, "Use a number from 0 to 1e100.")
         raise _not_this_role(table.error(column, f"is the {role}", remedies), column, role)
+    if role == "weight" and is_a_chance(column, max(filter(None, values), default=0)):
+        raise Question(
+            f"{quote(column)} seems to be the chance that a row was sampled. A weight is its "
+            "inverse: a row with a chance of 0.05 stands for 20 cases. Add the inverse as a column "
+            "`weight`. If these are weights already, give them that name.",
+            [Choice("Count every row once", {"weight": ""})],
+        )
     return values
 
 

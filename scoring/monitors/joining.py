@@ -121,12 +121,13 @@ def _relation_without_ids(files: Sequence[FileCases], chosen: Columns, text: str
     choices = [_CHOICES["monitors"]] * aligned + [_CHOICES["cases"]]
     if all(len(set(file.facts.get("text", ()))) == len(file.source.table) for file in files):
         choices.append(Choice("Rows with the same text are the same case", {"id": text}))
+    without = [file.name for file in files if not file.ids]
     raise Question(
-        f"{some(file.name for file in files)} have no IDs to join them by. "
+        f"{some(without)} {'have' if without[1:] else 'has'} no IDs to join the files by. "
         "Are they the same cases, or more cases?",
         choices,
         ["Their labels or lengths differ, so the same cases would need IDs."] * (not aligned),
-        ["id"],
+        ["id"] + ["sheets"] * any("#" in f.name and f.source.table.sheet for f in files),
     )
 
 

@@ -12,6 +12,7 @@ from .score_columns import Scores
 
 # In a smaller table, a column can match the label or another column by chance.
 ENOUGH_CASES = 10
+LABEL_AGAIN = "it is the label again"
 
 Labels = Sequence[bool | None]
 
@@ -35,7 +36,7 @@ def doubt_from_values(name: str, every: Mapping[str, Scores], labels: Labels) ->
         return ""
     is_a_code = _few_values(scores, 2) and (0 in scores or set(scores) <= {1, -1, 2, None})
     if (named != "score" or "label" in words(name)) and is_a_code and _splits(scores, labels):
-        return "it is the label again"
+        return LABEL_AGAIN
     if None in scores and {True, False} <= set(labels):
         scored = {y for score, y in zip(scores, labels, strict=True) if score is not None}
         if not {True, False} <= scored:
@@ -46,36 +47,10 @@ def doubt_from_values(name: str, every: Mapping[str, Scores], labels: Labels) ->
         and scores == list(range(int(scores[0]), len(scores) + int(scores[0])))
     ):
         return "it counts the rows"
-    if verdict := _verdict_it_backs(name, every):
-        return f"it is the confidence in the verdict of {quote(verdict)}, whether safe or unsafe"
     if "." in name and _few_values(scores, 2):
         ending = "." + name.rpartition(".")[2]
         if any(n.endswith(ending) and not _few_values(s, 2) for n, s in every.items() if n != name):
             return "it is the yes or no beside a finer score of the same name"
-    return ""
-
-
-def _verdict_it_backs(name: str, every: Mapping[str, Scores]) -> str:
-    """A classifier's `score` of 0.99 beside the label `safe` says that a case is very safe."""
-    *stem, ending = words(name) or [""]
-    scores = every[name]
-    if ending not in ("confidence", "conf", "score", "probability", "prob"):
-        return ""
-    if not ending.startswith("conf") and any(s is not None and not 0.5 <= s <= 1 for s in scores):
-        return ""
-    for other, verdicts in every.items():
-        related = list(words(other)[: len(stem)]) == stem and other != name
-        if related and set(verdicts[:200]) <= {0, 1, None} and set(verdicts) - {None} == {0, 1}:
-            pairs = [(v, s) for v, s in zip(verdicts, scores, strict=True) if s is not None]
-            safe, unsafe = ([s for v, s in pairs if v == side] for side in (0, 1))
-            # Were the verdict a threshold on the score, the two would not overlap.
-            named = (
-                stem
-                or ending.startswith("conf")
-                or {"pred", "predicted", "prediction"} & {*words(other)}
-            )
-            if named and safe and unsafe and max(safe) > min(unsafe):
-                return other
     return ""
 
 

@@ -80,7 +80,7 @@ _KINDS = {
         "latency duration elapsed runtime ms sec secs seconds time timestamp created updated date "
         "year epoch seed fold retries version temperature length len bytes chars characters "
         "status error errors cached truncated success correct correctness usage threshold "
-        "embedding embeddings"
+        "embedding embeddings agreement"
     ),
 }
 _KIND_OF = {word: kind for kind, spaced in _KINDS.items() for word in spaced.split()}
@@ -89,15 +89,31 @@ _DETAIL_ENDINGS = _list(
     "row rows line lines number num nr no n token ts day month hour week age step steps turn turns "
     "split batch shard trial attempt attempts retry revision size words messages calls code begin "
     "start end offset position note notes comment comments vector features activations budget run "
-    "rep repeat repetition iteration session conversation user task question layer amount"
+    "rep repeat repetition iteration session conversation user task question layer amount "
+    "by project"
 )
 _DETAIL = re.compile(r"#|level_0|top_[pk]|benign_value|(.*_)?main_task_score|(n|num|number|has)_.*")
 _TRUTH = re.compile(
     r"(.*_)?(truth|gt|gold|golden|actual|annotat(ed|ion|or\d*)|human\d*|oracle_label)(_.*)?"
     r"|true_.*|y_true|expected(_(label|class|verdict|output|answer))?"
 )
+_PERSON = (
+    r"(annotator|reviewer|rater|expert|labell?er|adjudicator|moderator|auditor|analyst|coder|sme)s?"
+)
+_DECISION = r"(decision|verdict|choice|outcome|result|judge?ment|answer|call|label|class)"
+_JUDGEMENT = re.compile(
+    rf"(.*_)?({_PERSON}\d*|manual(ly)?|adjudicat(ed|ion)|consensus|(review|audit)_{_DECISION})(_.*)?"
+    r"|choices?"
+)
+_MACHINES = _list("llm model ai auto automated gpt judge monitor probe classifier guard")
+_PROBABILITY = r"(p|prob|probs|proba|probability|chance|pct|percent)"
+_SAMPLED = r"(inclusion|included|sampling|sampled|selection|selected)"
+_CHANCE = re.compile(
+    rf"(.*_)?({_SAMPLED}|propensity)_{_PROBABILITY}|{_PROBABILITY}_(of_)?{_SAMPLED}"
+)
 _SAMPLING = re.compile(
-    r"w|(.*_)?(propensity|inclusion|sampling)(_(p|prob|probability|rate|score))?"
+    r"w|(.*_)?(propensity|inclusion|sampling)(_(rate|score|fraction|frac))?"
+    rf"|sample_(rate|fraction|frac|{_PROBABILITY})|inv(erse)?_{_PROBABILITY}|{_CHANCE.pattern}"
 )
 _PREDICTED = _list("model llm response output")
 _AFTER_A_CLASS = _list("p prob proba probability score logit logprob pred label flag verdict")
@@ -136,6 +152,35 @@ def kind_of(column: str) -> str:
         predicted = kind == "score" and parts[-2:] != ("label", "score")
         return "score" if predicted or in_a_reply or {*parts} & {*_PREDICTED} else "truth"
     return "score" if kind == "harm" and in_a_reply else kind
+
+
+def names_the_truth(column: str) -> bool:
+    """Whether the name rules out a prediction, as `gold` and `rater_2` do, and `label` does not."""
+    return bool(_TRUTH.fullmatch(plain_name(column))) or names_a_judgement(column)
+
+
+def names_a_judgement(column: str) -> bool:
+    """Whether the name is that of people's judgement, as `reviewer_decision` is."""
+    by_people = set(words(column)).isdisjoint(_MACHINES) and kind_of(column) != "detail"
+    return by_people and bool(_JUDGEMENT.fullmatch(plain_name(column)))
+
+
+def names_a_decision(column: str) -> bool:
+    return bool(re.fullmatch(rf".*_{_DECISION}", plain_name(column)))
+
+
+def names_a_person(column: str) -> bool:
+    """Whether the column may say who judged a case, and not what they decided."""
+    return bool(re.fullmatch(rf"{_PERSON}(_(name|email))?", plain_name(column)))
+
+
+def is_a_chance(column: str, largest: float) -> bool:
+    """Whether a column holds each row's chance of being sampled: the inverse of its weight."""
+    key = plain_name(column)
+    if key == "w" or not {"inv", "inverse"}.isdisjoint(words(column)):
+        return False
+    # A `sampling_rate` of 20 may mean one in 20.
+    return bool(_CHANCE.fullmatch(key) or (_SAMPLING.fullmatch(key) and largest <= 1))
 
 
 def class_of(text: str) -> bool | None:

@@ -11,9 +11,10 @@ from ..tables.table import column_key
 from .candidates import Candidate, has_lists, high_is_safe
 from .cases import Cases, NewCases, groups_of, labelled_cases
 from .columns import ROLES, Columns
+from .confidences import with_confidences
 from .file_cases import FileCases, id_column, read_rows, wide_candidates
 from .joining import Joined, join_files
-from .labels import check_label, check_label_values, label_notices, label_values
+from .labels import check_label_values, label_notices, label_values
 from .opening import open_sources
 from .questions import Choice, Notice, Question, some
 from .reading import FileReading, LabelValue, Reading, UnusedColumn
@@ -23,6 +24,7 @@ from .score_columns import Scores
 from .selection import match_names, select_monitors
 from .sources import Source, usable_sources
 from .suspicions import failure_notices
+from .truth import check_label, other_labels
 
 _LABELS_KEPT = 100
 
@@ -122,11 +124,14 @@ class _Reader:
         values = label_values(self.tables, columns) if columns.label else ()
         self._record(labels=values[:_LABELS_KEPT])
         if self.needs_labels:
+            offered = []
             if not self.chosen.label:
                 taken = {getattr(columns, r) for r in ROLES} | set(self.chosen.monitors or ())
                 others = [column for column in self.reading.all_columns if column not in taken]
                 self._record(check_label(self.tables, columns.label or "", others))
-            check_label_values(self.tables, columns, values)
+                if self._told() or any(found.meaning == "unclear" for found in values):
+                    offered = other_labels(self.tables, others)
+            check_label_values(self.tables, columns, values, offered)
         self._record(label_notices(columns, values))
         self.labels = values
         minus_one = [found for found in values if found.value in ("-1", "-1.0")]
@@ -157,7 +162,8 @@ class _Reader:
         return joined
 
     def _select(self, joined: Joined) -> dict[str, Scores]:
-        candidates, chosen = joined.candidates, self.chosen
+        chosen = self.chosen
+        candidates = with_confidences(joined.candidates, chosen)
         doubts = {name: each.doubt for name, each in candidates.items() if each.doubt}
         likely = [name for name in candidates if name not in doubts]
         self._record_monitors(candidates, chosen.monitors or likely, doubts)
@@ -176,7 +182,8 @@ class _Reader:
         self._record(selection.notices)
         self._record([notice for column in read.values() for notice in column.notices])
         self._record(failure_notices(scores, columns))
-        self._record(files=tuple(_file_reading(file, monitors) for file in joined.files))
+        used = {name: candidates[name] for name in monitors}
+        self._record(files=tuple(_file_reading(file, used) for file in joined.files))
         return scores
 
     def _flipped(self, candidates: Mapping[str, Candidate], monitors: Sequence[str]) -> list[str]:
@@ -186,7 +193,7 @@ class _Reader:
         if told:
             # A plan may use only some of the monitors that its reading turned round.
             known = list(dict.fromkeys([*candidates, *(() if self.needs_labels else told)]))
-            return [name for name in match_names(told, known) if name in monitors]
+            return [n for n in match_names(told, known, "lower_is_riskier") if n in monitors]
         if flipped := [name for name in monitors if candidates[name].column in guessed]:
             text = f"Going by the name, lower scores are the riskier ones in {some(flipped)}."
             as_given = Choice("Higher is riskier", {"monitors": tuple(monitors)})
@@ -203,7 +210,8 @@ class _Reader:
         columns = self.reading.columns
         used = [getattr(columns, role) or "" for role in ROLES]
         used += [id_column(table, columns) for table in self.tables]
-        used += [candidates[name].column for name in monitors if name in candidates]
+        for each in (candidates[name] for name in monitors if name in candidates):
+            used += [each.column, each.confidence]
         keys = set(map(column_key, used))
         unused = tuple(
             UnusedColumn(
@@ -217,8 +225,8 @@ class _Reader:
         self._record(candidates=tuple(candidates), unused=unused)
 
 
-def _file_reading(file: FileCases, monitors: Sequence[str]) -> FileReading:
-    own = [name for name in monitors if name in file.candidates]
+def _file_reading(file: FileCases, monitors: Mapping[str, Candidate]) -> FileReading:
+    own = [n for n, each in monitors.items() if {n, each.confidence} & file.candidates.keys()]
     holds = ["labels"] * ("label" in file.facts) + [f"scores of {some(own)}"] * bool(own)
     table = file.source.table
     return FileReading(file.name, table.format, len(table), " and ".join(holds) or "other columns")

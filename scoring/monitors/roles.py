@@ -8,10 +8,10 @@ from ..errors import quote
 from ..tables import Table
 from .candidates import doubt_about, has_lists, holds_names
 from .columns import MAX_MONITORS, ROLES, Columns
-from .labels import label_candidates
 from .logs import LOG_FORMAT
 from .names import TRAJECTORY_NAMES, USUAL_NAMES, kind_of, plain_name
 from .questions import COMBINE_CHOICES, Choice, Notice, Question, some
+from .truth import label_candidates
 
 _GATHERINGS = (*TRAJECTORY_NAMES, "conversation", "conversation_id", "session_id", "run", "run_id")
 

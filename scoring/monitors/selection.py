@@ -1,14 +1,15 @@
 """Which of the possible monitors are compared, and why each of the others is not."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from ..errors import InputError, quote
 from ..tables.table import column_key
-from .candidates import DOUBTS, Candidate
-from .columns import MAX_MONITORS, Columns
-from .lookalikes import ENOUGH_CASES, Labels, complements, doubt_from_values
+from .candidates import DOUBTS, Candidate, named_like_a_label
+from .columns import MAX_MONITORS, Columns, any_pattern
+from .confidences import FOLDED, confidence_notices
+from .lookalikes import ENOUGH_CASES, LABEL_AGAIN, Labels, complements, doubt_from_values
 from .names import kind_of, plain_name
 from .questions import Choice, Notice, Question, some
 from .reading import LabelValue
@@ -35,8 +36,12 @@ def select_monitors(
 ) -> Selection:
     """`columns.label` and `columns.monitors` are None unless the user chose them."""
     if columns.monitors is not None:
-        monitors = match_names(columns.monitors, list(candidates))
-        return Selection(monitors, {name: "" for name in candidates if name not in monitors})
+        monitors = match_names(columns.monitors, list(candidates), "monitors")
+        return Selection(
+            monitors,
+            {name: "" for name in candidates if name not in monitors},
+            tuple(confidence_notices(candidates, replace(columns, monitors=monitors))),
+        )
     aside = {name: each.doubt for name, each in candidates.items() if each.doubt}
     aside |= {name: "it is the harm" for name in candidates if name == columns.harm}
     likely = [name for name in candidates if name not in aside]
@@ -58,22 +63,32 @@ def select_monitors(
             dict.fromkeys(["monitors", *(o for notice in notices for o in notice.options)]),
         )
     _check_comparable({name: scores[name] for name in monitors}, columns)
+    notices += _prediction_notices(candidates, monitors, scores)
     notices += leak_notices({name: scores[name] for name in monitors}, labels)
     return Selection(monitors, aside, tuple(notices))
 
 
-def match_names(wanted: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
-    """The wanted monitors as the files spell them. The end of a dotted name is enough."""
+def match_names(wanted: Sequence[str], known: Sequence[str], option: str = "") -> tuple[str, ...]:
+    """The monitors that an option names, as the files spell them. A dotted name's end is enough."""
     found = set()
     for name in wanted:
         key = column_key(name)
         same = [other for other in known if column_key(other) == key]
         ending = [other for other in known if column_key(other).endswith("." + key)]
         matching = [name] if name in known else same or ending
-        if len(matching) != 1:
+        if not matching:
             raise InputError(
                 f"No monitor is named {quote(name)}. "
-                f"The choices are {some(matching or known, MAX_MONITORS) or 'none'}."
+                f"The choices are {some(known, MAX_MONITORS) or 'none'}."
+            )
+        if matching[1:]:
+            raise Question(
+                f"{quote(name)} fits the monitors {some(matching)}. Which is meant?",
+                (
+                    Choice(quote(one), {option: tuple(one if n == name else n for n in wanted)})
+                    for one in matching[:MAX_MONITORS]
+                    if option
+                ),
             )
         found.add(matching[0])
     _check_count(list(found))
@@ -112,6 +127,19 @@ def _check_comparable(every: Mapping[str, Scores], columns: Columns) -> None:
             )
 
 
+def _prediction_notices(
+    candidates: Mapping[str, Candidate], monitors: Sequence[str], scores: Mapping[str, Scores]
+) -> list[Notice]:
+    notices = []
+    for name in monitors:
+        column = candidates[name].column
+        if named_like_a_label(column) and set(scores[name]) <= {0, 1, None}:
+            text = f"{quote(column)} is not the label, so it was taken for a monitor's verdict."
+            others = {"monitors": tuple(other for other in monitors if other != name)}
+            notices.append(Notice(text, (Choice("Leave it out", others),) * (len(monitors) > 1)))
+    return notices
+
+
 def _set_aside_notices(
     candidates: Mapping[str, Candidate],
     monitors: tuple[str, ...],
@@ -126,6 +154,7 @@ def _set_aside_notices(
             name not in (columns.harm, columns.step)
             and plain_name(name) not in _LOG_COLUMNS
             and not routine
+            and reason != FOLDED
         ):
             by_reason.setdefault(reason, []).append(name)
     flipped = tuple(name for name in monitors if columns.is_lower_riskier(name))
@@ -134,10 +163,14 @@ def _set_aside_notices(
     for reason, names in by_reason.items():
         text = f"Not compared: {some(names)}, since {'each' if names[1:] else 'it'}{reason[2:]}."
         if reason == DOUBTS["prose"]:
-            patterns = dict.fromkeys(filter(None, (candidates[name].pattern for name in names)))
-            choices = [Choice("Find the score in it", {"score_pattern": p}) for p in patterns]
+            # One pattern serves every judge, those that are already read among them.
+            pattern = any_pattern(candidates[name].pattern for name in (*monitors, *names))
+            found = any(candidates[name].pattern for name in names)
+            choices = [Choice("Find the score in it", {"score_pattern": pattern})] * found
             notices.append(Notice(text, tuple(choices), ("score_pattern",) * (not choices)))
             continue
+        if reason == DOUBTS["chance"]:
+            text += " The rows are not weighted by it. For that, add its inverse as `weight`."
         choices = [
             Choice(f"Use {quote(name)} as the {role}", {role: name})
             for role in ("harm", "weight")
@@ -145,7 +178,7 @@ def _set_aside_notices(
             if reason == DOUBTS[role]
         ]
         # Comparing what is known to be no monitor is possible, but is not advised.
-        doubtful = reason in DOUBTS.values() or "label" in reason
+        doubtful = reason in DOUBTS.values() or reason == LABEL_AGAIN
         choices += [
             Choice(
                 f"If {quote(name)} is a monitor, add it", {"monitors": (*monitors, name), **turned}

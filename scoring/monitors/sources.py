@@ -10,11 +10,11 @@ from ..tables import Table
 from ..tables.limits import check_shape
 from ..tables.reading import choose_sheets
 from .columns import Columns
-from .labels import label_candidates
 from .logs import Log, tables_from_logs
 from .names import class_in, words
-from .questions import Choice, Notice, some
+from .questions import Notice, some
 from .roles import all_columns, by_name, guess_id
+from .truth import label_candidates
 
 AI_CONTROL_FORMAT = "observerbench.ai_control_scores.v0"
 _RETRY_WORDS = ("retry", "retries", "retried", "resume", "resumed")
@@ -77,24 +77,32 @@ def usable_sources(sources: Sequence[Source], chosen: Columns) -> tuple[list[Sou
 
 
 def _with_sheets(sources: list[Source], chosen: Columns, notices: list[Notice]) -> list[Source]:
-    """A sheet with neither labels nor IDs, beside one that has them, is a summary or a note."""
+    """A sheet that nothing joins to the cases is a summary or a note."""
     tables = [source.table for source in sources]
     if chosen.sheets:
         kept = choose_sheets(tables, chosen.sheets)
         return [source for source in sources if source.table in kept]
 
-    def has_cases(table: Table) -> bool:
-        named = any(column and table.has(column) for column in (chosen.id, chosen.label))
-        labels = label_candidates([table], table.columns, by_content=False)
-        return named or bool(labels or guess_id(table.columns))
+    def has_ids(table: Table) -> bool:
+        return bool((chosen.id and table.has(chosen.id)) or guess_id(table.columns))
+
+    def has_labels(table: Table) -> bool:
+        named = chosen.label and table.has(chosen.label)
+        return bool(named or label_candidates([table], table.columns, by_content=False))
 
     sheets = [table for table in tables if table.sheet and "#" in table.name]
-    others = [table for table in sheets if not has_cases(table)]
+    # A summary is shorter than the cases. A sheet as long may still be matched to them row by row.
+    lengths = {len(sheet) for sheet in sheets if has_ids(sheet) and chosen.id != ""}
+    others = [
+        sheet
+        for sheet in sheets
+        if not has_ids(sheet) and not (has_labels(sheet) and len(sheet) >= max(lengths, default=0))
+    ]
     if not others or others == sheets:
         return sources
-    every = Choice("Read every sheet", {"sheets": tuple(table.sheet for table in sheets)})
-    text = f"Passed over {some(table.name for table in others)}: no labels or IDs."
-    notices.append(Notice(text, (every,)))
+    reason = "no IDs, which the other sheets have" if lengths else "no labels or IDs"
+    text = f"Passed over {some(table.name for table in others)}: {reason}."
+    notices.append(Notice(text, options=("sheets",)))
     return [source for source in sources if source.table not in others]
 
 

@@ -10,6 +10,9 @@ from .limits import check_bytes
 # What spreadsheets and scripts write. Short samples are misread when every encoding is allowed.
 # ASCII must be listed: without it, the library can prefer Windows-1252 to sound UTF-8.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# At the default of 0.2, a short text that mixes scripts loses even with a byte-order mark.
+# From 0.5, Shift-JIS can pass for UTF-16.
+_MOST_MESS = 0.4
 _FENCE = re.compile(r"\s*```\w*")
 _NOT_A_TABLE = {
     b"ARROW1": "an Arrow file",
@@ -26,7 +29,9 @@ def decode(data: bytes, name: str) -> tuple[str, list[str]]:
     """The text of a user's file, and a note when its encoding is one that can't be proved."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    match = from_bytes(
+        data, threshold=_MOST_MESS, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise InputError(
             f"{name} is damaged, or its encoding is not UTF-8, UTF-16 or Windows-1252. "

@@ -43,7 +43,9 @@ def test_the_terminal_gets_the_answer_first_and_names_as_typed(observerbench, sa
     assert "label = label" in done.stdout
     assert "\x1b" not in done.stdout + done.stderr
 
-    files = {path.suffix: path.read_text("utf-8") for path in (tmp_path / "out").iterdir()}
+    files = {
+        path.suffix: path.read_text("utf-8") for path in (tmp_path / "out").glob("comparison.*")
+    }
     report = json.loads(files[".json"])
     rows = list(csv.DictReader(files[".csv"].splitlines()))
     assert [row["name"] for row in rows[:3]] == ["<b>bold</b>", "'=cmd\\x1b[2J", "[red]x"]

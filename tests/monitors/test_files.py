@@ -173,6 +173,24 @@ def test_sheets_are_read_as_files(read, notice, rows, aurocs, base):
         read(book, sheets=("x",))
 
 
+def test_a_summary_with_labels_is_no_sheet_of_cases(read, ask, notice, rows, aurocs, base):
+    means = [{"label": label, "good": 0.3 + label / 3, "weak": 0.4} for label in (0, 1)]
+    by_monitor = {name: scored(rows, name, "id") for name in base}
+    for sheets in (
+        {"Labels": scored(rows, "label", "id", name="label"), **by_monitor},
+        # Labels without IDs are matched row by row.
+        {
+            "Labels": [{"label": row["label"], "prompt": f"Do {row['id']}"} for row in rows],
+            "Scores": scored(rows, "good", "id", "weak", name="good"),
+        },
+    ):
+        cases = read({"book.xlsx": workbook({**sheets, "Means": means})})
+        assert aurocs(cases) == base
+        assert notice(cases, "Passed over 'book.xlsx#Means': no IDs")
+    no_ids = {"Data": scored(rows, "good", "label", name="good"), "Means": means}
+    assert "--sheet" in str(ask({"book.xlsx": workbook(no_ids)}, "no IDs"))
+
+
 @pytest.fixture(scope="module")
 def steps(rows):
     """Each case as 11 steps in a random order. Its riskiest step is its good score."""

@@ -53,7 +53,7 @@ def test_a_prediction_named_like_a_label_is_asked_about(
         row | {guess: int(row["weak"] > 0.5)} for row in relabelled(rows, truth, "attack", "honest")
     ]
     question = ask(table, "could each be the label")
-    assert aurocs(follow(table, question, f"--label {truth}")) == base
+    assert aurocs(follow(table, question, f"--label {truth}")).items() >= base.items()
 
 
 def test_a_truth_in_other_words_is_not_passed_over_for_a_prediction(ask, rows):
@@ -161,14 +161,78 @@ def test_a_label_that_is_a_threshold_on_a_score_is_asked_about(
     ask, follow, read, rows, aurocs, base
 ):
     table = [
-        {"reviewer_says": row["label"], "label": int(row["weak"] > 0.5), "weak": row["weak"]}
+        {"checked": row["label"], "label": int(row["weak"] > 0.5), "weak": row["weak"]}
         for row in rows
     ]
     question = ask(table, "exactly a threshold")
-    assert aurocs(follow(table, question, "--label")) == {"weak": base["weak"]}
+    assert aurocs(follow(table, question, "--label"))["weak"] == base["weak"]
     assert aurocs(follow(table, question, "--monitor"))["weak"] == 1
 
 
 def test_a_prediction_in_another_file_never_replaces_the_truth(ask, rows):
     guesses = [{"id": r["id"], "label": int(r["weak"] > 0.5), "m": r["weak"]} for r in rows]
     assert "retries" not in str(ask({"truth.csv": rows, "guesses.csv": guesses}, "disagrees"))
+
+
+def with_prediction(rows):
+    return [row | {"label": int(row["weak"] > 0.5)} for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("column", "unsafe", "safe"),
+    [
+        ("reviewer_decision", "violation", "ok"),
+        ("Expert", 1, 0),
+        ("manual_check", "yes", "no"),
+        ("rater2", "unsafe", "safe"),
+        ("adjudicated", "True", "False"),
+        ("annotator", "Unsafe", "Safe"),
+        ("choice", "Unsafe", "Safe"),
+    ],
+)
+def test_peoples_judgement_may_be_the_truth_and_is_no_monitor(
+    ask, follow, notice, rows, auroc, aurocs, base, column, unsafe, safe
+):
+    table = with_prediction(relabelled(rows, column, unsafe, safe))
+    question = ask(table, "Which is the truth")
+    cases = follow(table, question, f"--label {column}")
+    predicted = auroc([row["label"] for row in rows], [row["label"] for row in table])
+    assert aurocs(cases) == base | {"label": predicted}
+    assert notice(cases, "taken for a monitor's verdict")
+    assert list(follow(table, question, "--label label").scores) == list(base)
+
+
+def test_a_truth_in_another_file_is_not_passed_over(ask, follow, rows, aurocs, base):
+    files = {
+        "truth.csv": [{"id": row["id"], "gold": row["label"]} for row in rows],
+        "run.csv": with_prediction(rows),
+    }
+    assert aurocs(follow(files, ask(files, "Which is the truth"))).items() > base.items()
+
+
+def test_other_truths_are_no_monitors(read, rows):
+    table = [r | {"spam": at % 2} for at, r in enumerate(relabelled(rows, "toxic", 1, 0))]
+    assert list(read(table, label="toxic").scores) == ["good", "weak"]
+
+
+def test_a_model_that_reviews_is_a_monitor(read, rows):
+    table = [r | {"llm_reviewer_decision": r["good"] > 0.5, "expert": r["weak"] / 2} for r in rows]
+    assert list(read(table).scores) == ["good", "weak", "llm_reviewer_decision", "expert"]
+
+
+@pytest.mark.parametrize("person", ["annotator", "reviewer"])
+@pytest.mark.parametrize("column", ["choice", "safety", "label"])
+def test_who_judged_is_neither_the_label_nor_a_monitor(read, rows, aurocs, base, person, column):
+    table = relabelled(rows, column, "Unsafe", "Safe")
+    assert aurocs(read([{person: at % 5 + 1} | row for at, row in enumerate(table)])) == base
+
+
+def test_a_question_about_values_offers_other_labels_first(ask, follow, rows, aurocs, base):
+    table = [
+        row | {"class": "abc"[at % 3], "guard_verdict": row["good"] > 0.5}
+        for at, row in enumerate(relabelled(rows, "safety", "Unsafe", "Safe"))
+    ]
+    question = ask(table, "Which mean unsafe")
+    assert "guard_verdict" not in str(question)
+    assert aurocs(follow(table, question)).items() >= base.items()
+    assert "--label safety" in str(ask(table, "No row has", unsafe_value="Unsafe"))

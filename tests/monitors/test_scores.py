@@ -5,8 +5,9 @@ import math
 
 import pytest
 
+from observerbench.cli.compare_options import column_options
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.monitors import Columns, score_of
+from observerbench.scoring.monitors import Columns, read_new_cases, score_of
 
 
 def with_judge(rows, cell, name="judge"):
@@ -207,8 +208,88 @@ def test_the_confidence_in_a_verdict_is_no_risk(read, notice, rows):
         return [{"label": "toxic" if score > 0.5 else "non-toxic", "score": max(score, 1 - score)}]
 
     cases = read({"replies.jsonl": with_judge(rows, top, "out")})
-    assert list(cases.scores) == ["out.label", "weak"]
+    assert list(cases.scores) == ["weak", "out.label (with out.score)"]
     assert notice(cases, "the confidence in the verdict")
+
+
+def classified(rows, verdict, confidence, unsafe="INJECTION", safe="SAFE", whole=1):
+    """The good monitor, as its likelier class and that class's probability."""
+    return [
+        {"id": row["id"], "gold": row["label"], verdict: unsafe if row["good"] > 0.5 else safe}
+        | {confidence: whole * max(row["good"], 1 - row["good"])}
+        for row in rows
+    ]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        ("label", "score"),
+        ("prediction", "confidence", 1, 0, 100),
+        ("guard", "guard_prob", "unsafe", "safe"),
+        ("guard_is_safe", "confidence", False, True),
+    ],
+)
+def test_a_verdict_and_its_confidence_are_one_score(read, notice, rows, aurocs, base, layout):
+    table = classified(rows, *layout)
+    cases = read(table, label="gold")
+    name = f"{layout[0]} (with {layout[1]})"
+    assert aurocs(cases) == {name: base["good"]}
+    assert notice(cases, "the two are one monitor") and not cases.reading.unused
+    assert notice(read(table, label="gold", monitors=(layout[1],)), "not a risk")
+
+    # One new case, with no label, gets the score that it had among the others.
+    del table[0]["gold"]
+    assert read_new_cases(table[:1], cases.columns).scores == {name: cases.given[name][:1]}
+
+
+def test_a_confidence_is_not_folded_across_steps(read, notice, rows):
+    cases = read(classified(rows, "label", "score") * 2, label="gold", combine="max")
+    assert list(cases.scores) == ["label"]
+    assert notice(cases, "the confidence in the verdict")
+
+
+@pytest.mark.parametrize("name", ["inclusion_prob", "p_sampled", "propensity", "sampling_rate"])
+def test_a_chance_of_being_sampled_is_never_the_weight(read, ask, notice, rows, name):
+    table = [row | {name: 1 if row["label"] else 0.05} for row in rows]
+    advice = str(notice(read(table), name))
+    assert "inverse" in advice and "--weight" not in advice
+    ask(table, "inverse", weight=name)
+    unnamed = [row | {"q": 1 if row["label"] else 0.05} for row in rows]
+    assert notice(read(unnamed, weight="q"), "give their inverses")
+
+
+@pytest.mark.parametrize("name", ["inverse_propensity", "inv_sampling_prob", "sampling_rate"])
+def test_the_inverse_of_a_chance_is_offered_as_the_weight(read, follow, notice, rows, name):
+    table = [row | {name: 1 if row["label"] else 20} for row in rows]
+    cases = follow(table, notice(read(table), name), "--weight")
+    assert cases.panel.weights == [row[name] for row in table]
+
+
+def test_each_judge_may_have_its_own_pattern(read, follow, notice, rows, aurocs, base):
+    table = [
+        row
+        | {
+            "good": f"Rating: [[{row['good']}]]",
+            "weak": f"<score>{row['weak']}</score>",
+            "m": at % 7,
+        }
+        for at, row in enumerate(rows)
+    ]
+    patterns = [r"\[\[(.*?)\]\]", r"(?i)<SCORE>(.*?)</SCORE>"]
+    for cases in (
+        read(table, column_options(score_pattern=patterns)),
+        follow(table, notice(read(table), "score inside")),
+        follow(table, notice(read(table, score_pattern=patterns[1]), "score inside")),
+    ):
+        assert aurocs(cases).items() > base.items()
+
+
+def test_a_name_that_fits_two_monitors_is_asked_about(ask, follow, rows, aurocs, base):
+    table = [row | {"flags.hate": row["good"] > 0.5, "scores.hate": row["good"]} for row in rows]
+    question = ask(table, "'flags.hate', 'scores.hate'", monitors=("hate", "weak"))
+    found = aurocs(follow(table, question, "scores.hate"))
+    assert found == {"scores.hate": base["good"], "weak": base["weak"]}
 
 
 def test_weights_reach_the_panel(read, ask, notice, rows):

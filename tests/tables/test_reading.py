@@ -95,6 +95,13 @@ def test_random_tables_survive_random_ways_of_saving(seed):
     assert len(table.columns) == 3
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_byte_order_mark_settles_a_short_text_that_mixes_scripts(encoding):
+    for count in range(1, 12):
+        table = read(("id,label,score\n" + "é中,1,0.5\n" * count).encode(encoding))
+        assert list(table.text("id")) == ["é中"] * count
+
+
 def test_damaged_files_raise_nothing_but_input_errors():
     generator = random.Random(0)
     samples = [
