@@ -149,7 +149,7 @@ def test_a_quick_transformer_run_trains_and_is_scored(tmp_path):
         ({"name_pairs": ["Mary Bartholomew"]}, "Use names of one"),
         ({"name_pairs": ["Mary"]}, "two names"),
         ({"fit_prompts": 9000}, "at most 256"),
-        ({"steps": 0, "offsets": []}, "must be above 0"),
+        ({"steps": 0, "offsets": []}, "must be greater than"),
     ],
 )
 def test_a_bad_steering_config_is_refused(tmp_path, tiny_gpt2, changes, words):
