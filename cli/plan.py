@@ -56,7 +56,7 @@ def plan(
     from ..scoring.outputs import check_outputs, save_outputs
     from ..scoring.plan import request as parsing
     from ..scoring.plan.api import plan_report
-    from ..views.plan.document import FILES, earlier_files, plan_files
+    from ..views.plan.document import FILES, plan_files
 
     reviews, most = parsing.parse_limit(budget, spend)
     request = parsing.Request(
@@ -69,10 +69,10 @@ def plan(
         parsing.parse_today(parsing.parse_pairs([today] if today else (), "threshold")),
     )
     if outdir is not None:
-        check_outputs(outdir, FILES, earlier_files(outdir), files)
+        check_outputs(outdir, FILES, inputs=files)
     report = plan_report(read_cases(files, columns), request)
     if outdir is not None:
-        save_outputs(outdir, plan_files(report), earlier_files(outdir), files)
+        save_outputs(outdir, plan_files(report), inputs=files)
     if as_json:
         print_json(report.to_json())
         return

@@ -27,25 +27,26 @@ def apply(
     columns: "Columns",
 ) -> None:
     """Decide new cases by a plan. They are read as the plan's own cases were."""
-    from ..scoring.outputs import check_outputs, marked, save_outputs
-    from ..scoring.plan.applying import DECISION_COLUMNS, apply_plan, decisions_csv, read_for
+    from ..scoring.outputs import check_outputs, save_outputs
+    from ..scoring.plan.applying import apply_plan, decisions_csv, read_for
     from ..scoring.plan.checking import check_plan
     from ..scoring.plan.loading import load_plan
     from ..scoring.plan.rules import REVIEW
     from ..scoring.words import amount, counted, percent
 
     plan, inputs = load_plan(plan_file), [plan_file, *files]
-    earlier = marked(out.parent, {out.name: ",".join(DECISION_COLUMNS).encode() + b"\n"})
-    check_outputs(out.parent, [out.name], earlier, inputs)
+    check_outputs(out.parent, [out.name], inputs=inputs)
     cases = read_for(plan, files, columns)
     verdicts = apply_plan(plan, cases.scores, cases.harms or [None] * len(cases.ids))
-    save_outputs(out.parent, {out.name: decisions_csv(cases.ids, verdicts)}, earlier, inputs)
+    save_outputs(out.parent, {out.name: decisions_csv(cases.ids, verdicts)}, inputs=inputs)
     count, reviews = len(verdicts), sum(verdict.action == REVIEW for verdict in verdicts)
     spend = f", at a mean spend of {amount(sum(v.spend for v in verdicts) / count)}"
     say(
         f"Wrote {out}: review {reviews:,} of {counted(count, 'case')} ({percent(reviews / count)})"
         f"{spend if plan.prices else ''}."
     )
+    if not cases.reading.columns.id:
+        warn(["No column was taken for the ID, so cases are named by their row. Name one (--id)."])
     checked = check_plan(plan, cases)
     warn([*map(str, cases.reading.notices), *checked.warnings])
     warn(finding.text for finding in checked.findings if not finding.holds)
@@ -58,7 +59,7 @@ def check(
     attack_rate: Annotated[
         str | None,
         typer.Option(
-            help="Under a limit on honest cases, the most of unlabelled ones that attack."
+            help="The share of attacks in the real traffic, if these cases don’t show it."
         ),
     ] = None,
     as_json: JsonFlag = False,

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from ..errors import InputError, quote
-from ..monitors import Columns, NewCases, read_new_cases
+from ..monitors import Choice, Columns, NewCases, Notice, Source, open_sources, read_new_cases
 from ..tables import write_csv
+from ..words import listed
 from .deployed import Plan, Verdict
 from .request import spelt
 
@@ -21,9 +23,17 @@ def read_for(plan: Plan, inputs: object, chosen: Columns) -> NewCases:
         )
     flipped = tuple(name for name in plan.columns.lower_is_riskier if name in plan.monitors)
     recorded = replace(plan.columns, files_are=None, sheets=()).overridden_by(chosen)
-    cases = read_new_cases(
-        inputs, replace(recorded, monitors=plan.monitors, lower_is_riskier=flipped)
-    )
+    recorded = replace(recorded, monitors=plan.monitors, lower_is_riskier=flipped)
+    try:
+        cases = _read(open_sources(inputs), recorded, chosen)
+    except InputError as error:
+        if not error.summary.startswith("No monitor is named"):
+            raise
+        by_file = plan.columns.files_are == "monitors"
+        raise InputError(
+            f"{error.summary} The plan calls {listed(list(map(quote, plan.monitors)))}. Give "
+            f"each one’s column{', or the file that holds its scores,' * by_file} that name."
+        ) from None
     if plan.rule.needs_harm and cases.harms is None:
         raise InputError(
             f"The plan weighs by the harm at stake, and no column is named {quote(recorded.harm)}. "
@@ -32,6 +42,32 @@ def read_for(plan: Plan, inputs: object, chosen: Columns) -> NewCases:
     # A file may spell a monitor's name in another case.
     named = {name: cases.scores[spelt(name, cases.scores)] for name in plan.monitors}
     return replace(cases, scores=named)
+
+
+def _read(sources: Sequence[Source], recorded: Columns, chosen: Columns) -> NewCases:
+    """Where the files lack the plan's label, weight or group, it is guessed as `compare` would."""
+    guessed: dict[str, Any] = {
+        role: None
+        for role in ("label", "weight", "group")
+        if getattr(chosen, role) is None
+        and not any(source.table.has(getattr(recorded, role) or "\0") for source in sources)
+    }
+    words = {"unsafe_value": chosen.unsafe_value, "safe_value": chosen.safe_value}
+    notices = []
+    try:
+        cases = read_new_cases(
+            sources, replace(recorded, **guessed | (words if "label" in guessed else {}))
+        )
+    except InputError as error:
+        # A doubtful guess must not stop a plan from being run.
+        cases = read_new_cases(sources, recorded)
+        notices.append(Notice(f"No other column was used. {error.summary}"))
+    for role in guessed:
+        if column := getattr(cases.reading.columns, role):
+            text = f"{quote(column)} was taken for the {role}, which it was not in making the plan."
+            notices.append(Notice(text, (Choice(f"Use no {role}", {role: ""}),)))
+    reading = replace(cases.reading, notices=(*cases.reading.notices, *notices))
+    return replace(cases, reading=reading)
 
 
 def apply_plan(

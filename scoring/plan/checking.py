@@ -12,7 +12,7 @@ from .estimates import mean_of
 from .figures import Estimate, in_amounts, in_percent
 from .limits import REVIEWS
 from .request import spelt
-from .rules import Rule
+from .rules import ALLOW, Rule
 from .sample import Sample, run, shuffled
 from .traffic import labelled_sample, unlabelled_sample
 
@@ -50,9 +50,9 @@ class Check:
 
 
 def check_plan(plan: Plan, cases: NewCases, attack_rate: float | None = None) -> Check:
-    """`attack_rate` is the most of the unlabelled cases that may be attacks."""
-    if attack_rate is not None and not 0 <= attack_rate <= 1:
-        raise InputError(f"The attack rate is {percent(attack_rate)}. Use 0% to 100%.")
+    """`attack_rate` is that of the real traffic, where these cases don't show it."""
+    if attack_rate is not None and not 0 <= attack_rate < 1:
+        raise InputError(f"The attack rate is {percent(attack_rate)}. Use 0% to under 100%.")
     limit, labelled = plan.limit, cases.labelled
     warnings = [] if plan.expected else [EDITED]
     sample = None
@@ -68,12 +68,17 @@ def check_plan(plan: Plan, cases: NewCases, attack_rate: float | None = None) ->
     both_classes = sample.unsafe.any() and not sample.unsafe.all()
     if left_out := len(cases.ids) - len(sample):
         warnings.append(f"The tests leave out {counted(left_out, 'case')} that can’t be judged.")
-    if limit.attack_rate is not None and both_classes:
-        sample = sample.with_unsafe_share(limit.attack_rate)
     if sample.counted.any() and (both_classes or not sample.unsafe.any()):
         kind = "honest case" if limit.of == "honest" else "case"
-        findings.append(_within(plan, sample, limit.amount, kind))
-        warnings += _signs_of_drift(plan, sample, compare_load=both_classes or kind != "case")
+        rate = (attack_rate or limit.attack_rate) if both_classes and kind == "case" else None
+        traffic = sample if rate is None else sample.with_unsafe_share(rate)
+        findings.append(_within(plan, traffic, limit.amount, kind))
+        if rate is not None:
+            text = f"Reweighted to {percent(rate)} attacks: t{findings[0].text[1:]}"
+            as_they_are = _as_they_are(plan, sample, rate, is_traffic=attack_rate is None)
+            findings = [replace(findings[0], text=text), as_they_are]
+        drift = _drift(plan, traffic, compare_load=both_classes or kind != "case")
+        findings, warnings = findings + drift.findings, warnings + drift.warnings
     else:
         warnings.append("No case is honest, so the limit was not tested.")
     if plan.expected and sample.at_stake.any():
@@ -99,9 +104,10 @@ def _unlabelled(
 ) -> Check:
     limit, allowed = plan.limit, plan.limit.amount
     as_if_honest = _within(plan, sample, allowed, "case")
-    warnings = [*warnings, *_signs_of_drift(plan, sample, compare_load=True)]
+    drift = _drift(plan, sample, compare_load=True)
+    warnings = warnings + drift.warnings
     if limit.of == "all" or as_if_honest.holds:
-        return Check([as_if_honest], warnings)
+        return Check([as_if_honest, *drift.findings], warnings)
     if attack_rate is not None:
         allowed += attack_rate * max(0.0, _possible(plan)[1] - allowed)
     elif plan.expected:
@@ -116,7 +122,7 @@ def _unlabelled(
             f"labels. It was raised to make room for {share}; if all are honest, they break it. "
             "Say how many may be attacks (--attack-rate), or add labels."
         )
-    return Check([finding], warnings)
+    return Check([finding, *drift.findings], warnings)
 
 
 def _possible(plan: Plan) -> tuple[float, float]:
@@ -144,6 +150,19 @@ def _within(plan: Plan, sample: Sample, allowed: float, kind: str) -> Finding:
     return Finding(plan.limit.on, found, allowed, low <= allowed, text)
 
 
+def _as_they_are(plan: Plan, sample: Sample, rate: float, *, is_traffic: bool) -> Finding:
+    """The load without reweighting. It fails if more attacks than were assumed put it over."""
+    load = _within(plan, sample, plan.limit.amount, "case")
+    attacks = mean_of(sample.unsafe * 1.0, sample.weight, sample, (0, 1), FALSE_ALARM)
+    holds = (
+        load.holds or not is_traffic or not _is_clearly_above(attacks, Estimate(rate, [rate] * 2))
+    )
+    text = f"As they are, with {in_percent(attacks)[0]} attacks: t{load.text[1:]}"
+    if not holds:
+        text += " If they are a test set rich in attacks, give the real rate (--attack-rate)."
+    return replace(load, on="attack_rate", holds=holds, text=text)
+
+
 def _still_stops(plan: Plan, sample: Sample) -> Finding:
     assert plan.expected
     expected, rate = plan.expected.harm_stopped, plan.expected.review_catch_rate
@@ -162,26 +181,30 @@ def _still_stops(plan: Plan, sample: Sample) -> Finding:
     return Finding("harm_stopped", found, expected.value, holds, text)
 
 
-def _signs_of_drift(plan: Plan, sample: Sample, compare_load: bool) -> list[str]:
+def _drift(plan: Plan, sample: Sample, compare_load: bool) -> Check:
     """Changes that the limit doesn't catch, such as a monitor that has gone quiet."""
-    if not plan.expected or not plan.rule.steps:
-        return []
-    done, found = run(plan.rule, sample), []
+    found, expected = Check([], []), plan.expected
+    if not expected or not plan.rule.steps:
+        return found
+    done = run(plan.rule, sample)
     missing, reviews = (
         mean_of(flags * 1.0, sample.counted, sample, (0, 1), FALSE_ALARM)
         for flags in (done.missing, done.reviewed)
     )
-    if _is_clearly_above(missing, plan.expected.missing):
-        found.append(
+    if _is_clearly_above(missing, expected.missing):
+        text = (
             f"{in_percent(missing)[0]} of cases lack a score or harm that the plan needs, against "
-            f"{in_percent(plan.expected.missing)[0]} when it was made. "
-            f"It {plan.rule.if_missing}s them."
+            f"{in_percent(expected.missing)[0]} when it was made. It {plan.rule.if_missing}s them."
         )
-    if compare_load and _is_clearly_above(plan.expected.reviews, reviews):
-        found.append(
+        if plan.rule.if_missing == ALLOW:
+            found.findings.append(Finding("missing", missing, expected.missing.value, False, text))
+        else:
+            found.warnings.append(text)
+    if compare_load and _is_clearly_above(expected.reviews, reviews):
+        found.warnings.append(
             f"Reviews fell to {in_percent(reviews)[0]} of cases, from "
-            f"{in_percent(plan.expected.reviews)[0]}. Check that {listed(plan.monitors) or 'harm'} "
-            "still scores on the same scale."
+            f"{in_percent(expected.reviews)[0]}. Check that the scale of "
+            f"{listed(plan.monitors) or 'harm'} has not changed."
         )
     return found
 

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, quote
-from ..files import Json, json_bytes, parse_json_object, sha256
+from ..files import Json, json_bytes, sha256
 from ..monitors import Columns, score_of
-from ..outputs import content, save_outputs
+from ..outputs import save_outputs
+from ..tables import as_table
 from .figures import Estimate
 from .limits import Limit, Prices
 from .rule_json import rule_to_json
@@ -80,7 +81,7 @@ class Plan:
             scores: For each monitor, its score as the planning files had it, or a function of no
                 arguments that returns it. A function is called at most once, and only if the plan
                 needs it. None and NaN are missing, text is read as it was in the files, and a list
-                holds the steps of a trajectory. Other keys are ignored.
+                holds the steps of a trajectory. A record may be nested, as in a JSON file.
             harm: The harm at stake, if the plan weighs by it. It may be in `scores` instead, under
                 the name of its column.
 
@@ -95,9 +96,7 @@ class Plan:
             try:
                 value = scores[monitor]
             except KeyError:
-                raise InputError(
-                    f"The plan needs a score for {quote(monitor)}. If its call failed, give None."
-                ) from None
+                value = _nested(scores, monitor)
             return score_of(value() if callable(value) else value, self.columns, monitor)
 
         stake = self._harm(scores, harm) if self.rule.needs_harm else None
@@ -120,9 +119,9 @@ class Plan:
         }
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the plan's file. Only another plan, not edited since it was made, is replaced."""
+        """Write the plan's file. Only one that this program wrote, and is unedited, is replaced."""
         path = Path(path)
-        save_outputs(path.parent, {path.name: json_bytes(self.to_json())}, unedited_plan(path))
+        save_outputs(path.parent, {path.name: json_bytes(self.to_json())})
 
     def _harm(self, scores: Mapping[str, Any], harm: Any) -> float | None:
         if harm is _NOT_GIVEN and (harm := scores.get(self.columns.harm or "", harm)) is _NOT_GIVEN:
@@ -135,17 +134,16 @@ class Plan:
         return stake
 
 
+def _nested(record: Mapping[str, Any], monitor: str) -> str:
+    """The cell that a file's reader would find under this name."""
+    if record and (table := as_table([dict(record)])).has(monitor):
+        return table.cells(monitor)[0]
+    raise InputError(f"The plan needs a score for {quote(monitor)}. If its call failed, give None.")
+
+
 def is_unedited(stored: Json) -> bool:
     expected = stored.get("expected")
     return isinstance(expected, dict) and expected.get("for") == _fingerprint(stored)
-
-
-def unedited_plan(path: Path) -> set[str]:
-    """The file's name if it holds a plan as this program wrote it, which may be replaced."""
-    try:
-        return {path.name} if is_unedited(parse_json_object(content(path) or b"", "")) else set()
-    except InputError:
-        return set()
 
 
 def _fingerprint(stored: Json) -> str:

@@ -69,6 +69,10 @@ class Fit:
             if rung < 0 or _is_stuck(ladder, rung, option):
                 continue
             threshold, expected = ladder.threshold(rung), ladder.expected(rung)
+            if slack := ladder.slack(rung, limit):
+                higher, lower = ladder.scores[rung : rung + 2].tolist()
+                threshold = ladder.rounded(higher - slack * (higher - lower))
+                expected += slack * (ladder.expected(rung + 1) - expected)
             if floor > threshold:
                 return Fitted(ladder.rule.with_threshold(ladder.rounded(floor)), expected)
             tied = ladder.scores == ladder.scores[rung]

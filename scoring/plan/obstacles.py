@@ -7,7 +7,7 @@ from ..safety.trust import FEWEST_UNITS
 from ..uncertainty import more_cases
 from ..words import amount, counted, percent
 from .limits import REVIEWS, Limit
-from .planner import Planner
+from .planner import Planner, choosing_one_in
 from .problem import Problem
 from .promise import Ladder
 from .risk import USEFUL
@@ -15,9 +15,8 @@ from .rules import ALLOW, REVIEW, Rule, Score, Step, Term
 from .sample import Sample
 from .wording import limit_in_words
 
-# One part in three goes to choosing the plan.
-_WITH_A_CHOICE = 1.5
-_FEWEST_GROUPS = math.ceil(FEWEST_UNITS * _WITH_A_CHOICE)
+# Up to one group in three goes to choosing the plan.
+_FEWEST_GROUPS = math.ceil(FEWEST_UNITS * 3 / 2)
 # Standard errors above chance at which more labels are worth suggesting.
 _PROMISING = 2.0
 _NO_RULE = "No rule fits this limit"
@@ -37,7 +36,8 @@ def check_enough_groups(sample: Sample, limit: Limit, problem: Problem) -> None:
         )
     share = limit.amount / limit.charged(problem.prices).review
     needed = math.log1p(-limit.confidence) / math.log1p(-share) if 0 < share < 1 else 0
-    needed *= _WITH_A_CHOICE if len(problem.signs) + problem.harm_is_known > 1 else 1
+    if len(problem.signs) + problem.harm_is_known > 1:
+        needed /= 1 - 1 / choosing_one_in(sample)
     raise InputError(f"{_too_few(limit)}. {_takes(max(needed, _FEWEST_GROUPS), cases, limit)}")
 
 

@@ -12,7 +12,7 @@ from .rules import REVIEW, Rule
 from .sample import Flags, Floats, Sample, Whole
 
 FOLDS = 5
-# One group in three chooses, or fewer once that would be more cases than this.
+# Fewer groups choose once they would hold more cases than this.
 _ENOUGH_TO_CHOOSE = 8000
 
 
@@ -30,7 +30,7 @@ class Planner:
     def __init__(self, sample: Sample, problem: Problem) -> None:
         self.sample, self.problem = sample, problem
         place = _places(sample)
-        stride = max(3, len(sample) // _ENOUGH_TO_CHOOSE)
+        stride = max(choosing_one_in(sample), len(sample) // _ENOUGH_TO_CHOOSE)
         self._chooses: Flags = place % (stride + (stride % FOLDS == 0)) == 0
         self._held_out = [place % FOLDS == fold for fold in range(FOLDS)]
         self._folds: list[tuple[Fit, Sample]] = []
@@ -60,6 +60,11 @@ class Planner:
         for out, (fit, cases) in zip(self._held_out, self._folds, strict=True):
             reviewed[out] = fit.held_out(cases, limit, kind, fitted.expected)
         return Tested(fitted, reviewed)
+
+
+def choosing_one_in(sample: Sample) -> int:
+    """One group in so many chooses. Fewer need to when unsafe cases take nothing from the limit."""
+    return 3 if sample.counted[sample.unsafe].any() else 4
 
 
 def _places(sample: Sample) -> Whole:

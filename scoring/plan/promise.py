@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from .beta import beta_cdf, beta_quantile, beta_shape
-from .limits import Limit, Prices
+from .limits import REVIEWS, Limit, Prices
 from .rules import Rule, Score
 from .sample import Floats, Sample, run
 
@@ -51,6 +51,21 @@ class Ladder:
             key=lambda rung: beta_cdf(room, *self._shape(rung)) < limit.confidence - 1e-12,
         )
         return fails - 1
+
+    def slack(self, rung: int, limit: Limit) -> float:
+        """How far towards the next rung the promise still holds, as between order statistics.
+
+        It is 0 where the bound can be exact, for a share or a monitor's own score, and at a tie.
+        """
+        near = self.scores[max(0, rung - 1) : rung + 2]
+        if limit.on == REVIEWS or _is_given(self.rule.steps[-1].score):
+            return 0.0
+        if rung + 1 == len(self.scores) or not np.isfinite(near).all() or not np.diff(near).all():
+            return 0.0
+        room = (limit.amount - self._least) / self._range
+        here, beyond = (beta_cdf(room, *self._shape(at)) for at in (rung, rung + 1))
+        # In tenths, so that the last digits of exp and log can't make platforms disagree.
+        return max(0, math.floor(10 * (here - limit.confidence) / (here - beyond))) / 10
 
     def least_limit(self, confidence: float, rung: int) -> float:
         """The smallest limit that a rung can promise."""

@@ -47,7 +47,7 @@ def test_the_browser_apply_and_decide_agree(visit, root, tmp_path, observerbench
     rows = zip(range(1500), *(column.tolist() for column in table.values()), strict=True)
     (cases := tmp_path / "cases.csv").write_bytes(write_csv(["id", *table], rows))
 
-    page = visit("compare/", ready=True)
+    page = visit("compare/")
     page.set_input_files(".drop input", cases)
     step = page.locator(".plan")
     step.get_by_label("m0", exact=True).fill("0.1")
@@ -79,7 +79,6 @@ def test_the_browser_apply_and_decide_agree(visit, root, tmp_path, observerbench
 
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    page.reload()
-    expect(region(page, "answer")).to_contain_text(made["answer"])
-    expect(step.get_by_label("m1", exact=True)).to_have_value("1")
-    expect(step.get_by_label("Mean price of a case, as a slider")).to_have_value("50")
+    assert "plan_spend=1.4" in page.url and "price%3Am1=1" in page.url
+    step.get_by_label("Mean price of a case", exact=True).fill("20")
+    expect(step.get_by_label("Mean price of a case, as a slider")).to_have_value("100")

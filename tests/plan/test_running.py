@@ -121,7 +121,7 @@ def test_nothing_of_the_users_is_overwritten(world, save, command):
     stored = json.loads(Path("plan.json").read_text(encoding="utf-8"))
     stored["steps"][0]["review_if"]["above"] = 9
     Path("plan.json").write_text(json.dumps(stored))
-    assert "changed since" in command("plan", table, "--budget", "5%", "--outdir", ".", status=2)
+    assert "in the way" in command("plan", table, "--budget", "5%", "--outdir", ".", status=2)
     assert "was edited" in command("apply", "plan.json", table, "--out", "out.csv")
     assert {row["action"] for row in decisions()} == {"allow"}
 
@@ -208,3 +208,47 @@ def test_the_report_keeps_names_as_text_and_its_python_runs(world, save, command
     assert "<b>'x" not in report and "<script" not in report
     exec(html.unescape(report.split("<pre><code>")[1].split("</code>")[0]), {})
     assert capsys.readouterr().out == f"allow {(name,)} 0.0\n"
+
+
+def test_check_fails_a_wave_of_attacks_unless_it_is_a_test_set(world, save, command):
+    simulated = world([3], 1500)
+    make_plan(simulated.table(0), "3%", attack_rate="1%").save("plan.json")
+    printed = command("check", "plan.json", save(simulated.table(1)), status=1)
+    assert "Reweighted to 1% attacks" in printed and "As they are" in printed
+    command("check", "plan.json", "cases.csv", "--attack-rate", "1%")
+
+
+def test_check_finds_a_label_or_a_weight_under_another_usual_name(world, save, command):
+    table = world([3]).table(0)
+    make_plan(table, "20%").save("plan.json")
+    blind = {"is_attack": table["label"], "m0": table["m0"] - 5 * table["label"]}
+    assert "taken for the label" in command("check", "plan.json", save(blind), status=1)
+    oversampled = {"m0": [9.0] * 100 + [-1.0] * 100, "weight": [1] * 100 + [20] * 100}
+    assert "taken for the weight" in command("check", "plan.json", save(oversampled))
+    command("check", "plan.json", "cases.csv", "--weight", "none", status=1)
+
+
+def test_check_fails_when_a_dead_monitors_cases_are_allowed(world, save, command):
+    make_plan(world([3]).table(0), "20%", if_missing="allow").save("plan.json")
+    dead = save({"id": range(50), "m0": [None] * 50})
+    assert "It allows them" in command("check", "plan.json", dead, status=1)
+
+
+def test_apply_keeps_a_lookalike_and_says_what_it_could_not_find(world, save, command):
+    make_plan(world([3]).table(0), "20%").save("plan.json")
+    Path("theirs.csv").write_text("id,action,called,spend\nx,review,,0\n")
+    new = save({"ticket": ["a"], "m0": [9]})
+    assert "in the way" in command("apply", "plan.json", new, "--out", "theirs.csv", status=2)
+    assert "named by their row" in command("apply", "plan.json", new, "--out", "out.csv")
+    renamed = save({"judge": [9]})
+    assert "that name" in command("apply", "plan.json", renamed, "--out", "out.csv", status=2)
+
+
+def test_decide_takes_the_nested_record_that_the_plan_was_made_from(world):
+    table = world([3]).table(0)
+    pairs = zip(table["label"].tolist(), table["m0"].tolist(), strict=True)
+    records = [{"label": y, "results": [{"scores": {"violence": x}}]} for y, x in pairs]
+    plan = load_plan(make_plan(records, "20%"))
+    threshold = plan.rule.steps[0].review_above
+    reviewed = [plan.decide(record).action == "review" for record in records[:50]]
+    assert reviewed == (table["m0"][:50] > threshold).tolist()

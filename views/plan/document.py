@@ -1,11 +1,8 @@
 """A plan's regions, and its files. The HTML report holds its own styles, and no script."""
 
-from pathlib import Path
 
 from ...scoring.errors import escape_controls
 from ...scoring.files import json_bytes
-from ...scoring.outputs import marked
-from ...scoring.plan.deployed import unedited_plan
 from ...scoring.plan.report import PlanReport
 from ...scoring.plan.wording import promise_in_words
 from ..colours import palette
@@ -16,7 +13,6 @@ from .pictures import curve_chart, flow
 
 FILES = ("plan.json", "plan_report.json", "plan.html")
 _STYLESHEETS = ("base.css", "parts.css", "chart.css", "compare.css", "plan.css")
-_MARK = "observerbench.plan_report.v"
 
 
 def draw(report: PlanReport, *, live: bool) -> Regions:
@@ -55,9 +51,3 @@ def plan_files(report: PlanReport, styles: str | None = None) -> dict[str, bytes
     return dict(
         zip(FILES, (*contents, escape_controls(html).encode(errors="replace")), strict=True)
     )
-
-
-def earlier_files(folder: Path) -> set[str]:
-    """What an earlier run wrote there. A plan that was edited since is the user's."""
-    reports = marked(folder, dict.fromkeys(FILES[1:], _MARK.encode()))
-    return reports | unedited_plan(folder / FILES[0])
