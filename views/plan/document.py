@@ -1,6 +1,5 @@
 """A plan's regions, and its files. The HTML report holds its own styles, and no script."""
 
-
 from ...scoring.errors import escape_controls
 from ...scoring.files import json_bytes
 from ...scoring.plan.report import PlanReport
