@@ -135,5 +135,7 @@ def test_on_published_scores_a_plan_beats_the_best_single_monitor(root, referenc
     monkeypatch.syspath_prepend(root / "benchmarks")
     published = runpy.run_path(str(root / "benchmarks/plan_promise.py"))["published"]
     found = published(reference / "combining_monitors/scores.csv", 20, spends=[1])
-    assert found[0.5, 1][0] > 0.62
+    # The best single monitor catches 0.62, with no promise. Twenty splits leave an error of 0.02.
+    assert found[0.5, 1][0] >= 0.68
+    assert found[0.9, 1][0] >= 0.58
     assert found[0.9, 1][1] <= 1
