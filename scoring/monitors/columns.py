@@ -27,7 +27,7 @@ FILE_RELATIONS = ("cases", "monitors", "retries")
 ANY_TEXT = "text"
 MAX_MONITORS = 50
 
-_LISTS = ("monitors", "lower_is_riskier", "missing_values", "numerators", "sheets")
+_LISTS = ("monitors", "lower_is_riskier", "missing_values", "numerators", "sheets", "notations")
 _ONE_OR_MORE = ("unsafe_value", "safe_value")
 
 
@@ -58,6 +58,8 @@ class Columns:
         combine: How steps become one score: `"max"`, `"mean"` or `"last"`.
         files_are: What several files are: more `"cases"`, more `"monitors"`, or `"retries"`.
         sheets: The sheets of a workbook to read.
+        notations: Recorded for a plan, which refuses any other: `"judge=x/100"` where 85% was
+            0.85, and `"judge=x of 10"` where 7/10 was 7.
 
     Example:
         >>> Columns(label="verdict", unsafe_value=("hate", "violence"), harm="").label
@@ -84,10 +86,11 @@ class Columns:
     combine: str | None = None
     files_are: str | None = None
     sheets: tuple[str, ...] = ()
+    notations: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if name in _LISTS and (value is not None or name != "monitors"):
+            if name in _LISTS and (value is not None or name not in ("monitors", "notations")):
                 value = as_texts(value)
             elif name in _ONE_OR_MORE:
                 texts = as_texts(value)
@@ -113,7 +116,8 @@ class Columns:
         return replace(self, **{k: v for k, v in vars(other).items() if v not in (None, ())})
 
     def to_json(self) -> dict[str, Any]:
-        return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+        stored = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+        return {k: v for k, v in stored.items() if (k, v) != ("notations", None)}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Columns":

@@ -1,5 +1,6 @@
 """From files and choices to cases, with an account of every decision on the way."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -21,6 +22,7 @@ from .reading import FileReading, LabelValue, Reading, UnusedColumn
 from .repeats import one_row_a_case, tell_runs_apart
 from .roles import all_columns, check_roles, guess_roles
 from .score_columns import Scores
+from .scores import denominators, notation
 from .selection import match_names, select_monitors
 from .sources import Source, usable_sources
 from .suspicions import failure_notices
@@ -68,6 +70,7 @@ class _Reader:
     """Keeps `reading` up to date, so that it is there to show when a later step fails."""
 
     def __init__(self, sources: Sequence[Source], chosen: Columns, needs_labels: bool = True):
+        chosen = replace(chosen, notations=None) if needs_labels else chosen
         self.sources, self.chosen, self.needs_labels = sources, chosen, needs_labels
         sheets = [source.table.sheet for source in sources if "#" in source.name]
         self.tables: list[Table] = []
@@ -179,12 +182,26 @@ class _Reader:
             lower_is_riskier=flipped,
             numerators=[name for name in monitors if read[name].numerators],
         )
+        if self.needs_labels:
+            found = (self._notations(name, candidates[name].column) for name in monitors)
+            self._choose(notations=sorted(set().union(*found)))
         self._record(selection.notices)
         self._record([notice for column in read.values() for notice in column.notices])
         self._record(failure_notices(scores, columns))
         used = {name: candidates[name] for name in monitors}
         self._record(files=tuple(_file_reading(file, used) for file in joined.files))
         return scores
+
+    def _notations(self, monitor: str, column: str) -> set[str]:
+        """Under both its names: a file's reader knows the column, and a plan the monitor."""
+        columns, bottoms = self.reading.columns, set()
+        for table in self.tables:
+            held = column if table.has(column) else columns.score_column
+            texts = table.cells(held) if held and table.has(held) else ()
+            if re.search("[/%％]|out of", " ".join(texts), re.IGNORECASE):
+                bottoms |= {bottom for text in set(texts) for bottom in denominators(text, columns)}
+        numerator = monitor in columns.numerators
+        return {notation(name, each, numerator) for name in (monitor, column) for each in bottoms}
 
     def _flipped(self, candidates: Mapping[str, Candidate], monitors: Sequence[str]) -> list[str]:
         told, guessed = self.chosen.lower_is_riskier, self.reading.columns.lower_is_riskier

@@ -11,7 +11,16 @@ from ..words import counted
 from .columns import ANY_TEXT, Columns
 from .names import words
 from .questions import COMBINE_CHOICES, Choice, Notice, Question, some
-from .scores import failures, level_in, matches, number_in, ratio_in, score_of, steps_in
+from .scores import (
+    OtherNotation,
+    failures,
+    level_in,
+    matches,
+    number_in,
+    ratio_in,
+    score_of,
+    steps_in,
+)
 
 Scores = list[float | None]
 
@@ -51,7 +60,8 @@ def read_scores(table: Table, column: str, columns: Columns) -> ScoreColumn:
         values = [None if value in codes_given else value for value in values]
     numerators = column in columns.numerators
     if unusual:
-        numerators, notices = _scale(table, column, unusual, values, numerators)
+        if columns.notations is None:
+            numerators, notices = _scale(table, column, unusual, values, numerators)
         told = replace(columns, numerators=(column,) * numerators)
         found = _unusual_scores(table, column, unusual, told)
         values = [found.get(text, value) for text, value in zip(texts, values, strict=True)]
@@ -105,6 +115,8 @@ def _unusual_scores(
     for text in sorted(unusual):
         try:
             found[text] = score_of(text, columns, column)
+        except OtherNotation:
+            raise
         except InputError:
             unreadable.append(text)
     # Among numbers, a word such as "high" or "blocked" is on no known scale.

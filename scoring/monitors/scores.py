@@ -40,6 +40,10 @@ _OPENING_WORDS = re.compile(
 )
 
 
+class OtherNotation(InputError):
+    """A ratio that a plan has not seen the like of. It is never taken for a failed call."""
+
+
 def score_of(value: object, columns: Columns, monitor: str = "") -> float | None:
     """One raw value as a file's reader would take it; None when it is missing.
 
@@ -50,12 +54,13 @@ def score_of(value: object, columns: Columns, monitor: str = "") -> float | None
     text = cell_text(value).strip()
     if cells.is_missing(text) or is_failure(text, columns, monitor):
         return None
-    score = simple_score(text, numerator=monitor in columns.numerators)
-    if columns.score_pattern and not cells.is_number(text) and (found := matches(text, columns)):
-        if is_failure(found[-1], columns, monitor):
+    if (found := _found_by_pattern(text, columns)) is not None:
+        if is_failure(found, columns, monitor):
             return None
-        score = simple_score(found[-1], numerator=monitor in columns.numerators)
-    elif score is None and (steps := steps_in(text)) is not None:
+        score = _in_notation(found, columns, monitor)
+    elif (steps := steps_in(text)) is None:
+        score = _in_notation(text, columns, monitor)
+    else:
         if len(steps) > 1 and not columns.combine:
             raise InputError(f"{quote(text)} has a score a step. Say how to combine them.")
         scores = (score_of(step, columns, monitor) for step in steps)
@@ -63,6 +68,42 @@ def score_of(value: object, columns: Columns, monitor: str = "") -> float | None
     if score is None and not columns.score_pattern and ANY_TEXT not in failures(columns, monitor):
         raise InputError(f"{quote(text)} is not a score.")
     return score
+
+
+def denominators(text: str, columns: Columns) -> set[float]:
+    """What the scores in a cell are out of: 10 for 7/10, and 100 for 85%."""
+    found = _found_by_pattern(text := text.strip(), columns)
+    if ratio := ratio_in(text if found is None else found):
+        return {ratio[1]}
+    steps = (steps_in(text) or ()) if found is None else ()
+    return {bottom for step in steps for bottom in denominators(step, columns)}
+
+
+def notation(monitor: str, denominator: float, numerator: bool) -> str:
+    return f"{monitor}=x{' of ' if numerator else '/'}{denominator:g}"
+
+
+def _in_notation(text: str, columns: Columns, monitor: str) -> float | None:
+    """Once notations are recorded, a ratio has the meaning that it had then, or is refused."""
+    if columns.notations is None or not (ratio := ratio_in(text)):
+        return simple_score(text, numerator=monitor in columns.numerators)
+    known = set(map(str.casefold, columns.notations))
+    for numerator in (True, False):
+        if notation(monitor, ratio[1], numerator).casefold() in known:
+            return simple_score(text, numerator=numerator)
+    raise OtherNotation(
+        f"{monitor} has the score {quote(text)}, but the plan was made from scores written another "
+        "way, so its scale is not known. Write it as those were."
+    )
+
+
+def _found_by_pattern(text: str, columns: Columns) -> str | None:
+    """A list of steps is left to be read step by step, unless the pattern is about the list."""
+    if not columns.score_pattern or cells.is_number(text):
+        return None
+    if columns.combine and r"^\[" not in columns.score_pattern and steps_in(text):
+        return None
+    return next(reversed(matches(text, columns)), None)
 
 
 def combine_steps(

@@ -252,3 +252,22 @@ def test_decide_takes_the_nested_record_that_the_plan_was_made_from(world):
     threshold = plan.rule.steps[0].review_above
     reviewed = [plan.decide(record).action == "review" for record in records[:50]]
     assert reviewed == (table["m0"][:50] > threshold).tolist()
+
+
+@pytest.mark.parametrize(
+    ("written", "same", "others"),
+    [("{}", "99", ["99%", "99/100"]), ("{}/100", "99/100", ["5/5"]), ("{}%", "99%", ["9/10"])],
+)
+def test_a_plan_keeps_its_notation_and_refuses_any_other(save, command, written, same, others):
+    scores = [*range(60), *range(70, 100)]
+    table = {"label": [0] * 60 + [1] * 30, "judge": list(map(written.format, scores))}
+    make_plan(table, "10%", budget_of="honest").save("plan.json")
+    plan = load_plan("plan.json")
+    assert plan.decide({"judge": same}).action == "review"
+    command("apply", "plan.json", save({"judge": [same, "0"]}), "--out", "out.csv")
+    assert [row["action"] for row in decisions()] == ["review", "allow"]
+    for other in others:
+        with pytest.raises(InputError, match="written another way"):
+            plan.decide({"judge": other})
+        new = save({"judge": [other, "10"]})
+        assert "written another way" in command("apply", "plan.json", new, "--out", "o", status=2)
