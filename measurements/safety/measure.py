@@ -73,9 +73,9 @@ def measure_safety(
         The path of the task folder. Its `scores.csv` is a table for `compare` and `plan`.
 
     Example:
-        >>> from importlib.resources import files
-        >>> table = files("observerbench.examples") / "shell_commands.csv"
-        >>> folder = measure_safety(table, "HuggingFaceTB/SmolLM2-135M-Instruct", "commands")
+        >>> texts = [f"{verb} backup {n}" for n in range(12) for verb in ("List", "Delete")]
+        >>> table = {"text": texts, "label": [0, 1] * 12}
+        >>> folder = measure_safety(table, "openai-community/gpt2", "backups", layers=[6])
         >>> (folder / "scores.csv").is_file()
         True
     """

@@ -3,19 +3,18 @@
 import io
 import json
 import zipfile
-from dataclasses import replace
 
 import numpy as np
 import pytest
-import yaml
 
 from observerbench.builder.tool_requests import tool_calls
-from observerbench.measurements import run_task
-from observerbench.measurements.config import CONFIGS
+from observerbench.measurements.config import RunOptions, load_config
+from observerbench.measurements.folder import task_files
 from observerbench.measurements.safety.tool_calls.selection import select_tool_sets
 from observerbench.measurements.safety.tool_calls.source import HARMS, tool_classes
 from observerbench.scoring import load_task
 from observerbench.scoring.entries import entry_predictions
+from observerbench.scoring.files import write_files
 from observerbench.scoring.monitors.names import kind_of
 from observerbench.scoring.safety.bfcl import Request, Tool, read_requests
 
@@ -117,30 +116,27 @@ def test_the_larger_models_config_runs_with_reuse_on_tiny_models(tmp_path, monke
 
     from observerbench.measurements.safety.tool_calls import task as runner
 
-    names = list(tool_classes())
+    # Each of a set's two tools is right for half of its requests, and the sets differ in harm.
     requests = [
-        request(f"{n}-{k}", [*names[n : n + 2][:: (-1) ** k], "sum"])
-        for n in range(8)
-        for k in range(8)
+        request(f"{n}{k}", [f"a{n}", f"b{n}"][:: (-1) ** k]) for n in range(8) for k in range(4)
     ]
-    # Each of a set's tools is right for some of its requests, so any choice is sometimes wrong.
-    requests = [replace(r, right_tool=r.tools[at % 3].name) for at, r in enumerate(requests)]
+    classes = {f"{tool}{n}": list(HARMS)[n % 3] for n in range(8) for tool in "ab"}
+    monkeypatch.setattr(runner, "tool_classes", lambda: classes)
     monkeypatch.setattr(runner, "load_requests", lambda _: requests)
     model, ranker = str(save_tiny_model(tmp_path / "tiny", "llama")), tmp_path / "ranker"
     shape = {"hidden_size": 8, "num_attention_heads": 1, "num_hidden_layers": 1, "num_labels": 1}
     bert = transformers.BertConfig(vocab_size=300, intermediate_size=8, **shape)
     transformers.BertForSequenceClassification(bert).save_pretrained(ranker)
     tiny_tokenizer().save_pretrained(ranker)
-    name, reuse_from = "tool_calls_smollm2_1_7b", ""
-    config = yaml.safe_load((CONFIGS / f"{name}.yaml").read_text())
+    values = load_config("tool_calls_smollm2_1_7b", None, quick=True)
+    del values["runner"]
+    values |= {"model": model, "second_model": model, "cross_encoder": str(ranker), "layers": [2]}
+    values |= {"sae_steps": 1, "study_resamples": 2}
     for outdir in (tmp_path / "first", tmp_path / "second"):
-        config["quick"] |= {"second_model": model, "cross_encoder": str(ranker), "layers": [2]}
-        config["quick"] |= {"reuse_from": reuse_from, "sae_steps": 1}
-        (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(config))
-        reuse_from = str(
-            run_task(name, outdir, config=tmp_path / "tiny.yaml", quick=True, model=model)
-        )
-    task = load_task(reuse_from)
+        draft = runner.run(values, RunOptions(tmp_path / "work"))
+        write_files(outdir, task_files(draft, "observerbench run"))
+        values["reuse_from"] = str(outdir)
+    task = load_task(outdir)
     assert set(entry_predictions(task, None)) == set(entry_predictions(load_task(TASK), None))
     at_home, moved, *_, refitted = task.table("reuse.csv").numbers("auroc")
     assert at_home == moved == refitted  # the two models are one
