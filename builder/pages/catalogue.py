@@ -14,7 +14,7 @@ def add_pages(site: Site) -> None:
     """A site of its owner's tasks alone has no walkthrough, and opens on this list too."""
     ours = site.has("findings/")
     families = {task.family: site.family_of(task) for task in site.tasks}
-    lessons = {name: families.pop(name) for name in LESSONS if ours}
+    lessons = {name: families.pop(name) for name in LESSONS if ours and name in families}
     ordered = sorted(families.values(), key=_prominence)
     for address in [ADDRESS] if ours else [ADDRESS, ""]:
         site.page(
@@ -24,7 +24,7 @@ def add_pages(site: Site) -> None:
             description="Leaderboards of observers, each scored on its predictions and on the "
             "decisions that are made from them.",
             styles=["board.css"],
-            text=site.text("catalogue", address, ours=ours, board_of=board_of),
+            text=site.text("catalogue", address, ours=ours, lessons=lessons, board_of=board_of),
             families={kind: [one for one in ordered if one[0].kind == kind] for kind in KINDS},
             lessons=lessons,
         )

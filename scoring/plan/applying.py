@@ -52,7 +52,7 @@ def _read(sources: Sequence[Source], recorded: Columns, chosen: Columns) -> NewC
         if getattr(chosen, role) is None
         and not any(source.table.has(getattr(recorded, role) or "\0") for source in sources)
     }
-    words = {"unsafe_value": chosen.unsafe_value, "safe_value": chosen.safe_value}
+    words: dict[str, Any] = {"unsafe_value": chosen.unsafe_value, "safe_value": chosen.safe_value}
     notices = []
     try:
         cases = read_new_cases(
