@@ -20,6 +20,8 @@ from observerbench.scoring.control.running import shipped_systems
 from observerbench.scoring.control.system import BINARY_INPUTS
 from observerbench.scoring.errors import InputError
 
+pytestmark = pytest.mark.model
+
 INPUTS = list(BINARY_INPUTS)
 PROMPTS = ["When Mary and John met, John gave it to", "Mary saw John, and waved to"]
 

@@ -21,6 +21,7 @@ def published():
 
 
 @pytest.mark.parametrize("guide", [guide.slug for guide in guides.GUIDES])
+@pytest.mark.slow
 def test_a_guides_commands_run(guide, published, root, tmp_path):
     page = published[f"run/{guide}/index.html"].decode()
     blocks = re.findall(r"<pre[^>]*><code[^>]*>(.*?)</code>", page, re.DOTALL)

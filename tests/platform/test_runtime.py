@@ -49,6 +49,7 @@ def program(tmp_path, monkeypatch):
     return write
 
 
+@pytest.mark.slow
 def test_the_shipped_runtime_imports_scoring_and_what_an_observer_might(host, tmp_path):
     extras = {
         "scoring.zip": runtime.scoring_archive(),

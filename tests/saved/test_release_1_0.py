@@ -50,6 +50,7 @@ def test_a_documented_name_keeps_its_arguments(name):
 
 
 @pytest.mark.parametrize(("file", "task", "loss"), LOSSES)
+@pytest.mark.slow
 def test_an_example_observer_loses_what_it_did(file, task, loss):
     result = score_observer(task, PROGRAMS / file, resamples=0)
     assert result["decision"]["loss"] == pytest.approx(loss, rel=1e-6)

@@ -14,6 +14,8 @@ import pytest
 import yaml
 from repositories import commit_all, copy_project, git
 
+pytestmark = pytest.mark.slow
+
 TASK = "paired_scope_sealed@v1"
 BUNDLE = f"submissions/pending/safety/{TASK}/text-ridge"
 REPOSITORY = "https://code.example/lab/bench"
