@@ -45,7 +45,8 @@ def render(template: str, /, **context: object) -> Markup:
 def render_regions(template: str, /, **context: object) -> Regions:
     """Fill in a template of regions: each top-level `{% set name %}…{% endset %}` is one."""
     exported = vars(_environment().get_template(template).make_module(context))
-    return {name: value for name, value in exported.items() if isinstance(value, Markup)}
+    # Jinja exports them in the order of a set, which would differ from one build to the next.
+    return {name: exported[name] for name in sorted(exported) if isinstance(exported[name], Markup)}
 
 
 def macros(template: str) -> Any:
