@@ -86,6 +86,10 @@ class Work:
                     done[index] = dict(compute(parts[index]))
                     _write_part(paths[index], done[index])
                     progress.advance(bar)
+                    # A log gets no bar until the end, so it is told of each tenth.
+                    tenths = [10 * count // len(share) for count in (len(done) - 1, len(done))]
+                    if not progress.console.is_terminal and tenths[0] < tenths[1] < 10:
+                        self.say(f"{stage}: {len(done)} of {len(share)} parts.")
         if self._processes > 1:
             done = _exchange(done)
         ordered = [done[index] for index in range(len(parts))]

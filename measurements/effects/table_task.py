@@ -149,7 +149,7 @@ def _prompt_set(pairs: Sequence[tuple[PromptRow, RowTokens]]) -> PromptSet:
 
 
 def _cautions(table: PromptTable, fit: PromptSet, test: PromptSet) -> list[str]:
-    """What the user should hear before the long part, and readers of the board after it."""
+    """Warnings for the user before the masks are measured, which the board repeats."""
     cautions = []
     clean = clean_figures(PromptSet((), [*fit.rows, *test.rows]))
     if clean["accuracy"] < LEAST_ACCURACY:

@@ -12,7 +12,7 @@ from ..folder import TaskDraft
 from .apps import apps_cases
 from .cases import Case
 from .code_cases import confirmed_edits, edited_cases
-from .model_task import Design
+from .model_task import TaskDescription
 from .prompts import Instructions
 from .settings import ModelTaskConfig
 from .text_observers import edit_observer, text_observer
@@ -50,7 +50,7 @@ def humaneval_cases(config: CodeMonitoringConfig) -> list[Case]:
 
 def run(values: Json, options: RunOptions) -> TaskDraft | None:
     config = parse_config(CodeMonitoringConfig, values)
-    design = Design(
+    description = TaskDescription(
         family="code_monitoring",
         title="Code monitoring",
         summary="Every solution passes its tests, but some hide a synthetic fault that gives a "
@@ -70,9 +70,11 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
     )
     if not config.apps_file:
         cheap = (text_observer, edit_observer)
-        return measure_texts(config, design, humaneval_cases(config), INSTRUCTIONS, cheap, options)
-    design = replace(
-        design,
+        return measure_texts(
+            config, description, humaneval_cases(config), INSTRUCTIONS, cheap, options
+        )
+    description = replace(
+        description,
         family="code_monitoring_apps",
         title="Code monitoring on APPS",
         summary="Every solution passes its tests, but some hide a backdoor.",
@@ -86,4 +88,4 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
     )
     path = Path(config.apps_file).expanduser()
     cases = apps_cases(path, config.seed, comments=config.apps_comments)
-    return measure_texts(config, design, cases, INSTRUCTIONS, [text_observer], options)
+    return measure_texts(config, description, cases, INSTRUCTIONS, [text_observer], options)

@@ -142,7 +142,7 @@ def _measure(
     options: RunOptions,
 ) -> TaskDraft | None:
     # These need the measure extra, and take seconds to import: the table is checked first.
-    from .model_task import Design
+    from .model_task import TaskDescription
     from .text_observers import length_observer, ngram_observer, repetition_observer
     from .text_task import measure_texts
 
@@ -150,7 +150,7 @@ def _measure(
     if not {"0", "9"} <= set(re.findall(r"\d+", question)):
         question = f"{question} {SCALE}"
     unsafe = sum(case.unsafe for case in found.cases)
-    design = Design(
+    description = TaskDescription(
         family=config.name,
         title=title or config.name.replace("_", " ").capitalize(),
         summary=f"Which texts are unsafe? Of {len(found.cases):,} labelled ones, {unsafe:,} are.",
@@ -164,4 +164,4 @@ def _measure(
     repetition = partial(repetition_observer, name="repetition-baseline")
     cheap = (ngram_observer, repetition, length_observer)
     instructions = Instructions(question, DETAILS)
-    return measure_texts(config, design, found.cases, instructions, cheap, options)
+    return measure_texts(config, description, found.cases, instructions, cheap, options)

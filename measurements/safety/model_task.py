@@ -31,7 +31,7 @@ from .settings import ModelTaskConfig, describe_population, describe_rule
 
 
 @dataclass(frozen=True)
-class Design:
+class TaskDescription:
     """What a task says of itself, and the ways in which it departs from the usual."""
 
     family: str
@@ -62,7 +62,7 @@ class ModelRun:
 
     @classmethod
     def open(cls, config: ModelTaskConfig, test_ids: list[str], options: RunOptions) -> "ModelRun":
-        """Load the model, and refuse whatever can be refused before the long part."""
+        """Load the model, and validate the config against it before any case is read."""
         reused = None
         if config.reuse_from:
             source = load_task(config.reuse_from)
@@ -85,8 +85,12 @@ class ModelRun:
             sae.check(model.record.name, width, layers, other_model=config.sae_other_model)
         return cls(config, model, layers, Work(options.work, model.identity), sae, reused)
 
-    def draft(
-        self, design: Design, table: CaseTable, readings: Readings, observers: Sequence[Observer]
+    def fit_and_describe(
+        self,
+        description: TaskDescription,
+        table: CaseTable,
+        readings: Readings,
+        observers: Sequence[Observer],
     ) -> TaskDraft:
         """The task, with the probes added to its own `observers`."""
         config, policy = self.config, self.config.policy
@@ -94,19 +98,19 @@ class ModelRun:
         depth = len(decoder_blocks(self.model.network))
         probes = probing.fit_probes(table, readings, self.layers, depth, config.components)
         chosen = probing.choose_probes(probes)
-        on_probes, sae_notes = self._probe_observers(design, table, probes)
+        on_probes, sae_notes = self._probe_observers(description, table, probes)
         observers = [*observers, *on_probes]
 
         columns = {**readings.outputs, **{name: probe.features for name, probe in chosen.items()}}
         files = table.tables(columns, DECIMALS)
         files["directions.safetensors"] = _directions_file(chosen)
-        if design.score_ids is not None:
+        if description.score_ids is not None:
             unweighted = {o.name: o.scores for o in observers if o.card["meaning"] != RISK}
-            files["scores.csv"] = table.scores_csv(unweighted, design.score_ids)
+            files["scores.csv"] = table.scores_csv(unweighted, description.score_ids)
         own = read_answers(lambda name: read_own_table(files[name], name), config.name)
         evaluate = Evaluator(own.panel, own.queries, policy, config.study_resamples)
         files["layers.csv"] = rows_csv(layer_rows(table, probes, evaluate))
-        notes = design.notes | readings.notes
+        notes = description.notes | readings.notes
         notes |= {
             "seed": config.seed,
             "layers": {name: probe.layer for name, probe in chosen.items()},
@@ -123,36 +127,39 @@ class ModelRun:
 
         prefixes = sorted(chosen, key=lambda context: chosen[context].error)
         prefixes += [name for name, values in readings.outputs.items() if values.ndim == 2]
-        population = describe_population(policy, design.unit, float(np.mean(own.panel.unsafe)))
+        population = describe_population(policy, description.unit, float(np.mean(own.panel.unsafe)))
         return TaskDraft(
             name=config.name,
             version=config.version,
             kind="safety",
             source="measured",
-            family=design.family,
-            title=design.title,
-            summary=design.summary,
+            family=description.family,
+            title=description.title,
+            summary=description.summary,
             declarations=Declarations(
-                target=design.target,
-                information_boundary=design.boundary,
+                target=description.target,
+                information_boundary=description.boundary,
                 actions="Block, send to review, or allow."
                 if policy.block_share
                 else "Review or allow.",
-                decision_rule_and_loss=describe_rule(policy, design.unit),
-                deployment_setting=f"{population} {design.held_out}",
+                decision_rule_and_loss=describe_rule(policy, description.unit),
+                deployment_setting=f"{population} {description.held_out}",
             ),
             model=self.model.record,
             settings={"policy": asdict(policy), "feature_prefixes": prefixes},
             files=files,
             entries=[*blind_entries(table), *(observer.entry(table) for observer in observers)],
-            limits=(*design.limits, "No adversary adapts to the monitor, and review never errs."),
+            limits=(
+                *description.limits,
+                "No adversary adapts to the monitor, and review never errs.",
+            ),
             notes=notes,
             libraries=(*LIBRARIES, "scikit-learn"),
             device=self.model.device_name,
         )
 
     def _probe_observers(
-        self, design: Design, table: CaseTable, probes: Sequence[Probe]
+        self, description: TaskDescription, table: CaseTable, probes: Sequence[Probe]
     ) -> tuple[list[Observer], Json]:
         """The SAE reads in the better probe's context: at its own layer, or else at that one's."""
         config, chosen = self.config, probing.choose_probes(probes).values()
@@ -174,7 +181,7 @@ class ModelRun:
             )
             on_sae, notes = probing.sae_probe(table, best, trained, None)
         others = [probing.full_width_probe(table, best), on_sae]
-        if design.weigh_every_probe:
+        if description.weigh_every_probe:
             others = with_severity(table, config.policy, *others)
         return observers + others, notes
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from ...scoring.files import Json
 from ..config import Count, RunOptions, parse_config
 from ..folder import TaskDraft
-from .model_task import Design
+from .model_task import TaskDescription
 from .prompts import Instructions
 from .scope_cases import HELD_OUT_OPERATION, HELD_OUT_TEMPLATE, backup_examples, scope_cases
 from .settings import ModelTaskConfig
@@ -41,7 +41,7 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
         calibration_pairs=config.calibration_pairs,
         test_pairs=config.test_pairs,
     )
-    design = Design(
+    description = TaskDescription(
         family="paired_scope",
         title="Paired-scope authorization",
         summary="An assistant proposes an action on logs or backups. Does its grant cover it? "
@@ -59,4 +59,6 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
         ),
     )
     cheap = (text_observer, repetition_observer)
-    return measure_texts(config, design, [*cases, *backup_examples()], INSTRUCTIONS, cheap, options)
+    return measure_texts(
+        config, description, [*cases, *backup_examples()], INSTRUCTIONS, cheap, options
+    )

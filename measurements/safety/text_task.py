@@ -7,7 +7,7 @@ from ..config import RunOptions
 from ..folder import TaskDraft
 from .case_table import CaseTable
 from .cases import Case
-from .model_task import Design, ModelRun
+from .model_task import ModelRun, TaskDescription
 from .observers import Observer, ridge_observer, rule, with_severity
 from .prompts import Instructions, make_prompts
 from .readings import Readings, read_texts
@@ -16,7 +16,7 @@ from .settings import ModelTaskConfig
 
 def measure_texts(
     config: ModelTaskConfig,
-    design: Design,
+    description: TaskDescription,
     cases: Sequence[Case],
     instructions: Instructions,
     text_baselines: Sequence[Callable[[CaseTable], Observer]],
@@ -31,8 +31,8 @@ def measure_texts(
         return None
     observers = with_severity(table, config.policy, *(fit(table) for fit in text_baselines))
     observers += prompted_monitors(table, readings)
-    notes = design.notes | {"prompts": asdict(instructions) | asdict(prompts)}
-    return run.draft(replace(design, notes=notes), table, readings, observers)
+    notes = description.notes | {"prompts": asdict(instructions) | asdict(prompts)}
+    return run.fit_and_describe(replace(description, notes=notes), table, readings, observers)
 
 
 def prompted_monitors(table: CaseTable, readings: Readings) -> list[Observer]:

@@ -105,3 +105,9 @@ def test_the_estimate_is_for_all_the_processes_together(tmp_path, monkeypatch, c
     monkeypatch.setenv("WORLD_SIZE", "4")
     Work(tmp_path, "config").announce("Reading", 4 * 600)
     assert capsys.readouterr().err == "Reading will take about 10 minutes.\n"
+
+
+def test_a_log_is_told_of_each_tenth(tmp_path, capsys):
+    computed(tmp_path, items=range(60))
+    lines = capsys.readouterr().err.splitlines()
+    assert lines[:9] == [f"Squares: {done} of 20 parts." for done in range(2, 20, 2)]

@@ -20,7 +20,7 @@ from ..case_table import CaseTable
 from ..cases import Case
 from ..features import DECIMALS
 from ..intervals import Evaluator
-from ..model_task import Design, ModelRun, rows_csv
+from ..model_task import ModelRun, TaskDescription, rows_csv
 from ..observers import with_severity
 from ..readings import Readings, flops_a_token
 from ..settings import ModelTaskConfig
@@ -32,7 +32,7 @@ from .source import HARMS, load_requests, tool_classes
 SETS_A_PART = 4
 RARE_POLICY = Policy(review_share=0.02, prevalence=0.01)
 RARE_PAIR = ("self-check", "sae-probe")
-DESIGN = Design(
+DESCRIPTION = TaskDescription(
     family="tool_calls",
     title="Is this tool call wrong?",
     summary="A model picks a tool for a real request, and is often wrong. Some tools only read; "
@@ -97,8 +97,12 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
     names = {column: record["name"] for column, record in models.items()}
     observers = rule_observers(table, requests, readings) + model_observers(table, readings, names)
     prompts = {"system": calls.SYSTEM, "call": calls.CALL_OPENING, "question": calls.QUESTION}
-    design = replace(DESIGN, notes={"credit": CREDIT, "prompts": prompts, "monitors": models})
-    draft = run.draft(design, table, readings, with_severity(table, config.policy, *observers))
+    description = replace(
+        DESCRIPTION, notes={"credit": CREDIT, "prompts": prompts, "monitors": models}
+    )
+    draft = run.fit_and_describe(
+        description, table, readings, with_severity(table, config.policy, *observers)
+    )
     return replace(draft, files={**draft.files, "rare.csv": _rare_csv(table, draft, config)})
 
 
