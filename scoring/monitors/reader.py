@@ -1,6 +1,5 @@
 """From files and choices to cases, with an account of every decision on the way."""
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -198,7 +197,8 @@ class _Reader:
         for table in self.tables:
             held = column if table.has(column) else columns.score_column
             texts = table.cells(held) if held and table.has(held) else ()
-            if re.search("[/%％]|out of", " ".join(texts), re.IGNORECASE):
+            joined = " ".join(texts).lower()
+            if any(mark in joined for mark in ("/", "%", "％", "out of")):
                 bottoms |= {bottom for text in set(texts) for bottom in denominators(text, columns)}
         numerator = monitor in columns.numerators
         return {notation(name, each, numerator) for name in (monitor, column) for each in bottoms}

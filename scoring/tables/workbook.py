@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from dataclasses import replace
 
 from ..errors import InputError
 from .header import OPENING_ROWS, check_header, filled, header_index, named_table
@@ -41,7 +42,13 @@ def read_workbook(data: bytes, name: str) -> list[Table]:
     if len(tables) == 1:
         check_header(tables[0].columns, name)
     # A sheet with one column or no rows is a cover or a note, unless there is nothing else.
-    return [table for table in tables if len(table) and len(table.columns) > 1] or tables
+    kept = [table for table in tables if len(table) and len(table.columns) > 1] or tables
+    notes = [
+        f"Passed over {table.name}: a sheet needs two columns, such as an ID and a score."
+        for table in tables
+        if len(table) >= len(kept[0]) and table not in kept
+    ]
+    return [replace(kept[0], notes=(*kept[0].notes, *notes)), *kept[1:]]
 
 
 def _table(rows: list[list[str]], rows_above: int, name: str, sheet: str) -> Table:

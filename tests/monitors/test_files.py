@@ -173,6 +173,12 @@ def test_sheets_are_read_as_files(read, notice, rows, aurocs, base):
         read(book, sheets=("x",))
 
 
+def test_a_sheet_of_scores_alone_is_not_dropped_in_silence(read, notice, rows):
+    third = [{"third": row["good"]} for row in rows]
+    cases = read({"book.xlsx": workbook({"Data": rows, "Third": third})})
+    assert notice(cases, "Passed over book.xlsx#Third: a sheet needs two columns")
+
+
 def test_a_summary_with_labels_is_no_sheet_of_cases(read, ask, notice, rows, aurocs, base):
     means = [{"label": label, "good": 0.3 + label / 3, "weak": 0.4} for label in (0, 1)]
     by_monitor = {name: scored(rows, name, "id") for name in base}
