@@ -106,6 +106,10 @@ def decisions_differ(pair: Contrast, reported_size: float | None) -> Verdict:
     return Verdict.NOT_REPEATED if smaller else Verdict.UNCLEAR
 
 
+def first_predicts_better(pair: Contrast) -> Verdict:
+    return _verdict(pair.predicts_better)
+
+
 def sure_reversals(task: Task) -> tuple[int, int]:
     """How many pairs of the board's entries surely reverse, and how many pairs there are."""
     pairs = [contrast_rows(task, *two) for two in combinations(board_of(task).entries, 2)]
@@ -117,7 +121,7 @@ def tally(verdicts: Sequence[Verdict]) -> str:
     """Such as "Repeated on 1 of 3; can’t be told on 2"."""
     (first, count), *others = [(one, verdicts.count(one)) for one in Verdict if one in verdicts]
     if not others:
-        return first.value + f" on all {count}" * (count > 1)
+        return first.value + {1: "", 2: " on both"}.get(count, f" on all {count}")
     rest = "".join(f"; {verdict.value.lower()} on {count}" for verdict, count in others)
     return f"{first.value} on {count} of {len(verdicts)}{rest}"
 

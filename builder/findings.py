@@ -15,6 +15,7 @@ from .contrasts import (
     Verdict,
     contrast,
     decisions_differ,
+    first_predicts_better,
     orders_reverse,
     second_decides_better,
     tally,
@@ -92,6 +93,18 @@ def rare_contrast(task: Task) -> Contrast:
     )
     names = contrast(task, one["observer"], other["observer"]).names
     return Contrast(task, names, auroc, missed, "With 1% of calls wrong and 2% reviewed.")
+
+
+def reuse_test(task: Task) -> tuple[Contrast, Verdict]:
+    """A refit on all of a task's fit data, against the monitor moved from another model."""
+    rows = study_rows(task, "reuse.csv")
+    refit, moved = rows[-1], next(row for row in rows if row["observer"] == "unchanged")
+    auroc, loss = (
+        Figures(unit, refit[column], moved[column], interval_of(refit, f"{column}_change"))
+        for unit, column in (("AUROC", "auroc"), ("loss", "loss"))
+    )
+    pair = Contrast(task, ("Refitted", "Moved unchanged"), auroc, loss)
+    return pair, first_predicts_better(pair)
 
 
 def effect_tests(site: Site, paper: Json) -> list[Retest]:

@@ -62,7 +62,11 @@ def add_pages(site: Site) -> None:
         pictured={"effects": ioi, "safety": tool_calls, "context": tool_calls},
         collateral=replications.collateral_rows(analytic, paper),
         inspections=replications.inspection_rows(inspection, paper),
-        reuse=[(task, studies.reuse_sentence(source, task)) for source, task in moves],
+        reuse=[
+            (task, studies.reuse_sentence(source, task), *findings.reuse_test(task))
+            for source, task in moves
+        ],
+        weak=findings.WEAK,
         evidence={
             "Effects": findings.measured(site, *findings.EFFECT_FAMILIES),
             "Safety, and where to read": [*on_models, site.task("safety_interlock_analytic")],

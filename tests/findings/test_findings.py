@@ -14,6 +14,7 @@ from observerbench.builder.contrasts import (
     orders_reverse,
     tally,
 )
+from observerbench.builder.findings import reuse_test
 from observerbench.scoring import load_task, score
 
 YES, NO, UNCLEAR = Verdict
@@ -53,6 +54,16 @@ def test_a_tally_hides_no_verdict():
     assert tally([UNCLEAR, YES, NO]) == (
         "Repeated on 1 of 3; did not repeat on 1; can’t be told on 1"
     )
+
+
+def test_reuse_is_judged_by_the_refit_against_the_moved_monitor():
+    task = load_task("tool_calls_smollm2_1_7b")
+    found, verdict = reuse_test(task)
+    refit = score(task, task.folder / "entries/score-distribution/predictions.csv", resamples=0)
+    assert found.prediction.first == pytest.approx(refit["prediction"]["auroc"], abs=1e-6)
+    low, high = found.prediction.interval
+    assert low < found.prediction.first - found.prediction.second < high
+    assert low < 0 < high and verdict is UNCLEAR
 
 
 def test_an_end_near_zero_shows_its_side():
