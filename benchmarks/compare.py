@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from harness import PROGRAM, Figure, report, run
@@ -103,20 +104,20 @@ def against_the_peer(table: Path) -> list[Figure]:
     ]
 
 
+def measure(scratch: Path) -> Iterator[Figure]:
+    table = write_table(scratch / "large.csv", CASES, MONITORS)
+    yield from against_release_1_0(table, release_1_0(scratch))
+    yield from large_population()
+    yield from growth(table, write_table(scratch / "tenfold.csv", 10 * CASES, MONITORS))
+    yield from against_the_peer(write_table(scratch / "one.csv", CASES, 1))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure `compare` on 100,000 cases.")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        scratch = Path(temporary)
-        table = write_table(scratch / "large.csv", CASES, MONITORS)
-        figures = [
-            *against_release_1_0(table, release_1_0(scratch)),
-            *large_population(),
-            *growth(table, write_table(scratch / "tenfold.csv", 10 * CASES, MONITORS)),
-            *against_the_peer(write_table(scratch / "one.csv", CASES, 1)),
-        ]
-    report(figures, arguments.json)
+        report(measure(Path(temporary)), arguments.json)
 
 
 if __name__ == "__main__":

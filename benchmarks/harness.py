@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -117,7 +117,8 @@ def p95(values: Sequence[float]) -> float:
     return statistics.quantiles(values, n=20, method="inclusive")[-1]
 
 
-def report(figures: Sequence[Figure], as_json: bool) -> None:
+def report(figures: Iterable[Figure], as_json: bool) -> None:
+    """As lines, each figure is printed as soon as it is measured."""
     if as_json:
         return print(json.dumps({figure.key: figure.value for figure in figures}, indent=1))
     for figure in figures:

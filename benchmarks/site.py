@@ -6,6 +6,7 @@ python benchmarks/site.py [--site DIR] [--pack DIR] [--json]
 import shutil
 import statistics
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from harness import (
@@ -177,24 +178,25 @@ def scoring(pack: Path, scratch: Path) -> Figure:
     )
 
 
+def measure(folder: Path, pack: Path, scratch: Path) -> Iterator[Figure]:
+    write_files(scratch / "stock", stock_runtime_files() | STOCK_PAGE)
+    with serving(folder) as site, serving(scratch / "stock") as stock, chromium() as browser:
+        yield first_paint(browser, site)
+        yield slider(browser, site)
+        yield from cold_start(browser, site, stock)
+        yield from downloads(browser, site)
+        yield steering(browser, site)
+    yield scoring(pack, scratch)
+    yield from builds(scratch)
+
+
 def main() -> None:
     parser = options("Measure the site in Chromium, the build, and `observerbench score`.")
     parser.add_argument("--pack", type=Path, default=QWEN_COPY.folder, help="the Qwen pack")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
-        folder = built(arguments.site, scratch)
-        write_files(scratch / "stock", stock_runtime_files() | STOCK_PAGE)
-        with serving(folder) as site, serving(scratch / "stock") as stock, chromium() as browser:
-            figures = [
-                first_paint(browser, site),
-                slider(browser, site),
-                *cold_start(browser, site, stock),
-                *downloads(browser, site),
-                steering(browser, site),
-            ]
-        figures += [*builds(scratch), scoring(arguments.pack, scratch)]
-    report(figures, arguments.json)
+        report(measure(built(arguments.site, scratch), arguments.pack, scratch), arguments.json)
 
 
 if __name__ == "__main__":
