@@ -64,15 +64,12 @@ class Fit:
     def promised(self, limit: Limit, options: Iterable[Option]) -> Fitted | None:
         """The first option that can keep the promise and still review someone."""
         for option in options:
-            ladder, floor = self._settled(option, limit, lambda each: each.highest_rung(limit))
-            rung = ladder.highest_rung(limit)
+            ladder, floor = self._settled(option, limit, lambda each: each.lowest_place(limit))
+            place = ladder.lowest_place(limit)
+            rung = math.floor(place)
             if rung < 0 or _is_stuck(ladder, rung, option):
                 continue
-            threshold, expected = ladder.threshold(rung), ladder.expected(rung)
-            if slack := ladder.slack(rung, limit):
-                higher, lower = ladder.scores[rung : rung + 2].tolist()
-                threshold = ladder.rounded(higher - slack * (higher - lower))
-                expected += slack * (ladder.expected(rung + 1) - expected)
+            threshold, expected = ladder.threshold(place), ladder.expected(place)
             if floor > threshold:
                 return Fitted(ladder.rule.with_threshold(ladder.rounded(floor)), expected)
             tied = ladder.scores == ladder.scores[rung]
@@ -100,7 +97,7 @@ class Fit:
         return np.zeros(len(cases))
 
     def _settled(
-        self, option: Option, limit: Limit, rung_of: Callable[[Ladder], int]
+        self, option: Option, limit: Limit, place_of: Callable[[Ladder], float]
     ) -> tuple[Ladder, float]:
         """How far along its path the option gets, and the lowest threshold that it may have there.
 
@@ -111,7 +108,7 @@ class Fit:
         reached = self.ladder(path[0][0], limit.on)
         for rule, suited in path[1:]:
             ladder = self.ladder(rule, limit.on)
-            if ladder.threshold(rung_of(ladder)) > suited:
+            if ladder.threshold(place_of(ladder)) > suited:
                 return reached, suited
             reached = ladder
         return reached, option.threshold if option.capped else -math.inf

@@ -24,8 +24,9 @@ _FEWEST_IN_TAIL = 20
 class Ladder:
     """A rule without its last threshold, on cases that the limit applies to.
 
-    Rung `k` reviews the `k` highest cases, so its threshold is the score of the next one. Amounts
-    are scaled to run from 0, for the cheapest case that the rule can meet, to 1 for the dearest.
+    Rung `k` reviews the `k` highest cases, so its threshold is the score of the next one. Behind
+    a gate, one more rung reviews all that pass it. Amounts are scaled to run from 0, for the
+    cheapest case that the rule can meet, to 1 for the dearest.
     """
 
     def __init__(self, rule: Rule, sample: Sample, charged: Prices) -> None:
@@ -36,9 +37,9 @@ class Ladder:
         self._base = sample.counted * (done.spend(charged) - self._least) / self._range
         waiting = np.flatnonzero(~np.isnan(done.last))
         self._order = waiting[np.argsort(-done.last[waiting], kind="stable")]
-        self.scores = done.last[self._order]
+        self.scores = np.append(done.last[self._order], [-math.inf] * (len(rule.steps) > 1))
         self._rises = sample.counted[self._order] * (charged.review / self._range)
-        self._used: Floats = self._base.sum() + _running(self._rises)[:-1]
+        self._used: Floats = self._base.sum() + _running(self._rises)[: len(self.scores)]
         self._total = float(sample.counted.sum())
         self._one_case = float(sample.counted @ sample.counted) / self._total
 
@@ -52,7 +53,12 @@ class Ladder:
         )
         return fails - 1
 
-    def slack(self, rung: int, limit: Limit) -> float:
+    def lowest_place(self, limit: Limit) -> float:
+        """That rung, and the part of the way to the next for which the promise still holds."""
+        rung = self.highest_rung(limit)
+        return rung + self._slack(rung, limit) if rung >= 0 else rung
+
+    def _slack(self, rung: int, limit: Limit) -> float:
         """How far towards the next rung the promise still holds, as between order statistics.
 
         It is 0 where the bound can be exact, for a share or a monitor's own score, and at a tie.
@@ -76,9 +82,9 @@ class Ladder:
         room = (limit.amount - self._least) / self._range
         return math.ceil(math.log1p(-limit.confidence) / math.log1p(-room)) / self._shape(0)[1]
 
-    def expected(self, rung: int) -> float:
-        """What new traffic takes from the limit at a rung, on average, were no scores tied."""
-        return float(self._least + self._range * self._means[rung])
+    def expected(self, place: float) -> float:
+        """What new traffic takes from the limit at a place, on average, were no scores tied."""
+        return self._least + self._range * _at(self._means, place)
 
     def rung_at(self, expected: float) -> float:
         """The inverse of `expected`, as a fraction. Rung -1 reviews nobody by its threshold."""
@@ -86,8 +92,9 @@ class Ladder:
         place = np.interp((expected - self._least) / self._range, means, np.arange(len(means)))
         return float(place) - 1
 
-    def threshold(self, rung: int) -> float:
-        return self.rounded(float(self.scores[rung])) if 0 <= rung < len(self.scores) else math.inf
+    def threshold(self, place: float) -> float:
+        """At a rung, or part of the way from one to the next."""
+        return self.rounded(_at(self.scores, place)) if 0 <= place < len(self.scores) else math.inf
 
     def rounded(self, value: float) -> float:
         """A threshold that reviews the same cases. A sum is rounded up a little, to read well."""
@@ -146,6 +153,13 @@ class _Sums:
     def clump(self, rung: int) -> float:
         """How much is reviewed in the group of a typical reviewed case."""
         return float(self._rises_squared[rung] / self._rises[rung]) if rung else 0.0
+
+
+def _at(values: Floats, place: float) -> float:
+    """Linear between neighbours. At a whole place they may be infinite."""
+    rung = math.floor(place)
+    part, here = place - rung, float(values[rung])
+    return here + part * (float(values[rung + 1]) - here) if part else here
 
 
 def _running(values: Floats) -> Floats:

@@ -97,6 +97,12 @@ class RiskModels:
     def likelihood(self, monitors: Sequence[str]) -> float:
         return self._fit(self._terms_of(monitors)).likelihood
 
+    def are_specialists(self, *pair: str) -> bool:
+        """Whether the unsafe cases that one scores high tend to be those that the other misses."""
+        values = np.array([term_values(term, self._sample) for term in self._terms_of(pair)])
+        both = values[:, self._sample.unsafe & ~np.isnan(values).any(axis=0)]
+        return both.shape[1] > 1 and bool(np.cov(both)[0, 1] < 0)
+
     def summed(self, monitors: Sequence[str]) -> Score | None:
         """The monitors' weighted sum, or None if one of them would count against itself."""
         terms = self._terms_of(monitors)

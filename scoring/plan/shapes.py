@@ -47,7 +47,10 @@ def shapes(
             continue
         sums = scores(cheap, dear)
         for first, alone, summed in zip(scores(cheap), scores(dear), sums, strict=True):
-            yield from (Shape(last, first) for last in (alone, summed) if first and last)
+            # The cheap score is paid for by then, and choosing whether to add it would mostly
+            # chase noise. Only specialists do better apart.
+            lasts = (alone, summed) if models.are_specialists(cheap, dear) else (summed or alone,)
+            yield from (Shape(last, first) for last in lasts if first and last)
         if adds([cheap, dear], [dear]) > _ADDS_TO_ONE:
             yield from map(Shape, filter(None, sums))
     chosen, others = by_strength[:1], by_strength[1:]
