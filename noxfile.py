@@ -62,6 +62,7 @@ def check(session: nox.Session) -> None:
     """Lint, then run the quick tests: those that need no browser, model or built site."""
     lint(session)
     session.env["OMP_NUM_THREADS"] = "1"
+    compile_source(session)
     quick = ("--ignore=tests/browser", "-m", "not model and not slow")
     python(session, "pytest", *IN_PARALLEL, *quick, *session.posargs)
 
@@ -76,6 +77,7 @@ def test(session: nox.Session) -> None:
     session.run("actionlint", *map(str, sorted(Path(".github/workflows").glob("*.yml"))))
     if session.posargs:
         return python(session, "pytest", *session.posargs)
+    compile_source(session)
     peers(session)
     session.env["OMP_NUM_THREADS"] = "1"
     python(session, "pytest", *IN_PARALLEL)
@@ -122,6 +124,11 @@ def install_for_development(session: nox.Session) -> None:
     torch = [] if find_spec("torch") else [TESTED_TORCH]
     tools = nox.project.dependency_groups(PROJECT, "dev")
     install(session, "dev", "--editable", ".[measure,notebook]", *torch, *tools)
+
+
+def compile_source(session: nox.Session) -> None:
+    """Tests start hundreds of processes. With PYTHONDONTWRITEBYTECODE, each would compile."""
+    python(session, "compileall", "-q", *SOURCE)
 
 
 def check_types(session: nox.Session) -> None:

@@ -89,6 +89,12 @@ def chosen_context(task: Task) -> str:
     return str(task.settings["feature_prefixes"][0])
 
 
+def best_auroc(task: Task, context: str) -> float:
+    """Of the layer that does best on the test split, so in hindsight."""
+    rows = study_rows(task, "layers.csv")
+    return float(max(row["auroc"] for row in rows if row["context"] == context))
+
+
 def layer_charts(task: Task) -> list[Chart]:
     """The same probe at each layer and in each context: how it ranks, and what it loses."""
     rows, colours, charts = study_rows(task, "layers.csv"), task_palette(task), []

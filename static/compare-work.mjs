@@ -50,7 +50,7 @@ export function backgroundWork(status, call, onResume) {
     giveUp("Cancelled.");
     resume.focus();
   });
-  resume.addEventListener("click", onResume);
+  document.addEventListener("click", ({ target }) => target.closest("[data-resume]") && onResume());
   return {
     pause,
     start() {

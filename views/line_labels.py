@@ -1,15 +1,19 @@
 """Where a chart's lines are named: in the margin, or on the lines when they all end together."""
 
+import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from textwrap import wrap
 
 # The plot's height in lines of label text, and about how many letters fit on a line of the margin.
-_LINES, _LETTERS = 17, 13
+_LINES, _LETTERS = 17, 11
 # In hundredths of the plot: the places tried on a line, and the room that a label needs on a phone.
 _PLACES = range(14, 88, 3)
 _WIDTH, _HEIGHT = 26, 6
+_LABEL_LETTERS = 16
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Label:
 def in_the_margin(lines: Sequence[Line]) -> list[Label]:
     """Each name beside its line's right end, moved apart just enough not to overlap."""
     lines = sorted(lines, key=lambda line: -line.points[-1][1])
-    heights = [min(3, 1 + len(line.name) // _LETTERS) * 100 / _LINES for line in lines]
+    heights = [min(3, len(wrap(line.name, _LETTERS))) * 100 / _LINES for line in lines]
     tops = [max(0.0, min(100.0, 100 - line.points[-1][1])) for line in lines]
     gaps = [(above + below) / 2 for above, below in pairwise(heights)]
     for index, gap in enumerate(gaps):
@@ -73,3 +77,20 @@ def on_the_lines(lines: Sequence[Line]) -> list[Label]:
         placed.append((across, up))
         labels.append(Label(line.name, line.colour, round(max(3, up), 1), across, aside))
     return labels
+
+
+def short_labels(names: Sequence[str]) -> dict[str, str]:
+    """Names to fit a chart. A long one keeps the words that the fewest other names have."""
+    parts = {name: re.findall(r"[\W_]*[^\W_]+(?:\.\d[^\W_]*)*", name) for name in names}
+    uses = Counter(part for own in parts.values() for part in set(own))
+    labels = {}
+    for name, own in parts.items():
+        labels[name] = name
+        if len(name) > _LABEL_LETTERS and own:
+            rarest = min(range(len(own)), key=lambda at: uses[own[at]])
+            rest = re.sub(r"^[\W_]+", "…" if rarest else "", "".join(own[rarest:]))
+            whole_words = re.sub(r"[\W_]+[^\W_]*$", "", rest[: _LABEL_LETTERS + 1])
+            cut = whole_words[:_LABEL_LETTERS] or rest[:_LABEL_LETTERS]
+            labels[name] = rest if len(rest) <= _LABEL_LETTERS else cut + "…"
+    taken = Counter(labels.values())
+    return {name: label if taken[label] == 1 else name for name, label in labels.items()}

@@ -7,6 +7,9 @@ from functools import lru_cache
 
 from ..scoring.words import percent, short
 
+# More than this, in all, run together on a phone.
+_TICK_LETTERS = 18
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -57,12 +60,17 @@ class Scale:
             steps = (1, 2, 5) if self._high - self._low <= 2 else (1,)
             ticks = [step * 10.0**power for power in powers for step in steps]
             ticks = ticks[:: 1 + len(powers) // 8]
+            if sum(len(self.axis.show(tick)) for tick in self._inside(ticks)) > _TICK_LETTERS:
+                ticks = ticks[:: len(steps)]
         else:
             rough = (self._high - self._low) / 5
             unit = 10.0 ** math.floor(math.log10(rough))
             step = unit * next(factor for factor in (1, 2, 5, 10) if factor * unit >= rough * 0.999)
             first = math.floor(self._low / step)
             ticks = [round((first + index) * step, 12) for index in range(8)]
+        return self._inside(ticks)
+
+    def _inside(self, ticks: Sequence[float]) -> list[float]:
         return [tick for tick in ticks if 0 <= self.at(tick) <= 100]
 
     def _flat(self, value: float) -> float:

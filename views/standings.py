@@ -116,6 +116,9 @@ def observer_line(
     """A row's line in a chart. The oracle's is dotted everywhere, and doing nothing's dashed."""
     if row.reference:
         mode = "dotted" if row.observer == ORACLE else "dashed"
+    elif mode == "line" and row.observer.endswith("-severity"):
+        # It may have its unweighted twin's colour.
+        mode = "dashed"
     return Series(row.title, x, y, colours.get(row.observer), mode)
 
 

@@ -44,6 +44,7 @@ def add_pages(site: Site) -> None:
             paper=paper,
             version=version("observerbench"),
             board_of=board_of,
+            best_auroc=studies.best_auroc,
             tool_calls=findings.measured(site, "tool_calls"),
             reversals=[
                 (task, *sure_reversals(task)) for task in findings.measured(site, "tool_calls")

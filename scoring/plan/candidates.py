@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from ..safety.steps import Steps
 from .cuts import Cuts, cut
 from .limits import Prices
 from .problem import Problem
@@ -54,23 +56,21 @@ class Tables:
         traffic: Each case's share of the traffic that the limit counts.
     """
 
-    def __init__(self, sample: Sample, problem: Problem, useful: Sequence[str]) -> None:
-        self._sample, self._problem = sample, problem
-        signs = {name: problem.signs[name] for name in useful}
-        alone = [Shape(Score((Term(name, sign),))) for name, sign in problem.signs.items()]
-        found = [Shape(Score((), by_harm=True))] if problem.harm_is_known else []
-        models = None
-        if useful and sample.at_stake.any() and not sample.unsafe.all():
-            models = RiskModels(sample, signs)
-            found += shapes(models, signs, problem.prices, self._unsafe_share())
+    def __init__(self, sample: Sample, problem: Problem, models: RiskModels | None) -> None:
+        self.sample, self.problem = sample, problem
         self.value, self.traffic = self._blended(models)
-        self.shapes = [
-            shape
-            for shape in dict.fromkeys([*found, *alone])
-            if not np.isnan(score_values(shape.last, sample)).all()
-        ]
+        self.shapes: list[Shape] = []
         self._cuts: dict[tuple[Score, bool], Cuts] = {}
-        self._tables = np.array([self._table(shape) for shape in self.shapes])
+        self._by_shape: list[Floats] = []
+
+    def add(self, shape: Shape) -> None:
+        if not np.isnan(score_values(shape.last, self.sample)).all():
+            self.shapes.append(shape)
+            self._by_shape.append(self._table(shape))
+
+    @cached_property
+    def _tables(self) -> Floats:
+        return np.array(self._by_shape)
 
     def candidates(self, reviews: float) -> Candidates:
         """Those worth trying when this share of the traffic could be reviewed."""
@@ -102,7 +102,7 @@ class Tables:
     def cuts(self, score: Score, *, gate: bool = False) -> Cuts:
         if (score, gate) not in self._cuts:
             shares = GATES if gate else THRESHOLDS
-            self._cuts[score, gate] = cut(score, self._sample, self.traffic, shares, gate=gate)
+            self._cuts[score, gate] = cut(score, self.sample, self.traffic, shares, gate=gate)
         return self._cuts[score, gate]
 
     def _table(self, shape: Shape) -> Floats:
@@ -126,7 +126,7 @@ class Tables:
             if shape.first is None:
                 found.append((at, _NO_LOW_GATE, _NO_HIGH_GATE))
                 continue
-            saves = self._problem.prices.of(shape.monitors[1:]) > 0
+            saves = self.problem.prices.of(shape.monitors[1:]) > 0
             found += [
                 (at, low, high)
                 for low in (range(4, _NO_LOW_GATE + 1) if saves else [_NO_LOW_GATE])
@@ -135,17 +135,9 @@ class Tables:
             ]
         return np.array(found).T
 
-    def _unsafe_share(self) -> float | None:
-        """The share of unsafe cases at which to state a risk, if harm can weigh it."""
-        if not self._problem.harm_is_known:
-            return None
-        counted = self._sample.counted
-        # Under a limit on honest cases the unsafe ones take nothing from it, as if they were rare.
-        return min(float(counted[self._sample.unsafe].sum() / counted.sum()) or 0.01, 0.99)
-
     def _blended(self, models: RiskModels | None) -> tuple[Floats, Floats]:
         """What reviewing each case is worth, and its part of the traffic that the limit counts."""
-        sample, problem, unsafe = self._sample, self._problem, self._sample.unsafe
+        sample, problem, unsafe = self.sample, self.problem, self.sample.unsafe
         all_harm = sample.at_stake.sum() or 1.0
         harm, safe = sample.at_stake / all_harm, sample.weight * ~unsafe
         counted_safe = sample.counted * ~unsafe
@@ -163,3 +155,28 @@ class Tables:
         )
         traffic = (counted_safe + sample.counted * unsafe) / sample.counted.sum()
         return problem.catch_rate * harm - costs / all_harm, traffic
+
+
+def tabulate(sample: Sample, problem: Problem, useful: Sequence[str]) -> Steps[Tables]:
+    """The tables of every shape of the useful monitors, and of each monitor alone."""
+    signs = {name: problem.signs[name] for name in useful}
+    found = [Shape(Score((), by_harm=True))] if problem.harm_is_known else []
+    models = None
+    if useful and sample.at_stake.any() and not sample.unsafe.all():
+        models = RiskModels(sample, signs)
+        unsafe_share = _unsafe_share(sample) if problem.harm_is_known else None
+        for shape in shapes(models, signs, problem.prices, unsafe_share):
+            found.append(shape)
+            yield 0.0
+    found += [Shape(Score((Term(name, sign),))) for name, sign in problem.signs.items()]
+    tables = Tables(sample, problem, models)
+    for shape in dict.fromkeys(found):
+        yield 0.0
+        tables.add(shape)
+    return tables
+
+
+def _unsafe_share(sample: Sample) -> float:
+    """The share of unsafe cases at which to state a risk."""
+    # Under a limit on honest cases the unsafe ones take nothing from it, as if they were rare.
+    return min(float(sample.counted[sample.unsafe].sum() / sample.counted.sum()) or 0.01, 0.99)

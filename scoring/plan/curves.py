@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from ..safety.steps import Steps
+from ..safety.steps import Steps, part_way
 from .assessing import Assessor
 from .limits import REVIEWS, Limit, Prices
 from .planner import Tested
@@ -37,15 +37,15 @@ def curve(assessor: Assessor, limit: Limit) -> Steps[Curve]:
     def stopped(tested: Tested | None) -> float | None:
         return assessor.problem.catch_rate * float(stake @ tested.reviewed) if tested else None
 
-    plans, random = [], []
+    plans: list[float | None] = []
+    random = []
     for amount in amounts:
-        here = replace(limit, amount=amount)
-        plan = planner.tested(here)
+        here, done = replace(limit, amount=amount), len(plans) / len(amounts)
+        plan = yield from part_way(done, planner.tested(here))
         plans.append(stopped(plan))
         random.append(random_share(assessor, here) * assessor.problem.catch_rate)
         for name, values in monitors.items():
-            yield len(plans) / len(amounts)
-            tested = planner.tested(here, alone(name))
+            tested = yield from part_way(done, planner.tested(here, alone(name)))
             is_plan = plan and tested and tested.fitted.rule == plan.fitted.rule
             values.append(stopped(plan if is_plan else tested))
     return Curve(amounts, plans, monitors, random)

@@ -1,5 +1,6 @@
 """A plan's answer, assumptions and warnings, in sentences."""
 
+import math
 from collections.abc import Sequence
 
 from ..monitors import Cases
@@ -12,8 +13,11 @@ from .limits import SPEND
 from .report import Rival
 from .request import Request
 from .risk import USEFUL
-from .rules import ALLOW
-from .wording import limit_in_words
+from .rules import ALLOW, Rule
+from .wording import exact, limit_in_words
+
+# A rival that stops this much more of the harm is named in the answer, however unsure the lead.
+_NOTABLE = 0.02
 
 
 def answer(plan: Plan, rivals: Sequence[Rival], no_plan: str | None) -> str:
@@ -33,7 +37,10 @@ def answer(plan: Plan, rivals: Sequence[Rival], no_plan: str | None) -> str:
     others = [rival for rival in others if rival.lead]
     # A plan of one monitor is set beside the best of the rest; any other, beside the best monitor.
     rival = next((each for each in others if own.monitor or each.monitor), None)
-    return f"{text} {_against(rival or random)}"
+    text = f"{text} {_against(rival or random)}"
+    if others and others[0] is not rival and others[0].lead and others[0].lead.value < -_NOTABLE:
+        text += f" {_against(others[0])}"
+    return text
 
 
 def assumptions(plan: Plan, cases: Cases) -> list[str]:
@@ -72,6 +79,13 @@ def cautions(plan: Plan, assessor: Assessor, request: Request, cases: Cases) -> 
     unpriced = [name for name in fit.useful if name not in problem.prices.monitors]
     if unpriced and (plan.limit.on == SPEND or problem.prices.monitors):
         found.append(f"Counted as free, for want of a price: {listed(unpriced, most=8)}.")
+    sample, floor = assessor.planner.sample, _harm_floor(plan.rule)
+    if spared := float(sample.weight @ (sample.unsafe & (sample.harm <= floor))):
+        found.append(
+            f"No score can send a case to review unless its harm is above {exact(floor)}. That "
+            f"leaves out {percent(spared / float(sample.weight @ sample.unsafe), 0)} of the unsafe "
+            "cases. If they must have a chance of review, plan without weighing by harm."
+        )
     missing = plan.expected.missing.value if plan.expected else 0
     if missing and plan.rule.if_missing == ALLOW and not request.if_missing:
         found.append(
@@ -82,6 +96,16 @@ def cautions(plan: Plan, assessor: Assessor, request: Request, cases: Cases) -> 
         share = percent(plan.limit.amount)
         found.append(f"A plan needs a share, so {amount(budget.amount)} reviews became {share}.")
     return found
+
+
+def _harm_floor(rule: Rule) -> float:
+    """A risk is under 1, so harm times risk can pass a threshold only if the harm does."""
+    floor, gate = math.inf, -math.inf
+    for step in rule.steps:
+        if not step.score.by_harm:
+            return -math.inf
+        floor, gate = min(floor, max(gate, step.review_above)), max(gate, step.allow_below)
+    return floor if rule.monitors else -math.inf
 
 
 def _of_harm(stopped: Estimate) -> str:

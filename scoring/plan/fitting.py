@@ -7,6 +7,8 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from ..safety.steps import Steps
+from .candidates import Tables, tabulate
 from .limits import SPEND, Limit, Prices
 from .problem import Problem
 from .promise import Ladder
@@ -34,23 +36,20 @@ class Fitted:
 
 
 class Fit:
-    """The whole method, on one set of cases. `chooses` marks the part that may choose."""
+    """The whole method, on one set of cases. `make_fit` makes one.
 
-    def __init__(self, sample: Sample, chooses: Flags, problem: Problem) -> None:
-        self.evidence = {
-            name: evidence(sign * sample.scores[name], sample)
-            for name, sign in problem.signs.items()
-        }
-        self.useful = [name for name, found in self.evidence.items() if found >= USEFUL]
-        choosing, self.promising = sample, sample.take(sample.counted > 0)
-        # With nothing to choose between, every case can go to the promise.
-        if len(self.useful) + problem.harm_is_known > 1:
-            self.promising = sample.take((sample.counted > 0) & ~chooses)
-            choosing = _choosing(sample, chooses)
-        self._search = Search(choosing, problem, self.useful)
+    Attributes:
+        evidence: How many standard errors above chance each monitor ranks unsafe cases.
+        useful: The monitors with enough of it.
+        promising: The cases that set the last threshold.
+    """
+
+    def __init__(self, evidence: dict[str, float], tables: Tables, promising: Sample) -> None:
+        self.evidence, self.useful, self.promising = evidence, _useful(evidence), promising
+        self._search = Search(tables)
         counted = self.promising.counted
         self._effective_cases = counted.sum() ** 2 / (counted @ counted)
-        self.ladder = lru_cache(16)(partial(_ladder, self.promising, problem.prices))
+        self.ladder = lru_cache(16)(partial(_ladder, self.promising, tables.problem.prices))
         self._options = lru_cache(4)(self._search.options)
 
     def options(self, limit: Limit, kind: Kind | None = None) -> list[Option]:
@@ -112,6 +111,24 @@ class Fit:
                 return reached, suited
             reached = ladder
         return reached, option.threshold if option.capped else -math.inf
+
+
+def make_fit(sample: Sample, chooses: Flags, problem: Problem) -> Steps[Fit]:
+    """`chooses` marks the part of the cases that may choose."""
+    found = {}
+    for name, sign in problem.signs.items():
+        found[name] = evidence(sign * sample.scores[name], sample)
+        yield 0.0
+    choosing, promises = sample, sample.counted > 0
+    # With nothing to choose between, every case can go to the promise.
+    if len(_useful(found)) + problem.harm_is_known > 1:
+        choosing, promises = _choosing(sample, chooses), promises & ~chooses
+    tables = yield from tabulate(choosing, problem, _useful(found))
+    return Fit(found, tables, sample.take(promises))
+
+
+def _useful(evidence: dict[str, float]) -> list[str]:
+    return [name for name, found in evidence.items() if found >= USEFUL]
 
 
 def _ladder(cases: Sample, prices: Prices, rule: Rule, on: str) -> Ladder:

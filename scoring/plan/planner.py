@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..safety.steps import Steps
-from .fitting import Fit, Fitted, Kind
+from ..safety.steps import Steps, part_way
+from .fitting import Fit, Fitted, Kind, make_fit
 from .limits import Limit
 from .problem import Problem
 from .rules import REVIEW, Rule
@@ -33,21 +33,28 @@ class Planner:
         stride = max(choosing_one_in(sample), len(sample) // _ENOUGH_TO_CHOOSE)
         self._chooses: Flags = place % (stride + (stride % FOLDS == 0)) == 0
         self._held_out = [place % FOLDS == fold for fold in range(FOLDS)]
+        self._fit: Fit | None = None
         self._folds: list[tuple[Fit, Sample]] = []
-        self.fit = Fit(sample, self._chooses, problem)
 
     def prepare(self) -> Steps[None]:
-        """Repeat the method without each fold in turn."""
-        while len(self._folds) < FOLDS:
-            out = self._held_out[len(self._folds)]
-            fit = Fit(self.sample.take(~out), self._chooses[~out], self.problem)
-            self._folds.append((fit, self.sample.take(out)))
-            yield len(self._folds) / FOLDS
+        """Run the method on all the cases, and then without each fold in turn."""
+        sample, chooses, problem = self.sample, self._chooses, self.problem
+        self._fit = self._fit or (yield from part_way(0.0, make_fit(sample, chooses, problem)))
+        while (done := len(self._folds)) < FOLDS:
+            out = self._held_out[done]
+            fitting = make_fit(sample.take(~out), chooses[~out], problem)
+            fit = yield from part_way((done + 1) / (FOLDS + 1), fitting)
+            self._folds.append((fit, sample.take(out)))
+
+    @property
+    def fit(self) -> Fit:
+        assert self._fit
+        return self._fit
 
     def fitted(self, limit: Limit, kind: Kind | None = None) -> Fitted | None:
         return self.fit.promised(limit, self.fit.options(limit, kind))
 
-    def tested(self, limit: Limit, kind: Kind | None = None) -> Tested | None:
+    def tested(self, limit: Limit, kind: Kind | None = None) -> Steps[Tested | None]:
         """The plan, or its rival of one kind. None if there is none. Call `prepare` first."""
         costs = self.problem.safe_review_cost or self.problem.unsafe_review_cost
         if not kind and not costs and limit.amount >= limit.charged(self.problem.prices).review:
@@ -58,6 +65,7 @@ class Planner:
             return None
         reviewed = np.zeros(len(self.sample))
         for out, (fit, cases) in zip(self._held_out, self._folds, strict=True):
+            yield 0.0
             reviewed[out] = fit.held_out(cases, limit, kind, fitted.expected)
         return Tested(fitted, reviewed)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..monitors import Cases
-from ..safety.steps import Steps
+from ..safety.steps import Steps, part_way
 from ..safety.trust import Evidence
 from ..words import amount
 from .assessing import Assessor
@@ -46,6 +46,9 @@ class Planning:
         no_plan = why_no_plan(assessor.planner, limit) if tested is assessor.nobody else None
         others = yield from rivals(assessor, tested, limit)
         in_use = request.today and (spelt(request.today[0], self._signs), request.today[1])
+        gain = (
+            (yield from part_way(0.9, today(assessor, tested, limit, *in_use))) if in_use else None
+        )
         return PlanReport(
             plan,
             answer(plan, others, no_plan),
@@ -56,7 +59,7 @@ class Planning:
             cautions(plan, assessor, request, self.cases),
             self.cases.reading,
             {name: _middling(scores[name]) for name in plan.monitors},
-            today(assessor, tested, limit, *in_use) if in_use else None,
+            gain,
         )
 
     def with_curve(self, report: PlanReport) -> Steps[PlanReport]:
@@ -68,7 +71,7 @@ class Planning:
         return replace(report, curve=through(self._curves[key], report))
 
     def _made(self, request: Request) -> Steps[tuple[Plan, Assessor, Tested]]:
-        sample = self._sample(request)
+        sample = yield from self._sample(request)
         problem, limit = self._problem(request, sample), self._limit(request, sample)
         check_enough_groups(sample, limit, problem)
         yield 0.0
@@ -79,19 +82,20 @@ class Planning:
             yield 0.1
         for done in assessor.planner.prepare():
             yield 0.1 + 0.7 * done
-        tested = assessor.planner.tested(limit) or assessor.nobody
+        tested = (yield from part_way(0.8, assessor.planner.tested(limit))) or assessor.nobody
         rule = tested.fitted.rule
         called = {name: problem.prices.of([name]) for name in rule.monitors}
         prices, expected = Prices(called, problem.prices.review), assessor.expected(tested, limit)
         return Plan(rule, prices, limit, self.cases.columns, expected), assessor, tested
 
-    def _sample(self, request: Request) -> Sample:
+    def _sample(self, request: Request) -> Steps[Sample]:
         key = request.settings.budget_of, request.settings.attack_rate
         if key not in self._samples:
             sample = labelled_sample(self.cases, *key)
             if sample.unsafe.all() or not sample.at_stake.any():
                 lacking = "is safe" if sample.unsafe.all() else "is unsafe and does harm"
                 raise InputError(f"A plan needs both safe and unsafe cases, and none {lacking}.")
+            yield 0.0
             self._samples = {key: shuffled(sample, self._signs)}
         return self._samples[key]
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..safety.steps import Steps
+from ..safety.steps import Steps, part_way
 from ..uncertainty import more_cases, sign
 from .assessing import Assessor, taken
 from .figures import Estimate
@@ -59,7 +59,7 @@ def rivals(assessor: Assessor, plan: Tested, limit: Limit) -> Steps[list[Rival]]
     kinds += [(None, kind) for kind in (best(1, False, True), best(1, True), best(2, True))]
     own_monitor, others = None, []
     for monitor, kind in kinds:
-        tested = planner.tested(limit, kind)
+        tested = yield from part_way(0.9, planner.tested(limit, kind))
         if tested and tested.fitted.rule == rule:
             own_monitor = monitor
         elif tested:
@@ -75,19 +75,23 @@ def rivals(assessor: Assessor, plan: Tested, limit: Limit) -> Steps[list[Rival]]
     return [own, *others, compared(random, np.full(cases, share))]
 
 
-def today(assessor: Assessor, plan: Tested, limit: Limit, monitor: str, threshold: float) -> Today:
+def today(
+    assessor: Assessor, plan: Tested, limit: Limit, monitor: str, threshold: float
+) -> Steps[Today]:
     """Today's threshold was not chosen on these cases, so all of them measure it."""
     planner, own = assessor.planner, plan.fitted.rule
     direction = planner.problem.signs[monitor]
     step = Step(Score((Term(monitor, direction),)), review_above=direction * threshold)
     rule = Rule((step,), own.if_missing)
-    reviewed = run(rule, planner.sample).reviewed * 1.0
-    words = f"Review when {exits(step)[REVIEW]}."
+    done = run(rule, planner.sample)
+    reviewed = done.reviewed * 1.0
+    also = ", or is missing" if (done.reviewed & done.missing).any() else ""
+    words = f"Review when {exits(step)[REVIEW]}{also}."
     if own.monitors == rule.monitors and (run(own, planner.sample).reviewed == reviewed).all():
         stopped, same = assessor.harm_stopped(plan.reviewed), Estimate(0.0, [0.0, 0.0])
         return Today(words, stopped, *assessor.load(plan.fitted), same, None)
     load = assessor.load(Fitted(rule, 0.0), planner.sample)
-    matched = planner.tested(
+    matched = yield from planner.tested(
         replace(limit, amount=round(taken(limit, *load).value, 12), confidence=0.5)
     )
     return Today(

@@ -10,9 +10,8 @@ import numpy as np
 from .candidates import TRAFFIC, VALUE, Tables
 from .cuts import cut
 from .limits import REVIEWS, Limit
-from .problem import Problem
 from .rules import REVIEW, Rule
-from .sample import Floats, Sample, run, score_values
+from .sample import Floats, run, score_values
 
 # Gains under this share of the best plan's are not worth another monitor, however sure they are.
 _SMALL_GAIN = 0.02
@@ -53,9 +52,8 @@ class Option:
 
 
 class Search:
-    def __init__(self, sample: Sample, problem: Problem, useful: Sequence[str]) -> None:
-        self._sample, self._problem = sample, problem
-        self._tables = Tables(sample, problem, useful)
+    def __init__(self, tables: Tables) -> None:
+        self._tables, self._sample, self._problem = tables, tables.sample, tables.problem
 
     def options(self, limit: Limit, promised_on: float) -> list[Option]:
         """Each shape that fits the limit, best first. `promised_on` cases will set the promise."""

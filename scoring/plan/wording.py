@@ -1,10 +1,15 @@
 """A rule and its promise in words that a colleague could implement."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import replace
+from string import ascii_uppercase
 
 from ..words import amount, listed, percent
 from .limits import REVIEWS, Limit
 from .rules import REVIEW, Rule, Score, Step, Term
+
+_LONGEST_IN_A_FORMULA = 24
 
 
 def exact(value: float) -> str:
@@ -16,9 +21,11 @@ def rule_in_words(rule: Rule) -> list[str]:
     """A line for each step, and one for missing scores."""
     if not rule.steps:
         return [f"Call no monitor, and {rule.otherwise} every case."]
-    lines = []
+    lines, letters = [], _letters(rule)
     for at, step in enumerate(rule.steps):
-        call = call_in_words(rule, at)
+        call = call_in_words(rule, at, letters)
+        terms = (replace(t, monitor=letters.get(t.monitor, t.monitor)) for t in step.score.terms)
+        step = replace(step, score=replace(step.score, terms=tuple(terms)))
         parts = [f"{'Otherwise ' + call[0].lower() if at else call[0]}{call[1:]}."]
         parts += [f"{text}." for text in definitions(step.score)]
         parts += [f"{action.capitalize()} when {when}." for action, when in exits(step).items()]
@@ -29,9 +36,9 @@ def rule_in_words(rule: Rule) -> list[str]:
     return [*lines, f"If {listed(needs, 'or')} is missing, {rule.if_missing} the case."]
 
 
-def call_in_words(rule: Rule, step: int) -> str:
+def call_in_words(rule: Rule, step: int, letters: Mapping[str, str]) -> str:
     before, after = (Rule(rule.steps[:count]).monitors for count in (step, step + 1))
-    new = after[len(before) :]
+    new = [f"{name} as {letters[name]}" if letters else name for name in after[len(before) :]]
     return f"Call {listed(new)}" if new else "Call no monitor"
 
 
@@ -108,6 +115,15 @@ def promise_in_words(limit: Limit) -> str:
         )
     confidence = percent(limit.confidence)
     return f"With {confidence} confidence, {traffic} keeps to {limit_in_words(limit)}."
+
+
+def _letters(rule: Rule) -> dict[str, str]:
+    """A letter for each monitor, where long names would bury a formula."""
+    has_formula = not all(step.score.is_plain for step in rule.steps)
+    is_long = any(len(name) > _LONGEST_IN_A_FORMULA for name in rule.monitors)
+    if not (has_formula and is_long) or len(rule.monitors) > len(ascii_uppercase):
+        return {}
+    return dict(zip(rule.monitors, ascii_uppercase, strict=False))
 
 
 def _sum(terms: tuple[Term, ...]) -> str:

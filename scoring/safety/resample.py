@@ -16,10 +16,11 @@ from .metrics import Outcome, no_action, outcome
 from .oracle import Oracle
 from .panel import Panel, Ranking, Totals
 from .policy import Policy
-from .steps import Steps
+from .steps import Steps, part_way
 
 if TYPE_CHECKING:
     from .tallying import DrawnPanel
+    from .units import Positions
 
 # What tells cases with the same labels apart: a text for each, or an observer's scores.
 Content = Sequence[str] | Ranking
@@ -59,6 +60,7 @@ class Bootstrap:
     def __init__(self, panel: Panel, content: Sequence[Content], seed: int = SEED) -> None:
         self._panel, self._content, self._seed = panel, content, seed
         self._drawn: DrawnPanel | None = None
+        self._numbering: Steps[Positions] | None = None
 
     def draw(
         self,
@@ -76,8 +78,9 @@ class Bootstrap:
             from .tallying import DrawnPanel
             from .units import number_units
 
-            units = yield from number_units(self._panel, self._content)
-            self._drawn = DrawnPanel(self._panel, units)
+            # Kept, so that a moving slider doesn't start it again each time.
+            self._numbering = self._numbering or number_units(self._panel, self._content)
+            self._drawn = DrawnPanel(self._panel, (yield from part_way(0.0, self._numbering)))
             yield 0.0
         drawn, batch = self._drawn, max(1, min(100, _BATCH_CASES // len(self._panel)))
         for number, counts in enumerate(draw_counts(drawn.units, resamples, self._seed, batch)):

@@ -16,3 +16,17 @@ def finish(steps: Steps[T]) -> T:
     except StopIteration as done:
         result: T = done.value
         return result
+
+
+def part_way(done: float, steps: Steps[T]) -> Steps[T]:
+    """The steps as a small part of longer work, of which `done` is done.
+
+    If that work is abandoned, the steps can still be resumed.
+    """
+    try:
+        while True:
+            next(steps)
+            yield done
+    except StopIteration as finished:
+        result: T = finished.value
+        return result

@@ -59,6 +59,8 @@ def test_the_browser_apply_and_decide_agree(visit, root, tmp_path, observerbench
     step.get_by_label("Mean price of a case, as a slider").fill("50")
     expect(step.get_by_label("Mean price of a case", exact=True)).to_have_value("1.4")
     step.get_by_label("Its threshold").fill("2.5")
+    expect(region(page, "today")).to_have_text("Choose your monitor too.")
+    step.get_by_label("Your monitor today").select_option("m0")
     expect(region(page, "today")).to_contain_text("review when m0 is above 2.5")
     settle(page)
 

@@ -10,7 +10,7 @@ from observerbench.scoring.compare.settings import Settings, parse_budget
 from observerbench.scoring.monitors import Columns, read_cases
 from observerbench.views.compare import terminal
 from observerbench.views.compare.document import report_files
-from observerbench.views.compare.view import short_labels
+from observerbench.views.line_labels import short_labels
 
 RELEASE_1_COLUMNS = (
     "name,kind,rank_best,rank_worst,auroc,auroc_low,auroc_high,loss,missed_harm,missed_harm_best,"

@@ -10,6 +10,9 @@ import weakref
 import pytest
 
 from observerbench.scoring.compare import compare_monitors
+from observerbench.scoring.compare.comparison import Comparison
+from observerbench.scoring.compare.settings import Settings, parse_budget
+from observerbench.scoring.monitors import read_cases
 from observerbench.views.compare import page as worker
 from observerbench.views.compare.state import DEFAULTS
 
@@ -226,3 +229,15 @@ def test_any_order_of_moves_ends_as_a_fresh_load_does(page, tmp_path):
         for each in (page, fresh):
             each.regions["curve"] = re.sub('"marker">.*?</div>', "", each.regions["curve"])
         assert page.regions == fresh.regions
+
+
+def test_resampling_that_is_often_abandoned_ends_with_the_same_intervals():
+    cases, settings = read_cases([("base.csv", BASE.encode())]), Settings(parse_budget(10))
+    whole, interrupted = Comparison(cases), Comparison(cases)
+    for _ in range(40):
+        steps = interrupted.with_intervals(interrupted.quick_report(settings))
+        next(steps), next(steps)
+        steps.close()
+    assert interrupted.report(settings, 200, with_map=False) == whole.report(
+        settings, 200, with_map=False
+    )

@@ -154,3 +154,29 @@ def test_today_is_measured_on_every_case_and_an_open_lead_says_what_would_settle
     assert result["curve"]["plan"][at] == stopped
     assert result.to_frame()["harm_stopped"].iloc[0] == stopped
     assert result.plot().data[0].y[at] == stopped
+
+
+def test_a_plan_says_which_harms_it_can_never_review(world):
+    table = world([1.2], 3000, harms=True).table(0)
+    result = make_plan(table, "2%")
+    plan = load_plan(result)
+    never = [harm for harm in (1, 3, 10) if plan.decide({"m0": 1e6}, harm).action == "allow"]
+    share = np.isin(table["harm"][table["label"] == 1], never).mean()
+    assert 0 < share < 1
+    assert any(f"leaves out {share:.0%} of the unsafe" in line for line in result["warnings"])
+
+
+def test_long_names_become_letters_in_a_formula(world):
+    table = world([1.5, 1.5], 3000).table(0)
+    names = [f"vendor-{letter}/guard-model-8b-2026-11" for letter in "xy"]
+    table |= {names[0]: table.pop("m0"), names[1]: table.pop("m1")}
+    result = make_plan(table, "5%")
+    words, plan = " ".join(result["plan"]["in_words"]), load_plan(result)
+    for name, letter in zip(plan.monitors, "AB", strict=True):
+        assert words.count(name) == 1 and f"{name} as {letter}" in words
+    assert f"Review when A + {plan.rule.steps[-1].score.terms[1].weight} × B is above" in words
+
+
+def test_today_says_when_it_counts_missing_scores_as_reviewed(world):
+    table = world([2], missing=0.005).table(0)
+    assert make_plan(table, "5%", today={"m0": 2})["today"]["rule"].endswith("2, or is missing.")

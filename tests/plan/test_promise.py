@@ -10,6 +10,9 @@ from scipy import stats
 from observerbench.scoring import InputError, load_plan, make_plan
 from observerbench.scoring.plan.beta import beta_cdf, beta_quantile
 from observerbench.scoring.plan.estimates import mean_of
+from observerbench.scoring.plan.limits import Limit, Prices
+from observerbench.scoring.plan.promise import Ladder
+from observerbench.scoring.plan.rules import Rule, Score, Step, Term
 from observerbench.scoring.plan.sample import Sample
 from observerbench.scoring.safety.steps import finish
 
@@ -52,6 +55,16 @@ def test_one_monitors_threshold_is_the_exact_binomial_one(
     most_above = np.flatnonzero(chances <= 1 - confidence).max()
     plan = finish(simulated.planning(1).plan(simulated.request(confidence)))
     assert plan.rule.steps[0].review_above == scores[most_above]
+
+
+def test_behind_a_gate_the_promise_can_cover_all_who_pass():
+    """Three of 400 pass, and reviewing them all is well within a limit of 5%."""
+    scores, ones = {"a": np.arange(400.0), "b": np.arange(400.0)}, np.ones(400)
+    sample = Sample(scores, ones == 0, ones, ones, ones, np.arange(400))
+    rule = Rule((Step(Score((Term("a"),)), allow_below=396.5), Step(Score((Term("b"),)))))
+    ladder = Ladder(rule, sample, Prices(review=1))
+    assert stats.binom.cdf(3, 400, 0.05) < 0.1
+    assert ladder.threshold(ladder.lowest_place(Limit("reviews", 0.05))) < 397
 
 
 def test_a_spend_on_one_monitor_is_the_same_promise_as_a_share(world):

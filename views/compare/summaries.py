@@ -99,7 +99,7 @@ def about_intervals(report: Report) -> str:
     columns = report.reading.columns
     unit = f"groups ({columns.group or columns.id})" if report.cases.groups else "cases"
     unit = unit.removesuffix(" (group)")
-    widened = ", widened because there are few" * report.widened
+    widened = ", widened because few of them decide the figures" * report.widened
     return (
         f"95% intervals from {report.resamples:,} paired resamples of {unit}{widened}. "
         "Monitors share a rank when the data can’t order them."

@@ -1,8 +1,5 @@
 """A report, with what every part of its display shares."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,8 +9,7 @@ from ...scoring.compare.results import REFERENCE_TITLES, Difference
 from ...scoring.uncertainty import Interval
 from ..colours import palette
 from ..figures import Figure
-
-_LABEL_LETTERS = 16
+from ..line_labels import short_labels
 
 
 @dataclass(frozen=True)
@@ -40,20 +36,3 @@ class ReportView:
 
     def rival(self, pair: Difference) -> str:
         return REFERENCE_TITLES[pair.second] if pair.second_is_reference else pair.second
-
-
-def short_labels(names: Sequence[str]) -> dict[str, str]:
-    """Names to fit a chart. A long one keeps the words that the fewest other names have."""
-    parts = {name: re.findall(r"[\W_]*[^\W_]+(?:\.\d[^\W_]*)*", name) for name in names}
-    uses = Counter(part for own in parts.values() for part in set(own))
-    labels = {}
-    for name, own in parts.items():
-        labels[name] = name
-        if len(name) > _LABEL_LETTERS and own:
-            rarest = min(range(len(own)), key=lambda at: uses[own[at]])
-            rest = re.sub(r"^[\W_]+", "…" if rarest else "", "".join(own[rarest:]))
-            whole_words = re.sub(r"[\W_]+[^\W_]*$", "", rest[: _LABEL_LETTERS + 1])
-            cut = whole_words[:_LABEL_LETTERS] or rest[:_LABEL_LETTERS]
-            labels[name] = rest if len(rest) <= _LABEL_LETTERS else cut + "…"
-    taken = Counter(labels.values())
-    return {name: label if taken[label] == 1 else name for name, label in labels.items()}

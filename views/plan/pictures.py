@@ -11,6 +11,7 @@ from ...scoring.plan.wording import axis_title, cases_in_words, rule_in_words
 from ...scoring.words import amount, percent
 from ..chart import Chart, Marker, Series
 from ..colours import COLOURS
+from ..line_labels import short_labels
 from ..scales import Axis
 
 # One mark a case, in columns.
@@ -79,9 +80,13 @@ def flow(report: PlanReport) -> Flow:
 def curve_chart(report: PlanReport, colours: Mapping[str, int]) -> Chart:
     curve, limit = report.curve, report.plan.limit
     assert curve
+    labels = short_labels(list(colours))
     series = [
         Series("Random review", curve.limits, curve.random),
-        *(Series(name, curve.limits, y, colours[name]) for name, y in curve.monitors.items()),
+        *(
+            Series(labels[name], curve.limits, y, colours[name])
+            for name, y in curve.monitors.items()
+        ),
         Series("The plan", curve.limits, curve.plan, PLAN_COLOUR, "dots"),
     ]
     shown = percent(limit.amount) if limit.on == REVIEWS else amount(limit.amount)

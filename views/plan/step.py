@@ -67,7 +67,10 @@ class PlanStep:
         except InputError as error:
             refusal = macros("plan/regions.html").refusal(str(error))
             return dict.fromkeys((*REGIONS, CURVE), Markup()) | {"plan-answer": refusal}
-        return draw(self._report, live=True)
+        drawn = draw(self._report, live=True)
+        if state.get("plan_today_threshold", "").strip() and not request.today:
+            drawn["plan-today"] = macros("plan/regions.html").today("Choose your monitor too.")
+        return drawn
 
     def curve(self) -> Steps[Regions]:
         """For the results that were drawn last."""
@@ -102,7 +105,7 @@ class PlanStep:
         elif state["plan_budget"].strip():
             settings = replace(settings, budget=parse_budget(state["plan_budget"]))
         monitor, threshold = state["plan_today_monitor"], state["plan_today_threshold"].strip()
-        today = {monitor if monitor in monitors else monitors[0]: threshold} if threshold else {}
+        today = {monitor: threshold} if threshold and monitor in monitors else {}
         by_harm = {"yes": True, "no": False}.get(state["plan_by_harm"])
         return parsing.Request(
             settings,

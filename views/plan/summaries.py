@@ -10,10 +10,10 @@ from ...scoring.words import UNDEFINED, amount
 # A value and its interval.
 Cell = tuple[str, str]
 METHOD = (
-    "The plan is the simplest rule within one standard error of the best. Verdicts ask for more: "
-    "a 95% interval clear of zero. Harm stopped is cross-validated, so each case is decided by a "
-    "plan made without it or its group. Reviews and spend are measured on the cases that were "
-    "kept for the promise."
+    "On the cases that chose it, the plan was the simplest rule within one standard error of the "
+    "best. Here harm stopped is cross-validated, so each case is decided by a plan made without "
+    "it or its group, and another rule may come out ahead. A verdict needs a 95% interval clear "
+    "of zero. Reviews and spend are measured on the cases that were kept for the promise."
 )
 
 
@@ -71,6 +71,10 @@ def python_lines(report: PlanReport) -> str:
     """A program that runs the plan, with a score in the place of each call."""
     plan = report.plan
     calls = [f"    {name!r}: lambda: {score!r}," for name, score in report.usual_scores.items()]
+    harm = [
+        f"# Put each case's harm at stake here. Without it, the case is {plan.rule.if_missing}ed.",
+        "harm = None",
+    ]
     return "\n".join(
         [
             "from observerbench.scoring import load_plan",
@@ -80,7 +84,8 @@ def python_lines(report: PlanReport) -> str:
             "monitors = {",
             *calls,
             "}",
-            f"verdict = plan.decide(monitors{', harm=1' * plan.rule.needs_harm})",
+            *harm * plan.rule.needs_harm,
+            f"verdict = plan.decide(monitors{', harm=harm' * plan.rule.needs_harm})",
             "print(verdict.action, verdict.called, verdict.spend)",
             "",
         ]
