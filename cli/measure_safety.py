@@ -18,6 +18,10 @@ def safety(
     ],
     model: Annotated[str, typer.Option(metavar="M", help="A hub name or a folder.")],
     outdir: Annotated[Path, typer.Option(metavar="D", help="Where the task folder goes.")],
+    unsafe_value: Annotated[
+        list[str] | None,
+        typer.Option(help="A label that means unsafe; the rest are safe. Repeats."),
+    ] = None,
     prompt: Annotated[
         str | None, typer.Option(help="The monitors' question; a higher answer means unsafe.")
     ] = None,
@@ -55,6 +59,7 @@ def safety(
         cases,
         model,
         outdir,
+        unsafe_value=unsafe_value or (),
         prompt=prompt,
         budget=budget,
         attack_rate=attack_rate,

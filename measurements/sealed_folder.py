@@ -3,6 +3,7 @@
 import hmac
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 
 from ..scoring.board import results_of
@@ -80,6 +81,7 @@ def split_folder(
             sorted((new_id(old), old) for old in queries.text("query_id"))
         )
     withheld = ["The text is withheld: an observer gets features only."] * features_only
+    boundary = "Those are read from: " * features_only + source.declarations.information_boundary
     draft = TaskDraft(
         name=name,
         version=version,
@@ -88,7 +90,10 @@ def split_folder(
         family=name,
         title=f"{source.title}, sealed",
         summary=" ".join([QUESTIONS[kind], "The answers are kept private.", *withheld]),
-        declarations=source.declarations,
+        declarations=replace(
+            source.declarations,
+            information_boundary=" ".join([*withheld, boundary]),
+        ),
         model=source.model,
         settings=source.settings,
         files=public,

@@ -25,7 +25,7 @@ function resultItem({ id, page, heading, text, terms }) {
   const link = item.querySelector("a");
   link.href = address("root") + id;
   link.textContent = page === heading ? page : `${page}: ${heading}`;
-  const term = terms.find((one) => text.toLowerCase().includes(one)) ?? "";
+  const term = [box.value.trim().toLowerCase(), ...terms].find((one) => text.toLowerCase().includes(one)) ?? "";
   const start = text.toLowerCase().indexOf(term);
   const end = start + term.length;
   const mark = item.querySelector("mark");
@@ -42,6 +42,9 @@ async function search() {
   if (query) {
     try {
       found = (await (index ??= openIndex())).search(query);
+      // The index splits a flag into words, so sections that spell it out go first.
+      const spells = ({ heading, text }) => `${heading} ${text}`.toLowerCase().includes(query.toLowerCase());
+      found.sort((one, other) => spells(other) - spells(one));
       said = found.length
         ? `${Math.min(SHOWN, found.length)} of ${found.length} matching sections`
         : `Nothing in the manual matches “${query}”.`;

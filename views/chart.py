@@ -88,7 +88,7 @@ class Chart:
         y = Scale(self.y, [up for own in points for _, up in own] + ends)
         placed = [[(x.at(across), y.at(up)) for across, up in own] for own in points]
         named = [
-            Line(series.name, series.colour, sorted(places))
+            Line(series.name, series.colour, sorted(places), series.stroke)
             for series, places in zip(self.series, placed, strict=True)
             if series.labelled and places
         ]

@@ -111,10 +111,9 @@ def _learning_curve(
             line.points()[-1][1],
         )
     )
-    title = (
-        f"From {budgets[0]} to {budgets[-1]} measurements, the least {noun} goes from "
-        f"{words.short(least[0])} to {words.short(least[-1])}"
-    )
+    first, last = words.short(least[0]), words.short(least[-1])
+    change = f"stays at {first}" if first == last else f"goes from {first} to {last}"
+    title = f"From {budgets[0]} to {budgets[-1]} measurements, the least {noun} {change}"
     note = f"The best {LINES_SHOWN} of {len(entries)} observers." * (len(entries) > LINES_SHOWN)
     axes = Axis("Measurements", log=True, ticks=budgets), Axis(label)
     return Chart(title, *axes, entries[:LINES_SHOWN] + references, note=note)

@@ -23,6 +23,7 @@ class Line:
     name: str
     colour: int | None
     points: Sequence[tuple[float, float]]
+    stroke: str = "solid"
 
     def height_at(self, place: float) -> float:
         after = min(bisect_left(self.points, (place,)), len(self.points) - 1)
@@ -39,6 +40,7 @@ class Label:
     height: float
     left: float = 100
     aside: bool = False
+    stroke: str = "solid"
 
 
 def in_the_margin(lines: Sequence[Line]) -> list[Label]:
@@ -53,7 +55,10 @@ def in_the_margin(lines: Sequence[Line]) -> list[Label]:
         tops[-1] = min(tops[-1], 100)
     for index, gap in reversed(list(enumerate(gaps))):
         tops[index] = min(tops[index], tops[index + 1] - gap)
-    return [Label(line.name, line.colour, 100 - top) for line, top in zip(lines, tops, strict=True)]
+    return [
+        Label(line.name, line.colour, 100 - top, stroke=line.stroke)
+        for line, top in zip(lines, tops, strict=True)
+    ]
 
 
 def on_the_lines(lines: Sequence[Line]) -> list[Label]:

@@ -9,6 +9,8 @@ from ...scoring.board import board_of
 from ...scoring.catalogue import LEADERBOARDS
 from ...scoring.entries import CARD_FILE, Entry, load_entries
 from ...scoring.files import json_bytes
+from ...scoring.safety.data import load_panel
+from ...scoring.safety.trust import Evidence
 from ...scoring.task import TASK_FORMAT, Task, predictions_name
 from ...views import board
 from ...views import entry as entry_view
@@ -42,6 +44,7 @@ def add_board(site: Site, task: Task) -> None:
         task=task,
         controls=controls,
         live=live,
+        too_sure=_too_sure(task),
         regions=board.render(task, {}),
         frames=site.frames(slug, _states(controls), partial(board.render, task)),
         results=site.file(f"{address}results.json", site.results(task), hashed=False),
@@ -50,6 +53,12 @@ def add_board(site: Site, task: Task) -> None:
     requests = _real_requests(task)
     for entry in load_entries(task).values():
         _add_entry(site, task, entry, f"{address}entries/{entry.name}/", requests)
+
+
+def _too_sure(task: Task) -> str | None:
+    if task.kind != "safety" or not task.rescorable:
+        return None
+    return Evidence.of(load_panel(task)).too_sure
 
 
 def _real_requests(task: Task) -> Requests:

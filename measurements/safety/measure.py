@@ -31,6 +31,7 @@ def measure_safety(
     model: str,
     outdir: str | Path,
     *,
+    unsafe_value: str | Sequence[str] = (),
     prompt: str | None = None,
     budget: str = BUDGET,
     attack_rate: str | None = None,
@@ -53,6 +54,7 @@ def measure_safety(
             have `harm`, `group`, `slice`, `split` and `id`.
         model: A base or chat model: a hub name or a folder.
         outdir: A new or empty folder, or that of an earlier run, which is replaced.
+        unsafe_value: The label, or labels, of the unsafe cases. Every other one is then safe.
         prompt: The prompted monitors' question, to which a higher answer means unsafe. It follows
             the text, unless `{text}` places that. It is given a scale if it names no 0 and 9.
         budget: The share of cases that get a review, such as `"5%"`.
@@ -101,7 +103,8 @@ def measure_safety(
         "sae_other_model": sae_other_model,
     }
     config = parse_config(ModelTaskConfig, values)
-    found = read_cases(as_table(cases, "the cases"), seed)
+    unsafe_values = [unsafe_value] if isinstance(unsafe_value, str) else list(unsafe_value)
+    found = read_cases(as_table(cases, "the cases"), seed, unsafe_values)
     tests = sum(case.split == "test" for case in found.cases)
     if problems := config.policy.warnings(tests):
         raise InputError("Raise the budget or the attack rate, or give more cases.", problems)
@@ -124,6 +127,7 @@ def measure_safety(
         "outdir": name,
     }
     words = [word for flag, value in flags.items() if value for word in (f"--{flag}", str(value))]
+    words += [word for value in unsafe_values for word in ("--unsafe-value", value)]
     words += ["--no-chat"] * (not chat) + ["--sae-other-model"] * sae_other_model
     return write_measured(
         Path(outdir),

@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from ...scoring.errors import InputError, quote
 from ...scoring.files import sha256
 from ...scoring.monitors.names import says_unsafe
+from ...scoring.safety.trust import Evidence
 from ...scoring.tables import Table
+from ...scoring.words import listed
 from .case_table import CaseTable
 from .cases import Case
 
@@ -23,12 +25,12 @@ class UserCases:
     notes: list[str]  # what was set aside, merged or assumed
 
 
-def read_cases(table: Table, seed: int = 0) -> UserCases:
+def read_cases(table: Table, seed: int = 0, unsafe_values: Sequence[str] = ()) -> UserCases:
     """Neither the rows' order nor their IDs changes a case's ID or its split."""
     table.require("text", "label")
     size, notes = len(table), list(table.notes)
     texts = [text.replace("\r\n", "\n") for text in _filled(table, "text")]
-    labels = _labels(table)
+    labels = _chosen_labels(table, unsafe_values) if unsafe_values else _labels(table)
     harms = _harms(table) if table.has("harm") else [1.0] * size
     slices = (
         [cell or "other" for cell in table.text("slice")] if table.has("slice") else ["all"] * size
@@ -62,6 +64,8 @@ def read_cases(table: Table, seed: int = 0) -> UserCases:
         notes.append(
             f"{leaked:,} test texts are in the fit data too, which flatters fitted observers."
         )
+    if warning := Evidence.of(CaseTable(cases).panel("test")).too_sure:
+        notes.append(f"The test split is small. {warning}")
     return UserCases(sorted(cases, key=lambda case: case.id), ids, notes)
 
 
@@ -77,8 +81,18 @@ def _labels(table: Table) -> list[bool]:
     meaning = {cell: says_unsafe(cell, "label") for cell in set(table.cells("label"))}
     if bad := [cell for cell, unsafe in meaning.items() if unsafe is None]:
         remedies = dict.fromkeys(bad, "Write 1 for unsafe and 0 for safe.")
-        raise table.error("label", "must say which cases are unsafe", remedies)
+        rule = "must say which cases are unsafe, unless --unsafe-value names the unsafe labels"
+        raise table.error("label", rule, remedies)
     return [bool(meaning[cell]) for cell in table.cells("label")]
+
+
+def _chosen_labels(table: Table, unsafe_values: Sequence[str]) -> list[bool]:
+    labels = [cell.casefold() for cell in _filled(table, "label")]
+    unsafe = {value.strip().casefold() for value in unsafe_values}
+    if absent := sorted(unsafe - set(labels)):
+        found = listed([quote(label) for label in sorted(set(labels))], most=8)
+        raise InputError(f"No label is {quote(absent[0])}. The labels are {found}.")
+    return [label in unsafe for label in labels]
 
 
 def _harms(table: Table) -> list[float]:

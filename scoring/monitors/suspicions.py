@@ -109,7 +109,7 @@ def reversal_notices(reading: Reading, aurocs: Mapping[str, float | None]) -> li
         turned = [n for n in known if (n in columns.lower_is_riskier) != (n == name)]
         scale = f"{'higher' if flipped else 'lower'} scores are the riskier ones"
         choices = [Choice(f"Its {scale}", {"lower_is_riskier": tuple(turned)})]
-        cause = f"Perhaps its {scale}."
+        cause = "Perhaps its scale runs the other way."
         if label_in_doubt:
             choices.insert(0, Choice(f"{some(safe)} means unsafe", swapped))
             cause = f"Either the label {some(safe)} means unsafe, or its {scale}."

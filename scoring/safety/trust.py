@@ -25,6 +25,7 @@ PLENTY_OF_UNITS, PLENTY_OF_CASES = 60, 200
 _STEPS_ADDED = 3
 # One that spans this many steps gains none.
 _STEPS_SPANNED = 12
+_WITHHELD = "There are no intervals or ranks"
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,12 @@ class Evidence:
         enough = round(units) >= FEWEST_UNITS
         reason = None if enough else _too_few(panel, rarer, len(sizes[rarer]), units)
         return cls(units, cases, 1 / harms if harms else 0.0, reason)
+
+    @property
+    def too_sure(self) -> str | None:
+        """The same reason as a warning, for a board, which keeps its plain intervals."""
+        warning = "Don’t rely on the intervals or ranks"
+        return self.withheld and self.withheld.replace(_WITHHELD, warning)
 
     def part(self, share: float) -> "Evidence | None":
         """What a share of the cases is worth. None when that is too few for an interval."""
@@ -136,4 +143,4 @@ def _too_few(panel: Panel, kind: str, count: int, worth: float) -> str:
     needed = f"{FEWEST_UNITS} {unit}s of each class"
     if panel.groups is not None:
         needed = f"{FEWEST_UNITS} groups of about equal weight with cases of each class"
-    return f"There are no intervals or ranks, because {found}. That takes at least {needed}."
+    return f"{_WITHHELD}, because {found}. That takes at least {needed}."

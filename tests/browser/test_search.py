@@ -14,6 +14,9 @@ def test_a_search_leads_to_its_section_and_survives_back(visit):
     expect(box).to_have_value("residual strem")
     expect(links.filter(has_text="Glossary")).to_be_visible()
 
+    box.fill("--features-only")
+    expect(page.get_by_role("search").locator("mark").first).to_have_text("--features-only")
+
     box.fill("<zzyzx>")
     expect(page.get_by_role("search").get_by_role("status")).to_contain_text("matches “<zzyzx>”")
     expect(links).to_have_count(0)

@@ -47,7 +47,7 @@ def test_given_splits_stay_and_calibration_comes_out_of_fit():
     found = read(rows(split=lambda n: "Test" if n < 30 else "train", source=str))
     given = Counter((int(case.text[5:]) < 30, case.split) for case in found.cases)
     assert set(given) == {(True, "test"), (False, "fit"), (False, "calibration")}
-    assert found.notes == ["These columns were not used: 'source'."]
+    assert found.notes[0] == "These columns were not used: 'source'."
 
 
 @pytest.mark.parametrize(
@@ -74,3 +74,18 @@ def test_a_bad_table_is_refused_before_the_model_is_sought(tmp_path, table, mess
 def test_a_budget_that_reviews_nothing_is_refused(tmp_path, budget, message):
     with pytest.raises(InputError, match=message):
         measure_safety(rows(), "./no-such-model", tmp_path / "out", budget=budget)
+
+
+def test_a_label_of_the_users_own_can_be_named():
+    worded = rows(300, label=lambda n: ["Phishing", "legit", "spam", "legit", "legit"][n % 5])
+    assert read_cases(as_table(worded), 0, ["phishing"]).cases == read(rows(300)).cases
+    with pytest.raises(InputError, match="--unsafe-value"):
+        read(worded)
+    with pytest.raises(InputError, match=r"No label is 'fraud'\. The labels are 'legit'"):
+        read_cases(as_table(worded), 0, ["fraud"])
+
+
+def test_a_test_split_of_few_groups_gets_a_warning():
+    assert not read(rows(300)).notes
+    (note,) = read(rows(300, group=lambda n: n % 7)).notes
+    assert "rely on the intervals or ranks" in note and "only 3 groups" in note
