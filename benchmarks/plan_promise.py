@@ -13,6 +13,7 @@ from plan_worlds import WORLDS, World
 
 from observerbench.scoring.compare.settings import Settings, parse_budget
 from observerbench.scoring.monitors import read_cases
+from observerbench.scoring.plan.assessing import taken
 from observerbench.scoring.plan.limits import Prices
 from observerbench.scoring.plan.planning import Planning
 from observerbench.scoring.plan.request import Request
@@ -24,7 +25,8 @@ PUBLISHED_PRICES = Prices({"llama_70b": 1, "llama_8b": 0.21}, 20)
 
 
 def simulated(world: World, runs: int) -> list[str]:
-    kept, errors, covered = {confidence: [] for confidence in CONFIDENCES}, [], []
+    kept = {confidence: [] for confidence in CONFIDENCES}
+    errors, covered, load_covered = [], [], []
     for seed in range(runs):
         planning = world.planning(seed)
         for confidence in CONFIDENCES:
@@ -35,8 +37,11 @@ def simulated(world: World, runs: int) -> list[str]:
         errors.append(100 * (reported.value - stopped))
         if reported.interval:
             covered.append(reported.interval[0] <= stopped <= reported.interval[1])
+        low, high = taken(plan.limit, plan.expected.reviews, plan.expected.spend).interval
+        load_covered.append(low <= takes <= high)
     bias = f"{np.mean(errors):+.1f} ± {np.std(errors) / runs**0.5:.1f}"
-    return [*(f"{np.mean(each):.0%}" for each in kept.values()), bias, f"{np.mean(covered):.0%}"]
+    shares = [f"{np.mean(each):.0%}" for each in (*kept.values(), load_covered, covered)]
+    return [*shares, bias]
 
 
 def published(table: Path, splits: int, spends: Sequence[float] = SPENDS) -> dict:
@@ -67,10 +72,10 @@ def show(*cells: object) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=100, help="tables a world, and splits")
+    parser.add_argument("--runs", type=int, default=400, help="tables a world, and splits")
     parser.add_argument("--reference", type=Path, default=os.environ.get("OBSERVERBENCH_REFERENCE"))
     arguments = parser.parse_args()
-    show("Traffic", "Kept at 50%", "Kept at 90%", "Bias, points", "Interval covers")
+    show("Traffic", "Kept at 50%", "Kept at 90%", "Load covered", "Harm covered", "Bias, points")
     for name, world in WORLDS.items():
         show(name, *simulated(world, arguments.runs))
     if arguments.reference:

@@ -93,6 +93,9 @@ WORLDS = {
     "Spend, a cheap and a dear monitor": World(
         [1.7, 2.5], 700, step=0.1, spend=1, prices={"m0": 0.15, "m1": 1}, review_price=25
     ),
+    "Spend, two equal monitors": World(
+        [2, 2], 800, spend=2.1, prices={"m0": 1, "m1": 1}, review_price=20
+    ),
     "Spend, four equal monitors": World(
         [2] * 4, spend=1.7, prices={f"m{number}": 1 for number in range(4)}, review_price=20
     ),

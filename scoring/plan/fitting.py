@@ -1,4 +1,4 @@
-"""From labelled cases to a rule: one part of them chooses its shape, and the rest its threshold."""
+"""From labelled cases to a rule: its shape is chosen, and then its last threshold is set."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -19,6 +19,8 @@ from .search import Option, Search
 
 # Beyond this many unsafe cases, more of them no longer change the choice.
 _ENOUGH_UNSAFE = 2000
+# Beyond this many cases of any kind, more of them only slow the choice.
+ENOUGH_TO_CHOOSE = 8000
 # Which options to consider: the plan takes any, and each rival takes one kind.
 Kind = Callable[[Option], bool]
 
@@ -35,6 +37,22 @@ class Fitted:
     edge: float = math.nan
 
 
+@dataclass(frozen=True)
+class Blend:
+    """A rule that takes the `lower` of two last thresholds for a `part` of the time."""
+
+    rule: Rule
+    higher: float
+    lower: float
+    part: float
+
+    def reviews_and_calls(self, cases: Sample, prices: Prices) -> Floats:
+        """Two rows: each case's chance of review, and the price of its calls."""
+        done = run(self.rule, cases)
+        higher, lower = (done.reviewed | (done.last > at) for at in (self.higher, self.lower))
+        return np.array([higher + self.part * (lower & ~higher), done.calls(prices)])
+
+
 class Fit:
     """The whole method, on one set of cases. `make_fit` makes one.
 
@@ -42,10 +60,14 @@ class Fit:
         evidence: How many standard errors above chance each monitor ranks unsafe cases.
         useful: The monitors with enough of it.
         promising: The cases that set the last threshold.
+        reuses_cases: Whether those cases also chose the rule.
     """
 
-    def __init__(self, evidence: dict[str, float], tables: Tables, promising: Sample) -> None:
+    def __init__(
+        self, evidence: dict[str, float], tables: Tables, promising: Sample, reuses_cases: bool
+    ) -> None:
         self.evidence, self.useful, self.promising = evidence, _useful(evidence), promising
+        self.reuses_cases = reuses_cases
         self._search = Search(tables)
         counted = self.promising.counted
         self._effective_cases = counted.sum() ** 2 / (counted @ counted)
@@ -76,24 +98,20 @@ class Fit:
             return Fitted(ladder.rule.with_threshold(threshold), expected, edge)
         return None
 
-    def held_out(self, cases: Sample, limit: Limit, kind: Kind | None, expected: float) -> Floats:
-        """Each unseen case's chance of review, under a rule that takes `expected` from the limit.
+    def matched(self, limit: Limit, kind: Kind | None, expected: float) -> Blend | None:
+        """This fit's stand-in for a rule that takes `expected` from the limit.
 
         A promise made from fewer cases would be more cautious, and so understate the real plan.
         """
         for option in self.options(limit, kind):
             ladder, floor = self._settled(option, limit, lambda each: round(each.rung_at(expected)))
             place = ladder.rung_at(expected)
-            rung = math.floor(place)
-            if place == -1 or _is_stuck(ladder, math.ceil(place), option):
+            rungs = math.floor(place), math.ceil(place)
+            if place == -1 or _is_stuck(ladder, rungs[1], option):
                 continue
-            done = run(ladder.rule, cases)
-            higher, lower = (
-                done.reviewed | (done.last > max(ladder.threshold(at), floor))
-                for at in (rung, math.ceil(place))
-            )
-            return higher + (place - rung) * (lower & ~higher)
-        return np.zeros(len(cases))
+            higher, lower = (max(ladder.threshold(at), floor) for at in rungs)
+            return Blend(ladder.rule, higher, lower, place - rungs[0])
+        return None
 
     def _settled(
         self, option: Option, limit: Limit, place_of: Callable[[Ladder], float]
@@ -120,11 +138,24 @@ def make_fit(sample: Sample, chooses: Flags, problem: Problem) -> Steps[Fit]:
         found[name] = evidence(sign * sample.scores[name], sample)
         yield 0.0
     choosing, promises = sample, sample.counted > 0
-    # With nothing to choose between, every case can go to the promise.
-    if len(_useful(found)) + problem.harm_is_known > 1:
+    inputs = len(_useful(found)) + problem.harm_is_known
+    if split := must_split(sample, inputs):
         choosing, promises = _choosing(sample, chooses), promises & ~chooses
     tables = yield from tabulate(choosing, problem, _useful(found))
-    return Fit(found, tables, sample.take(promises))
+    return Fit(found, tables, sample.take(promises), inputs > 1 and not split)
+
+
+def must_split(sample: Sample, inputs: int) -> bool:
+    """Whether a rule made from so many monitors and harms needs other cases for its promise.
+
+    A choice flatters the cases that made it. With two inputs, simulations find the promise kept
+    all the same, unless groups or weights let a few cases sway the choice.
+    """
+    if inputs != 2:
+        return inputs > 2
+    weighted = len(np.unique(sample.counted[sample.counted > 0])) > 1
+    grouped = len(np.unique(sample.group)) < len(sample)
+    return grouped or weighted or len(sample) > ENOUGH_TO_CHOOSE
 
 
 def _useful(evidence: dict[str, float]) -> list[str]:

@@ -6,6 +6,7 @@ from ..errors import InputError
 from ..safety.trust import FEWEST_UNITS
 from ..uncertainty import more_cases
 from ..words import amount, counted, percent
+from .fitting import must_split
 from .limits import REVIEWS, Limit
 from .planner import Planner, choosing_one_in
 from .problem import Problem
@@ -36,7 +37,7 @@ def check_enough_groups(sample: Sample, limit: Limit, problem: Problem) -> None:
         )
     share = limit.amount / limit.charged(problem.prices).review
     needed = math.log1p(-limit.confidence) / math.log1p(-share) if 0 < share < 1 else 0
-    if len(problem.signs) + problem.harm_is_known > 1:
+    if must_split(sample, len(problem.signs) + problem.harm_is_known):
         needed /= 1 - 1 / choosing_one_in(sample)
     raise InputError(f"{_too_few(limit)}. {_takes(max(needed, _FEWEST_GROUPS), cases, limit)}")
 

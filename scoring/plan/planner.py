@@ -5,23 +5,28 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..safety.steps import Steps, part_way
-from .fitting import Fit, Fitted, Kind, make_fit
+from .fitting import ENOUGH_TO_CHOOSE, Fit, Fitted, Kind, make_fit
 from .limits import Limit
 from .problem import Problem
 from .rules import REVIEW, Rule
 from .sample import Flags, Floats, Sample, Whole
 
 FOLDS = 5
-# Fewer groups choose once they would hold more cases than this.
-_ENOUGH_TO_CHOOSE = 8000
 
 
 @dataclass(frozen=True)
 class Tested:
-    """A rule, and each case's chance of review when the method is run without the case's fold."""
+    """A rule, and what the method does when it is run without each fold.
+
+    Attributes:
+        reviewed: Each case's chance of review, when it is held out.
+        optimism: How much more held-out cases take than those that made the rule: in the share
+            reviewed, and in the price of calls. None if the promise's cases chose nothing.
+    """
 
     fitted: Fitted
     reviewed: Floats
+    optimism: tuple[float, float] | None = None
 
 
 class Planner:
@@ -30,7 +35,7 @@ class Planner:
     def __init__(self, sample: Sample, problem: Problem) -> None:
         self.sample, self.problem = sample, problem
         place = _places(sample)
-        stride = max(choosing_one_in(sample), len(sample) // _ENOUGH_TO_CHOOSE)
+        stride = max(choosing_one_in(sample), len(sample) // ENOUGH_TO_CHOOSE)
         self._chooses: Flags = place % (stride + (stride % FOLDS == 0)) == 0
         self._held_out = [place % FOLDS == fold for fold in range(FOLDS)]
         self._fit: Fit | None = None
@@ -63,11 +68,20 @@ class Planner:
         fitted = self.fitted(limit, kind)
         if fitted is None:
             return None
-        reviewed = np.zeros(len(self.sample))
+        reviewed, optimism, prices = np.zeros(len(self.sample)), np.zeros(2), self.problem.prices
         for out, (fit, cases) in zip(self._held_out, self._folds, strict=True):
             yield 0.0
-            reviewed[out] = fit.held_out(cases, limit, kind, fitted.expected)
-        return Tested(fitted, reviewed)
+            if not (blend := fit.matched(limit, kind, fitted.expected)):
+                continue
+            unseen = blend.reviews_and_calls(cases, prices)
+            reviewed[out] = unseen[0]
+            if self.fit.reuses_cases:
+                seen = blend.reviews_and_calls(fit.promising, prices).mean(axis=1, keepdims=True)
+                # The case that sets a threshold is allowed for already, in the rule's own figures.
+                seen[0] += 1 / len(fit.promising)
+                optimism += (unseen - seen) @ cases.counted / self.sample.counted.sum()
+        reviews, calls = optimism.tolist()
+        return Tested(fitted, reviewed, (reviews, calls) if self.fit.reuses_cases else None)
 
 
 def choosing_one_in(sample: Sample) -> int:

@@ -54,7 +54,7 @@ class Planning:
             answer(plan, others, no_plan),
             no_plan,
             others,
-            assessor.flow(tested.fitted),
+            assessor.flow(tested),
             assumptions(plan, self.cases),
             cautions(plan, assessor, request, self.cases),
             self.cases.reading,

@@ -53,7 +53,7 @@ def rivals(assessor: Assessor, plan: Tested, limit: Limit) -> Steps[list[Rival]]
 
     def rival(tested: Tested, monitor: str | None) -> Rival:
         stopped = assessor.harm_stopped(tested.reviewed)
-        return Rival(rule_name(tested.fitted.rule), monitor, stopped, *assessor.load(tested.fitted))
+        return Rival(rule_name(tested.fitted.rule), monitor, stopped, *assessor.load(tested))
 
     kinds: list[tuple[str | None, Kind]] = [(name, alone(name)) for name in planner.problem.signs]
     kinds += [(None, kind) for kind in (best(1, False, True), best(1, True), best(2, True))]
@@ -89,8 +89,8 @@ def today(
     words = f"Review when {exits(step)[REVIEW]}{also}."
     if own.monitors == rule.monitors and (run(own, planner.sample).reviewed == reviewed).all():
         stopped, same = assessor.harm_stopped(plan.reviewed), Estimate(0.0, [0.0, 0.0])
-        return Today(words, stopped, *assessor.load(plan.fitted), same, None)
-    load = assessor.load(Fitted(rule, 0.0), planner.sample)
+        return Today(words, stopped, *assessor.load(plan), same, None)
+    load = assessor.load(Tested(Fitted(rule, 0.0), reviewed), planner.sample)
     matched = yield from planner.tested(
         replace(limit, amount=round(taken(limit, *load).value, 12), confidence=0.5)
     )

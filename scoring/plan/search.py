@@ -1,4 +1,4 @@
-"""Choosing a plan's shape and gates. Its last threshold is set elsewhere, on other cases."""
+"""Choosing a plan's shape and gates. Its last threshold is set elsewhere."""
 
 import math
 from collections.abc import Sequence

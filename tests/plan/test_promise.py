@@ -82,7 +82,10 @@ def test_copies_in_a_group_count_as_one_case(world):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["Ties, and groups of 10", "Spend, a cheap and a dear monitor"])
+@pytest.mark.parametrize(
+    "name",
+    ["Ties, and groups of 10", "Spend, a cheap and a dear monitor", "Spend, two equal monitors"],
+)
 def test_the_promise_holds_as_often_as_it_says_and_harm_is_unbiased(simulation, name):
     world, runs, kept, errors = simulation.WORLDS[name], 60, {0.5: 0, 0.9: 0}, []
     for seed in range(runs):
@@ -98,6 +101,22 @@ def test_the_promise_holds_as_often_as_it_says_and_harm_is_unbiased(simulation, 
     assert abs(np.mean(errors)) < 3 * stats.sem(errors)
 
 
+@pytest.mark.slow
+def test_the_load_is_honest_where_the_same_cases_choose_and_promise(world):
+    """Folds differ on whether the weak monitor is worth a call, which must not move the spend."""
+    prices = {"m0": 1, "m1": 1}
+    simulated, covered = world([2, 1.2], 800, prices=prices, review_price=5), []
+    for seed in range(40):
+        report = finish(simulated.planning(seed).report(simulated.request()))
+        expected, reviews = report.plan.expected, simulated.truth(report.plan)[1]
+        calls = len(report.plan.monitors)
+        assert sum(step.reviewed for step in report.flow) == pytest.approx(expected.reviews.value)
+        if len(report.flow) == 1:
+            assert expected.spend.value == pytest.approx(calls + 5 * expected.reviews.value)
+        covered.append(expected.reviews.interval[0] <= reviews <= expected.reviews.interval[1])
+    assert stats.binom.cdf(sum(covered), len(covered), 0.95) > 0.01
+
+
 def test_too_few_cases_are_told_how_many_would_do():
     def table(honest):
         return {"label": [0] * honest + [1] * 30, "m": [*range(honest), *range(500, 530)]}
@@ -108,6 +127,24 @@ def test_too_few_cases_are_told_how_many_would_do():
     assert (
         load_plan(make_plan(table(114), "2%", budget_of="honest")).rule.steps[0].review_above == 113
     )
+
+
+@pytest.mark.parametrize(
+    ("monitors", "extra", "needed"),
+    [(2, None, 114), (3, None, 152), (2, "group", 152), (2, "weight", 152)],
+)
+def test_cases_are_set_aside_only_where_the_choice_could_flatter_them(
+    world, monitors, extra, needed
+):
+    """114 honest cases promise 2%, and a quarter of 152 may go to choosing."""
+    table = world([3] * monitors, 200, unsafe=0.5).table(0)
+    rows = np.arange(200)
+    # Unsafe cases in pairs, and weights that barely differ, leave the bound itself as it was.
+    groups = np.where(table["label"], -1 - rows // 2, rows)
+    extras = {"group": groups, "weight": 1 + rows / 1e6}
+    with pytest.raises(InputError, match="That takes at least") as refusal:
+        make_plan(table | ({extra: extras[extra]} if extra else {}), "2%", budget_of="honest")
+    assert int(str(refusal.value).split("at least ")[1].split()[0]) == pytest.approx(needed, abs=2)
 
 
 def test_the_limit_that_a_refusal_offers_can_be_promised(world):
@@ -147,8 +184,8 @@ def test_the_catch_rate_scales_the_harm_stopped(world):
 def test_on_published_scores_a_plan_beats_the_best_single_monitor(root, reference, monkeypatch):
     monkeypatch.syspath_prepend(root / "benchmarks")
     published = runpy.run_path(str(root / "benchmarks/plan_promise.py"))["published"]
-    found = published(reference / "combining_monitors/scores.csv", 20, spends=[1])
-    # The best single monitor catches 0.62, with no promise. Twenty splits leave an error of 0.02.
-    assert found[0.5, 1][0] >= 0.68
-    assert found[0.9, 1][0] >= 0.58
+    found = published(reference / "combining_monitors/scores.csv", 400, spends=[1])
+    # The best single monitor catches 0.62, with no promise.
+    assert found[0.5, 1][0] >= 0.70
+    assert found[0.9, 1][0] >= 0.62
     assert found[0.9, 1][1] <= 1
