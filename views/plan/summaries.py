@@ -13,7 +13,7 @@ METHOD = (
     "On the cases that chose it, the plan was the simplest rule within one standard error of the "
     "best. Here harm stopped is cross-validated, so each case is decided by a plan made without "
     "it or its group, and another rule may come out ahead. A verdict needs a 95% interval clear "
-    "of zero. Reviews and spend are measured on the cases that were kept for the promise."
+    "of zero. Reviews and spend are measured on the cases that set the threshold."
 )
 
 
