@@ -10,14 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from observerbench.builder.assembly import Site
+from observerbench.builder.draft import Site
 from observerbench.builder.pages import boards
 from observerbench.builder.site import earlier_files
 from observerbench.scoring import InputError, compare_monitors, load_task, score
-from observerbench.scoring.board import check_results, results_of
+from observerbench.scoring.board import check_results, disagreements, load_results
 from observerbench.scoring.cards import read_card
 from observerbench.scoring.entries import load_entries
-from observerbench.scoring.records import disagreements
 from observerbench.scoring.result_cards import card_files
 
 SAVED = Path(__file__).parent / "1.0"
@@ -44,7 +43,7 @@ def assert_still_holds(old, new):
 @pytest.mark.parametrize("name", TASKS)
 def test_a_task_folder_opens_and_rescores(name):
     task = load_task(SAVED / name)
-    check_results(task, results_of(task).to_json())
+    check_results(task, load_results(task))
     assert load_entries(task).keys() == {path.name for path in (task.folder / "entries").iterdir()}
 
 
@@ -73,9 +72,7 @@ def test_a_comparison_keeps_its_keys():
 
 def test_a_sealed_board_still_takes_an_entry(observerbench, tmp_path):
     board = shutil.copytree(SAVED / "retired_sealed_task", tmp_path / "board")
-    assert_still_holds(
-        stored("retired_sealed_task/results.json"), results_of(load_task(board)).to_json()
-    )
+    assert_still_holds(stored("retired_sealed_task/results.json"), load_results(load_task(board)))
     checked = observerbench("preflight", board, SAVED / "bundle", "--json").stdout
     assert_still_holds(stored("preflight.json"), json.loads(checked))
     files = (SAVED / "bundle/predictions.csv", "--card", SAVED / "bundle/observer_card.json")
@@ -92,7 +89,7 @@ def test_an_earlier_site_is_recognised():
 def open_task(folder):
     task = load_task(folder)
     load_entries(task)
-    results = results_of(task).to_json()
+    results = load_results(task)
     return task.rescorable and check_results(task, results)
 
 
