@@ -83,7 +83,7 @@ def rescore(
     as_json: JsonFlag = False,
 ) -> None:
     """Recompute a board from its files, and confirm its hashes and figures."""
-    from ..scoring.board import check_results, read_results, write_results
+    from ..scoring.board import check_results, load_results, read_results, write_results
     from ..scoring.catalogue import load_task
     from ..scoring.files import read_json_object
     from ..scoring.result import check_rescorable
@@ -100,7 +100,7 @@ def rescore(
         read_results(opened)
         check_results(opened, read_json_object(opened.folder / RESULTS_FILE))
     if as_json:
-        print_json(read_results(opened).to_json())
+        print_json(load_results(opened))
     else:
         say(f"{opened.id}: results.json {'is rewritten' if write else 'follows'} from its files.")
 

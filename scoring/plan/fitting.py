@@ -14,7 +14,7 @@ from .problem import Problem
 from .promise import Ladder
 from .risk import USEFUL, evidence
 from .rules import Rule
-from .sample import Flags, Floats, Sample, run
+from .sample import Flags, Floats, Run, Sample
 from .search import Option, Search
 
 # Beyond this many unsafe cases, more of them no longer change the choice.
@@ -46,11 +46,10 @@ class Blend:
     lower: float
     part: float
 
-    def reviews_and_calls(self, cases: Sample, prices: Prices) -> Floats:
-        """Two rows: each case's chance of review, and the price of its calls."""
-        done = run(self.rule, cases)
+    def reviewed(self, done: Run) -> Floats:
+        """Each case's chance of review, from a run of the rule."""
         higher, lower = (done.reviewed | (done.last > at) for at in (self.higher, self.lower))
-        return np.array([higher + self.part * (lower & ~higher), done.calls(prices)])
+        return higher + self.part * (lower & ~higher)
 
 
 class Fit:
@@ -153,9 +152,11 @@ def must_split(sample: Sample, inputs: int) -> bool:
     """
     if inputs != 2:
         return inputs > 2
+    if len(sample) > ENOUGH_TO_CHOOSE:
+        return True
     weighted = len(np.unique(sample.counted[sample.counted > 0])) > 1
     grouped = len(np.unique(sample.group)) < len(sample)
-    return grouped or weighted or len(sample) > ENOUGH_TO_CHOOSE
+    return grouped or weighted
 
 
 def _useful(evidence: dict[str, float]) -> list[str]:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..safety.steps import Steps, part_way
-from .fitting import ENOUGH_TO_CHOOSE, Fit, Fitted, Kind, make_fit
-from .limits import Limit
+from .fitting import ENOUGH_TO_CHOOSE, Blend, Fit, Fitted, Kind, make_fit
+from .limits import Limit, Prices
 from .problem import Problem
 from .rules import REVIEW, Rule
-from .sample import Flags, Floats, Sample, Whole
+from .sample import Flags, Floats, Sample, Whole, run
 
 FOLDS = 5
 
@@ -73,12 +73,11 @@ class Planner:
             yield 0.0
             if not (blend := fit.matched(limit, kind, fitted.expected)):
                 continue
-            unseen = blend.reviews_and_calls(cases, prices)
-            reviewed[out] = unseen[0]
+            done = run(blend.rule, cases)
+            reviewed[out] = blend.reviewed(done)
             if self.fit.reuses_cases:
-                seen = blend.reviews_and_calls(fit.promising, prices).mean(axis=1, keepdims=True)
-                # The case that sets a threshold is allowed for already, in the rule's own figures.
-                seen[0] += 1 / len(fit.promising)
+                unseen = np.array([reviewed[out], done.calls(prices)])
+                seen = _own_load(blend, fit.promising, prices)
                 optimism += (unseen - seen) @ cases.counted / self.sample.counted.sum()
         reviews, calls = optimism.tolist()
         return Tested(fitted, reviewed, (reviews, calls) if self.fit.reuses_cases else None)
@@ -87,6 +86,13 @@ class Planner:
 def choosing_one_in(sample: Sample) -> int:
     """One group in so many chooses. Fewer need to when unsafe cases take nothing from the limit."""
     return 3 if sample.counted[sample.unsafe].any() else 4
+
+
+def _own_load(blend: Blend, cases: Sample, prices: Prices) -> Floats:
+    """A column: the share reviewed and the mean price of calls, on the cases that made the rule."""
+    done = run(blend.rule, cases)
+    # The case that sets a threshold is allowed for already, in the rule's own figures.
+    return np.array([[blend.reviewed(done).mean() + 1 / len(cases)], [done.calls(prices).mean()]])
 
 
 def _places(sample: Sample) -> Whole:
