@@ -47,7 +47,8 @@ def simulated(world: World, runs: int) -> list[str]:
 def published(table: Path, splits: int, spends: Sequence[float] = SPENDS) -> dict:
     """Planned on one half of Hua and others' scores, and applied to the other.
 
-    For each confidence and limit: the mean share of attacks caught, and the spend on honest cases.
+    For each confidence and limit: the mean share of attacks caught, the spend on honest cases,
+    and that share's standard error over the splits.
     """
     rows = np.genfromtxt(table, delimiter=",", names=True, usecols=(1, 2, 3))
     found = {(confidence, spend): [] for confidence in CONFIDENCES for spend in spends}
@@ -63,7 +64,10 @@ def published(table: Path, splits: int, spends: Sequence[float] = SPENDS) -> dic
             caught = np.array([verdict.action == "review" for verdict in verdicts])
             spent, attack = np.array([verdict.spend for verdict in verdicts]), second["label"] == 1
             results.append((caught[attack].mean(), spent[~attack].mean()))
-    return {key: np.mean(results, axis=0) for key, results in found.items()}
+    return {
+        key: (*np.mean(results, axis=0), np.std(results, axis=0)[0] / splits**0.5)
+        for key, results in found.items()
+    }
 
 
 def show(*cells: object) -> None:
@@ -83,7 +87,7 @@ def main() -> None:
         show("Caught (spent), at a confidence of", *(f"Spend {spend}" for spend in SPENDS))
         found = published(arguments.reference / "combining_monitors/scores.csv", arguments.runs)
         for confidence in CONFIDENCES:
-            cells = ("{:.3f} ({:.2f})".format(*found[confidence, spend]) for spend in SPENDS)
+            cells = ("{0:.3f} ± {2:.3f} ({1:.2f})".format(*found[confidence, x]) for x in SPENDS)
             show(f"{confidence:.0%}", *cells)
 
 
