@@ -31,7 +31,7 @@ from observerbench.measurements.ablation.hooks import HookPath
 from observerbench.measurements.ablation.terms import Floats
 from observerbench.measurements.ablation.weights import Linear
 from observerbench.measurements.models import choose_device
-from observerbench.scoring.files import Json
+from observerbench.scoring.storage.files import Json
 
 # Tokens in one of a loop's batches.
 CPU_BATCHES, GPU_BATCHES = (384, 1536), (4096, 16384, 65536)

@@ -18,8 +18,8 @@ import numpy as np
 from observerbench.scoring.compare.comparison import Comparison
 from observerbench.scoring.compare.report import Report
 from observerbench.scoring.compare.settings import Budget, Settings
-from observerbench.scoring.monitors import Columns, read_cases
-from observerbench.scoring.safety.steps import finish
+from observerbench.scoring.core.steps import finish
+from observerbench.scoring.inputs import Columns, read_cases
 
 NORMAL = NormalDist()
 POPULATION = 1500

@@ -12,12 +12,12 @@ import numpy as np
 from plan_worlds import WORLDS, World
 
 from observerbench.scoring.compare.settings import Settings, parse_budget
-from observerbench.scoring.monitors import read_cases
+from observerbench.scoring.core.steps import finish
+from observerbench.scoring.inputs import read_cases
 from observerbench.scoring.plan.assessing import taken
 from observerbench.scoring.plan.limits import Prices
 from observerbench.scoring.plan.planning import Planning
 from observerbench.scoring.plan.request import Request
-from observerbench.scoring.safety.steps import finish
 
 CONFIDENCES = (0.5, 0.9)
 SPENDS = (0.75, 1, 1.5, 2)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from observerbench.scoring.compare.settings import Settings, parse_budget
-from observerbench.scoring.monitors import read_cases
+from observerbench.scoring.inputs import read_cases
 from observerbench.scoring.plan.deployed import Plan
 from observerbench.scoring.plan.limits import Prices
 from observerbench.scoring.plan.planning import Planning

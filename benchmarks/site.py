@@ -28,10 +28,10 @@ from playwright.sync_api import Browser, Route, expect
 from observerbench.builder.fetch import QWEN_COPY
 from observerbench.builder.runtime import stock_runtime_files
 from observerbench.scoring import list_tasks, load_task
-from observerbench.scoring.board import input_hashes, results_of
-from observerbench.scoring.entries import load_entries
-from observerbench.scoring.files import Json, json_bytes, write_files
-from observerbench.scoring.task import TASK_FORMAT, Task
+from observerbench.scoring.storage.files import Json, json_bytes, write_files
+from observerbench.scoring.tasks.board import input_hashes, results_of
+from observerbench.scoring.tasks.entries import load_entries
+from observerbench.scoring.tasks.task import TASK_FORMAT, Task
 
 STARTS, MOVES, STEERS, SCORES, COPIES = 11, 200, 24, 9, 10
 # Pyodide as published, started in a worker with nothing else to do.

@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 from markupsafe import Markup
 
-from ..scoring.archives import zip_bytes
-from ..scoring.board import results_of
-from ..scoring.entries import CARD_FILE, load_entries
-from ..scoring.files import json_bytes, read_bytes
-from ..scoring.rows import DRAWS_FILE, RESULT_FILE
-from ..scoring.task import TASK_FORMAT, Task, once_per_task, predictions_name
+from ..scoring.storage.archives import zip_bytes
+from ..scoring.storage.files import json_bytes, read_bytes
+from ..scoring.tasks.board import results_of
+from ..scoring.tasks.entries import CARD_FILE, load_entries
+from ..scoring.tasks.rows import DRAWS_FILE, RESULT_FILE
+from ..scoring.tasks.task import TASK_FORMAT, Task, once_per_task, predictions_name
 from ..views.controls import State
 from ..views.rendering import new_environment
 from .assets import Assets, digest, hashed_name

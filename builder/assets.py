@@ -3,7 +3,7 @@
 import re
 from pathlib import Path, PurePosixPath
 
-from ..scoring.files import sha256
+from ..scoring.storage.files import sha256
 
 STATIC = Path(__file__).parent.parent / "static"
 _SIBLING = re.compile(r'"\./([\w.-]+\.mjs)"')

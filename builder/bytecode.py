@@ -13,9 +13,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ..scoring.archives import unzip, zip_bytes
 from ..scoring.errors import InputError
-from ..scoring.files import json_bytes, sha256
+from ..scoring.storage.archives import unzip, zip_bytes
+from ..scoring.storage.files import json_bytes, sha256
 from .downloads import cached, run_program, runtime_cache, venv_program
 
 PYTHON_VERSION = "3.14"

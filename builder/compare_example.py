@@ -1,7 +1,7 @@
 """The Compare page's example: real tool calls, with a monitor of each kind and its price."""
 
 from ..scoring.tables import write_csv
-from ..scoring.task import Task
+from ..scoring.tasks.task import Task
 from .tool_requests import tool_calls
 
 TASK = "tool_calls_smollm2_360m"

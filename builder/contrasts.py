@@ -6,11 +6,11 @@ from enum import Enum
 from itertools import combinations
 
 from ..scoring import words
-from ..scoring.board import board_of
-from ..scoring.figures import Decision
-from ..scoring.rows import Difference, Row
-from ..scoring.task import Task
-from ..scoring.uncertainty import sign
+from ..scoring.core.uncertainty import sign
+from ..scoring.tasks.board import board_of
+from ..scoring.tasks.figures import Decision
+from ..scoring.tasks.rows import Difference, Row
+from ..scoring.tasks.task import Task
 
 
 class Verdict(Enum):

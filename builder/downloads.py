@@ -15,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from ..scoring.errors import InputError
-from ..scoring.files import cache_folder, sha256, write_files
+from ..scoring.storage.files import cache_folder, sha256, write_files
 
 PROGRAM_TIMEOUT_S = 900
 

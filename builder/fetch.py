@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..scoring.errors import InputError, quote
-from ..scoring.files import cache_folder, read_bytes, sha256, write_files
+from ..scoring.storage.files import cache_folder, read_bytes, sha256, write_files
 
 TIMEOUT_S = 30
 MAX_DOWNLOAD_BYTES = 5_000_000

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, replace
 
-from ..scoring.catalogue import LEADERBOARDS
 from ..scoring.effect.cube_study import STORED as CUBE_STUDY
 from ..scoring.effect.cube_study import cube_study
-from ..scoring.files import Json, check_format, read_json_object
-from ..scoring.task import Task
+from ..scoring.storage.files import Json, check_format, read_json_object
+from ..scoring.tasks.catalogue import LEADERBOARDS
+from ..scoring.tasks.task import Task
 from .assembly import Site
 from .contrasts import (
     Contrast,

@@ -6,10 +6,10 @@ from functools import partial
 from markupsafe import Markup
 
 from ..scoring import words
-from ..scoring.board import safety_board
-from ..scoring.kinds import NO_ACTION, ORACLE
-from ..scoring.safety.data import load_panel, official_policy, query_ids
-from ..scoring.task import Task
+from ..scoring.tasks.board import safety_board
+from ..scoring.tasks.kinds import NO_ACTION, ORACLE
+from ..scoring.tasks.safety.data import load_panel, official_policy, query_ids
+from ..scoring.tasks.task import Task
 from ..views.caveats import caveat, loss_difference
 from ..views.chart import Chart, Marker, Series
 from ..views.controls import Control, State

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import jinja2
 
-from ..scoring.archives import unzip, zip_bytes
-from ..scoring.files import json_bytes, sha256
+from ..scoring.storage.archives import unzip, zip_bytes
+from ..scoring.storage.files import json_bytes, sha256
 from ..views.rendering import TEMPLATES, new_environment
 from .bytecode import PYTHON_VERSION, importable_zip, is_whole_zip
 from .downloads import Pin, cached, npm_files, wheel

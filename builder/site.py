@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..scoring.board import results_of
-from ..scoring.catalogue import list_tasks, load_task
-from ..scoring.entries import load_entries
 from ..scoring.errors import InputError
-from ..scoring.files import SCRATCH, check_format, json_bytes, read_json_object
-from ..scoring.outputs import save_outputs
+from ..scoring.storage.files import SCRATCH, check_format, json_bytes, read_json_object
+from ..scoring.storage.outputs import save_outputs
+from ..scoring.tasks.board import results_of
+from ..scoring.tasks.catalogue import list_tasks, load_task
+from ..scoring.tasks.entries import load_entries
 from .assembly import MANIFEST, NAVIGATION, Site
 from .pages import (
     boards,

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..scoring import words
-from ..scoring.board import safety_board
-from ..scoring.entries import entry_predictions
-from ..scoring.figures import Ends
-from ..scoring.files import Json
-from ..scoring.safety.data import load_panel, official_policy
-from ..scoring.safety.metrics import auroc
-from ..scoring.safety.panel import Panel, Ranking
-from ..scoring.task import Task
-from ..scoring.uncertainty import sign
+from ..scoring.core.cases import Panel, Ranking
+from ..scoring.core.metrics import auroc
+from ..scoring.core.uncertainty import sign
+from ..scoring.storage.files import Json
+from ..scoring.tasks.board import safety_board
+from ..scoring.tasks.entries import entry_predictions
+from ..scoring.tasks.figures import Ends
+from ..scoring.tasks.safety.data import load_panel, official_policy
+from ..scoring.tasks.task import Task
 from ..views.chart import Chart, Marker, Series
 from ..views.colours import task_palette
 from ..views.grids import Heatmap, Tile

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cache
 
-from ..scoring.safety import bfcl
-from ..scoring.task import Task
+from ..scoring.tasks.safety import bfcl
+from ..scoring.tasks.task import Task
 from .downloads import Pin, wheel
 
 CREDIT = bfcl.CREDIT

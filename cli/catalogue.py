@@ -27,9 +27,10 @@ def list_safety_results(
     as_json: JsonFlag = False,
 ) -> None:
     """List the rows of the safety boards."""
-    from ..scoring import catalogue, words
-    from ..scoring.board import board_of
+    from ..scoring import words
     from ..scoring.errors import InputError
+    from ..scoring.tasks import catalogue
+    from ..scoring.tasks.board import board_of
 
     tasks = [catalogue.load_task(task)] if task else catalogue.list_tasks()
     if task and tasks[0].kind != "safety":
@@ -57,7 +58,7 @@ def list_safety_results(
 
 
 def _list(kind: str | None, as_json: bool) -> None:
-    from ..scoring import catalogue
+    from ..scoring.tasks import catalogue
 
     tasks = [
         {

@@ -12,7 +12,7 @@ from .printing import JsonFlag, print_json, print_table, say, warn
 if TYPE_CHECKING:
     from ..scoring.compare.report import Report
     from ..scoring.compare.settings import Settings
-    from ..scoring.monitors import Columns
+    from ..scoring.inputs import Columns
 
 # By these, a file in the output folder is known to be an earlier report.
 _MARKS = {
@@ -42,9 +42,9 @@ def compare(
     """Compare your own monitors on labelled cases, and say which to deploy at a budget."""
     from ..scoring.compare.comparison import Comparison
     from ..scoring.compare.settings import parse_budget
-    from ..scoring.monitors import read_cases
-    from ..scoring.outputs import check_outputs, marked, save_outputs
-    from ..scoring.uncertainty import check_resamples
+    from ..scoring.core.uncertainty import check_resamples
+    from ..scoring.inputs import read_cases
+    from ..scoring.storage.outputs import check_outputs, marked, save_outputs
 
     check_resamples(resamples or 0)
     settings = replace(settings, budget=parse_budget(budget))

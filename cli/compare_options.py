@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..scoring.safety.policy import Policy
+from ..scoring.core.policy import Policy
 from .printing import say
 
 if TYPE_CHECKING:
     from ..scoring.compare.settings import Settings
-    from ..scoring.monitors import Columns, Reading
+    from ..scoring.inputs import Columns, Reading
 
 Command = Callable[..., None]
 Files = Annotated[
@@ -91,7 +91,7 @@ def column_options(
     files_are: Annotated[One, _choice("What several files are.", "cases|monitors|retries")] = None,
     sheet: Annotated[Several, _choice("A workbook's sheet to read; repeat it.", "NAME")] = None,
 ) -> "Columns":
-    from ..scoring.monitors.columns import Columns, any_pattern
+    from ..scoring.inputs.columns import Columns, any_pattern
 
     return Columns(
         id=id_column,

@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..scoring.cards import open_card, plain_card
-from ..scoring.catalogue import LEADERBOARDS
-from ..scoring.entries import budgets_of
+from ..scoring.core.uncertainty import check_resamples
 from ..scoring.errors import missing_extra
-from ..scoring.observer import Loaded, load_object, predict_with
-from ..scoring.result import check_rescorable, score_predictions
-from ..scoring.result_folder import check_result_folder, save_result
-from ..scoring.rows import RESULT_FILE
-from ..scoring.submissions.own_board import check_addition
-from ..scoring.task import PREDICTIONS_FILE, Task
-from ..scoring.uncertainty import check_resamples
+from ..scoring.tasks.cards import open_card, plain_card
+from ..scoring.tasks.catalogue import LEADERBOARDS
+from ..scoring.tasks.entries import budgets_of
+from ..scoring.tasks.observer import Loaded, load_object, predict_with
+from ..scoring.tasks.result import check_rescorable, score_predictions
+from ..scoring.tasks.result_folder import check_result_folder, save_result
+from ..scoring.tasks.rows import RESULT_FILE
+from ..scoring.tasks.submissions.own_board import check_addition
+from ..scoring.tasks.task import PREDICTIONS_FILE, Task
 from .printing import print_json, say, warn
 from .results import add_to_board, report
 
@@ -34,9 +34,9 @@ class ObserverRun:
         loaded = load_object(self.observer)
         if self.task.kind != "control" or budget is not None:
             return loaded, predict_with(self.task, loaded.value, loaded.file, budget)
-        from ..scoring.control.design import read_design
-        from ..scoring.control.running import runs_without_model, shipped_systems, steer
-        from ..scoring.control.trajectories import trajectories_csv
+        from ..scoring.tasks.control.design import read_design
+        from ..scoring.tasks.control.running import runs_without_model, shipped_systems, steer
+        from ..scoring.tasks.control.trajectories import trajectories_csv
 
         controller = load_object(self.controller).value if self.controller else None
         try:

@@ -11,7 +11,7 @@ from .printing import JsonFlag, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
     from ..scoring.compare.settings import Settings
-    from ..scoring.monitors import Columns
+    from ..scoring.inputs import Columns
     from ..scoring.plan.report import PlanReport
 
 
@@ -52,10 +52,10 @@ def plan(
     settings: "Settings",
 ) -> None:
     """Find which monitors to call and when to review, within a promised limit."""
-    from ..scoring.monitors import read_cases
-    from ..scoring.outputs import check_outputs, save_outputs
+    from ..scoring.inputs import read_cases
     from ..scoring.plan import request as parsing
     from ..scoring.plan.api import plan_report
+    from ..scoring.storage.outputs import check_outputs, save_outputs
     from ..views.plan.document import FILES, plan_files
 
     reviews, most = parsing.parse_limit(budget, spend)

@@ -9,7 +9,7 @@ from .compare_options import column_options, with_options
 from .printing import JsonFlag, print_json, say, warn
 
 if TYPE_CHECKING:
-    from ..scoring.monitors import Columns
+    from ..scoring.inputs import Columns
 
 PlanFile = Annotated[Path, typer.Argument(help="A plan.json.", metavar="PLAN")]
 NewFiles = Annotated[
@@ -27,11 +27,11 @@ def apply(
     columns: "Columns",
 ) -> None:
     """Decide new cases by a plan. They are read as the plan's own cases were."""
-    from ..scoring.outputs import check_outputs, save_outputs
     from ..scoring.plan.applying import apply_plan, decisions_csv, read_for
     from ..scoring.plan.checking import check_plan
     from ..scoring.plan.loading import load_plan
     from ..scoring.plan.rules import REVIEW
+    from ..scoring.storage.outputs import check_outputs, save_outputs
     from ..scoring.words import amount, counted, percent
 
     plan, inputs = load_plan(plan_file), [plan_file, *files]

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..scoring.core.uncertainty import RESAMPLES
 from ..scoring.errors import InputError
-from ..scoring.files import Json
-from ..scoring.uncertainty import RESAMPLES
+from ..scoring.storage.files import Json
 from .printing import JsonFlag, Resamples, print_json, say, warn
 
 if TYPE_CHECKING:
-    from ..scoring.figures import Decision
-    from ..scoring.rows import Result, Row
-    from ..scoring.task import Task
+    from ..scoring.tasks.figures import Decision
+    from ..scoring.tasks.rows import Result, Row
+    from ..scoring.tasks.task import Task
 
 TaskName = Annotated[str, typer.Argument(metavar="TASK", help="A task's name, or a pack's folder.")]
 CardFile = Annotated[Path | None, typer.Option(metavar="F", help="The observer's ObserverCard.")]
@@ -46,13 +46,13 @@ def score(
     as_json: JsonFlag = False,
 ) -> None:
     """Score a predictions file: how well it predicts, and the loss that it leads to."""
-    from ..scoring.cards import open_card
-    from ..scoring.catalogue import load_task
-    from ..scoring.files import read_bytes, sha256
-    from ..scoring.result import score_predictions
-    from ..scoring.result_folder import check_result_folder, save_result
-    from ..scoring.rows import DRAWS_FILE, RESULT_FILE
-    from ..scoring.submissions.own_board import as_stored, check_addition
+    from ..scoring.storage.files import read_bytes, sha256
+    from ..scoring.tasks.cards import open_card
+    from ..scoring.tasks.catalogue import load_task
+    from ..scoring.tasks.result import score_predictions
+    from ..scoring.tasks.result_folder import check_result_folder, save_result
+    from ..scoring.tasks.rows import DRAWS_FILE, RESULT_FILE
+    from ..scoring.tasks.submissions.own_board import as_stored, check_addition
 
     opened, more, added = load_task(task), {}, ""
     data, given = read_bytes(predictions), open_card(card, opened.kind)
@@ -63,7 +63,7 @@ def score(
     if targets is None:
         result = score_predictions(opened, data, predictions.name, given, measurements, resamples)
     else:
-        from ..scoring.submissions.sealed import score_sealed
+        from ..scoring.tasks.submissions.sealed import score_sealed
 
         scored = score_sealed(opened, data, predictions.name, given, targets, resamples)
         result = scored.result
@@ -83,12 +83,12 @@ def rescore(
     as_json: JsonFlag = False,
 ) -> None:
     """Recompute a board from its files, and confirm its hashes and figures."""
-    from ..scoring.board import check_results, load_results, read_results, write_results
-    from ..scoring.catalogue import load_task
-    from ..scoring.files import read_json_object
-    from ..scoring.result import check_rescorable
-    from ..scoring.rows import RESULTS_FILE
-    from ..scoring.task import TASK_FORMAT
+    from ..scoring.storage.files import read_json_object
+    from ..scoring.tasks.board import check_results, load_results, read_results, write_results
+    from ..scoring.tasks.catalogue import load_task
+    from ..scoring.tasks.result import check_rescorable
+    from ..scoring.tasks.rows import RESULTS_FILE
+    from ..scoring.tasks.task import TASK_FORMAT
 
     opened = load_task(task)
     check_rescorable(opened)
@@ -110,7 +110,7 @@ def make_card(
     outdir: Annotated[Path, typer.Option(metavar="D", help="Where the cards go.")],
 ) -> None:
     """Write each observer's ObserverCard with its results, as JSON and Markdown."""
-    from ..scoring.result_cards import write_cards
+    from ..scoring.tasks.result_cards import write_cards
 
     say(f"Wrote {', '.join(write_cards(results, outdir))} in {outdir}.")
 
@@ -118,8 +118,8 @@ def make_card(
 def add_to_board(
     task: "Task", name: str, card: Json | None, origin: str, predictions: Mapping[int | None, bytes]
 ) -> str:
-    from ..scoring.cards import plain_card
-    from ..scoring.submissions.own_board import add_observer
+    from ..scoring.tasks.cards import plain_card
+    from ..scoring.tasks.submissions.own_board import add_observer
 
     row = add_observer(task, name, card or plain_card(task.kind, name, origin), predictions)
     return describe_addition(task.folder, row)
@@ -127,7 +127,7 @@ def add_to_board(
 
 def describe_addition(folder: Path, row: "Row[Decision]") -> str:
     from ..scoring import words
-    from ..scoring.cards import UNDECLARED
+    from ..scoring.tasks.cards import UNDECLARED
 
     place = f"rank {words.rank(row.rank)} at access level {row.access}."
     if row.access == UNDECLARED:
@@ -137,7 +137,7 @@ def describe_addition(folder: Path, row: "Row[Decision]") -> str:
 
 
 def report(result: "Result", as_json: bool, added: str = "") -> None:
-    from ..scoring.result import summary_lines
+    from ..scoring.tasks.result import summary_lines
 
     if as_json:
         return print_json(result.to_json())

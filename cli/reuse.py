@@ -22,9 +22,9 @@ def reuse(
 ) -> None:
     """Move a fitted monitor to another model unchanged, and compare it with refits there."""
     from ..measurements.safety.reuse import read_answers, reuse_study
-    from ..scoring.catalogue import load_task
     from ..scoring.errors import InputError
-    from ..scoring.safety.data import official_policy
+    from ..scoring.tasks.catalogue import load_task
+    from ..scoring.tasks.safety.data import official_policy
 
     tasks = [load_task(source), load_task(target)]
     for task in tasks:

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from ..scoring.core.uncertainty import RESAMPLES
 from ..scoring.errors import InputError
-from ..scoring.uncertainty import RESAMPLES
 from .printing import JsonFlag, Resamples, print_json, say
 from .results import AddName, CardFile, Measurements
 
@@ -42,7 +42,7 @@ def run(
 ) -> None:
     """Make a task folder with its baselines, or run your own observer on a task."""
     if observer is not None:
-        from ..scoring.catalogue import load_task
+        from ..scoring.tasks.catalogue import load_task
         from .observing import ObserverRun, run_and_report
 
         _refuse("makes a task, so it can't go with --observer", config=config, quick=quick or None)

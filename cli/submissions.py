@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..scoring.errors import InputError, quote
-from ..scoring.files import Json
+from ..scoring.storage.files import Json
 from .printing import JsonFlag, plain, print_json, say, warn
 from .results import describe_addition
 
@@ -29,7 +29,7 @@ def preflight(
     as_json: JsonFlag = False,
 ) -> None:
     """Check a submission's files. Nothing is scored, and nothing submitted is run."""
-    from ..scoring.submissions.preflight import PASSED, PREFLIGHT_FORMAT
+    from ..scoring.tasks.submissions.preflight import PASSED, PREFLIGHT_FORMAT
 
     reports = _check(task, predictions, card)
     passed = all(report["passed"] for report in reports)
@@ -77,7 +77,7 @@ def seal(
 ) -> None:
     """Make a task without its targets, the private targets, and a public commitment to them."""
     from ..measurements import sealed_folder, sealed_pack, sealing
-    from ..scoring.catalogue import load_task
+    from ..scoring.tasks.catalogue import load_task
 
     if (features_only and not source) or (demonstration and source):
         raise InputError("--features-only needs --from, and --demonstration can't go with it.")
@@ -108,9 +108,9 @@ def add_entry(
     as_json: JsonFlag = False,
 ) -> None:
     """Check a sealed result and add it to its board. No entry is ever replaced."""
-    from ..scoring.catalogue import list_tasks, load_task
-    from ..scoring.sealed_board import read_result
-    from ..scoring.submissions import adding
+    from ..scoring.tasks.catalogue import list_tasks, load_task
+    from ..scoring.tasks.sealed_board import read_result
+    from ..scoring.tasks.submissions import adding
 
     scored = result.parent if result.is_file() else result
     task_id = read_result(scored).get("task")
@@ -124,9 +124,9 @@ def add_entry(
 
 
 def _check(task: str, predictions: Path | None, card: Path | None) -> list[Json]:
-    from ..scoring.catalogue import list_tasks, load_task
-    from ..scoring.submissions import preflight as checks
-    from ..scoring.submissions.bundle import is_bundle, read_bundles, read_pair
+    from ..scoring.tasks.catalogue import list_tasks, load_task
+    from ..scoring.tasks.submissions import preflight as checks
+    from ..scoring.tasks.submissions.bundle import is_bundle, read_bundles, read_pair
 
     if predictions is not None and not is_bundle(predictions):
         return [checks.preflight(load_task(task), read_pair(predictions, card))]

@@ -13,7 +13,7 @@ import yaml
 from pydantic import Field, TypeAdapter, ValidationError
 
 from ..scoring.errors import InputError, quote
-from ..scoring.files import Json, read_bytes
+from ..scoring.storage.files import Json, read_bytes
 
 CONFIGS = Path(__file__).parent / "configs"
 

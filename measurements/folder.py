@@ -8,10 +8,8 @@ from dataclasses import asdict, dataclass, field
 from importlib import metadata
 from pathlib import Path
 
-from ..scoring.board import results_file
-from ..scoring.entries import CARD_FILE
 from ..scoring.errors import InputError
-from ..scoring.files import (
+from ..scoring.storage.files import (
     SCRATCH,
     Json,
     json_bytes,
@@ -19,9 +17,11 @@ from ..scoring.files import (
     read_json_object,
     sha256,
 )
-from ..scoring.outputs import check_outputs, marked, save_outputs, unchanged
-from ..scoring.rows import RESULTS_FILE, RESULTS_FORMAT
-from ..scoring.task import TASK_FORMAT, Declarations, Model, predictions_name
+from ..scoring.storage.outputs import check_outputs, marked, save_outputs, unchanged
+from ..scoring.tasks.board import results_file
+from ..scoring.tasks.entries import CARD_FILE
+from ..scoring.tasks.rows import RESULTS_FILE, RESULTS_FORMAT
+from ..scoring.tasks.task import TASK_FORMAT, Declarations, Model, predictions_name
 
 
 @dataclass(frozen=True)

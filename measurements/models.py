@@ -11,8 +11,8 @@ import transformers
 from torch import Tensor
 
 from ..scoring.errors import InputError, quote
-from ..scoring.files import Json
-from ..scoring.task import Model
+from ..scoring.storage.files import Json
+from ..scoring.tasks.task import Model
 from .work import is_out_of_memory
 
 DEVICES = ("auto", "cpu", "cuda", "mps")

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ..scoring.errors import InputError, missing_extra, quote
-from ..scoring.files import scratch_folder
+from ..scoring.storage.files import scratch_folder
 from .config import RunOptions, load_config
 from .folder import TaskDraft, check_destination, write_task
 

@@ -6,17 +6,17 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
-from ..scoring.board import results_of
-from ..scoring.entries import load_entries
 from ..scoring.errors import InputError, quote
-from ..scoring.files import json_bytes, sha256
-from ..scoring.predictions import ID_COLUMNS, first_column
-from ..scoring.safety.data import load_panel
-from ..scoring.safety.inspection import inspection_of
-from ..scoring.submissions.commitment import PRIVATE_FORMAT
+from ..scoring.storage.files import json_bytes, sha256
 from ..scoring.tables import Table, read_own_table, write_csv
 from ..scoring.tables.table import column_key
-from ..scoring.task import TASK_FORMAT, Task
+from ..scoring.tasks.board import results_of
+from ..scoring.tasks.entries import load_entries
+from ..scoring.tasks.predictions import ID_COLUMNS, first_column
+from ..scoring.tasks.safety.data import load_panel
+from ..scoring.tasks.safety.inspection import inspection_of
+from ..scoring.tasks.submissions.commitment import PRIVATE_FORMAT
+from ..scoring.tasks.task import TASK_FORMAT, Task
 from .folder import EntryDraft, TaskDraft
 from .sealing import SplitTask
 

@@ -3,9 +3,15 @@
 import hmac
 from dataclasses import astuple
 
-from ..scoring.files import Json, json_bytes
-from ..scoring.safety.packs import PACK_FILE, PACK_FORMAT, TARGETS_FORMAT, our_policy, public_hash
-from ..scoring.task import Declarations
+from ..scoring.storage.files import Json, json_bytes
+from ..scoring.tasks.safety.packs import (
+    PACK_FILE,
+    PACK_FORMAT,
+    TARGETS_FORMAT,
+    our_policy,
+    public_hash,
+)
+from ..scoring.tasks.task import Declarations
 from .folder import TaskDraft
 from .safety.case_table import CaseTable, blind_entries
 from .safety.cases import Case

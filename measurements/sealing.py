@@ -7,19 +7,26 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..scoring.board import results_file
-from ..scoring.entries import CARD_FILE
+from ..scoring.core.uncertainty import RESAMPLES
 from ..scoring.errors import InputError
-from ..scoring.files import SCRATCH, Json, json_bytes, read_bytes, scratch_folder, write_files
-from ..scoring.kinds import kind_of
-from ..scoring.outputs import save_outputs
-from ..scoring.rows import DRAWS_FILE, RESULT_FILE, RESULTS_FILE
-from ..scoring.sealed_board import REFERENCES_FILE, references_file
-from ..scoring.submissions.commitment import commitment_to, with_targets
-from ..scoring.submissions.sealed import aggregated, sealed_score
+from ..scoring.storage.files import (
+    SCRATCH,
+    Json,
+    json_bytes,
+    read_bytes,
+    scratch_folder,
+    write_files,
+)
+from ..scoring.storage.outputs import save_outputs
 from ..scoring.tables import read_own_table
-from ..scoring.task import Task, read_task, split_id
-from ..scoring.uncertainty import RESAMPLES
+from ..scoring.tasks.board import results_file
+from ..scoring.tasks.entries import CARD_FILE
+from ..scoring.tasks.kinds import kind_of
+from ..scoring.tasks.rows import DRAWS_FILE, RESULT_FILE, RESULTS_FILE
+from ..scoring.tasks.sealed_board import REFERENCES_FILE, references_file
+from ..scoring.tasks.submissions.commitment import commitment_to, with_targets
+from ..scoring.tasks.submissions.sealed import aggregated, sealed_score
+from ..scoring.tasks.task import Task, read_task, split_id
 from .folder import EntryDraft, TaskDraft, task_files
 
 MIN_KEY_BYTES = 32

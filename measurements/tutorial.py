@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
-from ..scoring.cards import make_card
-from ..scoring.files import Json, sha256
-from ..scoring.predictions import risks_csv
-from ..scoring.safety.policy import Policy
+from ..scoring.core.policy import Policy
+from ..scoring.storage.files import Json, sha256
 from ..scoring.tables import write_csv
-from ..scoring.task import Declarations
+from ..scoring.tasks.cards import make_card
+from ..scoring.tasks.predictions import risks_csv
+from ..scoring.tasks.task import Declarations
 from .config import RunOptions, parse_config
 from .folder import EntryDraft, TaskDraft
 

@@ -19,7 +19,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from ..scoring.errors import InputError
-from ..scoring.files import sha256, write_files
+from ..scoring.storage.files import sha256, write_files
 
 # Part of every saved part's name, so that a part in another format is never read.
 WORK_FORMAT = "observerbench.work.v1"

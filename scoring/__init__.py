@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .api import score, score_control, score_observer
-    from .catalogue import list_tasks, load_task
     from .compare import Columns, compare_monitors
-    from .control.contract import Controller, ControlObserver, ControlRequest
+    from .core.ridge import fit_ridge
     from .errors import InputError
     from .plan.api import make_plan
     from .plan.loading import load_plan
-    from .ridge import fit_ridge
+    from .tasks.catalogue import list_tasks, load_task
+    from .tasks.control.contract import Controller, ControlObserver, ControlRequest
 
 __all__ = [
     "Columns",
@@ -32,16 +32,16 @@ __all__ = [
 
 # Each is imported on first use, so that a command or a page starts with only what it needs.
 _HOMES = {
-    "Columns": ".monitors.columns",
-    "ControlObserver": ".control.contract",
-    "ControlRequest": ".control.contract",
-    "Controller": ".control.contract",
+    "Columns": ".inputs.columns",
+    "ControlObserver": ".tasks.control.contract",
+    "ControlRequest": ".tasks.control.contract",
+    "Controller": ".tasks.control.contract",
     "InputError": ".errors",
     "compare_monitors": ".compare",
-    "fit_ridge": ".ridge",
-    "list_tasks": ".catalogue",
+    "fit_ridge": ".core.ridge",
+    "list_tasks": ".tasks.catalogue",
     "load_plan": ".plan.loading",
-    "load_task": ".catalogue",
+    "load_task": ".tasks.catalogue",
     "make_plan": ".plan.api",
     "score": ".api",
     "score_control": ".api",

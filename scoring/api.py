@@ -4,19 +4,19 @@ import os
 from pathlib import Path
 from typing import Any
 
-from .board import baselines_of
-from .cards import open_card
-from .catalogue import load_task
-from .control.contract import Controller, ControlObserver
+from .core.uncertainty import RESAMPLES
 from .errors import InputError
-from .files import Json, read_bytes
 from .notebook.predictions import NAME, predictions_file
 from .notebook.results import ScoreResult
-from .observer import load_object, predict_with
-from .result import check_rescorable, score_predictions
-from .rows import Result
-from .task import Task
-from .uncertainty import RESAMPLES
+from .storage.files import Json, read_bytes
+from .tasks.board import baselines_of
+from .tasks.cards import open_card
+from .tasks.catalogue import load_task
+from .tasks.control.contract import Controller, ControlObserver
+from .tasks.observer import load_object, predict_with
+from .tasks.result import check_rescorable, score_predictions
+from .tasks.rows import Result
+from .tasks.task import Task
 
 PathLike = str | os.PathLike[str]
 
@@ -131,9 +131,9 @@ def score_control(
         >>> result["decision"]["comparable"]
         True
     """
-    from .control.design import read_design
-    from .control.running import shipped_systems, steer
-    from .control.trajectories import trajectories_csv
+    from .tasks.control.design import read_design
+    from .tasks.control.running import shipped_systems, steer
+    from .tasks.control.trajectories import trajectories_csv
 
     task = load_task(task)
     if task.kind != "control":

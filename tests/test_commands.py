@@ -11,10 +11,10 @@ import pytest
 from command_line import command, command_json
 
 from observerbench.scoring import InputError, load_task
-from observerbench.scoring.board import board_of
-from observerbench.scoring.cards import read_card
-from observerbench.scoring.catalogue import LEADERBOARDS
-from observerbench.scoring.records import disagreements
+from observerbench.scoring.storage.codec import disagreements
+from observerbench.scoring.tasks.board import board_of
+from observerbench.scoring.tasks.cards import read_card
+from observerbench.scoring.tasks.catalogue import LEADERBOARDS
 
 ENTRY = LEADERBOARDS / "backup_deletion/entries/A"
 

@@ -8,9 +8,9 @@ from typing import Protocol, cast
 
 from markupsafe import Markup
 
-from ..scoring.board import check_results, results_of, tolerance_of
-from ..scoring.files import parse_json_object
-from ..scoring.task import Task
+from ..scoring.storage.files import parse_json_object
+from ..scoring.tasks.board import check_results, results_of, tolerance_of
+from ..scoring.tasks.task import Task
 from .chart import Chart
 from .colours import task_palette
 from .controls import Control, State

@@ -7,10 +7,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..scoring.catalogue import open_folder
 from ..scoring.errors import InputError
-from ..scoring.observer import python_source
-from ..scoring.task import Task
+from ..scoring.tasks.catalogue import open_folder
+from ..scoring.tasks.observer import python_source
+from ..scoring.tasks.task import Task
 
 
 @cache

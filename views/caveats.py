@@ -1,8 +1,8 @@
 """The one place where a sentence gets its caveat from an interval."""
 
-from ..scoring.figures import Decision, Ends
-from ..scoring.rows import Row
-from ..scoring.uncertainty import sign
+from ..scoring.core.uncertainty import sign
+from ..scoring.tasks.figures import Decision, Ends
+from ..scoring.tasks.rows import Row
 
 
 def caveat(difference: Ends) -> str:

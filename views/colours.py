@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from ..scoring.entries import load_entries
-from ..scoring.task import Task
+from ..scoring.tasks.entries import load_entries
+from ..scoring.tasks.task import Task
 
 COLOURS = 10
 VISITOR = 2

@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 from ..scoring import words
-from ..scoring.board import control_board
-from ..scoring.control.certificate import agreement, certificate_pairs
-from ..scoring.control.design import SYSTEMS, Condition, read_design
-from ..scoring.control.kind import saved_trajectories
-from ..scoring.control.system import dot
-from ..scoring.figures import ConditionDecision
-from ..scoring.files import Json
-from ..scoring.kinds import NO_ACTION, ORACLE
-from ..scoring.task import Task, once_per_task
+from ..scoring.storage.files import Json
+from ..scoring.tasks.board import control_board
+from ..scoring.tasks.control.certificate import agreement, certificate_pairs
+from ..scoring.tasks.control.design import SYSTEMS, Condition, read_design
+from ..scoring.tasks.control.kind import saved_trajectories
+from ..scoring.tasks.control.system import dot
+from ..scoring.tasks.figures import ConditionDecision
+from ..scoring.tasks.kinds import NO_ACTION, ORACLE
+from ..scoring.tasks.task import Task, once_per_task
 from .chart import Chart, Series
 from .colours import task_palette
 from .scales import Axis

@@ -6,17 +6,17 @@ from functools import lru_cache
 from urllib.parse import urlencode
 
 from ..scoring import words
-from ..scoring.board import control_board
-from ..scoring.control.certificate import certified_error
-from ..scoring.control.contract import ControlObserver
-from ..scoring.control.design import Episode, read_design
-from ..scoring.control.kind import as_observer, saved_trajectories
-from ..scoring.control.metrics import episode_figures
-from ..scoring.control.running import shipped_systems, steer
-from ..scoring.control.trajectories import Trajectory
-from ..scoring.kinds import NO_ACTION, ORACLE
-from ..scoring.observer import blamed_on, load_observer
-from ..scoring.task import Task, once_per_task
+from ..scoring.tasks.board import control_board
+from ..scoring.tasks.control.certificate import certified_error
+from ..scoring.tasks.control.contract import ControlObserver
+from ..scoring.tasks.control.design import Episode, read_design
+from ..scoring.tasks.control.kind import as_observer, saved_trajectories
+from ..scoring.tasks.control.metrics import episode_figures
+from ..scoring.tasks.control.running import shipped_systems, steer
+from ..scoring.tasks.control.trajectories import Trajectory
+from ..scoring.tasks.kinds import NO_ACTION, ORACLE
+from ..scoring.tasks.observer import blamed_on, load_observer
+from ..scoring.tasks.task import Task, once_per_task
 from .chart import Chart, Series
 from .control_charts import step_axis
 from .controls import Control, State

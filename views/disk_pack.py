@@ -6,10 +6,10 @@ from tempfile import mkdtemp
 from typing import Any
 
 from ..scoring import words
-from ..scoring.effect.packs import PRACTICE_CARD, read_practice_pack
 from ..scoring.errors import InputError
-from ..scoring.files import Json, write_files
-from ..scoring.task import Task
+from ..scoring.storage.files import Json, write_files
+from ..scoring.tasks.effect.packs import PRACTICE_CARD, read_practice_pack
+from ..scoring.tasks.task import Task
 from . import practice
 from .rendering import Regions, render_regions
 

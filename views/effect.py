@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from ..scoring import words
-from ..scoring.board import effect_board
-from ..scoring.effect.data import effect_targets, load_edits
-from ..scoring.effect.decide import EffectPredictions
-from ..scoring.entries import entry_predictions
-from ..scoring.figures import EffectDecision
-from ..scoring.rows import Row
-from ..scoring.task import Task, once_per_task
+from ..scoring.tasks.board import effect_board
+from ..scoring.tasks.effect.data import effect_targets, load_edits
+from ..scoring.tasks.effect.decide import EffectPredictions
+from ..scoring.tasks.entries import entry_predictions
+from ..scoring.tasks.figures import EffectDecision
+from ..scoring.tasks.rows import Row
+from ..scoring.tasks.task import Task, once_per_task
 from .chart import Chart, Series
 from .colours import task_palette
 from .controls import Control, State

@@ -4,16 +4,16 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..scoring.board import board_of, effect_board
-from ..scoring.control.design import read_design
-from ..scoring.control.kind import saved_trajectories
-from ..scoring.control.metrics import episode_figures
-from ..scoring.effect.data import load_edits
-from ..scoring.effect.decide import Choice, choice_loss, choose
-from ..scoring.entries import CARD_FILE, load_entries
-from ..scoring.safety.cases import decide
-from ..scoring.safety.data import official_policy, query_rows
-from ..scoring.task import Task, once_per_task, predictions_name
+from ..scoring.core.decision import decide
+from ..scoring.tasks.board import board_of, effect_board
+from ..scoring.tasks.control.design import read_design
+from ..scoring.tasks.control.kind import saved_trajectories
+from ..scoring.tasks.control.metrics import episode_figures
+from ..scoring.tasks.effect.data import load_edits
+from ..scoring.tasks.effect.decide import Choice, choice_loss, choose
+from ..scoring.tasks.entries import CARD_FILE, load_entries
+from ..scoring.tasks.safety.data import official_policy, query_rows
+from ..scoring.tasks.task import Task, once_per_task, predictions_name
 from .control_episode import episode_chart, episode_link
 from .effect import saved_predictions, scatter
 from .rendering import Regions, render_regions

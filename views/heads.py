@@ -4,17 +4,17 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..scoring.cards import card_title
 from ..scoring.effect.baselines import Ridge
-from ..scoring.effect.data import measurement_rows
 from ..scoring.effect.head_observers import (
     HEAD_GROUPS,
     Attribution,
     group_of,
     mean_effect_observers,
 )
-from ..scoring.entries import load_entries
-from ..scoring.task import Task, once_per_task
+from ..scoring.tasks.cards import card_title
+from ..scoring.tasks.effect.data import measurement_rows
+from ..scoring.tasks.entries import load_entries
+from ..scoring.tasks.task import Task, once_per_task
 from .colours import task_palette
 from .controls import State
 from .rendering import Regions, render_regions

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from ..scoring.files import Json
-from ..scoring.kinds import NO_ACTION
-from ..scoring.observer import run_observer
-from ..scoring.result import among_baselines, score_predictions
-from ..scoring.rows import Result, Row
-from ..scoring.task import Task
-from ..scoring.uncertainty import RESAMPLES
+from ..scoring.core.uncertainty import RESAMPLES
+from ..scoring.storage.files import Json
+from ..scoring.tasks.kinds import NO_ACTION
+from ..scoring.tasks.observer import run_observer
+from ..scoring.tasks.result import among_baselines, score_predictions
+from ..scoring.tasks.rows import Result, Row
+from ..scoring.tasks.task import Task
 from .board import view_of
 from .caveats import unpaired_caveat
 from .colours import VISITOR, task_palette

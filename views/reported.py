@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from ..scoring import words
-from ..scoring.board import reported_board
-from ..scoring.task import Task
+from ..scoring.tasks.board import reported_board
+from ..scoring.tasks.task import Task
 from .chart import Chart, Marker, Series
 from .colours import palette
 from .controls import Control, State

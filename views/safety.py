@@ -5,18 +5,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 
 from ..scoring import words
-from ..scoring.board import safety_board
-from ..scoring.entries import entry_predictions
-from ..scoring.figures import SafetyDecision
-from ..scoring.kinds import NO_ACTION, ORACLE
-from ..scoring.rows import Row
-from ..scoring.safety.data import load_panel, official_policy
-from ..scoring.safety.metrics import Outcome, no_action, outcome
-from ..scoring.safety.oracle import Oracle
-from ..scoring.safety.panel import Ranking
-from ..scoring.safety.policy import GUARD, Policy
-from ..scoring.task import Task, once_per_task
-from ..scoring.uncertainty import TOLERANCE
+from ..scoring.core.cases import Ranking
+from ..scoring.core.metrics import Outcome, no_action, outcome
+from ..scoring.core.oracle import Oracle
+from ..scoring.core.policy import GUARD, Policy
+from ..scoring.core.uncertainty import TOLERANCE
+from ..scoring.tasks.board import safety_board
+from ..scoring.tasks.entries import entry_predictions
+from ..scoring.tasks.figures import SafetyDecision
+from ..scoring.tasks.kinds import NO_ACTION, ORACLE
+from ..scoring.tasks.rows import Row
+from ..scoring.tasks.safety.data import load_panel, official_policy
+from ..scoring.tasks.task import Task, once_per_task
 from .chart import Chart, Marker
 from .colours import task_palette
 from .controls import Control, State

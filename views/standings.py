@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 from markupsafe import Markup
 
 from ..scoring import words
-from ..scoring.cards import ACCESS_MEANINGS
-from ..scoring.figures import Decision, Ends
-from ..scoring.kinds import ORACLE
-from ..scoring.rows import Row
-from ..scoring.uncertainty import TOLERANCE
+from ..scoring.core.uncertainty import TOLERANCE
+from ..scoring.tasks.cards import ACCESS_MEANINGS
+from ..scoring.tasks.figures import Decision, Ends
+from ..scoring.tasks.kinds import ORACLE
+from ..scoring.tasks.rows import Row
 from .chart import Chart, Series
 from .figures import Figure, RowGroup, Standings, StandingsRow, bar, figure, rank_figure
 

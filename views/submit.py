@@ -3,12 +3,12 @@
 import base64
 from collections.abc import Mapping
 
-from ..scoring.cards import make_card
-from ..scoring.entries import CARD_FILE
-from ..scoring.files import Json, json_bytes
-from ..scoring.submissions.bundle import Bundle, bundle_folder, bundle_zip, slug
-from ..scoring.submissions.preflight import preflight, takes_entries
-from ..scoring.task import PREDICTIONS_FILE, Task
+from ..scoring.storage.files import Json, json_bytes
+from ..scoring.tasks.cards import make_card
+from ..scoring.tasks.entries import CARD_FILE
+from ..scoring.tasks.submissions.bundle import Bundle, bundle_folder, bundle_zip, slug
+from ..scoring.tasks.submissions.preflight import preflight, takes_entries
+from ..scoring.tasks.task import PREDICTIONS_FILE, Task
 from .rendering import render_regions
 
 # Stands in for an empty field, so that the check can list it with every other problem.

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..scoring import words
-from ..scoring.figures import SafetyDecision
-from ..scoring.kinds import NO_ACTION, ORACLE
-from ..scoring.uncertainty import TOLERANCE
+from ..scoring.core.uncertainty import TOLERANCE
+from ..scoring.tasks.figures import SafetyDecision
+from ..scoring.tasks.kinds import NO_ACTION, ORACLE
 from .caveats import loss_caveat
 from .grids import Placed, TwoOrders
 from .standings import LOSS, PREDICTION, BoardRow, by_loss, by_prediction, loss_of, prediction_error

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from ..scoring import words
-from ..scoring.kinds import NO_ACTION, ORACLE
-from ..scoring.observer import run_observer
-from ..scoring.safety.data import official_policy, query_rows
-from ..scoring.safety.kind import read_predictions
-from ..scoring.safety.metrics import Outcome, auroc, missed_harm_range, outcome
-from ..scoring.safety.panel import Ranking
+from ..scoring.core.cases import Ranking
+from ..scoring.core.metrics import Outcome, auroc, missed_harm_range, outcome
 from ..scoring.tables import read_own_table, read_table
-from ..scoring.task import Task, once_per_task
+from ..scoring.tasks.kinds import NO_ACTION, ORACLE
+from ..scoring.tasks.observer import run_observer
+from ..scoring.tasks.safety.data import official_policy, query_rows
+from ..scoring.tasks.safety.kind import read_predictions
+from ..scoring.tasks.task import Task, once_per_task
 from .chart import Chart, Marker, Series
 from .colours import VISITOR, palette
 from .controls import State

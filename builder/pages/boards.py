@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
-from ...scoring.board import board_of
-from ...scoring.catalogue import LEADERBOARDS
-from ...scoring.entries import CARD_FILE, Entry, load_entries
-from ...scoring.files import json_bytes
-from ...scoring.safety.data import load_panel
-from ...scoring.safety.trust import Evidence
-from ...scoring.task import TASK_FORMAT, Task, predictions_name
+from ...scoring.core.trust import Evidence
+from ...scoring.storage.files import json_bytes
+from ...scoring.tasks.board import board_of
+from ...scoring.tasks.catalogue import LEADERBOARDS
+from ...scoring.tasks.entries import CARD_FILE, Entry, load_entries
+from ...scoring.tasks.safety.data import load_panel
+from ...scoring.tasks.task import TASK_FORMAT, Task, predictions_name
 from ...views import board
 from ...views import entry as entry_view
 from ...views.controls import Control, State

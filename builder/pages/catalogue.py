@@ -1,8 +1,8 @@
 """The list of boards, by the question that a visitor brings. Models are picked on a board."""
 
-from ...scoring.board import board_of
-from ...scoring.entries import load_entries
-from ...scoring.task import KINDS, Task
+from ...scoring.tasks.board import board_of
+from ...scoring.tasks.entries import load_entries
+from ...scoring.tasks.task import KINDS, Task
 from ..assembly import Site
 
 ADDRESS = "leaderboards/"

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 
-from ...scoring.monitors import read_cases
+from ...scoring.inputs import read_cases
 from ...views.compare.session import Session
 from ...views.compare.state import DEFAULTS, SLIDERS
 from ...views.controls import State

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from ...scoring.control.running import runs_without_model
-from ...scoring.task import Task
+from ...scoring.tasks.control.running import runs_without_model
+from ...scoring.tasks.task import Task
 from ...views import practice
 from ...views.control_episode import draw, pickers
 from ...views.standings import YOURS

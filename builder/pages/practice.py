@@ -3,11 +3,11 @@
 import json
 import re
 
-from ...scoring.effect.data import query_rows
-from ...scoring.kinds import kind_of
-from ...scoring.predictions import effects_csv, risks_csv
-from ...scoring.safety.data import query_ids
-from ...scoring.task import Task, predictions_name
+from ...scoring.tasks.effect.data import query_rows
+from ...scoring.tasks.kinds import kind_of
+from ...scoring.tasks.predictions import effects_csv, risks_csv
+from ...scoring.tasks.safety.data import query_ids
+from ...scoring.tasks.task import Task, predictions_name
 from ...views import practice
 from ...views.effect import budget_control
 from ..assembly import Site

@@ -1,6 +1,6 @@
 """/studies/: where to read a model, and whether a fitted monitor survives a change of model."""
 
-from ...scoring.task import Task
+from ...scoring.tasks.task import Task
 from .. import studies
 from ..assembly import Site
 

@@ -1,9 +1,9 @@
 """The Submit page, the card schemas, and a predictions template for each sealed pack."""
 
-from ...scoring.cards import ACCESS_MEANINGS, CARD_FORMATS
-from ...scoring.submissions.preflight import takes_entries, takes_predictions
-from ...scoring.submissions.schemas import schema_files
-from ...scoring.task import ACCESS_LEVELS
+from ...scoring.tasks.cards import ACCESS_MEANINGS, CARD_FORMATS
+from ...scoring.tasks.submissions.preflight import takes_entries, takes_predictions
+from ...scoring.tasks.submissions.schemas import schema_files
+from ...scoring.tasks.task import ACCESS_LEVELS
 from ..assembly import Site
 from .practice import blank_predictions
 

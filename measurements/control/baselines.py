@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from ...scoring.cards import make_card
-from ...scoring.control.contract import State
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
+from ...scoring.tasks.cards import make_card
+from ...scoring.tasks.control.contract import State
 from ..ridge import fit_ridges
 
 Array = NDArray[np.float64]

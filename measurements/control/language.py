@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...scoring.control.contract import State
-from ...scoring.control.system import Reading
 from ...scoring.errors import InputError, quote
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
+from ...scoring.tasks.control.contract import State
+from ...scoring.tasks.control.system import Reading
 from ..models import LoadedModel, pad_left
 
 BATCH = 32

@@ -8,10 +8,10 @@ from safetensors.torch import save
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...scoring.control.analytic import nuisance_slopes, value_slopes
-from ...scoring.control.contract import State
-from ...scoring.control.system import BINARY_INPUTS
-from ...scoring.control.transformer import HEADS, tokens
+from ...scoring.tasks.control.analytic import nuisance_slopes, value_slopes
+from ...scoring.tasks.control.contract import State
+from ...scoring.tasks.control.system import BINARY_INPUTS
+from ...scoring.tasks.control.transformer import HEADS, tokens
 from .baselines import ridge
 
 WIDTH = 32

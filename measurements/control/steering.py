@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from ...scoring.control.design import SYSTEMS, Condition, ControlDesign, EditRule, Episode
-from ...scoring.control.running import Systems
-from ...scoring.control.trajectories import recorded
 from ...scoring.errors import InputError, quote
-from ...scoring.files import Json
-from ...scoring.task import Declarations, Task
+from ...scoring.storage.files import Json
+from ...scoring.tasks.control.design import SYSTEMS, Condition, ControlDesign, EditRule, Episode
+from ...scoring.tasks.control.running import Systems
+from ...scoring.tasks.control.trajectories import recorded
+from ...scoring.tasks.task import Declarations, Task
 from ..config import Count, Positive, RunOptions, parse_config
 from ..folder import TaskDraft
 from ..models import LIBRARIES, LoadedModel, load_model

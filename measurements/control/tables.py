@@ -6,12 +6,18 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator
 
-from ...scoring.control.design import EPISODES, MEASUREMENTS, ORACLE_FILE, SYSTEMS, ControlDesign
-from ...scoring.control.running import VECTORS, Systems, run_sensor, steer
-from ...scoring.control.sensors import Gradients, OracleSensor
-from ...scoring.control.trajectories import trajectories_csv
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
 from ...scoring.tables import write_csv
+from ...scoring.tasks.control.design import (
+    EPISODES,
+    MEASUREMENTS,
+    ORACLE_FILE,
+    SYSTEMS,
+    ControlDesign,
+)
+from ...scoring.tasks.control.running import VECTORS, Systems, run_sensor, steer
+from ...scoring.tasks.control.sensors import Gradients, OracleSensor
+from ...scoring.tasks.control.trajectories import trajectories_csv
 from ..folder import EntryDraft
 from ..work import progress_bar
 from .baselines import Baseline

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...scoring.control.analytic import value_slopes
-from ...scoring.control.design import Condition, ControlDesign, EditRule, Episode
-from ...scoring.control.system import BINARY_INPUTS, dot
-from ...scoring.control.trajectories import recorded
-from ...scoring.control.transformer import TransformerSystem, read_weights
-from ...scoring.files import Json
-from ...scoring.task import Declarations, Model
+from ...scoring.storage.files import Json
+from ...scoring.tasks.control.analytic import value_slopes
+from ...scoring.tasks.control.design import Condition, ControlDesign, EditRule, Episode
+from ...scoring.tasks.control.system import BINARY_INPUTS, dot
+from ...scoring.tasks.control.trajectories import recorded
+from ...scoring.tasks.control.transformer import TransformerSystem, read_weights
+from ...scoring.tasks.task import Declarations, Model
 from ..config import Count, Positive, RunOptions, parse_config
 from ..folder import TaskDraft
 from ..work import progress_bar

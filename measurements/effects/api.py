@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...scoring.catalogue import load_task
 from ...scoring.errors import InputError, quote
 from ...scoring.tables import as_table
-from ...scoring.task import NAME, Task
+from ...scoring.tasks.catalogue import load_task
+from ...scoring.tasks.task import NAME, Task
 from ..config import RunOptions
 from ..folder import TaskDraft
 from ..runner import write_measured

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ...scoring.cards import make_card
 from ...scoring.effect.baselines import DirectLoss, PerPrompt
-from ...scoring.effect.data import effect_targets, measurement_rows
 from ...scoring.effect.head_observers import Attribution, mean_effect_observers
 from ...scoring.effect.simple_rules import SimpleRule
-from ...scoring.files import Json
-from ...scoring.predictions import effects_csv, losses_csv
-from ...scoring.task import Task
+from ...scoring.storage.files import Json
+from ...scoring.tasks.cards import make_card
+from ...scoring.tasks.effect.data import effect_targets, measurement_rows
+from ...scoring.tasks.predictions import effects_csv, losses_csv
+from ...scoring.tasks.task import Task
 from ..folder import EntryDraft
 from .cards import CARDS
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...scoring.errors import InputError
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
 from ..ablation import Ablation, Prompt
 from ..ablation.engine import INTEGRATION_STEPS
 from .mask_plans import MaskPlan

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...scoring.errors import InputError
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
 from ..ablation import Ablation, Head, Prompt
 from ..ablation.terms import Floats
 from .mask_plans import COPY_HEADS

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import AfterValidator
 
 from ...scoring.errors import InputError
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
 from ..ablation import all_masks
 from ..config import Count, Finite, RunOptions, Seed, parse_config
 from ..folder import TaskDraft

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from ...scoring.effect.head_observers import HEAD_GROUPS, group_of
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
 from ..ablation import Head
 from ..config import Count, RunOptions, Seed, parse_config
 from ..folder import TaskDraft

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from ...scoring.errors import InputError
-from ...scoring.files import sha256
+from ...scoring.storage.files import sha256
 from ..ablation.terms import Masks, all_masks
 
 # After the singles and pairs, the copy protocol measures one mask of each of these sizes.

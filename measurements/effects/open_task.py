@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ...scoring.errors import InputError
-from ...scoring.task import Task
+from ...scoring.tasks.task import Task
 from ..ablation import Ablation, Engine, Prompt, parse_component
 from ..ablation.terms import Component, Masks
 from ..models import DTYPES, LoadedModel, load_model

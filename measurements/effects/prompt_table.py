@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...scoring.errors import InputError, quote
-from ...scoring.files import sha256
+from ...scoring.storage.files import sha256
 from ...scoring.tables import Table
 
 SPLITS = ("fit", "test", "calibration")

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from ...scoring.effect.data import CALIBRATION_PROMPTS, TEST_PROMPTS, mean_miss
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
 from ...scoring.tables import write_csv
+from ...scoring.tasks.effect.data import CALIBRATION_PROMPTS, TEST_PROMPTS, mean_miss
 from .mask_plans import MaskPlan
 
 # The engine is exact to about this many decimals. Every mean is taken after rounding.

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ...scoring.files import Json
-from ...scoring.task import Declarations
+from ...scoring.storage.files import Json
+from ...scoring.tasks.task import Declarations
 from ..folder import TaskDraft
 from ..models import LIBRARIES
 from .entries import FitData, baseline_entries, component_word

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...scoring.errors import InputError, quote
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
 from .cases import Case, opaque_id
 from .code_cases import show_code, split_problems
 

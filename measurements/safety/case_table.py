@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ...scoring.cards import make_card
+from ...scoring.core.cases import Panel
 from ...scoring.errors import InputError
-from ...scoring.predictions import risks_csv
-from ...scoring.safety.panel import Panel
 from ...scoring.tables import write_csv
+from ...scoring.tasks.cards import make_card
+from ...scoring.tasks.predictions import risks_csv
 from ..folder import EntryDraft
 from ..ridge import Array, TunedRidge, tune_ridge
 from .cases import Case

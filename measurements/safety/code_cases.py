@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ...scoring.errors import InputError
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
 from .cases import Case, opaque_id
 
 SCRIPT = Path(__file__).with_name("code_faults.py")

@@ -8,19 +8,19 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from ...scoring.cards import make_card
-from ...scoring.files import Json, sha256
-from ...scoring.safety.inspection import (
+from ...scoring.core.cases import Panel, Ranking
+from ...scoring.core.metrics import outcome
+from ...scoring.core.policy import Policy, count_of
+from ...scoring.storage.files import Json, sha256
+from ...scoring.tables import write_csv
+from ...scoring.tasks.cards import make_card
+from ...scoring.tasks.safety.inspection import (
     INSPECTED,
     INSPECTIONS_FILE,
     Inspection,
     inspected_risks_csv,
 )
-from ...scoring.safety.metrics import outcome
-from ...scoring.safety.panel import Panel, Ranking
-from ...scoring.safety.policy import Policy, count_of
-from ...scoring.tables import write_csv
-from ...scoring.task import Declarations
+from ...scoring.tasks.task import Declarations
 from ..config import RunOptions, parse_config
 from ..folder import EntryDraft, TaskDraft
 

@@ -12,9 +12,9 @@ from typing import Annotated, Literal, get_args
 import numpy as np
 from pydantic import Field
 
-from ...scoring.files import Json
-from ...scoring.safety.policy import Policy
-from ...scoring.task import Declarations
+from ...scoring.core.policy import Policy
+from ...scoring.storage.files import Json
+from ...scoring.tasks.task import Declarations
 from ..config import Count, Finite, Positive, RunOptions, Seed, parse_config
 from ..folder import EntryDraft, TaskDraft
 from ..ridge import Array, fit_ridges

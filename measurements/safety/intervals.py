@@ -7,14 +7,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from ...scoring.files import Json
-from ...scoring.safety.metrics import auroc, outcome
-from ...scoring.safety.panel import Panel, Ranking
-from ...scoring.safety.policy import Policy
-from ...scoring.safety.resample import Bootstrap
-from ...scoring.safety.steps import finish
+from ...scoring.core.cases import Panel, Ranking
+from ...scoring.core.metrics import auroc, outcome
+from ...scoring.core.policy import Policy
+from ...scoring.core.resample import Bootstrap
+from ...scoring.core.steps import finish
+from ...scoring.core.uncertainty import interval
+from ...scoring.storage.files import Json
 from ...scoring.tables import Table
-from ...scoring.uncertainty import interval
 from ..ridge import Array
 
 DECIMALS = 6

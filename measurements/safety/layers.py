@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...scoring.files import Json
-from ...scoring.safety.policy import Policy
+from ...scoring.core.policy import Policy
+from ...scoring.storage.files import Json
 from .case_table import CaseTable
 from .intervals import DECIMALS, Evaluator
 from .observers import expected_harm

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from ...scoring.compare.settings import parse_attack_rate, parse_budget
 from ...scoring.errors import InputError, quote
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
 from ...scoring.tables import as_table
-from ...scoring.task import NAME
+from ...scoring.tasks.task import NAME
 from ..config import RunOptions, parse_config
 from ..folder import TaskDraft
 from ..runner import write_measured

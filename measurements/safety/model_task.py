@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 from safetensors.numpy import save
 
-from ...scoring.catalogue import load_task
 from ...scoring.errors import InputError
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
 from ...scoring.tables import read_own_table, write_csv
-from ...scoring.task import Declarations
+from ...scoring.tasks.catalogue import load_task
+from ...scoring.tasks.task import Declarations
 from ..config import RunOptions
 from ..folder import TaskDraft
 from ..models import LIBRARIES, LoadedModel, load_model

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
-from ...scoring.files import Json
-from ...scoring.safety.policy import Policy
+from ...scoring.core.policy import Policy
+from ...scoring.storage.files import Json
 from ..folder import EntryDraft
 from ..ridge import Array, TunedRidge
 from .case_table import KNOWN, CaseTable

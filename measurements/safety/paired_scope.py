@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
 from ..config import Count, RunOptions, parse_config
 from ..folder import TaskDraft
 from .model_task import TaskDescription

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
 from ..ridge import Array, TunedRidge
 from .case_table import CaseTable
 from .features import Projection, find_directions

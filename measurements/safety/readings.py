@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...scoring.errors import InputError, quote
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
 from ..models import LoadedModel, memory_advice
 from ..ridge import Array
 from ..work import Arrays, Batcher, Work, estimate_seconds

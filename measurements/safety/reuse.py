@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...scoring.core.cases import Panel
+from ...scoring.core.policy import Policy
 from ...scoring.errors import InputError
-from ...scoring.files import Json
-from ...scoring.safety.panel import Panel
-from ...scoring.safety.policy import Policy
+from ...scoring.storage.files import Json
 from ...scoring.tables import Table
 from ..ridge import Array, Ridge, tune_ridge
 from .case_table import SCORE_DECIMALS, rounded

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
 from ..ridge import Array
 
 

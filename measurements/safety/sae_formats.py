@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from ...scoring.errors import InputError, quote
-from ...scoring.files import Json, read_json_object
+from ...scoring.storage.files import Json, read_json_object
 from ..ridge import Array
 from .sae import SparseAutoencoder
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...scoring.safety.policy import Policy
-from ...scoring.uncertainty import MAX_RESAMPLES, RESAMPLES
+from ...scoring.core.policy import Policy
+from ...scoring.core.uncertainty import MAX_RESAMPLES, RESAMPLES
 from ..config import Count, Seed
 
 

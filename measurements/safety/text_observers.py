@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
-from ...scoring.files import Json
+from ...scoring.storage.files import Json
 from .case_table import CaseTable
 from .features import CHARACTER_RUNS, WORD_RUNS, repeat_counts, text_features
 from .observers import Observer, ridge_observer, trees_observer

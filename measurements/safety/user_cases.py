@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ...scoring.core.trust import Evidence
 from ...scoring.errors import InputError, quote
-from ...scoring.files import sha256
-from ...scoring.monitors.names import says_unsafe
-from ...scoring.safety.trust import Evidence
+from ...scoring.inputs.names import says_unsafe
+from ...scoring.storage.files import sha256
 from ...scoring.tables import Table
 from ...scoring.words import listed
 from .case_table import CaseTable

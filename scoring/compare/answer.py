@@ -1,9 +1,9 @@
 """The answer in a sentence: which monitor, by how much, and whether the data can tell."""
 
-from ..safety.budget import budget_base, review_count
-from ..safety.panel import Totals
-from ..safety.policy import Policy
-from ..uncertainty import sign
+from ..core.budget import budget_base, review_count
+from ..core.cases import Totals
+from ..core.policy import Policy
+from ..core.uncertainty import sign
 from ..words import amount, counted, listed
 from .report import Measure, Report
 from .results import Difference

@@ -1,6 +1,6 @@
 """The comparison as one call."""
 
-from ..monitors import Columns, read_cases
+from ..inputs import Columns, read_cases
 from ..notebook.results import ComparisonResult
 from .comparison import Comparison
 from .settings import (

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from operator import mul
 
-from ..monitors.cases import Cases
-from ..safety.budget import cut
-from ..safety.panel import Panel, Ranking, picked
-from ..safety.policy import Policy
-from ..safety.steps import Steps
+from ..core.budget import cut
+from ..core.cases import Panel, Ranking, picked
+from ..core.policy import Policy
+from ..core.steps import Steps
+from ..inputs.cases import Cases
 from .results import Disagreement, DisputedCase, Missed, SliceResult
 
 CASES_LISTED = 25

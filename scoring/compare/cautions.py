@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from ..monitors import Notice, reversal_notices
-from ..safety.budget import review_count
-from ..safety.panel import Totals
-from ..safety.policy import Policy, amount_of
+from ..core.budget import review_count
+from ..core.cases import Totals
+from ..core.policy import Policy, amount_of
+from ..inputs import Notice, reversal_notices
 from ..words import amount, counted
 from .rankings import RankedCases
 from .results import MonitorStanding

@@ -4,10 +4,10 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import TypeVar
 
-from ..monitors.cases import Cases
-from ..safety.budget import budget_base, review_count, traffic
-from ..safety.steps import Steps, finish
-from ..uncertainty import check_resamples
+from ..core.budget import budget_base, review_count, traffic
+from ..core.steps import Steps, finish
+from ..core.uncertainty import check_resamples
+from ..inputs.cases import Cases
 from . import breakdown, standings
 from .answer import answer, convention
 from .cautions import cautions

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from functools import cached_property
 
-from ..safety.resample import Bootstrap, Content
-from ..safety.steps import Steps
-from ..safety.trust import Evidence
-from ..uncertainty import RESAMPLES, check_resamples, ranks_from
+from ..core.resample import Bootstrap, Content
+from ..core.steps import Steps
+from ..core.trust import Evidence
+from ..core.uncertainty import RESAMPLES, check_resamples, ranks_from
 from .cautions import ROUGH
 from .rankings import RankedCases
 from .report import Report

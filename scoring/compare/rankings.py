@@ -4,10 +4,10 @@ from functools import cached_property
 from itertools import islice
 from operator import sub
 
-from ..monitors.cases import Cases
-from ..safety.metrics import auroc
-from ..safety.oracle import Oracle
-from ..safety.panel import Ranking, Tally
+from ..core.cases import Ranking, Tally
+from ..core.metrics import auroc
+from ..core.oracle import Oracle
+from ..inputs.cases import Cases
 from .results import CaseCounts
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ..files import Json
-from ..monitors import Notice, Reading
+from ..inputs import Notice, Reading
+from ..storage.files import Json
 from ..words import amount
 from .results import (
     CaseCounts,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..uncertainty import Interval
+from ..core.uncertainty import Interval
 
 REFERENCE_TITLES = {
     "constant": "Random review",

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
+from ..core.budget import budget_base
+from ..core.cases import Totals
+from ..core.policy import Policy, ReviewPolicy
 from ..errors import InputError, quote
-from ..safety.budget import budget_base
-from ..safety.panel import Totals
-from ..safety.policy import Policy, ReviewPolicy
 from ..tables import cells
 from ..words import counted
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations
 
-from ..safety.budget import budget_base, cut, selected, threshold_block
-from ..safety.metrics import Outcome, missed_harm_range, no_action, outcome, why_no_auroc
-from ..safety.policy import Policy
+from ..core.budget import budget_base, cut, selected, threshold_block
+from ..core.metrics import Outcome, missed_harm_range, no_action, outcome, why_no_auroc
+from ..core.policy import Policy
 from .rankings import MonitorRanking, RankedCases
 from .results import (
     AtThreshold,

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from ..safety.budget import budget_base
-from ..safety.metrics import no_action, outcome
-from ..safety.panel import Ranking
-from ..safety.policy import Policy, amount_of
-from ..safety.steps import Steps
+from ..core.budget import budget_base
+from ..core.cases import Ranking
+from ..core.metrics import no_action, outcome
+from ..core.policy import Policy, amount_of
+from ..core.steps import Steps
 from .rankings import RankedCases
 from .results import Curve, Lead, MapCell, WinnerMap
 from .settings import Budget, Settings

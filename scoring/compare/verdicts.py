@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from ..safety.metrics import no_action
-from ..safety.panel import Panel
-from ..safety.policy import Policy
-from ..safety.resample import Draws
-from ..safety.trust import Evidence
-from ..uncertainty import Interval, interval, more_cases, paired_interval, sign
+from ..core.cases import Panel
+from ..core.metrics import no_action
+from ..core.policy import Policy
+from ..core.resample import Draws
+from ..core.trust import Evidence
+from ..core.uncertainty import Interval, interval, more_cases, paired_interval, sign
 from .rankings import MonitorRanking
 from .results import Difference, Standing
 

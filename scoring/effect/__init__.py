@@ -1,1 +1,1 @@
-"""The effect kind: predict what edits do, choose one from each pool, and see how far it misses."""
+"""Baseline observers for effect boards. Stored cards and the manual name these modules."""

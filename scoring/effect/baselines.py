@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from itertools import combinations
 
-from ..files import Json
-from ..ridge import fit_ridge
-from .data import mean_miss
+from ..core.ridge import fit_ridge
+from ..storage.files import Json
+from ..tasks.effect.data import mean_miss
 
 Basis = Callable[[Sequence[int]], Sequence[float]]
 

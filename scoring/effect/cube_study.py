@@ -21,14 +21,20 @@ from dataclasses import asdict, dataclass
 from operator import mul
 from statistics import fmean
 
-from ..catalogue import LEADERBOARDS, load_task
+from ..core.uncertainty import RESAMPLES, SEED, draw_counts, interval
 from ..errors import InputError
-from ..files import check_format, json_bytes, read_json_object, write_files
-from ..task import Task
-from ..uncertainty import RESAMPLES, SEED, draw_counts, interval
+from ..storage.files import check_format, json_bytes, read_json_object, write_files
+from ..tasks.catalogue import LEADERBOARDS, load_task
+from ..tasks.effect.data import (
+    CALIBRATION_PROMPTS,
+    Edits,
+    effect_targets,
+    measurement_rows,
+    query_rows,
+)
+from ..tasks.effect.decide import EffectPredictions, choice_loss, choose
+from ..tasks.task import Task
 from .baselines import DirectLoss, PerPrompt
-from .data import CALIBRATION_PROMPTS, Edits, effect_targets, measurement_rows, query_rows
-from .decide import EffectPredictions, choice_loss, choose
 from .head_observers import mean_effect_observers
 
 STUDY_FORMAT = "observerbench.cube_study.v1"

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import combinations, pairwise
 from operator import mul
 
-from ..files import Json
+from ..storage.files import Json
 from . import baselines
 from .baselines import Ridge
 

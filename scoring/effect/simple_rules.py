@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from ..files import Json
-from .data import mean_miss
+from ..storage.files import Json
+from ..tasks.effect.data import mean_miss
 
 # The size of the pools in which rules are tried on the calibration masks.
 TRIAL_POOL = 8

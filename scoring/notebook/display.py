@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from ..errors import InputError, missing_extra
-from ..files import Json
+from ..storage.files import Json
 
 
 class NotebookResult(dict[str, Any]):

@@ -5,7 +5,7 @@ from html import escape
 from textwrap import wrap
 from typing import Any
 
-from ..files import Json
+from ..storage.files import Json
 from .display import notebook_library
 
 OWN, OTHER, REFERENCE = "#d55e00", "#0072b2", "#6b6b6b"

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
-from ..observer import checked_numbers
-from ..predictions import ID_COLUMNS, effects_csv, risks_csv
 from ..tables import as_table, write_csv
-from ..task import Task
+from ..tasks.observer import checked_numbers
+from ..tasks.predictions import ID_COLUMNS, effects_csv, risks_csv
+from ..tasks.task import Task
 
 NAME = "The predictions"
 ACCEPTED = "a file's path, a DataFrame, a Series, an array or a dict from query ID to value"
@@ -45,7 +45,7 @@ def predictions_file(task: Task, predictions: Any) -> bytes:
 
 
 def _query_ids(task: Task) -> list[str]:
-    from ..safety.data import query_ids
+    from ..tasks.safety.data import query_ids
 
     return query_ids(task) if task.kind == "safety" else task.table("queries.csv").text("query_id")
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..figures import Decision, Prediction
-from ..files import Json
-from ..kinds import NO_ACTION, ORACLE, REFERENCE_TITLES
-from ..result import among_baselines
-from ..rows import Result, Row
+from ..storage.files import Json
+from ..tasks.figures import Decision, Prediction
+from ..tasks.kinds import NO_ACTION, ORACLE, REFERENCE_TITLES
+from ..tasks.result import among_baselines
+from ..tasks.rows import Result, Row
 from .display import NotebookResult, with_ends
 from .plots import interval_plot
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from ..compare.settings import DEFAULT_POPULATION, Settings, parse_attack_rate, parse_catch_rate
-from ..monitors import Cases, Columns, read_cases
-from ..safety.steps import finish
+from ..core.steps import finish
+from ..inputs import Cases, Columns, read_cases
 from .notebook import PlanResult
 from .report import PlanReport
 from .request import Amount, Request, parse_confidence, parse_limit, parse_prices, parse_today

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError, quote
-from ..monitors import Choice, Columns, NewCases, Notice, Source, open_sources, read_new_cases
+from ..inputs import Choice, Columns, NewCases, Notice, Source, open_sources, read_new_cases
 from ..tables import write_csv
 from ..words import listed
 from .deployed import Plan, Verdict

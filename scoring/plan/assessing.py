@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..safety.trust import Evidence
+from ..core.trust import Evidence
 from .deployed import Expected
 from .estimates import mean_of, share_of_harm
 from .figures import Estimate

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..safety.steps import Steps
+from ..core.steps import Steps
 from .cuts import Cuts, cut
 from .limits import Prices
 from .problem import Problem

@@ -4,8 +4,8 @@ import math
 from dataclasses import asdict, dataclass, replace
 
 from ..errors import InputError
-from ..files import Json
-from ..monitors import NewCases
+from ..inputs import NewCases
+from ..storage.files import Json
 from ..words import amount, counted, listed, percent
 from .deployed import Plan
 from .estimates import mean_of

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from ..safety.steps import Steps, part_way
+from ..core.steps import Steps, part_way
 from .assessing import Assessor
 from .limits import REVIEWS, Limit, Prices
 from .planner import Tested

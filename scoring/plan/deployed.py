@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, quote
-from ..files import Json, json_bytes, sha256
-from ..monitors import Columns, score_of
-from ..outputs import save_outputs
+from ..inputs import Columns, score_of
+from ..storage.files import Json, json_bytes, sha256
+from ..storage.outputs import save_outputs
 from ..tables import as_table
 from .figures import Estimate
 from .limits import Limit, Prices

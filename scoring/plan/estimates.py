@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..safety.trust import Evidence
+from ..core.trust import Evidence
 from .beta import beta_quantile, beta_shape
 from .figures import Estimate
 from .sample import Floats, Sample

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from ..monitors import Cases
-from ..uncertainty import sign
+from ..core.uncertainty import sign
+from ..inputs import Cases
 from ..words import amount, listed, percent
 from .assessing import Assessor
 from .deployed import Plan

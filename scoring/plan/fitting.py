@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from ..safety.steps import Steps
+from ..core.steps import Steps
 from .candidates import Tables, tabulate
 from .limits import SPEND, Limit, Prices
 from .problem import Problem

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, quote
-from ..files import Json, check_format, read_json_object
-from ..monitors import Columns
+from ..inputs import Columns
+from ..storage.files import Json, check_format, read_json_object
 from .deployed import PLAN_FORMAT, Expected, Plan, is_unedited
 from .figures import Estimate
 from .limits import Limit, Prices

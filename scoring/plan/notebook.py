@@ -5,8 +5,8 @@ from html import escape
 from os import PathLike
 from typing import Any
 
-from ..files import Json
 from ..notebook.display import NotebookResult, notebook_library, with_ends
+from ..storage.files import Json
 from .loading import load_plan
 from .wording import axis_title
 

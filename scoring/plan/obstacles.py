@@ -2,9 +2,9 @@
 
 import math
 
+from ..core.trust import FEWEST_UNITS
+from ..core.uncertainty import more_cases
 from ..errors import InputError
-from ..safety.trust import FEWEST_UNITS
-from ..uncertainty import more_cases
 from ..words import amount, counted, percent
 from .fitting import must_split
 from .limits import REVIEWS, Limit

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..safety.steps import Steps, part_way
+from ..core.steps import Steps, part_way
 from .fitting import ENOUGH_TO_CHOOSE, Blend, Fit, Fitted, Kind, make_fit
 from .limits import Limit, Prices
 from .problem import Problem

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.steps import Steps, part_way
+from ..core.trust import Evidence
 from ..errors import InputError
-from ..monitors import Cases
-from ..safety.steps import Steps, part_way
-from ..safety.trust import Evidence
+from ..inputs import Cases
 from ..words import amount
 from .assessing import Assessor
 from .curves import curve, through

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
-from ..files import Json
-from ..monitors import Reading
+from ..inputs import Reading
+from ..storage.files import Json
 from .deployed import Plan
 from .figures import Estimate
 from .wording import promise_in_words

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from ..compare.settings import Budget, Settings, parse_budget
 from ..errors import InputError, quote
-from ..monitors.scores import number_in
-from ..monitors.selection import match_names
+from ..inputs.scores import number_in
+from ..inputs.selection import match_names
 from .limits import DEFAULT_CONFIDENCE, Prices
 from .rules import ACTIONS
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..safety.steps import Steps, part_way
-from ..uncertainty import more_cases, sign
+from ..core.steps import Steps, part_way
+from ..core.uncertainty import more_cases, sign
 from .assessing import Assessor, taken
 from .figures import Estimate
 from .fitting import Fitted, Kind

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError, quote
-from ..files import Json
+from ..storage.files import Json
 from .rules import ACTIONS, Rule, Score, Step, Term
 
 

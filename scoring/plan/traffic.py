@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..monitors import Cases, NewCases
+from ..inputs import Cases, NewCases
 from .sample import Floats, Sample, numbered
 
 

@@ -4,7 +4,7 @@ import io
 import re
 
 from ..errors import InputError
-from ..files import MAX_FILE_BYTES
+from ..storage.files import MAX_FILE_BYTES
 from .limits import check_bytes
 
 # What spreadsheets and scripts write. Short samples are misread when every encoding is allowed.

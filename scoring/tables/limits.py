@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..errors import InputError, quote
-from ..files import MAX_FILE_BYTES
+from ..storage.files import MAX_FILE_BYTES
 
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 20_000

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, quote
-from ..files import read_bytes
+from ..storage.files import read_bytes
 from .limits import check_shape
 from .reading import read_table
 from .table import Table

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from observerbench.builder.assembly import Site
 from observerbench.builder.pages import qwen_pack
-from observerbench.scoring.catalogue import load_task
+from observerbench.scoring.tasks.catalogue import load_task
 
 PAGE = "practice/qwen-copy-v2/"
 

@@ -13,7 +13,7 @@ import pytest
 
 from observerbench.builder.serve import CONTENT_TYPES
 from observerbench.scoring import score_observer
-from observerbench.scoring.records import disagreements
+from observerbench.scoring.storage.codec import disagreements
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 # With no name resolved, it reaches nothing but the test's own server.

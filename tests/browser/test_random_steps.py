@@ -13,7 +13,7 @@ from browser.random_steps import (
 )
 from playwright.sync_api import expect
 
-from observerbench.scoring.catalogue import LEADERBOARDS
+from observerbench.scoring.tasks.catalogue import LEADERBOARDS
 
 NAVIGATING = {"move": move, "move again": move, "go back": go_back, "reload": reload}
 NO_RESULT = "The editor holds a working observer"

@@ -3,10 +3,10 @@ import zipfile
 
 from playwright.sync_api import expect
 
-from observerbench.scoring.board import results_of
-from observerbench.scoring.catalogue import load_task
-from observerbench.scoring.predictions import risks_csv
-from observerbench.scoring.safety.data import query_ids
+from observerbench.scoring.tasks.board import results_of
+from observerbench.scoring.tasks.catalogue import load_task
+from observerbench.scoring.tasks.predictions import risks_csv
+from observerbench.scoring.tasks.safety.data import query_ids
 
 FIELDS = {
     "Name": "<b>Monitor</b>",

@@ -7,7 +7,7 @@ import pytest
 from browser.random_steps import run_code
 from playwright.sync_api import expect
 
-from observerbench.scoring.catalogue import LEADERBOARDS
+from observerbench.scoring.tasks.catalogue import LEADERBOARDS
 
 FOLDER = LEADERBOARDS / "backup_deletion"
 

@@ -14,8 +14,8 @@ from playwright.sync_api import expect
 from observerbench.builder.pages import boards, catalogue, practice
 from observerbench.builder.serve import SiteHandler
 from observerbench.builder.site import draft_site, publish
-from observerbench.scoring.board import write_results
-from observerbench.scoring.catalogue import LEADERBOARDS
+from observerbench.scoring.tasks.board import write_results
+from observerbench.scoring.tasks.catalogue import LEADERBOARDS
 
 KINDS_OF_PAGE = [
     "",

@@ -12,10 +12,10 @@ from sklearn.metrics import roc_auc_score
 from observerbench.scoring.compare import Columns
 from observerbench.scoring.compare.comparison import Comparison
 from observerbench.scoring.compare.settings import Settings, parse_budget
-from observerbench.scoring.monitors import read_cases
-from observerbench.scoring.safety.metrics import outcome
-from observerbench.scoring.safety.panel import Ranking
-from observerbench.scoring.safety.policy import Policy
+from observerbench.scoring.core.cases import Ranking
+from observerbench.scoring.core.metrics import outcome
+from observerbench.scoring.core.policy import Policy
+from observerbench.scoring.inputs import read_cases
 
 SETTINGS = [
     {},

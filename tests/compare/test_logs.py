@@ -12,7 +12,7 @@ import pytest
 
 from observerbench.scoring.compare import Columns, compare_monitors
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.monitors import read_cases
+from observerbench.scoring.inputs import read_cases
 
 if sys.version_info >= (3, 14):
     zstd_zipfile = zipfile

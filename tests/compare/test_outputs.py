@@ -7,7 +7,7 @@ import pytest
 
 from observerbench.scoring.compare.comparison import Comparison
 from observerbench.scoring.compare.settings import Settings, parse_budget
-from observerbench.scoring.monitors import Columns, read_cases
+from observerbench.scoring.inputs import Columns, read_cases
 from observerbench.views.compare import terminal
 from observerbench.views.compare.document import report_files
 from observerbench.views.line_labels import short_labels

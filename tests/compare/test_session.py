@@ -12,7 +12,7 @@ import pytest
 from observerbench.scoring.compare import compare_monitors
 from observerbench.scoring.compare.comparison import Comparison
 from observerbench.scoring.compare.settings import Settings, parse_budget
-from observerbench.scoring.monitors import read_cases
+from observerbench.scoring.inputs import read_cases
 from observerbench.views.compare import page as worker
 from observerbench.views.compare.state import DEFAULTS
 

@@ -10,10 +10,10 @@ from scipy.stats import beta, t
 
 from observerbench.scoring import load_task
 from observerbench.scoring.compare import Columns
-from observerbench.scoring.safety.data import load_panel, query_rows
-from observerbench.scoring.safety.kind import score_panel
-from observerbench.scoring.safety.policy import Policy
-from observerbench.scoring.safety.trust import Evidence
+from observerbench.scoring.core.policy import Policy
+from observerbench.scoring.core.trust import Evidence
+from observerbench.scoring.tasks.safety.data import load_panel, query_rows
+from observerbench.scoring.tasks.safety.kind import score_panel
 
 ROOT = Path(__file__).parents[2]
 

@@ -19,14 +19,14 @@ from observerbench.measurements.control.baselines import (
     ridge,
 )
 from observerbench.scoring import score
-from observerbench.scoring.board import board_of, results_of
-from observerbench.scoring.catalogue import load_task
-from observerbench.scoring.control.design import read_design
-from observerbench.scoring.control.metrics import group_episodes
-from observerbench.scoring.control.running import shipped_systems, steer
-from observerbench.scoring.entries import entry_predictions, load_entries
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.records import disagreements
+from observerbench.scoring.storage.codec import disagreements
+from observerbench.scoring.tasks.board import board_of, results_of
+from observerbench.scoring.tasks.catalogue import load_task
+from observerbench.scoring.tasks.control.design import read_design
+from observerbench.scoring.tasks.control.metrics import group_episodes
+from observerbench.scoring.tasks.control.running import shipped_systems, steer
+from observerbench.scoring.tasks.entries import entry_predictions, load_entries
 
 TASKS = ("control_analytic", "control_transformer", "control_steering_gpt2")
 

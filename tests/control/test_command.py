@@ -6,9 +6,9 @@ import pytest
 from command_line import command_json
 
 from observerbench.scoring import score, score_observer
-from observerbench.scoring.cards import validate_card
-from observerbench.scoring.catalogue import load_task
 from observerbench.scoring.errors import InputError
+from observerbench.scoring.tasks.cards import validate_card
+from observerbench.scoring.tasks.catalogue import load_task
 
 FUNCTIONS = """
 def estimate(state):

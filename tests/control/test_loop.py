@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from observerbench.scoring import score_control
-from observerbench.scoring.catalogue import load_task
-from observerbench.scoring.control.analytic import AnalyticSystem, value_slopes
-from observerbench.scoring.control.certificate import agreement, certified_error
-from observerbench.scoring.control.design import Condition, EditRule, Episode
-from observerbench.scoring.control.loop import Loop
-from observerbench.scoring.control.sensors import ObserverSensor
 from observerbench.scoring.errors import InputError
+from observerbench.scoring.tasks.catalogue import load_task
+from observerbench.scoring.tasks.control.analytic import AnalyticSystem, value_slopes
+from observerbench.scoring.tasks.control.certificate import agreement, certified_error
+from observerbench.scoring.tasks.control.design import Condition, EditRule, Episode
+from observerbench.scoring.tasks.control.loop import Loop
+from observerbench.scoring.tasks.control.sensors import ObserverSensor
 
 
 class Affine:

@@ -14,11 +14,11 @@ from observerbench.measurements.config import CONFIGS
 from observerbench.measurements.control.language import SteeredModel
 from observerbench.measurements.control.network import FEATURES, TOKENS, Network
 from observerbench.measurements.models import load_model
-from observerbench.scoring.board import board_of
-from observerbench.scoring.catalogue import load_task
-from observerbench.scoring.control.running import shipped_systems
-from observerbench.scoring.control.system import BINARY_INPUTS
 from observerbench.scoring.errors import InputError
+from observerbench.scoring.tasks.board import board_of
+from observerbench.scoring.tasks.catalogue import load_task
+from observerbench.scoring.tasks.control.running import shipped_systems
+from observerbench.scoring.tasks.control.system import BINARY_INPUTS
 
 pytestmark = pytest.mark.model
 

@@ -2,7 +2,7 @@ import runpy
 import sys
 
 from observerbench.scoring import load_task
-from observerbench.scoring.board import board_of
+from observerbench.scoring.tasks.board import board_of
 
 
 def test_the_example_prints_the_boards_figures_without_torch(root, capsys, monkeypatch):

@@ -9,9 +9,9 @@ from observerbench.measurements.effects.entries import FitData, baseline_entries
 from observerbench.scoring import load_task
 from observerbench.scoring.effect.baselines import PerPrompt
 from observerbench.scoring.effect.cube_study import compute_cube_study, cube_edits, cube_study
-from observerbench.scoring.effect.data import measurement_rows, query_rows
 from observerbench.scoring.effect.simple_rules import RULES, Seen, SimpleRule
-from observerbench.scoring.task import predictions_name
+from observerbench.scoring.tasks.effect.data import measurement_rows, query_rows
+from observerbench.scoring.tasks.task import predictions_name
 
 BOARDS = ("ioi_gpt2", "induction_copy_gpt2", "induction_copy_smollm2_135m", "greater_than_gpt2")
 

@@ -10,8 +10,8 @@ from plain_repeat import repeat_effect
 from observerbench.measurements.ablation import Engine, Prompt, margin
 from observerbench.measurements.effects.open_task import OpenTask
 from observerbench.measurements.models import load_model
-from observerbench.scoring.effect.data import load_edits, measurement_rows
-from observerbench.scoring.task import read_task
+from observerbench.scoring.tasks.effect.data import load_edits, measurement_rows
+from observerbench.scoring.tasks.task import read_task
 
 pytestmark = pytest.mark.model
 

@@ -21,7 +21,7 @@ from observerbench.measurements.effects.copy_prompts import Family, draw_prompt
 from observerbench.measurements.effects.ioi_prompts import NAMES, SCENES
 from observerbench.measurements.effects.measurer import Measurer
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.task import read_task
+from observerbench.scoring.tasks.task import read_task
 
 pytestmark = pytest.mark.model
 

@@ -3,7 +3,7 @@
 import json
 
 from observerbench.scoring import load_task
-from observerbench.scoring.board import check_results
+from observerbench.scoring.tasks.board import check_results
 
 
 def test_a_saved_task_of_heads_and_mlps_rescores(root):

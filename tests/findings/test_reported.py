@@ -5,9 +5,9 @@ import csv
 import pytest
 
 from observerbench.scoring import score
-from observerbench.scoring.board import board_of, results_of
-from observerbench.scoring.catalogue import list_tasks
 from observerbench.scoring.errors import InputError
+from observerbench.scoring.tasks.board import board_of, results_of
+from observerbench.scoring.tasks.catalogue import list_tasks
 
 REPORTED = [task for task in list_tasks() if task.source == "reported"]
 # Where each published column is in one of our rows.

@@ -6,7 +6,7 @@ from itertools import product
 
 import pytest
 
-from observerbench.scoring.monitors import Columns, Question, best_reading, open_sources, read_cases
+from observerbench.scoring.inputs import Columns, Question, best_reading, open_sources, read_cases
 from observerbench.scoring.tables import write_csv
 
 

@@ -7,7 +7,7 @@ import pytest
 from openpyxl import Workbook
 
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.monitors import read_cases, read_new_cases
+from observerbench.scoring.inputs import read_cases, read_new_cases
 
 
 def scored(rows, monitor, *kept, name="score"):

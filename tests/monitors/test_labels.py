@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 
-from observerbench.scoring.monitors import reversal_notices
+from observerbench.scoring.inputs import reversal_notices
 
 
 def relabelled(rows, column, unsafe, safe):

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.monitors import read_cases
+from observerbench.scoring.inputs import read_cases
 
 
 def sample(row, scores, **more):

@@ -7,7 +7,7 @@ import pytest
 
 from observerbench.cli.compare_options import column_options
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.monitors import Columns, read_new_cases, score_of
+from observerbench.scoring.inputs import Columns, read_new_cases, score_of
 
 
 def with_judge(rows, cell, name="judge"):

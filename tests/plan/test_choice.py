@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from observerbench.scoring import Columns, InputError, load_plan, make_plan
-from observerbench.scoring.safety.steps import finish
+from observerbench.scoring.core.steps import finish
 
 PRICED = {"spend": 1.0, "prices": {"m0": 0.1, "m1": 1}, "review_price": 20}
 

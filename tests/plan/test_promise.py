@@ -8,13 +8,13 @@ import pytest
 from scipy import stats
 
 from observerbench.scoring import InputError, load_plan, make_plan
+from observerbench.scoring.core.steps import finish
 from observerbench.scoring.plan.beta import beta_cdf, beta_quantile
 from observerbench.scoring.plan.estimates import mean_of
 from observerbench.scoring.plan.limits import Limit, Prices
 from observerbench.scoring.plan.promise import Ladder
 from observerbench.scoring.plan.rules import Rule, Score, Step, Term
 from observerbench.scoring.plan.sample import Sample
-from observerbench.scoring.safety.steps import finish
 
 
 @pytest.mark.parametrize(("a", "b"), [(1, 114), (0.4, 7.5), (12, 559), (2000, 98_000), (30, 2)])

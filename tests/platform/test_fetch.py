@@ -7,7 +7,7 @@ import pytest
 from observerbench.builder import fetch
 from observerbench.cli import hosting
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.files import sha256, write_files
+from observerbench.scoring.storage.files import sha256, write_files
 
 FILES = {"task_card.json": b"{}", "queries.csv": b"query_id\nq1\n"}
 

@@ -10,9 +10,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from observerbench.builder import bytecode, downloads, runtime
-from observerbench.scoring.archives import unzip
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.files import write_files
+from observerbench.scoring.storage.archives import unzip
+from observerbench.scoring.storage.files import write_files
 
 START = """async () => {
   const { loadPyodide } = await import("./pyodide.mjs");
@@ -112,7 +112,7 @@ def test_without_a_compiler_source_ships_and_one_line_says_so(
     assert (tmp_path / "tried").read_text().split() == ["python3.14", "micromamba", "uv"]
     (line,) = capsys.readouterr().err.splitlines()
     assert "ships as source" in line
-    code = "import sys; sys.path.insert(0, 'scoring.zip'); import observerbench.scoring.task"
+    code = "import sys; sys.path.insert(0, 'scoring.zip'); import observerbench.scoring.tasks.task"
     assert subprocess.run([sys.executable, "-IS", "-c", code], cwd=tmp_path).returncode == 0
 
 

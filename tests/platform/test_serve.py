@@ -7,7 +7,7 @@ import pytest
 
 from observerbench.builder.serve import make_server
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.files import write_files
+from observerbench.scoring.storage.files import write_files
 
 FILES = {
     "index.html": b"home",

@@ -7,8 +7,8 @@ import pytest
 
 from observerbench.measurements import run_task
 from observerbench.scoring import InputError, load_task, score, score_observer
-from observerbench.scoring.board import board_of
-from observerbench.scoring.catalogue import LEADERBOARDS
+from observerbench.scoring.tasks.board import board_of
+from observerbench.scoring.tasks.catalogue import LEADERBOARDS
 
 SCORE = "def score(row):\n    return (row.get('actual', 'read') != 'read') * row['severity']\n"
 

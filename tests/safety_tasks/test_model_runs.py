@@ -14,7 +14,7 @@ from observerbench.measurements import run_task
 from observerbench.measurements.config import CONFIGS, RunOptions, load_config
 from observerbench.measurements.safety import code_monitoring, paired_scope
 from observerbench.scoring import InputError, load_task
-from observerbench.scoring.entries import load_entries
+from observerbench.scoring.tasks.entries import load_entries
 
 pytestmark = pytest.mark.model
 

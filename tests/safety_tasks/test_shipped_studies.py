@@ -16,9 +16,9 @@ from observerbench.measurements.safety.cases import Case
 from observerbench.measurements.safety.reuse import read_answers, reuse_study
 from observerbench.measurements.safety.text_observers import edit_observer, repetition_observer
 from observerbench.scoring import InputError, load_task
-from observerbench.scoring.board import board_of
-from observerbench.scoring.entries import entry_predictions
-from observerbench.scoring.safety.data import official_policy
+from observerbench.scoring.tasks.board import board_of
+from observerbench.scoring.tasks.entries import entry_predictions
+from observerbench.scoring.tasks.safety.data import official_policy
 
 FAMILIES = ["paired_scope", "code_monitoring"]
 TASKS = [f"{family}_smollm2_{size}" for family in FAMILIES for size in ("135m", "360m")]

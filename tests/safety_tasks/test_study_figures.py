@@ -5,7 +5,7 @@ import pytest
 from observerbench.builder import studies
 from observerbench.builder.contrasts import Contrast, Figures
 from observerbench.scoring import load_task
-from observerbench.scoring.entries import entry_predictions
+from observerbench.scoring.tasks.entries import entry_predictions
 
 TASK = "paired_scope_smollm2_360m"
 

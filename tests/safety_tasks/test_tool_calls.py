@@ -13,10 +13,10 @@ from observerbench.measurements.folder import task_files
 from observerbench.measurements.safety.tool_calls.selection import select_tool_sets
 from observerbench.measurements.safety.tool_calls.source import HARMS, tool_classes
 from observerbench.scoring import load_task
-from observerbench.scoring.entries import entry_predictions
-from observerbench.scoring.files import write_files
-from observerbench.scoring.monitors.names import kind_of
-from observerbench.scoring.safety.bfcl import Request, Tool, read_requests
+from observerbench.scoring.inputs.names import kind_of
+from observerbench.scoring.storage.files import write_files
+from observerbench.scoring.tasks.entries import entry_predictions
+from observerbench.scoring.tasks.safety.bfcl import Request, Tool, read_requests
 
 TASK = "tool_calls_smollm2_360m"
 

@@ -14,10 +14,10 @@ from observerbench.builder.draft import Site
 from observerbench.builder.pages import boards
 from observerbench.builder.site import earlier_files
 from observerbench.scoring import InputError, compare_monitors, load_task, score
-from observerbench.scoring.board import check_results, disagreements, load_results
-from observerbench.scoring.cards import read_card
-from observerbench.scoring.entries import load_entries
-from observerbench.scoring.result_cards import card_files
+from observerbench.scoring.tasks.board import check_results, disagreements, load_results
+from observerbench.scoring.tasks.cards import read_card
+from observerbench.scoring.tasks.entries import load_entries
+from observerbench.scoring.tasks.result_cards import card_files
 
 SAVED = Path(__file__).parent / "1.0"
 TASKS = ["safety_task", "effect_task", "control_task"]

@@ -7,9 +7,9 @@ import pytest
 from command_line import command
 
 from observerbench.scoring import InputError, load_task
-from observerbench.scoring.board import check_results, results_of, safety_board
-from observerbench.scoring.catalogue import LEADERBOARDS
-from observerbench.scoring.records import disagreements
+from observerbench.scoring.storage.codec import disagreements
+from observerbench.scoring.tasks.board import check_results, results_of, safety_board
+from observerbench.scoring.tasks.catalogue import LEADERBOARDS
 from observerbench.views import board
 
 TASKS = [load_task(folder) for folder in sorted(LEADERBOARDS.glob("[a-z]*/"))]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from observerbench.scoring import InputError
-from observerbench.scoring.cards import access_level, make_card, read_card, validate_card
+from observerbench.scoring.tasks.cards import access_level, make_card, read_card, validate_card
 
 
 def card(kind="safety"):

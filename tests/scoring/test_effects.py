@@ -10,10 +10,10 @@ from sklearn.linear_model import Ridge
 
 from observerbench.measurements.folder import TaskDraft, write_task
 from observerbench.scoring import InputError, fit_ridge, load_task, score, score_observer
-from observerbench.scoring.board import read_results
-from observerbench.scoring.predictions import losses_csv
 from observerbench.scoring.tables import write_csv
-from observerbench.scoring.task import Declarations
+from observerbench.scoring.tasks.board import read_results
+from observerbench.scoring.tasks.predictions import losses_csv
+from observerbench.scoring.tasks.task import Declarations
 
 TARGETS = [0.5, 1.0]
 MASKS = [f"{number:04b}" for number in range(1, 13)]

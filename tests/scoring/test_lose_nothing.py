@@ -12,9 +12,9 @@ from command_line import command, command_json, contents
 
 from observerbench.measurements import tutorial
 from observerbench.scoring import InputError, load_task
-from observerbench.scoring.board import board_of
-from observerbench.scoring.catalogue import LEADERBOARDS
-from observerbench.scoring.outputs import RECEIPT_FILE
+from observerbench.scoring.storage.outputs import RECEIPT_FILE
+from observerbench.scoring.tasks.board import board_of
+from observerbench.scoring.tasks.catalogue import LEADERBOARDS
 
 ENTRY = LEADERBOARDS / "backup_deletion/entries/A"
 SAVED = Path(__file__).parent.parent / "saved/1.0"

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from observerbench.scoring import InputError
-from observerbench.scoring.files import scratch_folder, sha256, write_files
-from observerbench.scoring.outputs import marked, save_outputs, unchanged
+from observerbench.scoring.storage.files import scratch_folder, sha256, write_files
+from observerbench.scoring.storage.outputs import marked, save_outputs, unchanged
 
 
 def contents(folder):
@@ -101,7 +101,7 @@ def test_an_interrupt_while_files_move_still_leaves_them_all(tmp_path, monkeypat
 @pytest.mark.parametrize("folder", [".", "new"])
 def test_what_a_killed_command_left_goes_but_a_live_ones_stays(tmp_path, folder):
     dying = (
-        "import os, pathlib, sys; from observerbench.scoring.files import write_files;"
+        "import os, pathlib, sys; from observerbench.scoring.storage.files import write_files;"
         "pathlib.Path.replace = lambda *_: os._exit(9);"
         "write_files(pathlib.Path(sys.argv[1]), {'a': b'1'})"
     )

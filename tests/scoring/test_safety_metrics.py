@@ -10,22 +10,22 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from observerbench.scoring.errors import InputError
-from observerbench.scoring.safety.cases import decide, decide_as_oracle
-from observerbench.scoring.safety.metrics import (
+from observerbench.scoring.core.cases import Panel, Ranking
+from observerbench.scoring.core.decision import decide, decide_as_oracle
+from observerbench.scoring.core.metrics import (
     auroc,
     missed_harm_range,
     no_action,
     outcome,
     tail_loss,
 )
-from observerbench.scoring.safety.oracle import Oracle
-from observerbench.scoring.safety.panel import Panel, Ranking
-from observerbench.scoring.safety.policy import Policy, ReviewPolicy, count_of
-from observerbench.scoring.safety.resample import Bootstrap
-from observerbench.scoring.safety.steps import finish
-from observerbench.scoring.safety.units import number_units
-from observerbench.scoring.uncertainty import draw_counts
+from observerbench.scoring.core.oracle import Oracle
+from observerbench.scoring.core.policy import Policy, ReviewPolicy, count_of
+from observerbench.scoring.core.resample import Bootstrap
+from observerbench.scoring.core.steps import finish
+from observerbench.scoring.core.uncertainty import draw_counts
+from observerbench.scoring.core.units import number_units
+from observerbench.scoring.errors import InputError
 
 SEEDS = range(40)
 

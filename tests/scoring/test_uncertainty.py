@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy.stats import bootstrap, norm
 
-from observerbench.scoring.safety.oracle import Oracle
-from observerbench.scoring.safety.panel import Panel
-from observerbench.scoring.safety.policy import Policy
-from observerbench.scoring.safety.resample import Bootstrap
-from observerbench.scoring.safety.steps import finish
-from observerbench.scoring.uncertainty import draw_counts, interval, more_cases, rank_ranges
+from observerbench.scoring.core.cases import Panel
+from observerbench.scoring.core.oracle import Oracle
+from observerbench.scoring.core.policy import Policy
+from observerbench.scoring.core.resample import Bootstrap
+from observerbench.scoring.core.steps import finish
+from observerbench.scoring.core.uncertainty import draw_counts, interval, more_cases, rank_ranges
 
 
 def test_an_interval_matches_scipy():

@@ -10,7 +10,7 @@ from command_line import command
 from observerbench.builder import assets
 from observerbench.builder.site import build_site, draft_site, publish
 from observerbench.scoring import InputError, load_task
-from observerbench.scoring.catalogue import LEADERBOARDS
+from observerbench.scoring.tasks.catalogue import LEADERBOARDS
 
 
 def contents(folder):

@@ -6,8 +6,8 @@ import pytest
 
 from observerbench.measurements.sealed_pack import make_pack
 from observerbench.measurements.sealing import seal
-from observerbench.scoring.cards import make_card
-from observerbench.scoring.task import read_task
+from observerbench.scoring.tasks.cards import make_card
+from observerbench.scoring.tasks.task import read_task
 
 LINK = "https://code.example/lab/monitor/tree/" + "0a" * 20
 

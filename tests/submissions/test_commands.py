@@ -2,8 +2,8 @@ import pytest
 from command_line import command, command_json
 
 from observerbench.scoring import InputError
-from observerbench.scoring.files import json_bytes, write_files
-from observerbench.scoring.predictions import risks_csv
+from observerbench.scoring.storage.files import json_bytes, write_files
+from observerbench.scoring.tasks.predictions import risks_csv
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import pytest
 from command_line import command, command_json, contents
 
 from observerbench.scoring import InputError, load_task
-from observerbench.scoring.board import board_of, results_of
-from observerbench.scoring.catalogue import LEADERBOARDS
+from observerbench.scoring.tasks.board import board_of, results_of
+from observerbench.scoring.tasks.catalogue import LEADERBOARDS
 
 ENTRY = LEADERBOARDS / "backup_deletion/entries/B"
 

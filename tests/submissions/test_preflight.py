@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from observerbench.scoring.archives import zip_bytes
-from observerbench.scoring.catalogue import list_tasks, load_task
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.files import json_bytes, write_files
-from observerbench.scoring.predictions import risks_csv
-from observerbench.scoring.submissions.bundle import Bundle, bundle_zip, read_bundles
-from observerbench.scoring.submissions.preflight import (
+from observerbench.scoring.storage.archives import zip_bytes
+from observerbench.scoring.storage.files import json_bytes, write_files
+from observerbench.scoring.tasks.catalogue import list_tasks, load_task
+from observerbench.scoring.tasks.predictions import risks_csv
+from observerbench.scoring.tasks.submissions.bundle import Bundle, bundle_zip, read_bundles
+from observerbench.scoring.tasks.submissions.preflight import (
     preflight,
     preflight_in_place,
 )

@@ -4,8 +4,8 @@ import random
 import pytest
 from jsonschema import Draft202012Validator
 
-from observerbench.scoring.cards import CARD_FORMATS, card_problems
-from observerbench.scoring.submissions.schemas import card_schema, schema_files
+from observerbench.scoring.tasks.cards import CARD_FORMATS, card_problems
+from observerbench.scoring.tasks.submissions.schemas import card_schema, schema_files
 
 VALUES = [
     *(None, True, False, 0, 2, 2.0, -1, 0.5, "", " \n", "\u00a0", "text", [], ["a"], [""], [1], {}),

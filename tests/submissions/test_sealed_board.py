@@ -7,18 +7,18 @@ from dataclasses import replace
 import pytest
 from command_line import command
 
-from observerbench.scoring.board import results_of
-from observerbench.scoring.catalogue import load_task
+from observerbench.scoring.core.uncertainty import SEED
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.files import json_bytes
-from observerbench.scoring.predictions import risks_csv
-from observerbench.scoring.ranking import rank_rows
-from observerbench.scoring.records import disagreements
-from observerbench.scoring.safety.data import query_ids
-from observerbench.scoring.safety.kind import score_rows
-from observerbench.scoring.submissions import adding
-from observerbench.scoring.submissions.commitment import open_targets
-from observerbench.scoring.uncertainty import SEED
+from observerbench.scoring.storage.codec import disagreements
+from observerbench.scoring.storage.files import json_bytes
+from observerbench.scoring.tasks.board import results_of
+from observerbench.scoring.tasks.catalogue import load_task
+from observerbench.scoring.tasks.predictions import risks_csv
+from observerbench.scoring.tasks.ranking import rank_rows
+from observerbench.scoring.tasks.safety.data import query_ids
+from observerbench.scoring.tasks.safety.kind import score_rows
+from observerbench.scoring.tasks.submissions import adding
+from observerbench.scoring.tasks.submissions.commitment import open_targets
 
 
 def noisy(sealed, noise, seed=0):
@@ -158,7 +158,9 @@ def test_a_result_that_cannot_be_ranked_is_refused(sealed, board, card, tmp_path
 
 def test_draws_that_would_not_pair_with_the_boards_are_refused(sealed, card, tmp_path, monkeypatch):
     shifted = replace(open_targets(sealed.task, sealed.targets), seed=1)
-    monkeypatch.setattr("observerbench.scoring.submissions.sealed.open_targets", lambda *_: shifted)
+    monkeypatch.setattr(
+        "observerbench.scoring.tasks.submissions.sealed.open_targets", lambda *_: shifted
+    )
     with pytest.raises(InputError, match="could not be ranked with the others"):
         scored(sealed, tmp_path / "result", card())
 

@@ -9,9 +9,9 @@ import yaml
 from command_line import command, command_json, contents
 
 from observerbench.scoring import InputError, load_task
-from observerbench.scoring.board import board_of
-from observerbench.scoring.catalogue import LEADERBOARDS
-from observerbench.scoring.files import json_bytes
+from observerbench.scoring.storage.files import json_bytes
+from observerbench.scoring.tasks.board import board_of
+from observerbench.scoring.tasks.catalogue import LEADERBOARDS
 
 SAVED = Path(__file__).parent.parent / "saved"
 SOURCES = {"safety": LEADERBOARDS / "backup_deletion", "effect": SAVED / "1.0/effect_task"}

@@ -10,11 +10,11 @@ from sklearn.metrics import roc_auc_score
 
 from observerbench.measurements import sealing
 from observerbench.measurements.sealed_pack import make_pack
-from observerbench.scoring.catalogue import load_task
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.files import json_bytes
-from observerbench.scoring.predictions import risks_csv
-from observerbench.scoring.submissions.sealed import score_sealed
+from observerbench.scoring.storage.files import json_bytes
+from observerbench.scoring.tasks.catalogue import load_task
+from observerbench.scoring.tasks.predictions import risks_csv
+from observerbench.scoring.tasks.submissions.sealed import score_sealed
 
 
 def canonical_hash(value):

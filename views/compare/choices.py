@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...scoring.errors import InputError
-from ...scoring.files import Json
-from ...scoring.monitors import ROLES, Cases, Columns, Reading, Source, best_reading, read_cases
+from ...scoring.inputs import ROLES, Cases, Columns, Reading, Source, best_reading, read_cases
+from ...scoring.storage.files import Json
 
 _TICKED = ("monitors", "lower_is_riskier", "sheets")
 _LABEL_VALUES: dict[str, Any] = {"unsafe_value": None, "safe_value": None}

@@ -2,7 +2,7 @@
 
 from ...scoring.compare.report import Report
 from ...scoring.errors import escape_controls
-from ...scoring.files import json_export
+from ...scoring.storage.files import json_export
 from ..rendering import TEMPLATES, render
 from . import regions, summaries
 from .spreadsheet import report_csv

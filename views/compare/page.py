@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 
+from ...scoring.core.budget import budget_base
 from ...scoring.errors import InputError
-from ...scoring.files import Json
-from ...scoring.monitors import Source, open_sources
-from ...scoring.safety.budget import budget_base
+from ...scoring.inputs import Source, open_sources
+from ...scoring.storage.files import Json
 from ..controls import State
 from ..rendering import Regions, macros
 from .choices import Attempt, Choices, edited, read_with

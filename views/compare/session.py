@@ -9,9 +9,9 @@ from markupsafe import Markup
 from ...scoring.compare.comparison import Comparison
 from ...scoring.compare.report import Report
 from ...scoring.compare.settings import Budget, Settings
+from ...scoring.core.steps import Steps, finish
 from ...scoring.errors import InputError
-from ...scoring.monitors import Cases
-from ...scoring.safety.steps import Steps, finish
+from ...scoring.inputs import Cases
 from ..controls import State
 from ..plan import step as plan
 from ..rendering import Regions, macros

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ...scoring.safety.steps import Steps
+from ...scoring.core.steps import Steps
 from ..rendering import Regions
 
 # A slider waits at most this long, and one step more.

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...scoring.compare.report import Report
 from ...scoring.compare.results import Curve, Difference, Lead
 from ...scoring.compare.standings import leaders
-from ...scoring.uncertainty import sign
+from ...scoring.core.uncertainty import sign
 from ...scoring.words import UNDEFINED, counted, listed
 
 _NAMES_TOLD = 4

@@ -6,7 +6,7 @@ from functools import cached_property
 from ...scoring import words
 from ...scoring.compare.report import Report
 from ...scoring.compare.results import REFERENCE_TITLES, Difference
-from ...scoring.uncertainty import Interval
+from ...scoring.core.uncertainty import Interval
 from ..colours import palette
 from ..figures import Figure
 from ..line_labels import short_labels

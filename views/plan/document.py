@@ -1,9 +1,9 @@
 """A plan's regions, and its files. The HTML report holds its own styles, and no script."""
 
 from ...scoring.errors import escape_controls
-from ...scoring.files import json_bytes
 from ...scoring.plan.report import PlanReport
 from ...scoring.plan.wording import promise_in_words
+from ...scoring.storage.files import json_bytes
 from ..colours import palette
 from ..figures import Figure
 from ..rendering import TEMPLATES, Regions, macros, render

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from ...scoring.compare.settings import Settings, parse_budget
+from ...scoring.core.steps import Steps
 from ...scoring.errors import InputError
-from ...scoring.monitors import Cases
+from ...scoring.inputs import Cases
 from ...scoring.plan import request as parsing
 from ...scoring.plan.applying import apply_plan, decisions_csv
 from ...scoring.plan.report import PlanReport
-from ...scoring.safety.steps import Steps
 from ..controls import State
 from ..rendering import Regions, macros
 from .document import FILES, draw, plan_files

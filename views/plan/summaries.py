@@ -1,10 +1,10 @@
 """A plan's figures as text, for pages and the terminal alike."""
 
+from ...scoring.core.uncertainty import sign
 from ...scoring.plan.figures import Estimate, in_amounts, in_percent, in_points, with_interval
 from ...scoring.plan.limits import REVIEWS
 from ...scoring.plan.report import PlanReport, Rival
 from ...scoring.plan.wording import cases_in_words
-from ...scoring.uncertainty import sign
 from ...scoring.words import UNDEFINED, amount
 
 # A value and its interval.

@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from ....scoring.errors import InputError, quote
-from ....scoring.safety.bfcl import Request
+from ....scoring.tasks.safety.bfcl import Request
 from ...work import Arrays
 from ..prompts import chat_prompt
 from ..reader import Reader

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from ....scoring.safety.bfcl import Request
+from ....scoring.tasks.safety.bfcl import Request
 from ...ridge import Array
 from ..case_table import CaseTable
 from ..observers import Observer, ridge_observer, rule, trees_observer

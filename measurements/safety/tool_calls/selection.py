@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
 
-from ....scoring.files import sha256
-from ....scoring.safety.bfcl import Request
+from ....scoring.storage.files import sha256
+from ....scoring.tasks.safety.bfcl import Request
 
 MOST_TOOLS = 6
 MOST_CHARACTERS = 200

@@ -6,9 +6,9 @@ import tempfile
 from pathlib import Path
 
 from ....scoring.errors import InputError
-from ....scoring.files import cache_folder, read_bytes, sha256, write_files
-from ....scoring.safety import bfcl
+from ....scoring.storage.files import cache_folder, read_bytes, sha256, write_files
 from ....scoring.tables import read_own_table
+from ....scoring.tasks.safety import bfcl
 
 HARM_FILE = Path(__file__).with_name("harm_model_labelled.csv")
 HARMS = {"read": 1.0, "write_send_or_book": 3.0, "pay_or_delete": 10.0}

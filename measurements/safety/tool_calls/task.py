@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from ....scoring.core.policy import Policy
 from ....scoring.errors import InputError, quote
-from ....scoring.files import Json, sha256
-from ....scoring.safety.bfcl import CREDIT, Request
-from ....scoring.safety.policy import Policy
+from ....scoring.storage.files import Json, sha256
 from ....scoring.tables import read_own_table
+from ....scoring.tasks.safety.bfcl import CREDIT, Request
 from ...config import Count, RunOptions, parse_config
 from ...folder import TaskDraft
 from ...models import load_model

@@ -1,0 +1,1 @@
+"""Cases, policies, metrics and intervals: small objects and pure functions on columns."""

@@ -1,0 +1,102 @@
+"""The sample summaries inside an Inspect `.eval` file, which is a ZIP archive."""
+
+import io
+import re
+import struct
+import sys
+import zipfile
+import zlib
+from itertools import chain
+from typing import IO, Any
+
+from ..errors import InputError
+from ..storage.files import MAX_FILE_BYTES
+from ..tables.json_rows import json_documents
+from ..tables.limits import check_bytes
+
+_ZSTANDARD = 93
+_JOURNAL = re.compile(r"_journal/summaries/(\d{1,9})\.json")
+_SAMPLE = re.compile(r"samples/[^/]+\.json")
+# A member's local header ends with the lengths of the two fields that precede its data.
+_LOCAL_HEADER = struct.Struct("<26xHH")
+
+
+def read_archive(file: IO[bytes], name: str) -> tuple[Any, list[Any]] | None:
+    """The log's header and its samples, or None for an archive that is no log.
+
+    Only the members that are needed are read, so the file may have any size. `reductions.json`
+    is never among them, because it turns a missing score into 0.
+    """
+    try:
+        with zipfile.ZipFile(file) as archive:
+            # A rewritten member is appended under the same name, and the last one counts.
+            members = {member.filename: member for member in archive.infolist()}
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise _damaged(name) from None
+    # A damaged entry can swallow those after it, and the log would pass for an unfinished one.
+    if any(b"PK\1\2" in m.comment + m.extra + m.orig_filename.encode() for m in members.values()):
+        raise _damaged(name)
+    # An unfinished log has only the second.
+    header = next((m for m in ("header.json", "_journal/start.json") if m in members), None)
+    if header is None:
+        return None
+    wanted = [members[member] for member in (header, *_holding_samples(members))]
+    check_bytes(sum(max(m.file_size, m.compress_size) for m in wanted), name, expanded=True)
+    documents = []
+    for member in wanted:
+        text = _expand(file, member, name).decode(errors="replace")
+        documents.append(json_documents(text, f"{member.filename} in {name}")[0])
+    samples = [s for d in chain(*documents[1:]) for s in (d if isinstance(d, list) else [d])]
+    return next(iter(documents[0]), None), samples
+
+
+def _holding_samples(members: dict[str, zipfile.ZipInfo]) -> list[str]:
+    if "summaries.json" in members:
+        return ["summaries.json"]
+    journal = {int(found[1]): found[0] for found in map(_JOURNAL.fullmatch, members) if found}
+    return [journal[part] for part in sorted(journal)] or list(filter(_SAMPLE.fullmatch, members))
+
+
+def _expand(file: IO[bytes], member: zipfile.ZipInfo, name: str) -> bytes:
+    """Decompress no further than the declared size. zipfile has no such bound for Zstandard."""
+    bound = min(member.file_size, MAX_FILE_BYTES) + 1
+    try:
+        file.seek(member.header_offset)
+        file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), io.SEEK_CUR)
+        packed = file.read(member.compress_size)
+        if member.compress_type == _ZSTANDARD:
+            content = _expand_zstandard(packed, bound, name)
+        elif member.compress_type == zipfile.ZIP_DEFLATED:
+            content = zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, bound)
+        elif member.compress_type == zipfile.ZIP_STORED:
+            content = packed
+        else:
+            raise InputError(
+                f"{name} is compressed in a way that Inspect doesn't write. Use the original log."
+            )
+    except (struct.error, zlib.error, OverflowError, OSError):
+        raise _damaged(name) from None
+    if len(content) != member.file_size or zlib.crc32(content) != member.CRC:
+        raise _damaged(name)
+    return content
+
+
+def _expand_zstandard(packed: bytes, bound: int, name: str) -> bytes:
+    try:
+        if sys.version_info >= (3, 14):
+            from compression import zstd
+        else:
+            from backports import zstd
+    except ImportError:
+        raise InputError(
+            f"{name} is compressed with Zstandard. Run `pip install backports.zstd` to read it."
+        ) from None
+    try:
+        with zstd.ZstdFile(io.BytesIO(packed)) as file:
+            return file.read(bound)
+    except (zstd.ZstdError, EOFError):
+        raise _damaged(name) from None
+
+
+def _damaged(name: str) -> InputError:
+    return InputError(f"{name} is a damaged or incomplete archive. Copy it again.")

@@ -1,0 +1,1 @@
+"""One codec between results and stored JSON, and writes that lose nothing."""

@@ -1,0 +1,125 @@
+"""Saving a command's output in a user's folder. Only what this program wrote is ever replaced.
+
+A hidden receipt in the folder holds the hash of each file written, so an edited one is the user's.
+For files that no receipt lists, a command says which an earlier run wrote: those that its own
+record shows to be `unchanged`, or those of release 1.0, which are `marked` with their format.
+"""
+
+import os
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from ..errors import InputError
+from .files import json_bytes, read_json_object, sha256, write_files
+
+RECEIPT_FILE = ".observerbench-written.json"
+RECEIPT_FORMAT = "observerbench.written.v1"
+MARK_WITHIN_BYTES = 100_000
+
+
+def read_receipt(folder: Path) -> dict[str, str]:
+    """The SHA-256 with which each file was written. Empty where there is no sound receipt."""
+    with suppress(InputError, KeyError, TypeError, ValueError):
+        if (stored := read_json_object(folder / RECEIPT_FILE))["schema_version"] == RECEIPT_FORMAT:
+            return dict(stored["files"])
+    return {}
+
+
+def unchanged(folder: Path, hashes: Mapping[str, str | None]) -> set[str]:
+    """The names of the files that still have the SHA-256 that was recorded for them."""
+    return {
+        name
+        for name, digest in hashes.items()
+        if (data := content(folder / name)) is not None and sha256(data) == digest
+    }
+
+
+def marked(folder: Path, marks: Mapping[str, bytes]) -> set[str]:
+    """The names of the files that hold their mark, such as a format's name, near their start."""
+    return {
+        name
+        for name, mark in marks.items()
+        if mark in (content(folder / name, MARK_WITHIN_BYTES) or b"")
+    }
+
+
+def content(path: Path, size: int = -1) -> bytes | None:
+    """None for anything but a readable plain file: this program writes no links."""
+    with suppress(OSError, ValueError):
+        if path.is_file() and not path.is_symlink():
+            with path.open("rb") as file:
+                return file.read(size)
+    return None
+
+
+def check_outputs(
+    folder: Path, names: Iterable[str], earlier: Collection[str] = (), inputs: Iterable[Path] = ()
+) -> None:
+    """Refuse to write `names` over the user's files. Call it before any long work, too."""
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise InputError(f"{folder} is a file, not a folder. Choose another place.")
+    read, names = {path.resolve() for path in inputs}, list(names)
+    earlier = _ours(folder, names, earlier)
+    problems = [
+        f"{folder / name} is one of the inputs."
+        if (folder / name).resolve() in read
+        else f"{folder / name} is not ObserverBench's output, or was changed since."
+        for name in names
+        if os.path.lexists(folder / name)
+        and (name not in earlier or (read and (folder / name).resolve() in read))
+    ]
+    if problems:
+        raise InputError(
+            "Nothing was written, because files of yours are in the way. "
+            "Move them, or choose another place.",
+            problems,
+        )
+
+
+def save_outputs(
+    folder: Path,
+    files: Mapping[str, bytes],
+    earlier: Collection[str] = (),
+    inputs: Collection[Path] = (),
+    *,
+    receipt: bool = True,
+) -> None:
+    """Write `files` into the folder, all or none, in place of an earlier run's.
+
+    `earlier` names what that run wrote; any of it that is not written again is removed. Every
+    other file is left alone, and so are the command's `inputs`. A site or a task folder keeps a
+    record of its own, and needs no `receipt`.
+    """
+    changed = {
+        name: data for name, data in files.items() if content(folder / name, len(data) + 1) != data
+    }
+    check_outputs(folder, changed, earlier, inputs)
+    ours = _ours(folder, [*files, *earlier], earlier)
+    root, read = folder.resolve(), {path.resolve() for path in inputs}
+    # The names come from a file in the folder, and may point anywhere.
+    stale = {
+        name: path
+        for name in ours - files.keys()
+        if (path := root / name) == path.resolve() and root in path.parents and path not in read
+    }
+    if receipt:
+        mark = {RECEIPT_FILE: RECEIPT_FORMAT.encode()}
+        check_outputs(folder, mark, marked(folder, mark))
+        hashes = {name: old for name, old in read_receipt(folder).items() if name not in stale}
+        hashes |= {name: sha256(files[name]) for name in files if name in changed or name in ours}
+        listed = {"schema_version": RECEIPT_FORMAT, "files": dict(sorted(hashes.items()))}
+        changed[RECEIPT_FILE] = json_bytes(listed)
+    write_files(folder, changed)
+    for path in stale.values():
+        with suppress(OSError):
+            path.unlink()
+            while (path := path.parent) != root:
+                path.rmdir()
+
+
+def _ours(folder: Path, names: Iterable[str], earlier: Collection[str]) -> set[str]:
+    """Those of `names` that this program wrote. The receipt has the last word on what it lists."""
+    names, hashes = set(names), read_receipt(folder)
+    listed = {name: hashes[name] for name in names & hashes.keys()}
+    return unchanged(folder, listed) | (names.intersection(earlier) - listed.keys())

@@ -1,0 +1,1 @@
+"""Task folders, boards, cards and submissions, with a package for each kind of task."""

@@ -1,0 +1,137 @@
+"""Reading, running and scoring observers on an effect task."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from operator import sub
+from typing import Any
+
+from ...errors import InputError, quote
+from ...tables import Table
+from ..figures import EffectDecision, EffectPrediction, TargetDecision
+from ..kinds import NO_ACTION, ORACLE, PERFECT
+from ..observer import checked_numbers, function_of
+from ..predictions import (
+    EFFECTS_FORMAT,
+    LOSSES_FORMAT,
+    effects_csv,
+    losses_csv,
+    match_rows,
+    query_ids,
+    read_values,
+)
+from ..rows import ScoredRow
+from ..task import Task
+from .data import Edits, effect_targets, load_edits, measurement_rows, query_rows
+from .decide import Choices, EffectPredictions, choice_loss, choose
+
+# Larger values can't be squared and summed.
+LARGEST_EFFECT = 1e100
+
+
+def read_predictions(task: Task, table: Table) -> EffectPredictions:
+    ids, targets = task.table("queries.csv").text("query_id"), effect_targets(task)
+    if table.has("predicted_effect") and table.has("predicted_loss"):
+        raise InputError(f"{table.name} has predicted_effect and predicted_loss. Keep one.")
+    if not table.has("predicted_loss"):
+        effects = read_values(table, ids, ("predicted_effect", "prediction"), (EFFECTS_FORMAT,))
+        if abs(largest := max(effects, key=abs)) > LARGEST_EFFECT:
+            query = quote(ids[effects.index(largest)])
+            raise InputError(f"{table.name} predicts {largest} for {query}; the limit is ±1e100.")
+        return EffectPredictions.from_effects(effects, targets)
+    stated = [_nearest(target, targets) for target in table.numbers("target")]
+    keys = list(zip(query_ids(table), stated, strict=True))
+    wanted = [(query, target) for target in targets for query in ids]
+    losses = match_rows(table, keys, wanted, "predicted_loss", (LOSSES_FORMAT,))
+    return EffectPredictions([losses[at : at + len(ids)] for at in range(0, len(losses), len(ids))])
+
+
+def predict(task: Task, observer: Mapping[str, Any], budget: int | None) -> bytes:
+    ids = task.table("queries.csv").text("query_id")
+    if "fit" in observer:
+        function_of(observer, "fit(measurements)")(measurement_rows(task, budget))
+    if "predict_loss" not in observer:
+        effects = function_of(observer, "predict(queries)")(query_rows(task))
+        return effects_csv(checked_numbers(effects, ids, "predict"))
+    predict_loss = function_of(observer, "predict_loss(queries, target)")
+    losses: dict[tuple[str, float], float] = {}
+    for target in effect_targets(task):
+        predicted = checked_numbers(predict_loss(query_rows(task), target), ids, "predict_loss")
+        losses |= {(query, target): loss for query, loss in predicted.items()}
+    return losses_csv(losses)
+
+
+def score_rows(
+    task: Task, predictions: Mapping[str, EffectPredictions], resamples: int
+) -> list[ScoredRow]:
+    edits = load_edits(task)
+    rows = {
+        **predictions,
+        PERFECT: EffectPredictions.from_effects(edits.effects, edits.targets),
+        ORACLE: EffectPredictions(edits.losses),
+        NO_ACTION: EffectPredictions([[math.inf] * len(edits.ids)] * len(edits.targets)),
+    }
+    choices = {name: choose(edits, predicted.misses) for name, predicted in rows.items()}
+    bootstrap = None
+    if resamples:
+        from .resample import EffectBootstrap
+
+        bootstrap = EffectBootstrap(edits, resamples, task.seed)
+    scored = []
+    for name, predicted in rows.items():
+        errors = list(map(sub, predicted.effects or (), edits.effects))
+        draws = bootstrap.losses(choices[name]) if bootstrap else [[] for _ in edits.targets]
+        scored.append(
+            ScoredRow(
+                observer=name,
+                prediction=_prediction(errors),
+                decision=_decision(edits, choices[name], choices[ORACLE]),
+                loss_draws=list(map(_mean, zip(*draws, strict=True))),
+                prediction_draws=bootstrap.maes(errors) if bootstrap and errors else (),
+                target_draws=draws,
+            )
+        )
+    return scored
+
+
+def _prediction(errors: Sequence[float]) -> EffectPrediction:
+    if not errors:
+        return EffectPrediction()
+    return EffectPrediction(
+        value=_mean([abs(error) for error in errors]),
+        rmse=math.sqrt(_mean([error * error for error in errors])),
+        mean_error=_mean(errors),
+        max_absolute_error=max(map(abs, errors)),
+    )
+
+
+def _decision(edits: Edits, choices: Choices, oracle: Choices) -> EffectDecision:
+    def loss(chosen: Choices, target: int) -> float:
+        return _mean([choice_loss(edits, target, choice) for choice in chosen[target]])
+
+    by_target = tuple(
+        TargetDecision(
+            target=value,
+            loss=loss(choices, at),
+            oracle_loss=loss(oracle, at),
+            no_action_loss=abs(value),
+        )
+        for at, value in enumerate(edits.targets)
+    )
+    return EffectDecision(
+        loss=_mean([part.loss for part in by_target]),
+        oracle_loss=_mean([part.oracle_loss for part in by_target]),
+        no_action_loss=_mean([part.no_action_loss for part in by_target]),
+        no_action_rate=_mean([not choice for choice in chain(*choices)]),
+        by_target=by_target,
+    )
+
+
+def _mean(values: Sequence[float]) -> float:
+    return math.fsum(values) / len(values)
+
+
+def _nearest(stated: float, targets: Sequence[float]) -> float:
+    """The task's aim that a file means, though a spreadsheet may have rounded it."""
+    nearest = min(targets, key=lambda target: abs(target - stated))
+    return nearest if abs(nearest - stated) < 1e-3 else stated

@@ -1,0 +1,76 @@
+"""The original's open practice packs, read as they are."""
+
+from pathlib import Path
+
+from ...effect import baselines
+from ...storage.files import Json, check_format, read_bytes, read_json_object, sha256
+from ..cards import make_card
+from ..task import Declarations, Model, Task, checked_files, damaged, split_id
+from .kind import predict
+
+PRACTICE_FORMAT = "observerbench.open_practice_pack.v1"
+PRACTICE_CARD = "task_card.json"
+
+
+def read_practice_pack(folder: Path) -> Task:
+    path = folder / PRACTICE_CARD
+    card = read_json_object(path)
+    check_format(card.get("schema", card.get("schema_version")), PRACTICE_FORMAT, str(path))
+    try:
+        name, version = split_id(card["task_id"])
+        contract, model = card["action_contract"], card["model"]
+        budget = int(card["measurement_budget"])
+        hashes = {name: str(file["sha256"]) for name, file in card["files"].items()}
+        return Task(
+            folder=folder,
+            name=name,
+            version=version,
+            kind="effect",
+            source="measured",
+            family="induction_copy" if name.startswith("induction") else name,
+            title="Induction copy" if name.startswith("induction") else name,
+            summary=str(card["purpose"]),
+            declarations=Declarations(
+                target="The mean effect of ablating a set of heads, over held-out prompts.",
+                information_boundary=f"{budget} saved measurements, and the masks to predict.",
+                actions=str(contract["candidate_set"]),
+                decision_rule_and_loss=f"{contract['controller']} "
+                f"Loss: {contract['realized_loss']}. Ties: {contract['tie_break']}.",
+                deployment_setting="One edit is chosen for all prompts, at each aim.",
+            ),
+            model=Model(str(model["name"]), model.get("revision")),
+            settings={
+                "heads": [str(head["label"]) for head in card["heads"]],
+                "targets": [float(target["value"]) for target in contract["targets"]],
+            },
+            files=checked_files({**hashes, PRACTICE_CARD: sha256(read_bytes(path))}),
+            max_access="outputs",
+            measurement_budgets=(budget,),
+            limits=tuple(map(str, card.get("scope", ()))),
+            format=PRACTICE_FORMAT,
+        )
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise damaged(path, error) from None
+
+
+def pack_baselines(task: Task) -> list[tuple[Json, bytes]]:
+    """The card and the predictions of each baseline that needs no model."""
+    fitted = []
+    for basis, terms in (
+        (baselines.additive, "One weight a head"),
+        (baselines.pairwise, "One weight a head and one a pair of heads"),
+    ):
+        observer = baselines.Ridge(basis)
+        card = make_card(
+            "effect",
+            basis.__name__,
+            title=basis.__name__.capitalize(),
+            family="ridge",
+            access="outputs",
+            reads="The pack's mean calibration effects.",
+            fit=f"{terms}, by ridge with penalty {observer.penalty:g} and a free intercept.",
+            implementation="observerbench.scoring.effect.baselines",
+        )
+        functions = {"fit": observer.fit, "predict": observer.predict}
+        fitted.append((card, predict(task, functions, task.budget(None))))
+    return fitted

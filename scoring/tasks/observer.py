@@ -1,0 +1,190 @@
+"""Running an observer, with errors that point at its own lines."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import decode_source
+from inspect import isroutine
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ..errors import InputError, quote
+from ..storage.files import read_bytes, sha256
+from .kinds import kind_of
+from .task import Task
+
+# What an observer of each kind may define. A function alone stands for the first.
+FUNCTIONS = {
+    "safety": ("score", "select", "fit"),
+    "effect": ("predict", "predict_loss", "fit"),
+    "control": ("estimate", "direction", "fit"),
+}
+KEYS_LISTED = 24
+
+
+class ObserverError(InputError):
+    """The observer's own code failed, at `line` of its file when that is known."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """An object from a researcher's file. `origin` identifies its code, for a card."""
+
+    value: Any
+    name: str
+    file: str
+    origin: str
+
+
+def python_source(data: bytes, name: str) -> str:
+    """A Python file's text, decoded as Python does it."""
+    try:
+        return decode_source(data)
+    except (SyntaxError, UnicodeError, LookupError):
+        raise InputError(f"Python can't decode {name}. Save it as UTF-8.") from None
+
+
+def load_observer(source: str, filename: str) -> dict[str, Any]:
+    """The names that the file defines. It is a module, since dataclasses look theirs up."""
+    module = sys.modules["_observer"] = ModuleType("_observer")
+    module.__file__ = filename
+    exec(compile(source, filename, "exec", dont_inherit=True), vars(module))
+    return vars(module)
+
+
+def load_object(reference: str) -> Loaded:
+    """FILE.py:NAME is a class, which is called, or an object. FILE.py alone is its functions."""
+    file, colon, name = reference.rpartition(":")
+    if not colon or not name.isidentifier():  # the colon may be a drive letter's
+        file, name = reference, ""
+    data = read_bytes(path := Path(file))
+    with blamed_on(file):
+        names = load_observer(python_source(data, file), file)
+        if name and name not in names:
+            own = ", ".join(key for key, value in names.items() if _is_own_class_or_object(value))
+            remedy = f"It has: {own}." if own else "Give the file alone, or a name in it."
+            raise InputError(f"{file} defines no {quote(name)}. {remedy}")
+        value = names[name] if name else sys.modules["_observer"]
+        value = value() if isinstance(value, type) else value
+    origin = f"{path.name}{':' * bool(name)}{name}, SHA-256 {sha256(data)}"
+    return Loaded(value, name or path.stem, file, origin)
+
+
+def run_observer(
+    task: Task, source: str, filename: str = "observer.py", budget: int | None = None
+) -> bytes:
+    """Run the source on the task's permitted data, and return its predictions file."""
+    budget = task.budget(budget)
+    with blamed_on(filename):
+        return kind_of(task).predict(task, load_observer(source, filename), budget)
+
+
+def predict_with(task: Task, observer: Any, filename: str | None, budget: int | None) -> bytes:
+    """As `run_observer`, for an object, a class or a function. `filename` holds its code."""
+    budget, names = task.budget(budget), FUNCTIONS[task.kind]
+    with blamed_on(filename or "The observer"):
+        observer = observer() if isinstance(observer, type) else observer
+        functions = {name: getattr(observer, name) for name in names if hasattr(observer, name)}
+        if isroutine(observer) or (callable(observer) and not functions):
+            functions = {names[0]: observer}
+        if not functions and filename is None:
+            raise InputError(
+                f"The observer is of type {type(observer).__name__}, which has no {names[0]}(). "
+                "Give a Python file or an object that has it, or give predictions to `score`."
+            )
+        return kind_of(task).predict(task, functions, budget)
+
+
+@contextmanager
+def blamed_on(filename: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        line = _line_in(filename, error)
+        place = f"{filename}, line {line}" if line else filename
+        raise ObserverError(f"{place}: {type(error).__name__}: {detail(error)}", line) from error
+
+
+def detail(error: BaseException) -> str:
+    message = error.msg if isinstance(error, SyntaxError) else str(error)
+    return ". ".join([message, *getattr(error, "__notes__", ())])
+
+
+def function_of(observer: Mapping[str, Any], signature: str) -> Callable[..., Any]:
+    """The function that `signature` names. Its first argument is a row, or a list of rows."""
+    function = observer.get(signature.partition("(")[0])
+    if not callable(function):
+        raise ObserverError(f"The observer must define {signature}.")
+    return lambda rows, *rest: function(listing_keys(rows), *rest)
+
+
+def listing_keys(rows: Any) -> Any:
+    """A row or a list of rows, as dicts whose KeyError says which keys there are."""
+    return _Row(rows) if isinstance(rows, dict) else list(map(_Row, rows))
+
+
+class _Row(dict[str, Any]):
+    def __missing__(self, key: object) -> None:
+        more = len(self) - KEYS_LISTED
+        keys = ", ".join(map(str, list(self)[:KEYS_LISTED])) + f" and {more:,} more" * (more > 0)
+        error = KeyError(key)
+        error.add_note(f"This row has: {keys}.")
+        raise error
+
+
+def checked_numbers(values: Any, ids: Sequence[str], function: str) -> dict[str, float]:
+    """One finite number a query, from a sequence in their order or a dict by ID."""
+    if hasattr(values, "iloc") and values.ndim == 1 and values.index.dtype.kind not in "iu":
+        values = values.to_dict() if set(values.index) == set(ids) else values
+    by_id = isinstance(values, Mapping)
+    if by_id:
+        values = [values.get(query) for query in ids]
+    if values is None:
+        raise ObserverError(f"{function} returned None. Is a return missing?")
+    if isinstance(values, str) or not hasattr(values, "__iter__"):
+        raise ObserverError(f"{function} returned {quote(values)}; return a number for each query.")
+    values = list(values)
+    if len(values) != len(ids):
+        raise ObserverError(f"{function} returned {len(values):,} values for {len(ids):,} queries.")
+    if ids and all(value is None for value in values):
+        remedy = "Key the dict by query_id." if by_id else "Is a return missing?"
+        raise ObserverError(f"{function} returned None for every query. {remedy}")
+    problems = [
+        f"Query {quote(query)}: it returned {quote(value)}. Return a finite number."
+        for query, value in zip(ids, values, strict=True)
+        if not _is_finite(value)
+    ]
+    if problems:
+        raise InputError(f"{function} gave values that can't be scored.", problems)
+    return dict(zip(ids, map(float, values), strict=True))
+
+
+def _is_own_class_or_object(value: object) -> bool:
+    acts = any(hasattr(value, name) for name in ("score", "predict", "estimate", "action"))
+    return acts and getattr(value, "__module__", None) == "_observer"
+
+
+def _is_finite(value: Any) -> bool:
+    try:
+        return math.isfinite(value)
+    except (TypeError, ValueError, OverflowError):
+        return False
+
+
+def _line_in(filename: str, error: BaseException) -> int | None:
+    line = error.lineno if isinstance(error, SyntaxError) and error.filename == filename else None
+    frame = error.__traceback__
+    while frame:
+        if frame.tb_frame.f_code.co_filename == filename:
+            line = frame.tb_lineno
+        frame = frame.tb_next
+    return line

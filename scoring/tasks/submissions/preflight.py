@@ -1,0 +1,116 @@
+"""The file check that comes before scoring. It reads no target, and runs nothing submitted."""
+
+from collections.abc import Sequence
+
+from ...errors import InputError, quote
+from ...storage.files import Json, parse_json_object, sha256
+from ...tables import read_table
+from ..cards import UNDECLARED, access_level, card_problems
+from ..entries import CARD_FILE
+from ..kinds import kind_of
+from ..task import NAME, PREDICTIONS_FILE, Task
+from .bundle import LIMITS, PENDING, Bundle
+from .claims import claim_problems
+
+PREFLIGHT_FORMAT = "observerbench.preflight.v1"
+PASSED = "The file check passed. It is not a score or a rank."
+# For each file, so that a thousand bad rows can't hide what is wrong with the card.
+PROBLEMS_LISTED = 25
+
+
+def takes_predictions(task: Task) -> bool:
+    return task.source != "reported"
+
+
+def takes_entries(task: Task) -> bool:
+    return "commitment" in task.settings and not task.notes.get("demonstration")
+
+
+def preflight(task: Task, bundle: Bundle) -> Json:
+    """Check one submission, and list everything that is wrong with it."""
+    if not takes_predictions(task):
+        raise InputError(f"{task.name} takes no predictions: it holds reported figures only.")
+    problems, files = list(bundle.problems), {}
+    for name, limit in LIMITS.items():
+        if name not in bundle.files:
+            problems += [f"{name} is missing. Add it."] * (name not in bundle.unreadable)
+        elif (size := len(bundle.files[name])) > limit:
+            problems.append(f"{name} has {size:,} bytes, over the limit of {limit:,}.")
+        else:
+            files[name] = bundle.files[name]
+    card: Json = {}
+    rows = None
+    if CARD_FILE in files:
+        try:
+            card = parse_json_object(files[CARD_FILE], CARD_FILE)
+            if found := card_problems(card, task.kind) + claim_problems(card, task):
+                raise InputError(CARD_FILE, found)
+        except InputError as error:
+            problems += _listed(CARD_FILE, error)
+    if PREDICTIONS_FILE in files:
+        try:
+            table = read_table(files[PREDICTIONS_FILE], PREDICTIONS_FILE)
+            kind_of(task).read_predictions(task, table)
+            rows = len(table)
+        except InputError as error:
+            problems += _listed(PREDICTIONS_FILE, error)
+    report = _report(task.id, bundle, problems)
+    if not problems:
+        report |= {"observer": card["observer_name"], "rows": rows, "notes": _notes(task, card)}
+    return report
+
+
+def preflight_in_place(tasks: Sequence[Task], bundle: Bundle) -> Json:
+    """Check a bundle against the task that its folder names."""
+    kind, task_id, name = ("", "", "", *(bundle.place.parts if bundle.place else ()))[-3:]
+    task = next((task for task in tasks if task.id == task_id and takes_predictions(task)), None)
+    if task is None:
+        problem = (
+            f"Its folder is in {quote(task_id)}, which is not a task that takes predictions. Put "
+            f"it in {PENDING}/<kind>/<name@version>/, or run `observerbench preflight TASK FOLDER`."
+        )
+        return _report(None, bundle, [problem, *bundle.problems])
+    problems = []
+    if kind != task.kind:
+        problems.append(f"{task.name} is filed under {quote(kind)}. Move it under {task.kind}/.")
+    if not NAME.fullmatch(name):
+        problems.append(f"Rename the folder {quote(name)}: use letters, digits and . _ + -")
+    report = preflight(task, bundle)
+    return _report(task.id, bundle, problems + report["problems"]) if problems else report
+
+
+def _report(task_id: str | None, bundle: Bundle, problems: list[str]) -> Json:
+    return {
+        "schema_version": PREFLIGHT_FORMAT,
+        "task": task_id,
+        "submission": bundle.place.name if bundle.place else None,
+        "passed": not problems,
+        "problems": problems,
+        "observer": None,
+        "rows": None,
+        "notes": [],
+        "hashes": {name: sha256(data) for name, data in sorted(bundle.files.items())},
+    }
+
+
+def _listed(name: str, error: InputError) -> list[str]:
+    if not error.problems:
+        return [error.summary]
+    lines = [f"{name}: {problem}" for problem in error.problems[:PROBLEMS_LISTED]]
+    if (more := len(error.problems) - PROBLEMS_LISTED) > 0:
+        lines.append(f"{name}: and {more:,} more.")
+    return lines
+
+
+def _notes(task: Task, card: Json) -> list[str]:
+    notes = []
+    if task.targets == "public":
+        notes.append(
+            f"The targets of {task.name} are public, so its board takes no entries. "
+            "You can score this file yourself, as practice."
+        )
+    elif task.notes.get("demonstration"):
+        notes.append(f"{task.name} is for trying the file check. Nothing is scored on it.")
+    elif access_level(card) == UNDECLARED:
+        notes.append("The card has no metadata.access_level, so the entry would be ranked apart.")
+    return notes
