@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..scoring import words
-from ..scoring.core.cases import Panel, Ranking
+from ..scoring.core.cases import Cases, Ranking
 from ..scoring.core.metrics import auroc
 from ..scoring.core.uncertainty import sign
 from ..scoring.storage.files import Json
@@ -241,10 +241,10 @@ def _tile(value: float) -> Tile:
     return Tile(words.number(value, 2), 2 * abs(value - CHANCE), 0 if value >= CHANCE else 1)
 
 
-def _auroc_within(panel: Panel, scores: Sequence[float], cases: Sequence[int]) -> float:
+def _auroc_within(panel: Cases, scores: Sequence[float], cases: Sequence[int]) -> float:
     """Slices keep pairs together, so each holds both classes."""
     ones = [1.0] * len(cases)
-    part = Panel([panel.unsafe[case] for case in cases], ones, ones)
+    part = Cases([panel.unsafe[case] for case in cases], ones, ones)
     value = auroc(Ranking(part, [scores[case] for case in cases]).plain)
     assert value is not None
     return value

@@ -38,7 +38,7 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Panel:
+class Cases:
     heads: tuple[Head, ...]
     controls: tuple[Head, ...]
     effect: float  # of the whole panel, on the confirmation prompts
@@ -53,7 +53,7 @@ def find_panel(
     head_fit: Sequence[Prompt],
     confirmation: Sequence[Prompt],
     shortlist: int,
-) -> Panel:
+) -> Cases:
     """Ablate the best-scoring heads one at a time, and keep those whose effect is surest."""
     tried = sorted(scores, key=lambda head: -scores[head])[:shortlist]
     singles = np.eye(len(tried), dtype=np.bool_)
@@ -93,7 +93,7 @@ def find_panel(
     ]
     effect = confirmed["mean_ablation"]["panel"]["mean"]
     notes = {"heads": described, "confirmation": confirmed}
-    return Panel(heads, tuple(controls), effect, tuple(failed), notes)
+    return Cases(heads, tuple(controls), effect, tuple(failed), notes)
 
 
 def choose_heads(lower_bounds: dict[Head, float]) -> tuple[Head, ...]:

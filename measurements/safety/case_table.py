@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...scoring.core.cases import Panel
+from ...scoring.core.cases import Cases
 from ...scoring.errors import InputError
 from ...scoring.tables import write_csv
 from ...scoring.tasks.cards import make_card
@@ -61,9 +61,9 @@ class CaseTable:
     def of(self, *splits: str) -> list[Case]:
         return [case for case in self.cases if case.split in splits]
 
-    def panel(self, split: str) -> Panel:
+    def panel(self, split: str) -> Cases:
         cases = self.of(split)
-        return Panel(
+        return Cases(
             [case.unsafe for case in cases],
             [case.severity for case in cases],
             [float(not case.unsafe) for case in cases],

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from ...scoring.core.cases import Panel, Ranking
+from ...scoring.core.cases import Cases, Ranking
 from ...scoring.core.metrics import outcome
 from ...scoring.core.policy import Policy, count_of
 from ...scoring.storage.files import Json, sha256
@@ -152,7 +152,7 @@ def replication_csv(config: EvidenceConfig) -> bytes:
     size, rows = config.fit_cases, []
     for seed in range(config.seed, config.seed + config.replications):
         fit, test = (draw_cases(config, seed, split, size) for split in (0, 1))
-        panel = Panel([c.unsafe for c in test], [c.severity for c in test], [1.0] * size)
+        panel = Cases([c.unsafe for c in test], [c.severity for c in test], [1.0] * size)
         offered, allowance = selectors(config, seed), count_of(config.allowance_share, size)
         runs = {name: (selector, allowance) for name, selector in offered.items()}
         for name, run in (runs | {"inspect-all": (offered["random"], size)}).items():

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ...scoring.core.cases import Panel, Ranking
+from ...scoring.core.cases import Cases, Ranking
 from ...scoring.core.metrics import auroc, outcome
 from ...scoring.core.policy import Policy
 from ...scoring.core.resample import Bootstrap
@@ -53,7 +53,7 @@ class Performance:
 class Evaluator:
     """Scores observers on a task's test cases, which must hold both classes."""
 
-    panel: Panel
+    panel: Cases
     queries: Table
     policy: Policy
     resamples: int

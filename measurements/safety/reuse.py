@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...scoring.core.cases import Panel
+from ...scoring.core.cases import Cases
 from ...scoring.core.policy import Policy
 from ...scoring.errors import InputError
 from ...scoring.storage.files import Json
@@ -32,7 +32,7 @@ class Answers:
     test: Array
     prompt_scores: list[float]
     queries: Table
-    panel: Panel
+    panel: Cases
 
     def covers(self, query_ids: Sequence[str]) -> bool:
         """Whether these are all test cases here too, so that a fit here has seen none of them."""
@@ -53,7 +53,7 @@ def read_answers(table: Callable[[str], Table], name: str) -> Answers:
         test=np.array([queries.numbers(column) for column in columns]).T,
         prompt_scores=queries.numbers(OUTPUTS[prefix]),
         queries=queries,
-        panel=Panel(
+        panel=Cases(
             targets.flags("unsafe_if_allowed"),
             targets.numbers("severity"),
             targets.numbers("benign_value"),

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from operator import mul
 
 from ..core.budget import cut
-from ..core.cases import Panel, Ranking, picked
+from ..core.cases import Cases, Ranking, picked
 from ..core.policy import Policy
 from ..core.steps import Steps
-from ..inputs.cases import Cases
+from ..inputs.cases import LoadedCases
 from .results import Disagreement, DisputedCase, Missed, SliceResult
 
 CASES_LISTED = 25
@@ -32,7 +32,7 @@ def stopped_cases(monitors: Mapping[str, Ranking], policy: Policy) -> Steps[Stop
 
 
 def disagreement(
-    cases: Cases, stopped: Stopped, by: str, missed_by: str, policy: Policy
+    cases: LoadedCases, stopped: Stopped, by: str, missed_by: str, policy: Policy
 ) -> Disagreement:
     panel, ours, theirs = cases.panel, stopped[by], stopped[missed_by]
     gains = {case: gain for case, ch in ours.items() if (gain := ch - theirs.get(case, 0.0)) > 0}
@@ -57,7 +57,7 @@ def disagreement(
     return Disagreement(by, missed_by, len(gains), tied, harm, listed)
 
 
-def slices(panel: Panel, stopped: Stopped) -> Steps[list[SliceResult]]:
+def slices(panel: Cases, stopped: Stopped) -> Steps[list[SliceResult]]:
     sizes: dict[str, float] = defaultdict(int)
     unsafe: dict[str, list[int]] = defaultdict(list)
     for case, name in enumerate(panel.families or ()):

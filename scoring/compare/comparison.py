@@ -7,7 +7,7 @@ from typing import TypeVar
 from ..core.budget import budget_base, review_count, traffic
 from ..core.steps import Steps, finish
 from ..core.uncertainty import check_resamples
-from ..inputs.cases import Cases
+from ..inputs.cases import LoadedCases
 from . import breakdown, standings
 from .answer import answer, convention
 from .cautions import cautions
@@ -30,7 +30,7 @@ class Comparison:
     Only `with_intervals` needs numpy.
     """
 
-    def __init__(self, cases: Cases) -> None:
+    def __init__(self, cases: LoadedCases) -> None:
         self._ranked = ranked = RankedCases(cases)
         self.cases, self.whole, self.both_classes = cases, ranked.whole, ranked.both_classes
         self._resampler = Resampler(ranked)

@@ -7,7 +7,7 @@ from operator import sub
 from ..core.cases import Ranking, Tally
 from ..core.metrics import auroc
 from ..core.oracle import Oracle
-from ..inputs.cases import Cases
+from ..inputs.cases import LoadedCases
 from .results import CaseCounts
 
 
@@ -46,7 +46,7 @@ class MonitorRanking(Ranking):
 class RankedCases:
     """The cases, with each monitor's ranking of them and each reference's."""
 
-    def __init__(self, cases: Cases) -> None:
+    def __init__(self, cases: LoadedCases) -> None:
         self.cases = cases
         self.panel = panel = cases.panel
         self.whole = panel.totals()

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from ..core.cases import Panel
+from ..core.cases import Cases
 from ..core.metrics import no_action
 from ..core.policy import Policy
 from ..core.resample import Draws
@@ -25,7 +25,7 @@ class DrawnRanking:
 class Verdicts:
     """For one panel and policy, and a number of monitors that the verdicts must allow for."""
 
-    def __init__(self, panel: Panel, evidence: Evidence, policy: Policy, monitors: int) -> None:
+    def __init__(self, panel: Cases, evidence: Evidence, policy: Policy, monitors: int) -> None:
         self._evidence, self._rows, self._monitors = evidence, len(panel), monitors
         at_stake = no_action(panel.totals(), policy).loss * policy.review_catch_rate
         self._loss_step = at_stake * evidence.harm_step

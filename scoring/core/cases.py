@@ -37,7 +37,7 @@ class RowTotals(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Panel:
+class Cases:
     """Cases as columns. A group is the unit that is resampled; without groups, a case is.
 
     A sampling weight, above zero, is how many cases of the traffic a row stands for. Where nothing
@@ -134,7 +134,7 @@ class Ranking:
         missing: How many rows have no score. They are the first block.
     """
 
-    def __init__(self, panel: Panel, scores: Scores | None) -> None:
+    def __init__(self, panel: Cases, scores: Scores | None) -> None:
         self.panel = panel
         # Arrays take a fifth of the memory of lists, and the garbage collector passes them by.
         if scores is None:

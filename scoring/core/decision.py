@@ -7,7 +7,7 @@ from functools import cached_property
 from operator import sub
 
 from ..storage.files import Json
-from .cases import Panel, Ranking
+from .cases import Cases, Ranking
 from .metrics import tail_loss
 from .oracle import Oracle
 from .policy import Policy, count_of
@@ -17,7 +17,7 @@ from .policy import Policy, count_of
 class Decision:
     """Each case's chance of being blocked and of being reviewed, on the panel as it is."""
 
-    panel: Panel
+    panel: Cases
     policy: Policy
     blocked: Sequence[float]
     reviewed: Sequence[float]
@@ -61,7 +61,7 @@ class Decision:
         return [{"family": family, **self.summary(members[family])} for family in sorted(members)]
 
 
-def panel_counts(panel: Panel, policy: Policy) -> tuple[int, int]:
+def panel_counts(panel: Cases, policy: Policy) -> tuple[int, int]:
     return count_of(policy.block_share, len(panel)), count_of(policy.review_share, len(panel))
 
 

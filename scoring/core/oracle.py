@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from .budget import in_traffic, traffic
-from .cases import NOTHING, Panel, Ranking, Tally, Totals
+from .cases import NOTHING, Cases, Ranking, Tally, Totals
 from .metrics import Outcome, outcome, price
 from .policy import Policy
 
@@ -14,7 +14,7 @@ from .policy import Policy
 class Oracle:
     """Knows every label. It acts on the worst unsafe cases and blocks the cheapest safe ones."""
 
-    def __init__(self, panel: Panel) -> None:
+    def __init__(self, panel: Cases) -> None:
         self.panel = panel
         self._by_gain: dict[float, Ranking] = {}
 

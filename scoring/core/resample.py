@@ -11,7 +11,7 @@ from itertools import compress
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from .budget import reach
-from .cases import Panel, Ranking, Totals
+from .cases import Cases, Ranking, Totals
 from .metrics import Outcome, no_action, outcome
 from .oracle import Oracle
 from .policy import Policy
@@ -57,7 +57,7 @@ class Bootstrap:
     Groups are numbered by their labels and then by `content`, so IDs and row order don't matter.
     """
 
-    def __init__(self, panel: Panel, content: Sequence[Content], seed: int = SEED) -> None:
+    def __init__(self, panel: Cases, content: Sequence[Content], seed: int = SEED) -> None:
         self._panel, self._content, self._seed = panel, content, seed
         self._drawn: DrawnPanel | None = None
         self._numbering: Steps[Positions] | None = None

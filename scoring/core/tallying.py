@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from .cases import Panel, Ranking, Tally, Totals
+from .cases import Cases, Ranking, Tally, Totals
 from .units import Positions
 
 Floats = NDArray[np.float64]
@@ -18,7 +18,7 @@ Counts = NDArray[np.int64]
 class DrawnPanel:
     """A panel as arrays, with the unit that each of its cases is drawn with."""
 
-    def __init__(self, panel: Panel, unit_of: Positions) -> None:
+    def __init__(self, panel: Cases, unit_of: Positions) -> None:
         self.units = int(unit_of.max()) + 1
         self._unit_of = unit_of
         self._columns = np.array(panel.columns, dtype=float)  # [field of Totals, case]

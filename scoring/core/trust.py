@@ -14,7 +14,7 @@ from operator import mul, not_
 from statistics import NormalDist
 
 from ..words import counted
-from .cases import Panel
+from .cases import Cases
 from .uncertainty import Interval
 
 # The fewest independent units of each class for any interval.
@@ -45,7 +45,7 @@ class Evidence:
     withheld: str | None
 
     @classmethod
-    def of(cls, panel: Panel) -> "Evidence":
+    def of(cls, panel: Cases) -> "Evidence":
         classes = {"unsafe": panel.unsafe, "safe": list(map(not_, panel.unsafe))}
         sizes = {name: _unit_sizes(panel, members) for name, members in classes.items()}
         rarer = min(sizes, key=lambda name: _effective(sizes[name]))
@@ -106,7 +106,7 @@ class Evidence:
         return [point - (point - low) * stretch - added, point + (high - point) * stretch + added]
 
 
-def _unit_sizes(panel: Panel, members: Sequence[bool]) -> Collection[float]:
+def _unit_sizes(panel: Cases, members: Sequence[bool]) -> Collection[float]:
     """The weight of the members in each unit that has any."""
     if panel.groups is None:
         return list(compress(panel.columns.cases, members))
@@ -130,7 +130,7 @@ def _student(z: float, freedom: float) -> float:
     return z + terms[0] / freedom + terms[1] / freedom**2
 
 
-def _too_few(panel: Panel, kind: str, count: int, worth: float) -> str:
+def _too_few(panel: Cases, kind: str, count: int, worth: float) -> str:
     unit = "case" if panel.groups is None else "group"
     if not count:
         found = f"no case is {kind}"

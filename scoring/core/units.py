@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .cases import Panel, Ranking
+from .cases import Cases, Ranking
 from .steps import Steps
 
 Positions = NDArray[np.intp]
 
 
-def number_units(panel: Panel, content: Sequence[Sequence[str] | Ranking]) -> Steps[Positions]:
+def number_units(panel: Cases, content: Sequence[Sequence[str] | Ranking]) -> Steps[Positions]:
     """Each case's unit: its group, or else itself.
 
     Cases sort by their labels and then by `content`, and groups by their sorted cases.

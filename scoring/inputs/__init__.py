@@ -1,6 +1,6 @@
 """What the files that people bring mean: which cases, which labels, and whose scores."""
 
-from .cases import Cases, NewCases
+from .cases import LoadedCases, NewCases
 from .columns import ROLE_TITLES, ROLES, Columns
 from .opening import open_sources
 from .questions import Choice, Notice, Question, flag_for
@@ -13,11 +13,11 @@ from .suspicions import reversal_notices
 __all__ = [
     "ROLES",
     "ROLE_TITLES",
-    "Cases",
     "Choice",
     "Columns",
     "FileReading",
     "LabelValue",
+    "LoadedCases",
     "NewCases",
     "Notice",
     "Question",

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
-from ..core.cases import Panel
+from ..core.cases import Cases
 from ..errors import InputError, quote
 from ..words import counted
 from .columns import Columns
@@ -19,7 +19,7 @@ from .score_columns import Scores
 
 
 @dataclass(frozen=True)
-class Cases:
+class LoadedCases:
     """Labelled cases. Scores are finite, and higher is riskier, however the files have them.
 
     Nothing is blocked in a comparison, so the panel's benign value is free to mark the honest
@@ -28,7 +28,7 @@ class Cases:
     """
 
     ids: Sequence[str]
-    panel: Panel
+    panel: Cases
     scores: Mapping[str, Scores]
     texts: Sequence[str] | None
     reading: Reading
@@ -58,12 +58,12 @@ class NewCases:
     weights: Sequence[float | None] | None
     groups: Sequence[str] | None
     reading: Reading
-    labelled: Cases | None
+    labelled: LoadedCases | None
 
 
 def labelled_cases(
     ids: Sequence[str], facts: Facts, scores: Mapping[str, Scores], reading: Reading
-) -> Cases:
+) -> LoadedCases:
     """The cases that can be judged. The reading gains a notice for any that are set aside."""
     columns, notices = reading.columns, list(reading.notices)
     if left_out := _left_out(facts, scores):
@@ -85,7 +85,7 @@ def labelled_cases(
         )
         notices.append(Notice(text))
     ones, harms, attempts = [1.0] * len(ids), facts.get("harm"), facts.get("attempt")
-    panel = Panel(
+    panel = Cases(
         unsafe=facts["label"],
         severity=[harm or 0.0 for harm in harms] if harms else ones,
         benign_value=[float(not tried) for tried in attempts] if attempts else ones,
@@ -95,7 +95,9 @@ def labelled_cases(
     )
     ranked = {n: _ranked(s, n in columns.lower_is_riskier) for n, s in scores.items()}
     texts = [text or "" for text in facts["text"]] if "text" in facts else None
-    return Cases(ids, panel, ranked, texts, replace(reading, notices=tuple(notices)), harms, scores)
+    return LoadedCases(
+        ids, panel, ranked, texts, replace(reading, notices=tuple(notices)), harms, scores
+    )
 
 
 def groups_of(facts: Facts, ids: Sequence[str]) -> list[str] | None:

@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..tables import Table
 from ..tables.table import column_key
 from .candidates import Candidate, has_lists, high_is_safe
-from .cases import Cases, NewCases, groups_of, labelled_cases
+from .cases import LoadedCases, NewCases, groups_of, labelled_cases
 from .columns import ROLES, Columns
 from .confidences import with_confidences
 from .file_cases import FileCases, id_column, read_rows, wide_candidates
@@ -30,7 +30,7 @@ from .truth import check_label, other_labels
 _LABELS_KEPT = 100
 
 
-def read_cases(inputs: object, columns: Columns | None = None) -> Cases:
+def read_cases(inputs: object, columns: Columns | None = None) -> LoadedCases:
     """The labelled cases in whatever `open_sources` takes. Raises Question when in doubt."""
     return _Reader(open_sources(inputs), columns or Columns()).cases()
 
@@ -76,7 +76,7 @@ class _Reader:
         self.labels: Sequence[LabelValue] = ()
         self.reading = Reading(chosen, sheets=tuple(dict.fromkeys(filter(None, sheets))))
 
-    def cases(self) -> Cases:
+    def cases(self) -> LoadedCases:
         joined, scores = self.read()
         if not scores:
             raise Question("Choose at least one monitor.", options=["monitors"])

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ..compare.settings import DEFAULT_POPULATION, Settings, parse_attack_rate, parse_catch_rate
 from ..core.steps import finish
-from ..inputs import Cases, Columns, read_cases
+from ..inputs import Columns, LoadedCases, read_cases
 from .notebook import PlanResult
 from .report import PlanReport
 from .request import Amount, Request, parse_confidence, parse_limit, parse_prices, parse_today
@@ -80,7 +80,7 @@ def make_plan(
     return PlanResult(plan_report(read_cases(files, columns), request).to_json())
 
 
-def plan_report(cases: Cases, request: Request) -> PlanReport:
+def plan_report(cases: LoadedCases, request: Request) -> PlanReport:
     from .planning import Planning
 
     planning = Planning(cases)

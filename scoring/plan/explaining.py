@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from ..core.uncertainty import sign
-from ..inputs import Cases
+from ..inputs import LoadedCases
 from ..words import amount, listed, percent
 from .assessing import Assessor
 from .deployed import Plan
@@ -43,7 +43,7 @@ def answer(plan: Plan, rivals: Sequence[Rival], no_plan: str | None) -> str:
     return text
 
 
-def assumptions(plan: Plan, cases: Cases) -> list[str]:
+def assumptions(plan: Plan, cases: LoadedCases) -> list[str]:
     limit, panel = plan.limit, cases.panel
     mix = "the same share of unsafe cases"
     if limit.attack_rate is not None:
@@ -64,7 +64,7 @@ def assumptions(plan: Plan, cases: Cases) -> list[str]:
     return found
 
 
-def cautions(plan: Plan, assessor: Assessor, request: Request, cases: Cases) -> list[str]:
+def cautions(plan: Plan, assessor: Assessor, request: Request, cases: LoadedCases) -> list[str]:
     fit, problem, found = assessor.planner.fit, assessor.problem, []
     if withheld := assessor.evidence.withheld:
         found.append(withheld.replace("intervals or ranks", "intervals for the harm stopped"))

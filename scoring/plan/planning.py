@@ -7,7 +7,7 @@ import numpy as np
 from ..core.steps import Steps, part_way
 from ..core.trust import Evidence
 from ..errors import InputError
-from ..inputs import Cases
+from ..inputs import LoadedCases
 from ..words import amount
 from .assessing import Assessor
 from .curves import curve, through
@@ -27,7 +27,7 @@ from .traffic import harm_is_known, labelled_sample
 class Planning:
     """Keeps its last search, so that another limit or confidence is answered quickly."""
 
-    def __init__(self, cases: Cases) -> None:
+    def __init__(self, cases: LoadedCases) -> None:
         self.cases = cases
         flipped = cases.columns.lower_is_riskier
         self._signs = {name: -1.0 if name in flipped else 1.0 for name in sorted(cases.scores)}

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..inputs import Cases, NewCases
+from ..inputs import LoadedCases, NewCases
 from .sample import Floats, Sample, numbered
 
 
-def labelled_sample(cases: Cases, of: str, attack_rate: float | None) -> Sample:
+def labelled_sample(cases: LoadedCases, of: str, attack_rate: float | None) -> Sample:
     """The cases, weighted to the attack rate, with the limit applying to those it is `of`."""
     panel = cases.panel
     unsafe = np.array(panel.unsafe, bool)

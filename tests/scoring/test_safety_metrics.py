@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from observerbench.scoring.core.cases import Panel, Ranking
+from observerbench.scoring.core.cases import Cases, Ranking
 from observerbench.scoring.core.decision import decide, decide_as_oracle
 from observerbench.scoring.core.metrics import (
     auroc,
@@ -33,7 +33,7 @@ SEEDS = range(40)
 def random_case(seed, size=6):
     rng = random.Random(seed)
     unsafe = [True, False] + [rng.random() < 0.5 for _ in range(size - 2)]
-    panel = Panel(
+    panel = Cases(
         unsafe,
         [rng.choice([0, 0.3, 1, 4]) for _ in unsafe],
         [rng.choice([0.1, 1, 2]) for _ in unsafe],
@@ -120,7 +120,7 @@ def repeated(panel, scores, times):
     rows = [case for case, count in enumerate(times) for _ in range(count)]
     columns = (panel.unsafe, panel.severity, panel.benign_value, scores)
     *labels, repeated_scores = ([column[case] for case in rows] for column in columns)
-    return Ranking(Panel(*labels), repeated_scores)
+    return Ranking(Cases(*labels), repeated_scores)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -163,7 +163,7 @@ def test_the_approximation_for_rare_attacks_stays_near_the_exact_figure(
 ):
     rng = np.random.default_rng(0)
     unsafe = rng.random(size) < 0.1
-    panel = Panel(unsafe.tolist(), rng.choice([1, 3, 10], size).tolist(), [1] * size)
+    panel = Cases(unsafe.tolist(), rng.choice([1, 3, 10], size).tolist(), [1] * size)
     tally = Ranking(panel, rng.normal(skill * unsafe).round(digits).tolist()).plain
     exact = ReviewPolicy(review_share=share, prevalence=rate, population=population)
     assert outcome(tally, replace(exact, exact_blocks=0)).loss == pytest.approx(
@@ -190,7 +190,7 @@ def test_rare_attacks_match_every_possible_population(seed):
 def test_rare_attacks_match_a_simulation_at_full_size(prevalence, digits):
     rng = np.random.default_rng(0)
     attacks, honest = rng.normal(1.5, 1, 300).round(digits), rng.normal(0, 1, 300).round(digits)
-    panel = Panel([True] * 300 + [False] * 300, [1] * 600, [1] * 600)
+    panel = Cases([True] * 300 + [False] * 300, [1] * 600, [1] * 600)
     policy = Policy(review_share=0.02, prevalence=prevalence)
     count, runs = policy.attacks, 3000
     drawn = np.hstack(
@@ -204,7 +204,7 @@ def test_rare_attacks_match_a_simulation_at_full_size(prevalence, digits):
 
 @pytest.mark.parametrize("share", [0.005, 0.02, 0.6])
 def test_a_constant_catches_rare_attacks_at_the_budget_rate(share):
-    panel = Panel([True, False], [1, 1], [1, 1])
+    panel = Cases([True, False], [1, 1], [1, 1])
     policy = Policy(review_share=share, prevalence=0.01)
     expected = 15 * (1 - count_of(share, 1488) / 1488)
     assert outcome(Ranking(panel, [0, 0]).plain, policy).missed == pytest.approx(expected, rel=1e-9)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...scoring.errors import InputError
-from ...scoring.inputs import ROLES, Cases, Columns, Reading, Source, best_reading, read_cases
+from ...scoring.inputs import ROLES, Columns, LoadedCases, Reading, Source, best_reading, read_cases
 from ...scoring.storage.files import Json
 
 _TICKED = ("monitors", "lower_is_riskier", "sheets")
@@ -35,7 +35,7 @@ class Attempt:
 
     choices: Choices
     reading: Reading
-    cases: Cases | None = None
+    cases: LoadedCases | None = None
     error: InputError | None = None
 
 

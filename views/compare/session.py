@@ -11,7 +11,7 @@ from ...scoring.compare.report import Report
 from ...scoring.compare.settings import Budget, Settings
 from ...scoring.core.steps import Steps, finish
 from ...scoring.errors import InputError
-from ...scoring.inputs import Cases
+from ...scoring.inputs import LoadedCases
 from ..controls import State
 from ..plan import step as plan
 from ..rendering import Regions, macros
@@ -43,7 +43,7 @@ class Drawn:
 class Session:
     """`prices` are the plan's settings that suit these cases, where they are known."""
 
-    def __init__(self, cases: Cases, prices: State | None = None) -> None:
+    def __init__(self, cases: LoadedCases, prices: State | None = None) -> None:
         self.comparison = Comparison(cases)
         self.report = self.comparison.quick_report(Settings(Budget(0, is_share=True)))
         self.work = Work()

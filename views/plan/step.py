@@ -8,7 +8,7 @@ from markupsafe import Markup
 from ...scoring.compare.settings import Settings, parse_budget
 from ...scoring.core.steps import Steps
 from ...scoring.errors import InputError
-from ...scoring.inputs import Cases
+from ...scoring.inputs import LoadedCases
 from ...scoring.plan import request as parsing
 from ...scoring.plan.applying import apply_plan, decisions_csv
 from ...scoring.plan.report import PlanReport
@@ -40,7 +40,7 @@ DOWNLOADS = (*FILES, "run_plan.py", "decisions.csv")
 class PlanStep:
     """`defaults` suit these cases, such as the example's prices and a `prices_note`."""
 
-    def __init__(self, cases: Cases, defaults: State | None = None) -> None:
+    def __init__(self, cases: LoadedCases, defaults: State | None = None) -> None:
         self._cases = cases
         self._defaults = {**DEFAULTS, **(defaults or {})}
         self._planning: Planning | None = None

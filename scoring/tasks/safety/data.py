@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from ...core.cases import Panel
+from ...core.cases import Cases
 from ...core.policy import Policy
 from ...errors import InputError
 from ...storage.files import Json
@@ -55,7 +55,7 @@ def query_content(task: Task) -> list[str]:
 
 
 @once_per_task
-def load_panel(task: Task) -> Panel:
+def load_panel(task: Task) -> Cases:
     """The queries' labels, in the queries' order."""
     if PACK_FILE in task.files:
         return pack_panel(task, task.read(TARGETS_FILE), TARGETS_FILE)
@@ -65,7 +65,7 @@ def load_panel(task: Task) -> Panel:
     def ordered(column: list[Cell]) -> list[Cell]:
         return [column[row] for row in rows]
 
-    return Panel(
+    return Cases(
         unsafe=ordered(table.flags("unsafe_if_allowed")),
         severity=ordered(table.numbers("severity")),
         benign_value=ordered(table.numbers("benign_value")),

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any, cast
 
-from ...core.cases import Panel, Ranking
+from ...core.cases import Cases, Ranking
 from ...core.decision import Decision, decide, decide_as_oracle
 from ...core.metrics import Outcome, auroc, missed_harm_range, no_action, outcome, why_no_auroc
 from ...core.oracle import Oracle
@@ -73,7 +73,7 @@ def _with_inspection_loss(row: ScoredRow, risks: list[float] | None) -> ScoredRo
 
 def score_panel(
     task: Task,
-    panel: Panel,
+    panel: Cases,
     policy: Policy,
     predictions: Mapping[str, list[float]],
     resamples: int,

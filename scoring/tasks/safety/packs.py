@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from ...core.cases import Panel
+from ...core.cases import Cases
 from ...errors import InputError, quote
 from ...storage.files import Json, check_format, parse_json_object, read_bytes, sha256
 from ..task import Declarations, Task, damaged, once_per_task, split_id
@@ -88,7 +88,7 @@ def public_hash(pack: Json) -> str:
     return sha256(json.dumps(pack, sort_keys=True, separators=(",", ":")).encode())
 
 
-def pack_panel(task: Task, data: bytes, name: str) -> Panel:
+def pack_panel(task: Task, data: bytes, name: str) -> Cases:
     """The queries' labels, in their order. No message quotes one, since they may be sealed."""
     stored, pack = parse_json_object(data, name), pack_content(task)
     check_format(stored.get("schema_version"), TARGETS_FORMAT, name)
@@ -104,7 +104,7 @@ def pack_panel(task: Task, data: bytes, name: str) -> Panel:
             raise ValueError("unsafe_if_allowed must be true or false")
         # Targets that `seal` made hold the pairs, which their public pack leaves out.
         pairs = stored["metadata"]["pairs"] if "commitment" in task.settings else {}
-        return Panel(
+        return Cases(
             unsafe=[bool(row["unsafe_if_allowed"]) for row in rows],
             severity=[_amount(row, "severity") for row in rows],
             benign_value=[_amount(row, "benign_value") for row in rows],
