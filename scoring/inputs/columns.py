@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 from ..errors import InputError, quote
@@ -29,6 +29,20 @@ MAX_MONITORS = 50
 
 _LISTS = ("monitors", "lower_is_riskier", "missing_values", "numerators", "sheets", "notations")
 _ONE_OR_MORE = ("unsafe_value", "safe_value")
+
+
+def _option(flag: str, metavar: str, text: str, repeats: bool = False, default: Any = None) -> Any:
+    """A field that is also an option of the command line. One that `repeats` takes a list."""
+    metadata = {"flag": flag, "metavar": metavar, "help": text, "repeats": repeats}
+    return field(default=default, metadata=metadata)
+
+
+def _column(flag: str, text: str) -> Any:
+    return _option(flag, "COLUMN", f"{text} Guessed; `none` turns it off.")
+
+
+def _list(flag: str, metavar: str, text: str) -> Any:
+    return _option(flag, metavar, text, repeats=True, default=())
 
 
 @dataclass(frozen=True)
@@ -66,26 +80,50 @@ class Columns:
         'verdict'
     """
 
-    id: str | None = None
-    label: str | None = None
-    harm: str | None = None
-    group: str | None = None
-    slice: str | None = None
-    text: str | None = None
-    monitor_column: str | None = None
-    score_column: str | None = None
-    unsafe_value: str | tuple[str, ...] | None = None
-    monitors: tuple[str, ...] | None = None
-    lower_is_riskier: tuple[str, ...] = ()
-    weight: str | None = None
-    step: str | None = None
-    safe_value: str | tuple[str, ...] | None = None
-    missing_values: tuple[str, ...] = ()
-    score_pattern: str | None = None
-    numerators: tuple[str, ...] = ()
-    combine: str | None = None
-    files_are: str | None = None
-    sheets: tuple[str, ...] = ()
+    id: str | None = _column("--id", "Each case's ID.")
+    label: str | None = _column("--label", "Whether a case is unsafe.")
+    harm: str | None = _column("--harm", "What missing an unsafe case costs; 1 without.")
+    group: str | None = _column("--group", "Cases that are resampled together.")
+    slice: str | None = _column("--slice", "What to break results down by.")
+    text: str | None = _column("--text", "Text to show beside a case.")
+    monitor_column: str | None = _column(
+        "--monitor-column", "In a long table, the monitors' names."
+    )
+    score_column: str | None = _column("--score-column", "In a long table, their scores.")
+    unsafe_value: str | tuple[str, ...] | None = _option(
+        "--unsafe-value", "X", "A label that means unsafe; repeat it.", repeats=True
+    )
+    monitors: tuple[str, ...] | None = _option(
+        "--monitor", "NAME", "Use this monitor; repeat it.", repeats=True
+    )
+    lower_is_riskier: tuple[str, ...] = _list(
+        "--lower-is-riskier", "NAME", "A monitor whose low scores are risky, or `all`."
+    )
+    weight: str | None = _column("--weight", "How many cases a row stands for.")
+    step: str | None = _column("--step", "The order of a trajectory's rows.")
+    safe_value: str | tuple[str, ...] | None = _option(
+        "--safe-value",
+        "X",
+        "A label that means safe. With both, others are unlabelled.",
+        repeats=True,
+    )
+    missing_values: tuple[str, ...] = _list(
+        "--missing-value", "[NAME=]X", "A score that marks a failed call; `text` for any non-score."
+    )
+    score_pattern: str | None = _option(
+        "--score-pattern",
+        "REGEX",
+        "Finds a judge's score, as '<score>(.*?)</score>'; repeat it.",
+        repeats=True,
+    )
+    numerators: tuple[str, ...] = _list(
+        "--numerator", "NAME", "A monitor in which 85% is 85, and 7/10 is 7."
+    )
+    combine: str | None = _option("--combine", "max|mean|last", "How steps become one score.")
+    files_are: str | None = _option(
+        "--files-are", "cases|monitors|retries", "What several files are."
+    )
+    sheets: tuple[str, ...] = _list("--sheet", "NAME", "A workbook's sheet to read; repeat it.")
     notations: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
@@ -95,6 +133,8 @@ class Columns:
             elif name in _ONE_OR_MORE:
                 texts = as_texts(value)
                 value = texts[0] if len(texts) == 1 else texts or None
+            elif name == "score_pattern" and isinstance(value, list | tuple):
+                value = any_pattern(value)
             elif isinstance(value, int):
                 value = str(value)
             elif not isinstance(value, str | None):
@@ -121,7 +161,7 @@ class Columns:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Columns":
-        if unknown := stored.keys() - {field.name for field in fields(cls)}:
+        if unknown := stored.keys() - {each.name for each in fields(cls)}:
             raise InputError(f"{quote(min(unknown))} is not a choice that this release knows.")
         return cls(**stored)
 
