@@ -7,7 +7,7 @@ import re
 import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,15 @@ ABANDONED_AFTER_S = 24 * 3600
 
 def sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def file_sha256(path: Path) -> str | None:
+    """None for anything but a readable plain file: this program writes no links."""
+    with suppress(OSError, ValueError):
+        if path.is_file() and not path.is_symlink():
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
 
 
 def cache_folder() -> Path:
@@ -96,15 +105,32 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
 
     This replaces files of the same names. For a folder of the user's, see `outputs.save_outputs`.
     """
+    with staging(folder) as staged:
+        for name, data in files.items():
+            write_chunks(staged / name, [data])
+
+
+def write_chunks(path: Path, chunks: Iterable[bytes]) -> str:
+    """Write a file a chunk at a time, and return its SHA-256."""
+    digest = hashlib.sha256()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        for chunk in chunks:
+            digest.update(chunk)
+            file.write(chunk)
+    return digest.hexdigest()
+
+
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """An empty folder whose files move into `folder` when the block ends without an error."""
     try:
         target = folder.resolve()
         home = next(path for path in (target, *target.parents) if path.exists())
         with scratch_folder(home) as scratch:
             staged = scratch / target.relative_to(home)
             staged.mkdir(parents=True, exist_ok=True)
-            for name, data in files.items():
-                (staged / name).parent.mkdir(parents=True, exist_ok=True)
-                (staged / name).write_bytes(data)
+            yield staged
             moves = list(_moves(scratch, home))
             try:
                 _move_all(moves)

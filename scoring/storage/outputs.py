@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError
-from .files import json_bytes, read_json_object, sha256, write_files
+from .files import file_sha256, json_bytes, read_json_object, staging, write_chunks
 
 RECEIPT_FILE = ".observerbench-written.json"
 RECEIPT_FORMAT = "observerbench.written.v1"
@@ -28,11 +28,7 @@ def read_receipt(folder: Path) -> dict[str, str]:
 
 def unchanged(folder: Path, hashes: Mapping[str, str | None]) -> set[str]:
     """The names of the files that still have the SHA-256 that was recorded for them."""
-    return {
-        name
-        for name, digest in hashes.items()
-        if (data := content(folder / name)) is not None and sha256(data) == digest
-    }
+    return {name for name, old in hashes.items() if old and file_sha256(folder / name) == old}
 
 
 def marked(folder: Path, marks: Mapping[str, bytes]) -> set[str]:
@@ -79,7 +75,7 @@ def check_outputs(
 
 def save_outputs(
     folder: Path,
-    files: Mapping[str, bytes],
+    files: Mapping[str, bytes | Iterable[bytes]],
     earlier: Collection[str] = (),
     inputs: Collection[Path] = (),
     *,
@@ -87,35 +83,55 @@ def save_outputs(
 ) -> None:
     """Write `files` into the folder, all or none, in place of an earlier run's.
 
-    `earlier` names what that run wrote; any of it that is not written again is removed. Every
-    other file is left alone, and so are the command's `inputs`. A site or a task folder keeps a
-    record of its own, and needs no `receipt`.
+    A file may come as chunks, which are never held together. `earlier` names what that run wrote;
+    any of it that is not written again is removed. Every other file is left alone, and so are the
+    command's `inputs`. A site or a task folder keeps a record of its own, and needs no `receipt`.
     """
-    changed = {
-        name: data for name, data in files.items() if content(folder / name, len(data) + 1) != data
-    }
-    check_outputs(folder, changed, earlier, inputs)
-    ours = _ours(folder, [*files, *earlier], earlier)
+    check_outputs(folder, ())
+    with staging(folder) as staged:
+        hashes = {
+            name: write_chunks(staged / name, [data] if isinstance(data, bytes) else data)
+            for name, data in files.items()
+        }
+        in_place = unchanged(folder, hashes)
+        for name in in_place:
+            _remove(staged, name)
+        check_outputs(folder, [name for name in files if name not in in_place], earlier, inputs)
+        ours = _ours(folder, [*in_place, *earlier], earlier)
+        stale = _removable(folder, ours - files.keys(), inputs)
+        if receipt:
+            # A file that was in place already stays its writer's.
+            written = {name: hashes[name] for name in files.keys() - (in_place - ours)}
+            (staged / RECEIPT_FILE).write_bytes(_receipt(folder, written, stale))
+    for name in stale:
+        _remove(folder.resolve(), name)
+
+
+def _receipt(folder: Path, written: Mapping[str, str], removed: Collection[str]) -> bytes:
+    mark = {RECEIPT_FILE: RECEIPT_FORMAT.encode()}
+    check_outputs(folder, mark, marked(folder, mark))
+    hashes = {name: old for name, old in read_receipt(folder).items() if name not in removed}
+    listed = dict(sorted({**hashes, **written}.items()))
+    return json_bytes({"schema_version": RECEIPT_FORMAT, "files": listed})
+
+
+def _removable(folder: Path, names: Iterable[str], inputs: Collection[Path]) -> set[str]:
+    """The names come from a file in the folder, and may point anywhere."""
     root, read = folder.resolve(), {path.resolve() for path in inputs}
-    # The names come from a file in the folder, and may point anywhere.
-    stale = {
-        name: path
-        for name in ours - files.keys()
+    return {
+        name
+        for name in names
         if (path := root / name) == path.resolve() and root in path.parents and path not in read
     }
-    if receipt:
-        mark = {RECEIPT_FILE: RECEIPT_FORMAT.encode()}
-        check_outputs(folder, mark, marked(folder, mark))
-        hashes = {name: old for name, old in read_receipt(folder).items() if name not in stale}
-        hashes |= {name: sha256(files[name]) for name in files if name in changed or name in ours}
-        listed = {"schema_version": RECEIPT_FORMAT, "files": dict(sorted(hashes.items()))}
-        changed[RECEIPT_FILE] = json_bytes(listed)
-    write_files(folder, changed)
-    for path in stale.values():
-        with suppress(OSError):
-            path.unlink()
-            while (path := path.parent) != root:
-                path.rmdir()
+
+
+def _remove(root: Path, name: str) -> None:
+    """Remove a file, and the folders that this leaves empty."""
+    path = root / name
+    with suppress(OSError):
+        path.unlink()
+        while (path := path.parent) != root:
+            path.rmdir()
 
 
 def _ours(folder: Path, names: Iterable[str], earlier: Collection[str]) -> set[str]:
