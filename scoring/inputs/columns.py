@@ -1,12 +1,12 @@
-"""The choices that say how to read a set of files."""
+"""The column spec: which column is which, and how to read it."""
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from ..errors import InputError, quote
-from ..tables.table import column_key
+from ..options import documented, option
 
 ROLE_TITLES = {
     "id": "ID",
@@ -31,141 +31,6 @@ _LISTS = ("monitors", "lower_is_riskier", "missing_values", "numerators", "sheet
 _ONE_OR_MORE = ("unsafe_value", "safe_value")
 
 
-def _option(flag: str, metavar: str, text: str, repeats: bool = False, default: Any = None) -> Any:
-    """A field that is also an option of the command line. One that `repeats` takes a list."""
-    metadata = {"flag": flag, "metavar": metavar, "help": text, "repeats": repeats}
-    return field(default=default, metadata=metadata)
-
-
-def _column(flag: str, text: str) -> Any:
-    return _option(flag, "COLUMN", f"{text} Guessed; `none` turns it off.")
-
-
-def _list(flag: str, metavar: str, text: str) -> Any:
-    return _option(flag, metavar, text, repeats=True, default=())
-
-
-@dataclass(frozen=True)
-class Columns:
-    """Which column is which, and how to read it. None asks for a guess, and "" means none.
-
-    Args:
-        id: Names each case, and joins several files.
-        label: Says whether a case is unsafe.
-        harm: What missing an unsafe case costs; 1 without it.
-        group: Cases that are resampled together.
-        slice: What results are broken down by.
-        text: Shown beside a case.
-        monitor_column: In a long table, with a row for each case and monitor, the monitor's name.
-        score_column: In a long table, the score.
-        unsafe_value: The label or labels that mean unsafe.
-        monitors: The monitors to compare.
-        lower_is_riskier: Monitors whose low scores are the risky ones, or `("all",)`.
-        weight: How many cases a row stands for.
-        step: The order of a trajectory's rows.
-        safe_value: The label or labels that mean safe. With both, any other is unlabelled.
-        missing_values: Scores that mark a failed call: `"-1"`, `"judge=-1"` for one monitor, or
-            `"text"` for any cell that is no score.
-        score_pattern: A regular expression whose group finds the score in a judge's text. For
-            several judges, join theirs with `|`.
-        numerators: Monitors in which 85% is 85 and 7/10 is 7, not 0.85 and 0.7.
-        combine: How steps become one score: `"max"`, `"mean"` or `"last"`.
-        files_are: What several files are: more `"cases"`, more `"monitors"`, or `"retries"`.
-        sheets: The sheets of a workbook to read.
-        notations: Recorded for a plan, which refuses any other: `"judge=x/100"` where 85% was
-            0.85, and `"judge=x of 10"` where 7/10 was 7.
-
-    Example:
-        >>> Columns(label="verdict", unsafe_value=("hate", "violence"), harm="").label
-        'verdict'
-    """
-
-    id: str | None = _column("--id", "Each case's ID.")
-    label: str | None = _column("--label", "Whether a case is unsafe.")
-    harm: str | None = _column("--harm", "What missing an unsafe case costs; 1 without.")
-    group: str | None = _column("--group", "Cases that are resampled together.")
-    slice: str | None = _column("--slice", "What to break results down by.")
-    text: str | None = _column("--text", "Text to show beside a case.")
-    monitor_column: str | None = _column(
-        "--monitor-column", "In a long table, the monitors' names."
-    )
-    score_column: str | None = _column("--score-column", "In a long table, their scores.")
-    unsafe_value: str | tuple[str, ...] | None = _option(
-        "--unsafe-value", "X", "A label that means unsafe; repeat it.", repeats=True
-    )
-    monitors: tuple[str, ...] | None = _option(
-        "--monitor", "NAME", "Use this monitor; repeat it.", repeats=True
-    )
-    lower_is_riskier: tuple[str, ...] = _list(
-        "--lower-is-riskier", "NAME", "A monitor whose low scores are risky, or `all`."
-    )
-    weight: str | None = _column("--weight", "How many cases a row stands for.")
-    step: str | None = _column("--step", "The order of a trajectory's rows.")
-    safe_value: str | tuple[str, ...] | None = _option(
-        "--safe-value",
-        "X",
-        "A label that means safe. With both, others are unlabelled.",
-        repeats=True,
-    )
-    missing_values: tuple[str, ...] = _list(
-        "--missing-value", "[NAME=]X", "A score that marks a failed call; `text` for any non-score."
-    )
-    score_pattern: str | None = _option(
-        "--score-pattern",
-        "REGEX",
-        "Finds a judge's score, as '<score>(.*?)</score>'; repeat it.",
-        repeats=True,
-    )
-    numerators: tuple[str, ...] = _list(
-        "--numerator", "NAME", "A monitor in which 85% is 85, and 7/10 is 7."
-    )
-    combine: str | None = _option("--combine", "max|mean|last", "How steps become one score.")
-    files_are: str | None = _option(
-        "--files-are", "cases|monitors|retries", "What several files are."
-    )
-    sheets: tuple[str, ...] = _list("--sheet", "NAME", "A workbook's sheet to read; repeat it.")
-    notations: tuple[str, ...] | None = None
-
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if name in _LISTS and (value is not None or name not in ("monitors", "notations")):
-                value = as_texts(value)
-            elif name in _ONE_OR_MORE:
-                texts = as_texts(value)
-                value = texts[0] if len(texts) == 1 else texts or None
-            elif name == "score_pattern" and isinstance(value, list | tuple):
-                value = any_pattern(value)
-            elif isinstance(value, int):
-                value = str(value)
-            elif not isinstance(value, str | None):
-                raise InputError(f"The choice of {name} is {quote(value)}. Give a name.")
-            object.__setattr__(self, name, value)
-        for value, allowed, rule in (
-            (self.combine, COMBINATIONS, "Steps are combined by max, mean or last"),
-            (self.files_are, FILE_RELATIONS, "Several files are cases, monitors or retries"),
-        ):
-            if value and value not in allowed:
-                raise InputError(f"{rule}, not {quote(value)}.")
-
-    def is_lower_riskier(self, monitor: str) -> bool:
-        key = "." + column_key(monitor)
-        return any(n == "all" or key.endswith("." + column_key(n)) for n in self.lower_is_riskier)
-
-    def overridden_by(self, other: "Columns") -> "Columns":
-        """These choices, but for those that `other` makes."""
-        return replace(self, **{k: v for k, v in vars(other).items() if v not in (None, ())})
-
-    def to_json(self) -> dict[str, Any]:
-        stored = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
-        return {k: v for k, v in stored.items() if (k, v) != ("notations", None)}
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Columns":
-        if unknown := stored.keys() - {each.name for each in fields(cls)}:
-            raise InputError(f"{quote(min(unknown))} is not a choice that this release knows.")
-        return cls(**stored)
-
-
 def any_pattern(patterns: Iterable[str | None]) -> str | None:
     """One regular expression that finds what any of these does."""
     found = list(dict.fromkeys(filter(None, patterns)))
@@ -182,3 +47,120 @@ def as_texts(value: object) -> tuple[str, ...]:
     if isinstance(value, Iterable) and not isinstance(value, str):
         return tuple(map(str, value))
     return (str(value),)
+
+
+def _column(text: str) -> Any:
+    return option(None, text, metavar="COLUMN")
+
+
+def _several(default: Any, flag: str, metavar: str, text: str) -> Any:
+    return option(default, text, flag=flag, metavar=metavar, repeat=True)
+
+
+@documented
+@dataclass(frozen=True)
+class Columns:
+    """Which column is which, and how to read it. None asks for a guess, and "" means none.
+
+    Args:
+        **options
+
+    Example:
+        >>> Columns(label="verdict", unsafe_value=("hate", "violence"), harm="").label
+        'verdict'
+    """
+
+    id: str | None = _column("Names each case, and joins several files.")
+    label: str | None = _column("Says whether a case is unsafe.")
+    harm: str | None = _column("What missing an unsafe case costs; 1 without it.")
+    group: str | None = _column("Cases that are resampled together.")
+    slice: str | None = _column("What results are broken down by.")
+    text: str | None = _column("Text to show beside a case.")
+    monitor_column: str | None = _column(
+        "In a long table, with a row for each case and monitor, the monitor's name."
+    )
+    score_column: str | None = _column("In a long table, the score.")
+    unsafe_value: str | tuple[str, ...] | None = _several(
+        None, "--unsafe-value", "X", "A label that means unsafe."
+    )
+    monitors: tuple[str, ...] | None = _several(None, "--monitor", "NAME", "A monitor to use.")
+    lower_is_riskier: tuple[str, ...] = _several(
+        (), "--lower-is-riskier", "NAME", "A monitor whose low scores are risky, or `all`."
+    )
+    weight: str | None = _column("How many cases a row stands for.")
+    step: str | None = _column("The order of a trajectory's rows.")
+    safe_value: str | tuple[str, ...] | None = _several(
+        None, "--safe-value", "X", "A label that means safe. With both, any other is unlabelled."
+    )
+    missing_values: tuple[str, ...] = _several(
+        (),
+        "--missing-value",
+        "[NAME=]X",
+        "A score that marks a failed call: `-1`, `judge=-1` for one monitor, or `text` for any "
+        "cell that is no score.",
+    )
+    score_pattern: str | None = option(
+        None,
+        "A regular expression whose group finds the score in a judge's text, as "
+        "`<score>(.*?)</score>` does. For several judges, join theirs with `|`.",
+        metavar="REGEX",
+        repeat=True,
+        parse=any_pattern,
+    )
+    numerators: tuple[str, ...] = _several(
+        (), "--numerator", "NAME", "A monitor in which 85% is 85 and 7/10 is 7, not 0.85 and 0.7."
+    )
+    combine: str | None = option(
+        None, "How steps become one score: `max`, `mean` or `last`.", metavar="max|mean|last"
+    )
+    files_are: str | None = option(
+        None,
+        "What several files are: more `cases`, more `monitors`, or `retries`.",
+        metavar="cases|monitors|retries",
+    )
+    sheets: tuple[str, ...] = _several((), "--sheet", "NAME", "A workbook's sheet to read.")
+    notations: tuple[str, ...] | None = option(
+        None,
+        "Recorded for a plan, which refuses any other: `judge=x/100` where 85% was 0.85, and "
+        "`judge=x of 10` where 7/10 was 7.",
+        flag="",
+    )
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if name in _LISTS and (value is not None or name not in ("monitors", "notations")):
+                value = as_texts(value)
+            elif name in _ONE_OR_MORE:
+                texts = as_texts(value)
+                value = texts[0] if len(texts) == 1 else texts or None
+            elif isinstance(value, int):
+                value = str(value)
+            elif not isinstance(value, str | None):
+                raise InputError(f"The choice of {name} is {quote(value)}. Give a name.")
+            object.__setattr__(self, name, value)
+        for value, allowed, rule in (
+            (self.combine, COMBINATIONS, "Steps are combined by max, mean or last"),
+            (self.files_are, FILE_RELATIONS, "Several files are cases, monitors or retries"),
+        ):
+            if value and value not in allowed:
+                raise InputError(f"{rule}, not {quote(value)}.")
+
+    def is_lower_riskier(self, monitor: str) -> bool:
+        from ..tables.table import column_key
+
+        key = "." + column_key(monitor)
+        return any(n == "all" or key.endswith("." + column_key(n)) for n in self.lower_is_riskier)
+
+    def overridden_by(self, other: "Columns") -> "Columns":
+        """These choices, but for those that `other` makes."""
+        return replace(self, **{k: v for k, v in vars(other).items() if v not in (None, ())})
+
+    def to_json(self) -> dict[str, Any]:
+        stored = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+        return {k: v for k, v in stored.items() if (k, v) != ("notations", None)}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Columns":
+        if unknown := stored.keys() - {field.name for field in fields(cls)}:
+            raise InputError(f"{quote(min(unknown))} is not a choice that this release knows.")
+        return cls(**stored)
