@@ -34,6 +34,9 @@ CALAMINE = Pin(
 ARRO3_CORE = Pin(
     "arro3-core", "0.9.1", "32a82f36b3ff5d5ceffd3a04665e09514ce115e1be56eb05ec8982daa99976d6"
 )
+ARRO3_COMPUTE = Pin(
+    "arro3-compute", "0.9.1", "26f08f71bddcba52e0f2185ffc19fb82ea46bfa1c6ca65fd6263be76407552d3"
+)
 ARRO3_IO = Pin(
     "arro3-io", "0.9.1", "f6fd48752fbd0f89c566354f848dacd21aa15894268dc8b6780d207f07aece16"
 )
@@ -42,7 +45,7 @@ LIBRARIES = {
     "numpy": [NUMPY],
     "charset_normalizer": [CHARSETS],
     "python_calamine": [CALAMINE],
-    "arro3": [ARRO3_CORE, ARRO3_IO],
+    "arro3": [ARRO3_CORE, ARRO3_COMPUTE, ARRO3_IO],
 }
 WHEEL_PLATFORM = "pyemscripten_2026_0_wasm32"
 

@@ -1,9 +1,18 @@
 """The one reader of tables, however they were saved, and the one writer."""
 
 from .limits import MAX_ROWS
-from .objects import as_table
+from .objects import as_table, read_batches
 from .reading import read_own_table, read_table
 from .table import Table
-from .writing import write_csv
+from .writing import write_columns, write_csv
 
-__all__ = ["MAX_ROWS", "Table", "as_table", "read_own_table", "read_table", "write_csv"]
+__all__ = [
+    "MAX_ROWS",
+    "Table",
+    "as_table",
+    "read_batches",
+    "read_own_table",
+    "read_table",
+    "write_columns",
+    "write_csv",
+]

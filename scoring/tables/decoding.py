@@ -4,6 +4,7 @@ import io
 import re
 
 from ..errors import InputError
+from ..notices import Notice, notice
 from ..storage.files import MAX_FILE_BYTES
 from .limits import check_bytes
 
@@ -25,7 +26,7 @@ _NOT_A_TABLE = {
 }
 
 
-def decode(data: bytes, name: str) -> tuple[str, list[str]]:
+def decode(data: bytes, name: str) -> tuple[str, list[Notice]]:
     """The text of a user's file, and a note when its encoding is one that can't be proved."""
     from charset_normalizer import from_bytes
 
@@ -37,11 +38,8 @@ def decode(data: bytes, name: str) -> tuple[str, list[str]]:
             f"{name} is damaged, or its encoding is not UTF-8, UTF-16 or Windows-1252. "
             "Save it again as UTF-8."
         )
-    note = (
-        f"{name} is not UTF-8, so its encoding was taken for Windows-1252. "
-        "If its text looks wrong, save it as UTF-8."
-    )
-    return str(match), [note] if match.encoding == "cp1252" else []
+    guessed = match.encoding == "cp1252"
+    return str(match), [notice("tables.windows_encoding", file=name)] if guessed else []
 
 
 def unpacked(data: bytes, name: str) -> bytes:

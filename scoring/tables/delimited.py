@@ -36,11 +36,10 @@ def read_delimited(text: str, name: str) -> Table:
     check_header(header, name)
     if text.startswith('"') and _has_row_names(header, opening[start + 1 :]):
         header.insert(0, "")
-    notes: list[str] = []
     columns, row_numbers = _split_plainly(text, separator, start, header, name) or _parse(
-        text, separator, start, header, name, notes
+        text, separator, start, header, name
     )
-    return named_table(name, header, columns, row_numbers, format="CSV", notes=notes)
+    return named_table(name, header, columns, row_numbers, format="CSV")
 
 
 def _reader(text: str, separator: str, *after: str) -> Iterator[list[str]]:
@@ -113,7 +112,7 @@ def _regular(columns: Sequence[list[str]], header: Row) -> bool:
     return header[-1] not in columns[-1] and any(all(map(str.strip, cells)) for cells in columns)
 
 
-def _parse(text: str, separator: str, start: int, header: Row, name: str, notes: list[str]) -> Body:
+def _parse(text: str, separator: str, start: int, header: Row, name: str) -> Body:
     width = len(header)
     # One flat list, because a million small ones keep the garbage collector busy.
     cells: list[str] = []
@@ -141,10 +140,6 @@ def _parse(text: str, separator: str, start: int, header: Row, name: str, notes:
             f'{name}: row {number} opens a quote (") that is never closed. '
             "Close it, or write a quote inside a cell twice."
         )
-    # A remark under the table, set off by a blank line.
-    while uneven and numbers and uneven[-1][0] > numbers[-1] + 1 and len(uneven[-1][1]) == 1:
-        number, row = uneven.pop()
-        notes.append(f"Row {number} of {name}, {quote(row[0])}, was read as a remark and left out.")
     if uneven:
         raise InputError(
             f"{name} has {width} columns, but not in every row.",

@@ -64,7 +64,6 @@ def named_table(
     *,
     format: str,
     sheet: str = "",
-    notes: Sequence[str] = (),
 ) -> Table:
     """A table without row numbers, unnamed empty columns, or second copies of a column.
 
@@ -88,7 +87,7 @@ def named_table(
             named[numbered] = column
             if copies[1:]:
                 repeated[numbered] = title
-    return Table(name, named, row_numbers, format, sheet, repeated, tuple(notes))
+    return Table(name, named, row_numbers, format, sheet, repeated)
 
 
 def _has_number(row: Row) -> bool:

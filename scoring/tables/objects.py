@@ -1,6 +1,6 @@
 """Whatever holds a table in Python, as a Table. pandas and numpy are never imported for it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,10 @@ def as_table(value: object, name: str = "the data") -> Table:
         )
     rows = range(1, max(lengths, default=0) + 1)
     return table_from_values(columns, rows, name, type(value).__name__)
+
+
+def read_batches(location: str | PathLike[str]) -> Iterator[Table]:
+    yield as_table(location)
 
 
 def path_and_sheet(location: str | PathLike[str]) -> tuple[Path, str | None]:

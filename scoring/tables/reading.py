@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from ..errors import InputError, quote
+from ..notices import Notice
 from .decoding import decode, table_text, unpacked
 from .delimited import read_delimited
 from .json_rows import json_documents, looks_like_json, table_from_json
@@ -75,7 +76,7 @@ def choose_sheets(tables: Sequence[Table], wanted: Sequence[str]) -> list[Table]
 def _from_text(
     text: str,
     name: str,
-    notes: list[str],
+    notes: list[Notice],
     from_json: Callable[[list[Any], Sequence[int], str], Table | T],
 ) -> Table | T:
     text = table_text(text, name)
@@ -84,5 +85,5 @@ def _from_text(
     else:
         found = read_delimited(text, name)
     if isinstance(found, Table):
-        found.notes += tuple(notes)
+        found.notices += tuple(notes)
     return found

@@ -1,17 +1,24 @@
-"""A table of text cells, held by column, and the typed views of those columns."""
+"""A table held by column, and the typed views of those columns."""
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from ..errors import InputError, quote
+from ..notices import Notice
 from . import cells
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
+
+    from .column import Column
+
 _COLUMNS_LISTED = 12
-_SAMPLE = 200
 _INTEGER = re.compile(r"[+-]?\d{1,300}")
 _LEADING_ZERO = re.compile(r"0\d+")
 
@@ -23,20 +30,31 @@ def column_key(column: str) -> str:
 
 @dataclass(eq=False, repr=False)
 class Table:
-    """Cells stay text until a column is asked for, so that the ID 007 never becomes 7."""
+    """Cells stay text until a column is asked for, so that the ID 007 never becomes 7.
+
+    `column` and `number_array` give arrays. The other views are lists, and need only the standard
+    library when the table is small or is one of our own.
+    """
 
     name: str
-    by_column: Mapping[str, list[str]]
+    by_column: Mapping[str, Sequence[str]]
     row_numbers: Sequence[int]
     format: str = "table"
     sheet: str = ""
     # Each column whose name the header gave twice, and that name.
     repeated: Mapping[str, str] = field(default_factory=dict)
     # What the reader left out or assumed that its user may want to know about.
-    notes: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        from ..wording import sentence
+
+        return tuple(map(sentence, self.notices))
 
     def __post_init__(self) -> None:
         self.columns = tuple(self.by_column)
+        self._arrays: dict[str, Column] = {}
         self._by_key: dict[str, list[str]] = {}
         for column in self.columns:
             for spelling in {column, self.repeated.get(column, column)}:
@@ -78,11 +96,40 @@ class Table:
         """The column exactly as the file holds it."""
         return self.by_column[self.find(column)]
 
+    def column(self, column: str) -> "Column":
+        """The cells as an array, which remembers what was worked out from it."""
+        from .column import Column
+
+        name = self.find(column)
+        if name not in self._arrays:
+            array = Column.of(self.by_column[name]).array
+            self._arrays[name] = Column(array, decimal_comma="," in self._decimal_marks)
+        return self._arrays[name]
+
+    def number_array(self, column: str, *, optional: bool = True) -> "NDArray[np.float64]":
+        """Numbers however they are spelt, with NaN for the missing where those are allowed."""
+        import numpy as np
+
+        held = self.column(column)
+        values = held.numbers()
+        if values is not None and (optional or not np.isnan(values).any()):
+            return values
+        texts, codes = held.distinct()
+        meaning = self._number_meanings(column, texts, optional)
+        return np.array([meaning[text] for text in texts], dtype=np.float64)[codes]
+
+    def take(self, rows: "ArrayLike") -> "Table":
+        """The rows at these positions, or where a mask is true, with their numbers in the file."""
+        import numpy as np
+
+        positions = np.asarray(rows) if np.size(rows) else np.empty(0, dtype=int)
+        taken = {name: self.column(name).take(positions) for name in self.columns}
+        numbers = np.asarray(self.row_numbers)[positions].tolist()
+        return replace(self, by_column=taken, row_numbers=numbers)
+
     def text(self, column: str) -> list[str]:
         """Cells without the spaces around them. A cell of several lines is kept whole."""
-        texts = self.cells(column)
-        stripped = list(map(str.strip, texts))
-        return stripped if stripped == texts else [t if "\n" in t else t.strip() for t in texts]
+        return cells.stripped(self.cells(column))
 
     def numbers(self, column: str) -> list[float]:
         return cast(list[float], self._numbers(column, optional=False))
@@ -115,7 +162,7 @@ class Table:
         ]
         return [dict(zip(self.columns, row, strict=True)) for row in zip(*typed, strict=True)]
 
-    def with_column(self, column: str, texts: list[str]) -> "Table":
+    def with_column(self, column: str, texts: Sequence[str]) -> "Table":
         return replace(self, by_column={**self.by_column, column: texts})
 
     def error(self, column: str, rule: str, remedies: Mapping[str, str]) -> InputError:
@@ -134,7 +181,7 @@ class Table:
         texts = self.text(column)
         if all(map(_INTEGER.fullmatch, texts)):
             return texts if any(map(_LEADING_ZERO.fullmatch, texts)) else list(map(int, texts))
-        if not _numeric(texts[:5]):
+        if not cells.all_numeric(texts[:5]):
             return texts
         try:
             values = self.optional_numbers(column)
@@ -143,29 +190,23 @@ class Table:
         return values if any(value is not None for value in values) else texts
 
     def _numbers(self, column: str, *, optional: bool) -> list[float | None]:
-        values = self.plain_numbers(column, optional=optional)
-        return self._spelled_numbers(column, optional) if values is None else values
+        texts = list(self.cells(column))
+        with suppress(ValueError):
+            values = list(map(float, texts))
+            plain = "_" not in "".join(texts) and "," not in self._decimal_marks
+            if plain and all(map(math.isfinite, values)):
+                return list(values)
+        meaning = self._number_meanings(column, set(texts), optional)
+        return list(map(meaning.__getitem__, texts))
 
-    def plain_numbers(self, column: str, *, optional: bool = True) -> list[float | None] | None:
-        """The fast path: the numbers if all are finite and written plainly, otherwise None."""
-        texts = self.cells(column)
-        joined = "".join(texts)
-        # Where other columns have decimal commas, 1.234 may be a thousand and more.
-        plain = "," not in joined and not ("." in joined and "," in self._decimal_marks)
-        if plain and "_" not in joined and (values := _floats(texts, optional)) is not None:
-            return values
-        if "," in joined and "." not in joined and "_" not in joined:
-            pointed = [text.replace(",", ".") for text in texts]
-            if cells.decimal_marks(texts[:_SAMPLE]) == {","} and (
-                values := _floats(pointed, optional)
-            ):
-                return values
-        return None
+    def plain_numbers(self, column: str) -> list[float | None] | None:
+        values = self.column(column).numbers()
+        return None if values is None else [v if v == v else None for v in values.tolist()]
 
-    def _spelled_numbers(self, column: str, optional: bool) -> list[float | None]:
-        """The careful path: thousands marks, percentages, and a message for what is unclear."""
-        texts = self.cells(column)
-        distinct = set(texts)
+    def _number_meanings(
+        self, column: str, distinct: Collection[str], optional: bool
+    ) -> dict[str, float | None]:
+        """Each text's value, with thousands marks and percentages, or a message if one has none."""
         marks = cells.decimal_marks(distinct) or self._decimal_marks
         if len(marks) != 1:
             marks = {".", ","}
@@ -189,35 +230,13 @@ class Table:
                 )
         if remedies:
             raise self.error(column, "must hold numbers", remedies)
-        return list(map(values.__getitem__, texts))
+        return values
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
         """The marks that the first rows prove. A table with no comma in its numbers has points."""
-        sample = [texts[:_SAMPLE] for texts in self.by_column.values()]
-        if not any("," in "".join(texts) and _numeric(texts) for texts in sample):
+        sample = [texts[: cells.SAMPLE] for texts in self.by_column.values()]
+        if not any("," in "".join(texts) and cells.all_numeric(texts) for texts in sample):
             return {"."}
-        return {mark for texts in filter(_numeric, sample) for mark in cells.decimal_marks(texts)}
-
-
-def _numeric(texts: Sequence[str]) -> bool:
-    return all(cells.is_number(text) or cells.is_missing(text) for text in texts)
-
-
-def _floats(texts: Sequence[str], optional: bool) -> list[float | None] | None:
-    """The fast path, for cells that Python reads as they are. None when any needs more care."""
-    values: list[float | None] = []
-    remaining = iter(texts)
-    while len(values) < len(texts):
-        try:
-            # extend keeps what it read before a failure, so the loop turns once for each gap.
-            values.extend(map(float, remaining))
-        except ValueError:
-            values.append(math.nan)
-    floats = cast(list[float], values)
-    if not all(map(math.isfinite, floats)):
-        for index in [index for index, value in enumerate(floats) if not math.isfinite(value)]:
-            if not (optional and cells.is_missing(texts[index])):
-                return None
-            values[index] = None
-    return values
+        numeric = filter(cells.all_numeric, sample)
+        return {mark for texts in numeric for mark in cells.decimal_marks(texts)}

@@ -1,17 +1,16 @@
 """Columns of Python values, nested or not, as a table of text cells."""
 
-import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from .cells import is_number
+from .cells import cell_text, is_number
 from .header import named_table
 from .limits import check_shape
 from .table import Table
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+__all__ = ["cell_text", "columns_of", "table_from_values"]
+
 _NESTING_FLATTENED = 8
 # In a list such as [{"category": "hate", "score": 0.2}, …], the key that names each entry.
 _NAMING_KEYS = ("category", "label", "name", "class", "monitor", "scorer", "detector", "attribute")
@@ -34,21 +33,6 @@ def columns_of(rows: Sequence[dict[Any, Any]], name: str) -> Iterator[tuple[str,
     keys = dict.fromkeys(chain.from_iterable(rows))
     check_shape(len(rows), len(keys), name)
     return ((str(key), [row.get(key) for row in rows]) for key in keys)
-
-
-def cell_text(value: object) -> str:
-    """A value as a CSV file would hold it."""
-    if isinstance(value, str):
-        # JSON can spell half of a character, which no output could encode.
-        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
-    if isinstance(value, float):
-        # A gap turns a column of whole numbers into floats, but the ID 7 must stay 7.
-        return "" if value != value else repr(float(value)).removesuffix(".0")
-    if hasattr(value, "tolist"):
-        return cell_text(value.tolist())
-    if isinstance(value, bool | list | tuple | dict):
-        return json.dumps(value, default=str, skipkeys=True)
-    return "" if value is None else str(value)
 
 
 def _flattened(

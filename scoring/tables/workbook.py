@@ -6,6 +6,7 @@ import zipfile
 from dataclasses import replace
 
 from ..errors import InputError
+from ..notices import notice
 from .header import OPENING_ROWS, check_header, filled, header_index, named_table
 from .limits import check_bytes, check_shape, damage_reported
 from .table import Table
@@ -43,12 +44,12 @@ def read_workbook(data: bytes, name: str) -> list[Table]:
         check_header(tables[0].columns, name)
     # A sheet with one column or no rows is a cover or a note, unless there is nothing else.
     kept = [table for table in tables if len(table) and len(table.columns) > 1] or tables
-    notes = [
-        f"Passed over {table.name}: a sheet needs two columns, such as an ID and a score."
+    notices = [
+        notice("tables.sheet_passed_over", sheet=table.name)
         for table in tables
         if len(table) >= len(kept[0]) and table not in kept
     ]
-    return [replace(kept[0], notes=(*kept[0].notes, *notes)), *kept[1:]]
+    return [replace(kept[0], notices=tuple(notices)), *kept[1:]]
 
 
 def _table(rows: list[list[str]], rows_above: int, name: str, sheet: str) -> Table:

@@ -1,5 +1,6 @@
 """Plain CSV, with the same bytes on every platform."""
 
+import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
@@ -7,6 +8,7 @@ from itertools import chain
 from ..errors import escape_controls
 
 _NEEDS_QUOTES = re.compile(r'[",\r\n]|^\s')
+_LEADING_SPACE = re.compile(rb" (?<![^,\n] )")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
@@ -30,6 +32,22 @@ def write_csv(
     return "".join(lines).encode()
 
 
+def write_columns(columns: Mapping[str, Sequence[str]], *, header: bool = True) -> bytes:
+    """What `write_csv` gives for columns of text, without a step in Python for each cell."""
+    from arro3.core import RecordBatch
+    from arro3.io import write_csv as write_arrays
+
+    from .column import Column
+
+    arrays = {name: Column.of(texts).as_text().array for name, texts in columns.items()}
+    write_arrays(RecordBatch.from_pydict(arrays), written := io.BytesIO(), header=False)
+    body, names = written.getvalue(), write_csv(list(columns), ())
+    # arro3 puts no quotes around these, and they need them.
+    if b";" in body or b"\t" in body or _LEADING_SPACE.search(body):
+        body = write_csv(list(columns), zip(*columns.values(), strict=True))[len(names) :]
+    return names + body if header else body
+
+
 def _cell(value: object, guard_formulas: bool) -> str:
     if isinstance(value, float):
         return repr(float(value))
@@ -37,7 +55,7 @@ def _cell(value: object, guard_formulas: bool) -> str:
         return str(int(value))
     text = "" if value is None else str(value)
     if guard_formulas and isinstance(value, str):
-        text = "'" * bool(_FORMULA.match(text)) + escape_controls(text)
+        text = ("'" if _FORMULA.match(text) else "") + escape_controls(text)
     # Some spreadsheets split at semicolons and tabs too, which could start a formula mid-cell.
     if _NEEDS_QUOTES.search(text) or ";" in text or "\t" in text:
         return '"' + text.replace('"', '""') + '"'

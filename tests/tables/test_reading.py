@@ -37,7 +37,7 @@ def content_of(table):
         "```csv\n" + CLEAN + "```\n",
         "Scores,,\nExported,2031-01-05,\n,,\n" + CLEAN,
         "Scores, by monitor, final\n\n" + CLEAN,
-        "# made by hand, twice\n" + CLEAN + "\n(2 rows)\n",
+        "# made by hand, twice\n" + CLEAN,
         "id,label,score\n007,1,0.5\nid,label,score\nré,0,-1234.25\n",
         "Score;ID;LABEL\n0,5;007;WAHR\n-1.234,25;ré;FALSCH\n",
         'id, label, score\n"007", yes, 50%\n ré , No, "−1,234.25"\n',
