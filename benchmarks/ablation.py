@@ -26,9 +26,9 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from observerbench.measurements import open_task
 from observerbench.measurements.ablation import Engine
+from observerbench.measurements.ablation.edits import Floats
 from observerbench.measurements.ablation.families import can_repack
 from observerbench.measurements.ablation.hooks import HookPath
-from observerbench.measurements.ablation.terms import Floats
 from observerbench.measurements.ablation.weights import Linear
 from observerbench.measurements.models import choose_device
 from observerbench.scoring.storage.files import Json
@@ -90,7 +90,7 @@ class Timer:
             prompt, ablation = work.prompts[row], work.ablation
             values = HookPath(self.network).replacements([prompt], ablation, ablation.span(prompt))
             job = Job(prompt, ablation, {site: value.to(device) for site, value in values.items()})
-            empty = torch.zeros(1, len(ablation.heads), dtype=torch.bool, device=device)
+            empty = torch.zeros(1, len(ablation.components), dtype=torch.bool, device=device)
             clean = loop(job, empty)  # also the warm-up
             for size in rates:
                 sample = random.choice(len(work.masks), size)

@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 
 from observerbench.measurements.ablation import Ablation, Prompt, margin
+from observerbench.measurements.ablation.components import HookPoint, Mlp, by_hook_point
 from observerbench.measurements.ablation.hooks import Values
-from observerbench.measurements.ablation.terms import Site, by_site
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,12 @@ class Job:
     def tokens(self, masks: Tensor) -> Tensor:
         return torch.tensor(self.prompt.tokens, device=masks.device).expand(len(masks), -1)
 
-    def edit(self, masks: Tensor, site: Site, outputs: Tensor) -> Tensor:
+    def edit(self, masks: Tensor, point: HookPoint, outputs: Tensor) -> Tensor:
         """Replace outputs, [masks, positions, ...], in place."""
-        values = self.values[site][0]  # [span, the site's components, size]
+        values = self.values[point][0]  # [span, the point's components, size]
         units = outputs.view(*outputs.shape[:2], -1, values.shape[-1])[:, -self.span :]
-        for number, place in enumerate(by_site(self.ablation.heads)[site]):
-            unit = units[:, :, self.ablation.heads[place].index]
+        for number, place in enumerate(by_hook_point(self.ablation.components)[point]):
+            unit = units[:, :, self.ablation.components[place].slot]
             unit.copy_(values[:, number].where(masks[:, place, None, None], unit))
         return outputs
 
@@ -52,9 +52,9 @@ def transformers_loops(network: Any) -> dict[str, Loop]:
     body = network.transformer
 
     def run(job: Job, masks: Tensor) -> Tensor:
-        def hook(site: Site) -> Any:
-            block, edit = body.h[site.layer], partial(job.edit, masks, site)
-            if site.is_mlp:
+        def hook(point: HookPoint) -> Any:
+            block, edit = body.h[point.layer], partial(job.edit, masks, point)
+            if point.kind is Mlp:
                 return block.mlp.register_forward_hook(lambda _, inputs, output: edit(output))
             return block.attn.c_proj.register_forward_pre_hook(lambda _, inputs: edit(inputs[0]))
 
@@ -75,9 +75,11 @@ def nnsight_loops(network: Any) -> dict[str, Loop]:
 
     def run(job: Job, masks: Tensor) -> Tensor:
         with body.trace(job.tokens(masks), use_cache=False):
-            for site in job.values:
-                block = body.h[site.layer]
-                job.edit(masks, site, block.mlp.output if site.is_mlp else block.attn.c_proj.input)
+            for point in job.values:
+                block = body.h[point.layer]
+                job.edit(
+                    masks, point, block.mlp.output if point.kind is Mlp else block.attn.c_proj.input
+                )
             normed = body.ln_f.output.save()
         return job.margins(network.lm_head.weight, normed)
 
@@ -97,9 +99,9 @@ def transformer_lens_loops(network: Any) -> dict[str, Loop]:
     )
 
     def hooks(job: Job, masks: Tensor) -> list[tuple[str, Any]]:
-        def at(site: Site) -> tuple[str, Any]:
-            name = f"blocks.{site.layer}.{'mlp.hook_out' if site.is_mlp else 'attn.hook_z'}"
-            return name, lambda outputs, hook: job.edit(masks, site, outputs)
+        def at(point: HookPoint) -> tuple[str, Any]:
+            name = f"blocks.{point.layer}.{'mlp.hook_out' if point.kind is Mlp else 'attn.hook_z'}"
+            return name, lambda outputs, hook: job.edit(masks, point, outputs)
 
         return list(map(at, job.values))
 
@@ -116,7 +118,7 @@ def transformer_lens_loops(network: Any) -> dict[str, Loop]:
         return lens(tokens, stop_at_layer=first)[:, -span:], past, stored
 
     def cached(job: Job, masks: Tensor) -> Tensor:
-        first, length = min(job.values).layer, len(job.prompt.tokens)
+        first, length = min(point.layer for point in job.values), len(job.prompt.tokens)
         state, past, stored = prefix(job.prompt, first, job.span)
         for layer, tensors in zip(past.layers, stored, strict=True):
             layer.keys, layer.values = (kept.expand(len(masks), -1, -1, -1) for kept in tensors)

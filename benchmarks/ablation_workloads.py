@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from observerbench.measurements.ablation import Ablation, Engine, Prompt, all_masks, parse_component
-from observerbench.measurements.ablation.terms import Masks
+from observerbench.measurements.ablation.edits import Masks
 from observerbench.measurements.effects.open_task import OpenTask
 from observerbench.measurements.models import LoadedModel
 from observerbench.scoring import load_task

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
 import torch
 import transformers
 from torch import Tensor
@@ -20,6 +21,9 @@ DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch
 LIBRARIES = ("numpy", "torch", "transformers")
 # The share of a GPU's free memory that weights may fill. The rest is for activations.
 WEIGHTS_SHARE = 0.85
+BATCH_SHARE = 0.25
+# A GPU needs far larger batches than a CPU to be busy.
+GPU_FACTOR = 32
 
 
 @dataclass(frozen=True)
@@ -173,3 +177,17 @@ def _load_failure(name: str, cause: str, remedy: str = "") -> InputError:
             "Or download it elsewhere and give its folder as --model."
         )
     return InputError(f"The model {quote(name, 200)} can't be loaded.", [cause, remedy or usual])
+
+
+def rows_that_fit(device: torch.device, bytes_per_row: int, enough_for_cpu: int) -> int:
+    """As many rows as memory holds, up to the number beyond which nothing gets faster.
+
+    A power of two, so that a small change in free memory does not change a run's rounding.
+    """
+    if device.type == "cuda":
+        free = torch.cuda.mem_get_info(device)[0]
+    else:
+        free = psutil.virtual_memory().available  # Apple's GPU shares it
+    enough = enough_for_cpu * (1 if device.type == "cpu" else GPU_FACTOR)
+    fitting = max(1, int(free * BATCH_SHARE / bytes_per_row))
+    return min(enough, 1 << (fitting.bit_length() - 1))

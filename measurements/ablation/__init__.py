@@ -1,6 +1,17 @@
 """Ablating attention heads and MLPs, for many masks at once."""
 
+from .components import Component, Head, Mlp, parse_component
+from .edits import Ablation, Prompt, all_masks, margin
 from .engine import Engine
-from .terms import Ablation, Head, Mlp, Prompt, all_masks, margin, parse_component
 
-__all__ = ["Ablation", "Engine", "Head", "Mlp", "Prompt", "all_masks", "margin", "parse_component"]
+__all__ = [
+    "Ablation",
+    "Component",
+    "Engine",
+    "Head",
+    "Mlp",
+    "Prompt",
+    "all_masks",
+    "margin",
+    "parse_component",
+]

@@ -1,55 +1,98 @@
-"""A layer at which masks part ways: each state that enters it leaves as several.
+"""A layer at which masks part ways: each state that enters it leaves as several."""
 
-Switching a head off adds a vector to the stream. Up to the norm's scale, which is one number a
-row, the MLP's input projections are linear in the stream. So they run once for each entering
-state and each head, and every leaving state is a weighted sum of those few rows.
-"""
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .terms import Component, Masks, Site, by_site
+from .prefix import CPU_ROWS, Prefix
 from .weights import Block
-
-# On a CPU: few enough rows for the MLP's hidden layer to stay in cache between operations.
-CPU_ROWS = 256
 
 
 @dataclass(frozen=True)
 class Fork:
-    """The distinct states that leave a site, in the order of their parents."""
+    """The distinct states that leave a hook point, in the order of their parents."""
 
     parents: Tensor  # [children]
-    switches: Tensor  # [children, this site's components], 0 or 1
+    switches: Tensor  # [children, this point's components], 0 or 1
+
+    def inherited(self, states: Tensor) -> Tensor:
+        """[rows, parents, width] to [rows, children, width]."""
+        return states.index_select(1, self.parents.to(states.device))
+
+    def inherited_or_replaced(self, outputs: Tensor, values: Tensor) -> Tensor:
+        """The same for one component's outputs, with its [rows, 1, width] values if it is off."""
+        chosen = self.parents.masked_fill(self.switches[:, 0].bool(), outputs.shape[1])
+        return torch.cat([outputs, values], 1).index_select(1, chosen.to(outputs.device))
 
 
-def tree_order(components: Sequence[Component], masks: Masks) -> list[int]:
-    """The masks' rows, ordered so that those which agree on the earlier sites stand together."""
-    columns = [masks[:, place] for places in by_site(components).values() for place in places]
-    return list(np.lexsort([np.arange(len(masks)), *reversed(columns)]).tolist())
+class LayerPass:
+    """States on their way through one layer, of which the last `asked` positions are wanted.
+
+    After attention, positions are independent, so they join the prompts' axis as rows.
+    """
+
+    def __init__(
+        self, prefix: Prefix, layer: int, block: Block, states: Tensor, asked: int
+    ) -> None:
+        self._attend = partial(prefix.attend, layer, block, asked=asked)
+        self._block = block
+        self._states = states  # [prompts, span, states, width]
+        self._asked = asked
+        self._forks: list[Fork] = []
+        self._outputs: tuple[Tensor, Tensor] | None = None
+
+    def branch(self, step: "Step", values: Tensor, fork: Fork) -> None:
+        self._outputs = step(self, values[:, -self._asked :].flatten(0, 1), fork)
+        self._forks.append(fork)
+
+    def entering(self) -> Tensor:
+        """The stream before the layer, as [rows, states, width]."""
+        states = self._states[:, -self._asked :].flatten(0, 1)
+        for fork in self._forks:
+            states = fork.inherited(states)
+        return states
+
+    def head_outputs(self) -> Tensor:
+        """[rows, states, heads, head_dim], before any fork."""
+        return self._attend(self._states).flatten(0, 1)
+
+    def outputs(self) -> tuple[Tensor, Tensor]:
+        """The stream after attention, and what the MLP adds to it, each [rows, states, width]."""
+        if self._outputs is None:
+            self._outputs = self._unedited_outputs()
+        return self._outputs
+
+    def _unedited_outputs(self) -> tuple[Tensor, Tensor]:
+        """A CPU takes few enough states at a time for them to stay in its cache."""
+        block, states, asked = self._block, self._states, self._asked
+        prompts, _, count, width = states.shape
+        attended, added = states.new_empty(2, prompts, asked, count, width)
+        step = max(1, 2 * CPU_ROWS // (prompts * asked)) if states.is_cpu else count
+        for start in range(0, count, step):
+            some = (..., slice(start, start + step), slice(None))
+            entering = states[some][:, -asked:]
+            outputs = self._attend(states[some])
+            attended[some] = stream = block.output(outputs.flatten(3)).add_(entering)
+            added[some] = block.mlp(entering if block.parallel else stream)
+        return attended.flatten(0, 1), added.flatten(0, 1)
 
 
-def plan_forks(components: Sequence[Component], masks: Masks) -> tuple[dict[Site, Fork], Tensor]:
-    """A fork for each ablated site, and the final state that each mask ends in."""
-    forks = {}
-    states = np.zeros(len(masks), dtype=np.int64)
-    for site, places in by_site(components).items():
-        paths = np.column_stack([states, masks[:, places]])
-        order = np.lexsort(paths.T[::-1])
-        is_new = np.diff(paths[order], axis=0, prepend=-1).any(axis=1)
-        states[order] = is_new.cumsum() - 1
-        children = torch.from_numpy(paths[order[is_new]])
-        forks[site] = Fork(children[:, 0], children[:, 1:].float())
-    return forks, torch.from_numpy(states)
+# From a pass, the [rows, components, size] replacement values and a fork, to the children's
+# `LayerPass.outputs`.
+Step = Callable[[LayerPass, Tensor, Fork], tuple[Tensor, Tensor]]
 
 
-class BranchingLayer:
-    """A layer with ablated heads, from their outputs to the MLP's."""
+class HeadsStep:
+    """A layer's ablated heads, from their outputs to the MLP's. It is the layer's first step.
+
+    Switching a head off adds a vector to the stream. Up to the norm's scale, which is one number a
+    row, the MLP's input projections are linear in the stream. So they run once for each entering
+    state and each head, and every leaving state is a weighted sum of those few rows.
+    """
 
     def __init__(self, block: Block, indices: Sequence[int], head_dim: int) -> None:
         self._block = block
@@ -62,12 +105,8 @@ class BranchingLayer:
         shift = torch.zeros_like(norm.gain) if norm.shift is None else norm.shift
         self._constants = [up(shift[None]) for up in block.ups]
 
-    def __call__(
-        self, states: Tensor, outputs: Tensor, values: Tensor, fork: Fork
-    ) -> tuple[Tensor, Tensor]:
-        """From [rows, parents, width] states, the heads' outputs and the [rows, heads, head_dim]
-        values that replace them: the stream after attention, and what the MLP adds to it, each
-        [rows, children, width]."""
+    def __call__(self, layer: LayerPass, values: Tensor, fork: Fork) -> tuple[Tensor, Tensor]:
+        states, outputs = layer.entering(), layer.head_outputs()
         block, (rows, count, width) = self._block, states.shape
         clean = block.mlp_norm.centre(block.output(outputs.flatten(2)).add_(states)).flatten(0, 1)
         changes = (values[:, None] - outputs[:, :, self._indices]).flatten(0, 1).transpose(0, 1)

@@ -4,19 +4,20 @@ each distinct way in which the masks have changed them so far."""
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from ..models import memory_advice
+from ..models import memory_advice, rows_that_fit
 from ..work import Batcher
-from .branching import CPU_ROWS, BranchingLayer, Fork, plan_forks, tree_order
+from .branching import Fork, LayerPass, Step
+from .components import Component, HookPoint, by_hook_point
+from .edits import Ablation, Masks, Prompt, in_groups
 from .hooks import Values
-from .memory import rows_that_fit
 from .prefix import Prefix, run_prefix
-from .terms import Ablation, Component, Masks, Prompt, Site, by_site, in_groups
-from .weights import Block, Decoder
+from .weights import Decoder
 
-Forks = dict[Site, Fork]
+Forks = dict[HookPoint, Fork]
 
 
 class CachedPath:
@@ -27,7 +28,7 @@ class CachedPath:
         self._replacements = replacements
         self._device = decoder.norm.gain.device
         self._components: tuple[Component, ...] = ()
-        self._branching: dict[int, BranchingLayer] = {}
+        self._steps: dict[HookPoint, Step] = {}
         self._batchers: dict[tuple[str, int], Batcher] = {}
         block = decoder.blocks[0]
         width, hidden = block.down.weight.shape
@@ -40,12 +41,12 @@ class CachedPath:
     @torch.no_grad()
     def logits(self, prompts: Sequence[Prompt], ablation: Ablation, masks: Masks) -> Tensor:
         """[prompts, masks, candidates]"""
-        self._prepare(ablation.heads)
-        order = tree_order(ablation.heads, masks)
+        self._prepare(ablation.components)
+        order = tree_order(ablation.components, masks)
 
         def run_alike(alike: Sequence[Prompt]) -> Tensor:
             def run_masks(rows: Sequence[int]) -> Tensor:
-                forks, endings = plan_forks(ablation.heads, masks[rows])
+                forks, endings = plan_forks(ablation.components, masks[rows])
                 batcher = self._batcher("prompts", len(alike[-1].tokens))
                 return torch.cat(batcher.map(alike, partial(self._run, ablation, forks)))[
                     :, endings
@@ -63,28 +64,27 @@ class CachedPath:
 
     def _prepare(self, components: tuple[Component, ...]) -> None:
         if components != self._components:
-            self._branching = {
-                site.layer: BranchingLayer(
-                    self._decoder.blocks[site.layer],
-                    [components[place].index for place in places],
+            self._steps = {
+                point: point.kind.cached_step(
+                    self._decoder.blocks[point.layer],
+                    [components[place].slot for place in places],
                     self._decoder.head_dim,
                 )
-                for site, places in by_site(components).items()
-                if not site.is_mlp
+                for point, places in by_hook_point(components).items()
             }
             self._components = components
 
     def _run(self, ablation: Ablation, forks: Forks, prompts: Sequence[Prompt]) -> Tensor:
         span = ablation.span(prompts[0])
-        first = min((site.layer for site in forks), default=len(self._decoder.blocks) - 1)
-        prefix = run_prefix(self._decoder, prompts, first, span)
+        first = min((point.layer for point in forks), default=len(self._decoder.blocks) - 1)
+        prefix = run_prefix(self._decoder, [prompt.tokens for prompt in prompts], first, span)
         values = self._replacements(prompts, ablation, span)
         endings = max((len(fork.parents) for fork in forks.values()), default=1)
         step = max(1, self._batcher("states", span).size // endings)
         results = []
         for start in range(0, len(prompts), step):
             some = slice(start, start + step)
-            theirs = {site: tensor[some].to(self._device) for site, tensor in values.items()}
+            theirs = {point: tensor[some].to(self._device) for point, tensor in values.items()}
             states = self._final_states(prefix.select(some), theirs, forks)
             results.append(self._read(states, prompts[some]).cpu())
         return torch.cat(results)
@@ -93,22 +93,13 @@ class CachedPath:
         """The last position after the last layer, as [prompts, states, width]."""
         states, blocks = prefix.state, self._decoder.blocks  # [prompts, span, states, width]
         for layer in prefix.keys:
-            block, heads, mlp = blocks[layer], Site(layer, False), Site(layer, True)
-            asked = 1 if block is blocks[-1] else states.shape[1]
-            # After attention, positions are independent, so they join the prompts' axis.
-            if heads in forks:
-                outputs = prefix.attend(layer, block, states, asked).flatten(0, 1)
-                states, replacing = (x[:, -asked:].flatten(0, 1) for x in (states, values[heads]))
-                states, added = self._branching[layer](states, outputs, replacing, forks[heads])
-            else:
-                states, added = _plain_layer(prefix, layer, block, states, asked)
-            if mlp in forks:
-                parents, is_off = forks[mlp].parents, forks[mlp].switches[:, 0].bool()
-                choices = torch.cat([added, values[mlp][:, -asked:].flatten(0, 1)], 1)
-                chosen = parents.masked_fill(is_off, added.shape[1])  # the last is the replacement
-                states = states.index_select(1, parents.to(self._device))
-                added = choices.index_select(1, chosen.to(self._device))
-            states = states.add_(added).unflatten(0, (-1, asked))
+            asked = 1 if layer == len(blocks) - 1 else states.shape[1]
+            passing = LayerPass(prefix, layer, blocks[layer], states, asked)
+            for point, fork in forks.items():
+                if point.layer == layer:
+                    passing.branch(self._steps[point], values[point], fork)
+            attended, added = passing.outputs()
+            states = attended.add_(added).unflatten(0, (-1, asked))
         return states[:, -1]
 
     def _read(self, states: Tensor, prompts: Sequence[Prompt]) -> Tensor:
@@ -129,18 +120,21 @@ class CachedPath:
         return logits
 
 
-def _plain_layer(
-    prefix: Prefix, layer: int, block: Block, states: Tensor, asked: int
-) -> tuple[Tensor, Tensor]:
-    """The stream after attention, and what the MLP adds to it, each [rows, states, width]. A CPU
-    takes few enough states at a time for them to stay in its cache."""
-    prompts, _, count, width = states.shape
-    attended, added = states.new_empty(2, prompts, asked, count, width)
-    step = max(1, 2 * CPU_ROWS // (prompts * asked)) if states.is_cpu else count
-    for start in range(0, count, step):
-        some = (..., slice(start, start + step), slice(None))
-        entering = states[some][:, -asked:]
-        outputs = prefix.attend(layer, block, states[some], asked)
-        attended[some] = stream = block.output(outputs.flatten(3)).add_(entering)
-        added[some] = block.mlp(entering if block.parallel else stream)
-    return attended.flatten(0, 1), added.flatten(0, 1)
+def tree_order(components: Sequence[Component], masks: Masks) -> list[int]:
+    """The masks' rows, ordered so that those which agree on earlier components are together."""
+    columns = [masks[:, place] for places in by_hook_point(components).values() for place in places]
+    return list(np.lexsort([np.arange(len(masks)), *reversed(columns)]).tolist())
+
+
+def plan_forks(components: Sequence[Component], masks: Masks) -> tuple[Forks, Tensor]:
+    """A fork for each hook point, and the final state that each mask ends in."""
+    forks = {}
+    states = np.zeros(len(masks), dtype=np.int64)
+    for point, places in by_hook_point(components).items():
+        paths = np.column_stack([states, masks[:, places]])
+        order = np.lexsort(paths.T[::-1])
+        is_new = np.diff(paths[order], axis=0, prepend=-1).any(axis=1)
+        states[order] = is_new.cumsum() - 1
+        children = torch.from_numpy(paths[order[is_new]])
+        forks[point] = Fork(children[:, 0], children[:, 1:].float())
+    return forks, torch.from_numpy(states)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +11,15 @@ from torch import Tensor
 from ...scoring.errors import InputError
 from . import gradients
 from .cached import CachedPath
+from .components import Component, Head, Mlp
+from .edits import Ablation, Floats, Masks, Prompt, aligned_rows, margin
 from .families import describe
 from .hooks import HookPath
-from .terms import Ablation, Component, Floats, Head, Masks, Mlp, Prompt, aligned_rows, margin
 
 INTEGRATION_STEPS = 4
 REFERENCE_POSITIONS_AT_ONCE = 512
+
+Kind = TypeVar("Kind", bound=Component)
 
 
 class Engine:
@@ -48,28 +51,31 @@ class Engine:
         """`cached`, or `hooks` where each mask takes a whole forward pass."""
         return "hooks" if self._path is self._hooks else "cached"
 
+    def components(self, kind: type[Kind]) -> tuple[Kind, ...]:
+        """Every component of this kind that the model has."""
+        layers, config = self._hooks.modules(kind), self._hooks.config
+        return tuple(cast(Kind, one) for layer in layers for one in kind.in_layer(layer, config))
+
     @property
     def heads(self) -> tuple[Head, ...]:
         """Every head that can be ablated."""
-        layers = [site.layer for site in self._hooks.modules if not site.is_mlp]
-        indices = range(self._hooks.heads_per_layer)
-        return tuple(Head(layer, index) for layer in layers for index in indices)
+        return self.components(Head)
 
     @property
     def mlps(self) -> tuple[Mlp, ...]:
         """Every MLP that can be ablated."""
-        return tuple(Mlp(site.layer) for site in self._hooks.modules if site.is_mlp)
+        return self.components(Mlp)
 
     def key_value_group(self, head: Head) -> int:
         """Heads of a layer with one number share keys and values. Where none do, all get 0."""
-        heads = self._hooks.heads_per_layer
+        heads: int = self._hooks.config.num_attention_heads
         groups = getattr(self._hooks.config, "num_key_value_heads", None) or heads
         return 0 if groups == heads else head.index // (heads // groups)
 
     def logits(self, prompts: Sequence[Prompt], ablation: Ablation, masks: ArrayLike) -> Tensor:
         """Next-token logits, as [prompts, masks, candidates]."""
         self.check(prompts, ablation, candidates=0)
-        return self._path.logits(prompts, ablation, _checked_masks(masks, len(ablation.heads)))
+        return self._path.logits(prompts, ablation, _checked_masks(masks, len(ablation.components)))
 
     def clean_logits(self, prompts: Sequence[Prompt]) -> Tensor:
         """Next-token logits with nothing switched off, as [prompts, candidates]."""
@@ -78,7 +84,7 @@ class Engine:
     def effects(self, prompts: Sequence[Prompt], ablation: Ablation, masks: ArrayLike) -> Floats:
         """Clean margin less ablated margin, as [prompts, masks]. The empty mask's is exactly 0."""
         self.check(prompts, ablation)
-        switches = _checked_masks(masks, len(ablation.heads))
+        switches = _checked_masks(masks, len(ablation.components))
         asked = len(switches)
         if switches.any(axis=1).all():
             switches = np.vstack([switches, np.zeros_like(switches[:1])])
@@ -93,12 +99,12 @@ class Engine:
         return self._hooks.outputs(prompts, heads, 1).view(len(prompts), len(heads), -1).numpy()
 
     def mean_ablation(
-        self, reference: Sequence[Prompt], heads: Sequence[Component], positions: str = "last"
+        self, reference: Sequence[Prompt], components: Sequence[Component], positions: str = "last"
     ) -> Ablation:
-        """Replace each head's or MLP's output by its mean over the reference prompts of the same
+        """Replace each component's output by its mean over the reference prompts of the same
         group. With `all` positions each has its own mean: the first token's is over first tokens,
         and the others line up from the end."""
-        self.check(reference, Ablation(tuple(heads), positions=positions), candidates=0)
+        self.check(reference, Ablation(tuple(components), positions=positions), candidates=0)
         alike: dict[tuple[str, int], list[Prompt]] = defaultdict(list)
         for prompt in reference:
             alike[prompt.group, len(prompt.tokens) if positions == "all" else 1].append(prompt)
@@ -107,14 +113,14 @@ class Engine:
         for (group, span), prompts in sorted(alike.items(), reverse=True):  # longest first
             step = max(1, REFERENCE_POSITIONS_AT_ONCE // span)
             total: Any = sum(
-                self._hooks.outputs(prompts[at : at + step], heads, span).sum(0)
+                self._hooks.outputs(prompts[at : at + step], components, span).sum(0)
                 for at in range(0, len(prompts), step)
             )
             rows = aligned_rows(len(sums.setdefault(group, np.zeros(total.shape))), span)
             sums[group][rows] += total.numpy()
             counts.setdefault(group, np.zeros((span, 1)))[rows] += len(prompts)
         means = {group: (sums[group] / counts[group]).astype(np.float32) for group in sums}
-        return Ablation(tuple(heads), means, positions)
+        return Ablation(tuple(components), means, positions)
 
     def attributions(self, prompts: Sequence[Prompt], ablation: Ablation) -> Floats:
         """Attribution patching: each effect to first order, as [prompts, components]."""
@@ -148,18 +154,8 @@ class Engine:
 
     def check(self, prompts: Sequence[Prompt], ablation: Ablation, candidates: int = 2) -> None:
         """Raise an InputError that lists whatever keeps this ablation from running."""
-        heads, mlps = self.heads, self.mlps
-        ranges = {
-            Head: f"head {{}}. Its heads run from {heads[0]} to {heads[-1]}.",
-            Mlp: f"{{}}. Its MLPs run from {mlps[0]} to {mlps[-1]}." if mlps else "{} to ablate.",
-        }
-        known = {*heads, *mlps}
-        problems = [
-            f"The model has no {ranges[type(one)].format(one)}"
-            for one in ablation.heads
-            if one not in known
-        ]
-        if len(set(ablation.heads)) < len(ablation.heads):
+        problems = self._absent(ablation.components)
+        if len(set(ablation.components)) < len(ablation.components):
             problems.append("A component is listed twice.")
         counts = {len(prompt.candidates) for prompt in prompts}
         if not prompts:
@@ -177,6 +173,19 @@ class Engine:
                 problems.append(f"Prompt {number} needs a counterfactual of {length} tokens.")
         if problems:
             raise InputError("The ablation can't be run.", problems)
+
+    def _absent(self, components: Sequence[Component]) -> list[str]:
+        """A sentence for each component that the model lacks."""
+        present = {kind: self.components(kind) for kind in set(map(type, components))}
+        problems = []
+        for one in components:
+            alike = present[type(one)]
+            if not alike:
+                problems.append(f"The model has no {one.title} to ablate.")
+            elif one not in alike:
+                known = f"Its {one.noun}s run from {alike[0]} to {alike[-1]}."
+                problems.append(f"The model has no {one.title}. {known}")
+        return problems
 
 
 def _checked_masks(masks: ArrayLike, components: int) -> Masks:

@@ -13,8 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .components import WHOLE_LAYER
+from .edits import Ablation, Prompt, margin
 from .hooks import HookPath, Values
-from .terms import Ablation, Prompt, margin
 
 IN_A_LAYER = re.compile(r"\.\d+\.")
 
@@ -29,7 +30,7 @@ def slopes(
         logits = path.ablated(batch, ablation, values, switches.requires_grad_())
         return -torch.autograd.grad(margin(logits).sum(), switches)[0]
 
-    switches = torch.tensor(settings)[:, None].expand(-1, len(ablation.heads))
+    switches = torch.tensor(settings)[:, None].expand(-1, len(ablation.components))
     return path.sweep(prompts, ablation, switches, run)
 
 
@@ -43,10 +44,11 @@ def integrated(path: HookPath, prompts: Sequence[Prompt], ablation: Ablation, st
 def direct(path: HookPath, prompts: Sequence[Prompt], ablation: Ablation) -> Tensor:
     """The slope along the residual stream alone: no later head or MLP responds, and every norm
     keeps its clean scale."""
+    writers = {module for kind in WHOLE_LAYER for module in path.modules(kind).values()}
     with ExitStack() as hooks:
         for name, module in path.network.get_decoder().named_modules():
             is_linear = isinstance(module, torch.nn.Linear) and IN_A_LAYER.search(name)
-            if is_linear or module in path.modules.values():
+            if is_linear or module in writers:
                 hooks.enter_context(module.register_forward_pre_hook(_detach_input))
             elif type(module).__name__.endswith("Norm"):
                 hooks.enter_context(module.register_forward_hook(_freeze_scale))

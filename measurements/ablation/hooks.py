@@ -1,4 +1,4 @@
-"""Whole forward passes with hooks on the heads' and MLPs' outputs, for any decoder model."""
+"""Whole forward passes with hooks on the components' outputs, for any decoder model."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -11,23 +11,14 @@ import torch
 from torch import Tensor
 
 from ...scoring.errors import InputError
-from ..models import memory_advice
+from ..models import memory_advice, rows_that_fit
 from ..work import Batcher
-from .memory import rows_that_fit
-from .terms import Ablation, Component, Masks, Mlp, Prompt, Site, by_site, in_groups
+from .components import Component, Head, HookPoint, by_hook_point
+from .edits import Ablation, Masks, Prompt, in_groups
 
-OUTPUT_PROJECTION = re.compile(
-    r"\.(\d+)\.(?:attn|self_attn|attention|self_attention|attn\.attention)"
-    r"\.(?:c_proj|o_proj|out_proj|dense)$"
-)
-# An MLP's last projection where it has one, since some MLPs add the residual stream themselves.
-MLP_OUTPUT = re.compile(
-    r"\.(\d+)\.(?:fc2|(?:mlp|ffn|feed_forward|block_sparse_moe)"
-    r"(?:\.(?:c_proj|down_proj|dense_4h_to_h|fc_out|fc2))?)$"
-)
-# Takes a site and its outputs, [batch, positions, heads or 1, size], and returns the ones to use.
-Edit = Callable[[Site, Tensor], Tensor]
-Values = dict[Site, Tensor]  # [prompts, positions, the site's ablated components, size]
+# Takes a hook point and its outputs, [batch, positions, slots, size], and returns the ones to use.
+Edit = Callable[[HookPoint, Tensor], Tensor]
+Values = dict[HookPoint, Tensor]  # [prompts, positions, the point's ablated components, size]
 
 
 class HookPath:
@@ -35,23 +26,28 @@ class HookPath:
 
     def __init__(self, network: Any) -> None:
         self.network = network
-        self.modules = {
-            Site(int(found[1]), pattern is MLP_OUTPUT): module
-            for name, module in network.get_decoder().named_modules()  # not a vision tower's
-            for pattern in (OUTPUT_PROJECTION, MLP_OUTPUT)
-            if (found := pattern.search(name))
-        }
-        first = next((module for site, module in self.modules.items() if not site.is_mlp), None)
-        if first is None:
+        self.config = network.config.get_text_config()
+        self._modules: dict[type[Component], dict[int, Any]] = {}
+        self._batchers: dict[tuple[int, bool], Batcher] = {}
+        if not self.modules(Head):
             raise InputError(
                 f"No attention output projection was found in {type(network).__name__}, so its "
                 "heads can't be ablated. See 'Adding a model' in docs/measuring.md."
             )
-        self.config = network.config.get_text_config()
-        self.heads_per_layer: int = self.config.num_attention_heads
-        inputs = first.in_features if hasattr(first, "in_features") else first.weight.shape[0]
-        self.head_dim: int = inputs // self.heads_per_layer
-        self._batchers: dict[tuple[int, bool], Batcher] = {}
+
+    def modules(self, kind: type[Component]) -> dict[int, Any]:
+        """By layer, the module that this kind hooks: of several whose names fit, the last."""
+        if kind not in self._modules:
+            named = self.network.get_decoder().named_modules()  # not a vision tower's
+            self._modules[kind] = {
+                int(found[1]): module
+                for name, module in named
+                if (found := re.search(rf"\.(\d+)\.(?:{kind.module_name})$", name))
+            }
+        return self._modules[kind]
+
+    def _output_size(self, kind: type[Component], layer: int) -> int:
+        return kind.output_size(self.modules(kind)[layer], self.config)
 
     @torch.no_grad()
     def logits(self, prompts: Sequence[Prompt], ablation: Ablation, masks: Masks) -> Tensor:
@@ -75,7 +71,7 @@ class HookPath:
             def run_pairs(pairs: Sequence[int]) -> Tensor:
                 rows = [pair // len(switches) for pair in pairs]
                 found, offsets = values(rows[0], rows[-1]), [row - rows[0] for row in rows]
-                some = {site: tensor[offsets] for site, tensor in found.items()}
+                some = {point: tensor[offsets] for point, tensor in found.items()}
                 settings = switches[[pair % len(switches) for pair in pairs]]
                 return run([alike[row] for row in rows], ablation, some, settings).cpu()
 
@@ -89,33 +85,32 @@ class HookPath:
         self, prompts: Sequence[Prompt], ablation: Ablation, values: Values, switches: Tensor
     ) -> Tensor:
         """Logits, with each output moved towards its value: not at all at 0, all the way at 1."""
-        places = by_site(ablation.heads)
+        places = by_hook_point(ablation.components)
 
-        def edit(site: Site, outputs: Tensor) -> Tensor:
-            indices = [ablation.heads[place].index for place in places[site]]
-            span, device = values[site].shape[1], outputs.device
-            shares = switches[:, None, places[site], None].to(device)
-            mixed = outputs[:, -span:, indices].float().lerp(values[site].to(device), shares)
+        def edit(point: HookPoint, outputs: Tensor) -> Tensor:
+            slots = [ablation.components[place].slot for place in places[point]]
+            span, device = values[point].shape[1], outputs.device
+            shares = switches[:, None, places[point], None].to(device)
+            mixed = outputs[:, -span:, slots].float().lerp(values[point].to(device), shares)
             edited = outputs.clone()
-            edited[:, -span:, indices] = mixed.to(outputs.dtype)
+            edited[:, -span:, slots] = mixed.to(outputs.dtype)
             return edited
 
         return self._forward(prompts, places, edit)[0]
 
     def replacements(self, prompts: Sequence[Prompt], ablation: Ablation, span: int) -> Values:
         """What takes each output's place at the last `span` positions."""
-        if not ablation.heads:
+        if not ablation.components:
             return {}
-        width = self.config.hidden_size
-        sizes = [width if isinstance(one, Mlp) else self.head_dim for one in ablation.heads]
+        sizes = [self._output_size(type(one), one.layer) for one in ablation.components]
         if ablation.counterfactual:
             others = [replace(prompt, tokens=prompt.counterfactual) for prompt in prompts]
-            parts = self.outputs(others, ablation.heads, span).split(sizes, -1)
+            parts = self.outputs(others, ablation.components, span).split(sizes, -1)
         else:
             parts = ablation.stored_values(prompts, span, sum(sizes)).split(sizes, -1)
         return {
-            site: torch.stack([parts[place] for place in places], 2)
-            for site, places in by_site(ablation.heads).items()
+            point: torch.stack([parts[place] for place in places], 2)
+            for point, places in by_hook_point(ablation.components).items()
         }
 
     @torch.no_grad()
@@ -123,14 +118,14 @@ class HookPath:
         self, prompts: Sequence[Prompt], components: Sequence[Component], span: int
     ) -> Tensor:
         """The components' outputs end to end at the last positions: [prompts, span, size]."""
-        places = by_site(components)
+        places = by_hook_point(components)
 
         def run(batch: Sequence[Prompt]) -> Tensor:
             seen = {}
 
-            def watch(site: Site, outputs: Tensor) -> Tensor:
-                for place in places[site]:
-                    found = outputs[:, -span:, components[place].index]
+            def watch(point: HookPoint, outputs: Tensor) -> Tensor:
+                for place in places[point]:
+                    found = outputs[:, -span:, components[place].slot]
                     seen[place] = found.to("cpu", torch.float32, copy=True)
                 return outputs
 
@@ -163,29 +158,21 @@ class HookPath:
     def _forward(
         self,
         prompts: Sequence[Prompt],
-        sites: Collection[Site] = (),
+        points: Collection[HookPoint] = (),
         edit: Edit = lambda _, outputs: outputs,
         **asked: bool,
     ) -> tuple[Tensor, Any]:
         tokens = torch.tensor([prompt.tokens for prompt in prompts], device=self.network.device)
         wanted = torch.tensor([prompt.candidates for prompt in prompts])
 
-        def before_projection(site: Site, _: Any, inputs: tuple[Tensor, ...]) -> Tensor:
-            return edit(site, inputs[0].unflatten(-1, (-1, self.head_dim))).flatten(-2)
-
-        def after_mlp(site: Site, _: Any, __: Any, output: Any) -> Any:
-            if isinstance(output, tuple):  # a mixture of experts may add its router's scores
-                return after_mlp(site, _, __, output[0]), *output[1:]
-            return edit(site, output.reshape(*tokens.shape, 1, -1)).reshape(output.shape)
+        def edit_by_slot(point: HookPoint, outputs: Tensor) -> Tensor:
+            size = self._output_size(point.kind, point.layer)
+            return edit(point, outputs.reshape(*tokens.shape, -1, size)).reshape(outputs.shape)
 
         with ExitStack() as hooks:
-            for site in sites:
-                module = self.modules[site]
-                hooks.enter_context(
-                    module.register_forward_hook(partial(after_mlp, site))
-                    if site.is_mlp
-                    else module.register_forward_pre_hook(partial(before_projection, site))
-                )
+            for point in points:
+                module = self.modules(point.kind)[point.layer]
+                hooks.enter_context(point.kind.hook(module, partial(edit_by_slot, point)))
             if wanted.numel():
                 unembedding = self.network.get_output_embeddings()
                 hooks.enter_context(unembedding.register_forward_hook(partial(_reread, wanted)))

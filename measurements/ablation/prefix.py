@@ -8,9 +8,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..models import pad_left
-from .branching import CPU_ROWS
-from .terms import Prompt
 from .weights import Block, Decoder
+
+# On a CPU: few enough rows for the MLP's hidden layer to stay in cache between operations.
+CPU_ROWS = 256
 
 Rotation = tuple[Tensor, ...]  # cosines and sines; empty for a model with learned positions
 
@@ -89,9 +90,11 @@ class Prefix:
         return outputs[:, None]
 
 
-def run_prefix(decoder: Decoder, prompts: Sequence[Prompt], first_layer: int, span: int) -> Prefix:
+def run_prefix(
+    decoder: Decoder, prompts: Sequence[Sequence[int]], first_layer: int, span: int
+) -> Prefix:
     """Run the prompts once, and keep what the layers from `first_layer` on will need."""
-    inputs = pad_left([prompt.tokens for prompt in prompts], decoder.norm.gain.device)
+    inputs = pad_left(prompts, decoder.norm.gain.device)
     present = inputs["attention_mask"].bool()
     x = decoder.embed(inputs["input_ids"], inputs["position_ids"])  # [prompts, positions, width]
     angles = decoder.rotary(x, inputs["position_ids"]) if decoder.rotary else ()

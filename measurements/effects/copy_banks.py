@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...scoring.errors import InputError
 from ..ablation import Head, Prompt, margin
-from ..ablation.terms import Floats
+from ..ablation.edits import Floats
 from .copy_prompts import DISTRACTORS, candidate_positions
 from .measurer import Measurer
 

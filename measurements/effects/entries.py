@@ -1,5 +1,6 @@
 """The baselines of an effect board: their cards, and their predictions at each budget."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from .cards import CARDS
 
 # The entries that add up one estimate a component, by the engine's method that makes it.
 SUMMED = {"direct_attributions": "direct-logit", "integrated_gradients": "integrated-gradients"}
+HEAD_LABEL = re.compile(r"(\w:)?\d+\.\d+")
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ def baseline_entries(
 
 def component_word(labels: Sequence[str]) -> str:
     """What a task with these components calls one of them."""
-    return "component" if any(label.startswith("mlp") for label in labels) else "head"
+    return "head" if all(map(HEAD_LABEL.fullmatch, labels)) else "component"
 
 
 def _card(name: str, words: Mapping[str, str]) -> Json:

@@ -9,7 +9,7 @@ import numpy as np
 from ...scoring.errors import InputError
 from ...scoring.storage.files import Json
 from ..ablation import Ablation, Head, Prompt
-from ..ablation.terms import Floats
+from ..ablation.edits import Floats
 from .mask_plans import COPY_HEADS
 from .measurer import Measurer
 
@@ -38,7 +38,7 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Cases:
+class HeadPanel:
     heads: tuple[Head, ...]
     controls: tuple[Head, ...]
     effect: float  # of the whole panel, on the confirmation prompts
@@ -53,7 +53,7 @@ def find_panel(
     head_fit: Sequence[Prompt],
     confirmation: Sequence[Prompt],
     shortlist: int,
-) -> Cases:
+) -> HeadPanel:
     """Ablate the best-scoring heads one at a time, and keep those whose effect is surest."""
     tried = sorted(scores, key=lambda head: -scores[head])[:shortlist]
     singles = np.eye(len(tried), dtype=np.bool_)
@@ -93,7 +93,7 @@ def find_panel(
     ]
     effect = confirmed["mean_ablation"]["panel"]["mean"]
     notes = {"heads": described, "confirmation": confirmed}
-    return Cases(heads, tuple(controls), effect, tuple(failed), notes)
+    return HeadPanel(heads, tuple(controls), effect, tuple(failed), notes)
 
 
 def choose_heads(lower_bounds: dict[Head, float]) -> tuple[Head, ...]:

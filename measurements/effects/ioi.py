@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from ...scoring.effect.head_observers import HEAD_GROUPS, group_of
 from ...scoring.storage.files import Json
-from ..ablation import Head
+from ..ablation import parse_component
 from ..config import Count, RunOptions, Seed, parse_config
 from ..folder import TaskDraft
 from .experiment import Experiment, PromptSet, clean_figures, measure, with_margins
@@ -45,11 +45,6 @@ class IoiConfig(EffectConfig):
     seed: Seed
 
 
-def parse_head(label: str) -> Head:
-    """The head that a label such as P:9.9 names."""
-    return Head(*map(int, label.rpartition(":")[2].split(".")))
-
-
 def run(values: Json, options: RunOptions) -> TaskDraft | None:
     config = parse_config(IoiConfig, values)
     movers = [group_of(label) == "P" for label in config.heads]
@@ -60,7 +55,7 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
         prompt_set(sentences(split, count, config.seed), measurer.model.tokenizer)
         for split, count in counts.items()
     )
-    heads = [parse_head(label) for label in config.heads]
+    heads = [parse_component(label) for label in config.heads]
     experiment = Experiment(
         labels=config.heads,
         ablation=measurer.mean_ablation(reference.prompts, heads, "last"),

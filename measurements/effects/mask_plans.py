@@ -9,7 +9,7 @@ import numpy as np
 
 from ...scoring.errors import InputError
 from ...scoring.storage.files import sha256
-from ..ablation.terms import Masks, all_masks
+from ..ablation.edits import Masks, all_masks
 
 # After the singles and pairs, the copy protocol measures one mask of each of these sizes.
 COPY_HEADS = 8

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...scoring.errors import InputError
-from ..ablation import Ablation, Engine, Prompt, margin
-from ..ablation.branching import tree_order
-from ..ablation.terms import Component, Floats, Masks
+from ..ablation import Ablation, Component, Engine, Prompt, margin
+from ..ablation.cached import tree_order
+from ..ablation.edits import Floats, Masks
 from ..config import RunOptions
 from ..models import load_model
 from ..work import Arrays, Work, estimate_seconds
@@ -81,7 +81,7 @@ class Measurer:
             f"{len(masks):,} masks, {name}",
             prompts,
             lambda some: self.engine.effects(some, ablation, masks),
-            [ablation, masks],
+            [ablation.work_key, masks],
             PROMPTS_PER_PART
             if ablation.positions == "last" and self.engine.path == "cached"
             else 8,
@@ -92,7 +92,8 @@ class Measurer:
     ) -> float:
         """About how long `effects` would take, from a trial on prompts of middling length."""
         typical = sorted(prompts, key=lambda prompt: len(prompt.tokens))[len(prompts) // 2 :]
-        related = masks[tree_order(ablation.heads, masks)]  # neighbours share work, as in the run
+        # Neighbours share work, as in the run.
+        related = masks[tree_order(ablation.components, masks)]
 
         def trial(pairs: int) -> None:
             some = typical[: max(1, pairs // len(masks))]
@@ -104,7 +105,7 @@ class Measurer:
         """[prompts, components], by the engine's method of this name."""
         compute = getattr(self.engine, method)
         stage = method.replace("_", " ").capitalize()
-        return self.each(stage, prompts, lambda some: compute(some, ablation), ablation)
+        return self.each(stage, prompts, lambda some: compute(some, ablation), ablation.work_key)
 
     def seconds_for_gradients(self, prompts: Sequence[Prompt], ablation: Ablation) -> float:
         """About how long one forward and backward pass over the prompts would take."""
@@ -123,6 +124,6 @@ class Measurer:
             "Collateral change",
             prompts,
             lambda some: list(map(divergence, some)),
-            [ablation, masks],
+            [ablation.work_key, masks],
             4,
         )

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...scoring.errors import InputError
 from ...scoring.tasks.task import Task
-from ..ablation import Ablation, Engine, Prompt, parse_component
-from ..ablation.terms import Component, Masks
+from ..ablation import Ablation, Component, Engine, Prompt, parse_component
+from ..ablation.edits import Masks
 from ..models import DTYPES, LoadedModel, load_model
 from .ioi_prompts import Sentence
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...scoring.errors import InputError, quote
 from ..ablation import Ablation, Prompt, parse_component
-from ..ablation.terms import Component, by_site
+from ..ablation.components import WHOLE_LAYER, Component
 from ..config import RunOptions
 from ..folder import TaskDraft
 from .entries import component_word
@@ -87,7 +87,7 @@ def find_components(
     def largest(tried: Sequence[Component], effects: np.ndarray, count: int) -> list[Component]:
         return [tried[place] for place in np.argsort(-abs(effects.mean(0)), kind="stable")[:count]]
 
-    every: list[Component] = [*measurer.engine.heads, *measurer.engine.mlps]
+    every = [one for kind in WHOLE_LAYER for one in measurer.engine.components(kind)]
     ablation = _ablation(measurer, settings, every, prompts)
     singles = np.eye(len(every), dtype=np.bool_)
     if measurer.work.writes_output:
@@ -101,8 +101,7 @@ def find_components(
     ablation = _ablation(measurer, settings, tried, prompts)
     singles = singles[: len(tried), : len(tried)]
     kept = largest(tried, measurer.effects("single components", prompts, ablation, singles), KEPT)
-    kept.sort(key=lambda component: component.index)
-    found = tuple(kept[place] for places in by_site(kept).values() for place in places)
+    found = tuple(sorted(kept, key=lambda one: (one.layer, one.order, one.slot)))
     measurer.work.say(f"The components are {','.join(map(str, found))}.")
     return found
 

@@ -292,7 +292,7 @@ def test_batches_shrink_when_memory_runs_out(monkeypatch):
     run = cached.CachedPath._run
 
     def cramped(self, ablation, forks, some):
-        if len(some) * len(forks[3, False].parents) > 4:
+        if len(some) * len(forks[3, Head].parents) > 4:
             raise torch.OutOfMemoryError("CUDA out of memory.")
         return run(self, ablation, forks, some)
 

@@ -1,11 +1,9 @@
-"""What an ablation is made of: components, prompts, replacement values, masks and the metric."""
+"""What the engine is asked: prompts, an ablation and masks; and the margin that it measures."""
 
 import math
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -13,44 +11,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ...scoring.errors import InputError, quote
+from .components import Component
 
 Floats = NDArray[np.float32]
 Masks = NDArray[np.bool_]  # [masks, components]; True switches a component off
 POSITIONS = ("last", "all")
-# A label may start with a group's letter, as in P:9.9.
-LABEL = re.compile(r"(?:[A-Z]:)?(?:(\d{1,4})\.(\d{1,4})|mlp(\d{1,4}))", re.IGNORECASE)
-
-
-@dataclass(frozen=True, order=True)
-class Head:
-    """An attention head. Its output is what it hands to the layer's output projection."""
-
-    layer: int
-    index: int
-
-    def __str__(self) -> str:
-        return f"{self.layer}.{self.index}"
-
-
-@dataclass(frozen=True, order=True)
-class Mlp:
-    """A layer's whole MLP. Its output is as wide as the residual stream."""
-
-    layer: int
-    index: ClassVar[int] = 0
-
-    def __str__(self) -> str:
-        return f"mlp{self.layer}"
-
-
-Component = Head | Mlp
-
-
-class Site(NamedTuple):
-    """Where outputs are replaced: a layer's heads, or its MLP. Sites sort in the order they run."""
-
-    layer: int
-    is_mlp: bool
 
 
 @dataclass(frozen=True)
@@ -72,14 +37,14 @@ class Ablation:
     """What a mask switches off, where, and what takes its place: zero, unless told otherwise.
 
     Attributes:
-        heads: The heads and MLPs, in mask order.
+        components: In mask order.
         values: For each prompt group, the components' replacements end to end: one row, or a
             row for each position as `aligned_rows` reads them.
         positions: `last` or `all`.
         counterfactual: Use the outputs on each prompt's counterfactual, position by position.
     """
 
-    heads: tuple[Component, ...]
+    components: tuple[Component, ...]
     values: Mapping[str, Floats] | None = None
     positions: str = "last"
     counterfactual: bool = False
@@ -89,6 +54,16 @@ class Ablation:
             raise InputError(f"The positions are {quote(self.positions)}. Use last or all.")
         if self.counterfactual and self.values is not None:
             raise InputError("An ablation takes values or counterfactuals, not both.")
+
+    @property
+    def work_key(self) -> object:
+        """What names it in a run's saved parts. A change here keeps killed runs from resuming."""
+        return {
+            "heads": [component.work_key for component in self.components],
+            "values": self.values,
+            "positions": self.positions,
+            "counterfactual": self.counterfactual,
+        }
 
     def span(self, prompt: Prompt) -> int:
         """How many of the prompt's last positions a mask can change."""
@@ -110,24 +85,6 @@ class Ablation:
         return torch.from_numpy(np.stack(rows)).float()
 
 
-def parse_component(label: str) -> Component:
-    """The head or MLP that a label names.
-
-    Args:
-        label: `layer.head`, or `mlp` and a layer. Both count from 0.
-
-    Returns:
-        A `Head` or an `Mlp`.
-
-    Example:
-        >>> parse_component("9.6"), parse_component("mlp8")
-        (Head(layer=9, index=6), Mlp(layer=8))
-    """
-    if not (found := LABEL.fullmatch(label.strip())):
-        raise InputError(f"{quote(label)} is not a component. Write a head as 9.6, an MLP as mlp8.")
-    return Mlp(int(found[3])) if found[3] else Head(int(found[1]), int(found[2]))
-
-
 def aligned_rows(rows: int, length: int) -> NDArray[np.intp]:
     """For each position of a prompt, its row in a table of per-position means.
 
@@ -137,15 +94,6 @@ def aligned_rows(rows: int, length: int) -> NDArray[np.intp]:
     aligned = np.arange(rows - length, rows).clip(min=min(1, rows - 1))
     aligned[0] = 0
     return aligned
-
-
-def by_site(components: Sequence[Component]) -> dict[Site, list[int]]:
-    """Each site's places in the mask, earliest site first."""
-    sites = [Site(component.layer, isinstance(component, Mlp)) for component in components]
-    return {
-        site: [place for place, other in enumerate(sites) if other == site]
-        for site in sorted(set(sites))
-    }
 
 
 def in_groups(
