@@ -14,12 +14,7 @@ if TYPE_CHECKING:
     from ..scoring.compare.settings import Settings
     from ..scoring.inputs import Columns
 
-# By these, a file in the output folder is known to be an earlier report.
-_MARKS = {
-    "comparison.json": b'"schema_version": "observerbench.comparison.v',
-    "comparison.csv": b",observerbench.comparison.v",
-    "comparison.html": "<title>Monitor comparison · ObserverBench".encode(),
-}
+REPORT_FILES = ("comparison.json", "comparison.csv", "comparison.html")
 
 
 @with_options(settings=setting_options, columns=column_options)
@@ -44,18 +39,18 @@ def compare(
     from ..scoring.compare.settings import parse_budget
     from ..scoring.core.uncertainty import check_resamples
     from ..scoring.inputs import read_cases
-    from ..scoring.storage.outputs import check_outputs, marked, save_outputs
+    from ..scoring.storage.outputs import check_outputs, save_outputs
 
     check_resamples(resamples or 0)
     settings = replace(settings, budget=parse_budget(budget))
     if outdir is not None:
-        check_outputs(outdir, _MARKS, marked(outdir, _MARKS), files)
+        check_outputs(outdir, REPORT_FILES, inputs=files)
     cases = read_cases(files, columns)
     report = Comparison(cases).report(settings, resamples, with_map=as_json or outdir is not None)
     if outdir is not None:
         from ..views.compare.document import report_files
 
-        save_outputs(outdir, report_files(report), marked(outdir, _MARKS), files)
+        save_outputs(outdir, report_files(report), inputs=files)
     if as_json:
         print_json(report.to_json())
         return

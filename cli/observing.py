@@ -14,7 +14,7 @@ from ..scoring.tasks.result_folder import check_result_folder, save_result
 from ..scoring.tasks.rows import RESULT_FILE
 from ..scoring.tasks.submissions.own_board import check_addition
 from ..scoring.tasks.task import PREDICTIONS_FILE, Task
-from .printing import print_json, say, warn
+from .printing import print_json, say
 from .results import add_to_board, report
 
 
@@ -81,7 +81,7 @@ def run_and_report(
     if task.targets != "sealed":
         result = score_predictions(task, data, loaded.file, card, budget, resamples, own=True)
     if outdir:
-        warn(save_result(outdir, task, result, card, {PREDICTIONS_FILE: data}))
+        save_result(outdir, result, card, {PREDICTIONS_FILE: data})
     added = ""
     if add is not None:
         predictions = {size: file for size, (_, file) in ran.items()}

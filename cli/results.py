@@ -69,7 +69,7 @@ def score(
         result = scored.result
         more = {DRAWS_FILE: scored.draws} if given and result.commitment else {}
     if outdir:
-        warn(save_result(outdir, opened, result, given, more))
+        save_result(outdir, result, given, more)
     if add is not None:
         origin = f"{predictions.name}, SHA-256 {sha256(data)}"
         stored = {result.measurement_budget: as_stored(data, predictions.name)}
@@ -84,7 +84,7 @@ def rescore(
 ) -> None:
     """Recompute a board from its files, and confirm its hashes and figures."""
     from ..scoring.storage.files import read_json_object
-    from ..scoring.tasks.board import check_results, load_results, read_results, write_results
+    from ..scoring.tasks.board import check_results, read_results, write_results
     from ..scoring.tasks.catalogue import load_task
     from ..scoring.tasks.result import check_rescorable
     from ..scoring.tasks.rows import RESULTS_FILE
@@ -100,7 +100,7 @@ def rescore(
         read_results(opened)
         check_results(opened, read_json_object(opened.folder / RESULTS_FILE))
     if as_json:
-        print_json(load_results(opened))
+        print_json(read_results(opened).to_json())
     else:
         say(f"{opened.id}: results.json {'is rewritten' if write else 'follows'} from its files.")
 

@@ -12,12 +12,13 @@ from ..scoring.errors import InputError
 from ..scoring.storage.files import (
     SCRATCH,
     Json,
+    format_of,
     json_bytes,
     read_bytes,
     read_json_object,
     sha256,
 )
-from ..scoring.storage.outputs import check_outputs, marked, save_outputs, unchanged
+from ..scoring.storage.outputs import check_outputs, save_outputs, unchanged
 from ..scoring.tasks.board import results_file
 from ..scoring.tasks.entries import CARD_FILE
 from ..scoring.tasks.rows import RESULTS_FILE, RESULTS_FORMAT
@@ -102,10 +103,12 @@ def _earlier_run(outdir: Path) -> tuple[set[str], set[str]]:
             manifest["schema_version"] == TASK_FORMAT
             and manifest["targets"] == "public"
             and made["command"].startswith("observerbench")
-            and made.get("digest") in (None, _digest(manifest))  # release 1.0 wrote none
+            and made.get("digest") in (None, _digest(manifest))  # most shipped tasks have none
         ):
-            own = {"task.json", *marked(outdir, {RESULTS_FILE: RESULTS_FORMAT.encode()})}
-            scored = read_json_object(outdir / RESULTS_FILE)["files"] if RESULTS_FILE in own else {}
+            own, scored = {"task.json"}, {}
+            if format_of(outdir / RESULTS_FILE) == RESULTS_FORMAT:
+                own.add(RESULTS_FILE)
+                scored = read_json_object(outdir / RESULTS_FILE)["files"]
             baselines = tuple(f"entries/{name}/" for name in made["baselines"])
             hashes = {name: scored[name] for name in scored if name.startswith(baselines)}
             hashes |= manifest["files"]

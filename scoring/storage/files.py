@@ -75,6 +75,14 @@ def read_json_object(path: Path) -> Json:
     return parse_json_object(read_bytes(path), str(path))
 
 
+def format_of(path: Path) -> object:
+    """The `schema_version` of a plain JSON file. None for any other file, or a link."""
+    with suppress(InputError):
+        if path.is_file() and not path.is_symlink():
+            return read_json_object(path).get("schema_version")
+    return None
+
+
 def json_bytes(value: object) -> bytes:
     return (json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
 

@@ -1,8 +1,7 @@
 """Saving a command's output in a user's folder. Only what this program wrote is ever replaced.
 
 A hidden receipt in the folder holds the hash of each file written, so an edited one is the user's.
-For files that no receipt lists, a command says which an earlier run wrote: those that its own
-record shows to be `unchanged`, or those of release 1.0, which are `marked` with their format.
+A task folder or a site keeps a record of its own instead, and names its `earlier` files itself.
 """
 
 import os
@@ -11,11 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError
-from .files import file_sha256, json_bytes, read_json_object, staging, write_chunks
+from .files import file_sha256, format_of, json_bytes, read_json_object, staging, write_chunks
 
 RECEIPT_FILE = ".observerbench-written.json"
 RECEIPT_FORMAT = "observerbench.written.v1"
-MARK_WITHIN_BYTES = 100_000
 
 
 def read_receipt(folder: Path) -> dict[str, str]:
@@ -29,24 +27,6 @@ def read_receipt(folder: Path) -> dict[str, str]:
 def unchanged(folder: Path, hashes: Mapping[str, str | None]) -> set[str]:
     """The names of the files that still have the SHA-256 that was recorded for them."""
     return {name for name, old in hashes.items() if old and file_sha256(folder / name) == old}
-
-
-def marked(folder: Path, marks: Mapping[str, bytes]) -> set[str]:
-    """The names of the files that hold their mark, such as a format's name, near their start."""
-    return {
-        name
-        for name, mark in marks.items()
-        if mark in (content(folder / name, MARK_WITHIN_BYTES) or b"")
-    }
-
-
-def content(path: Path, size: int = -1) -> bytes | None:
-    """None for anything but a readable plain file: this program writes no links."""
-    with suppress(OSError, ValueError):
-        if path.is_file() and not path.is_symlink():
-            with path.open("rb") as file:
-                return file.read(size)
-    return None
 
 
 def check_outputs(
@@ -108,8 +88,8 @@ def save_outputs(
 
 
 def _receipt(folder: Path, written: Mapping[str, str], removed: Collection[str]) -> bytes:
-    mark = {RECEIPT_FILE: RECEIPT_FORMAT.encode()}
-    check_outputs(folder, mark, marked(folder, mark))
+    if format_of(folder / RECEIPT_FILE) != RECEIPT_FORMAT:
+        check_outputs(folder, [RECEIPT_FILE])
     hashes = {name: old for name, old in read_receipt(folder).items() if name not in removed}
     listed = dict(sorted({**hashes, **written}.items()))
     return json_bytes({"schema_version": RECEIPT_FORMAT, "files": listed})

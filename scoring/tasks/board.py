@@ -89,11 +89,6 @@ def read_results(task: Task, resamples: int = RESAMPLES) -> TaskResults:
     return results
 
 
-def load_results(task: Task, resamples: int = RESAMPLES) -> Json:
-    """`read_results`, as JSON."""
-    return read_results(task, resamples).to_json()
-
-
 def compute_results(task: Task, resamples: int = RESAMPLES) -> TaskResults:
     task.verify()
     if task.targets == "sealed":

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from .. import words
@@ -17,7 +16,7 @@ from ..storage.files import (
     read_json_object,
     sha256,
 )
-from ..storage.outputs import marked, save_outputs
+from ..storage.outputs import save_outputs
 from .board import results_of
 from .cards import MAX_CARD_BYTES, card_title, read_card
 from .catalogue import open_folder
@@ -27,7 +26,6 @@ from .rows import RESULT_FILE, RESULT_FORMAT, Result
 from .task import Task, damaged
 
 _MARKDOWN = re.compile(r"([\\`*_\[\]<>|&#])")
-_RESULTS_HEADING = "## Results\n\nBrackets hold 95% intervals."
 
 
 @record
@@ -48,12 +46,7 @@ class CardResult(Record):
 def write_cards(results: Path, outdir: Path) -> list[str]:
     """Write the cards of a results folder in place of earlier ones, and return their names."""
     files = card_files(results)
-    earlier = marked(outdir, {n: _RESULTS_HEADING.encode() for n in files if n.endswith(".md")})
-    for name in marked(outdir, dict.fromkeys(files.keys() - earlier, b'"results"')):
-        with suppress(InputError, LookupError, TypeError):
-            if read_json_object(outdir / name)["metadata"]["results"][0]["hashes"] is not None:
-                earlier.add(name)
-    save_outputs(outdir, files, earlier)
+    save_outputs(outdir, files)
     return list(files)
 
 
@@ -131,7 +124,7 @@ def _markdown(card: Json, results: Sequence[CardResult]) -> str:
             lines.append(f"- **{key.replace('_', ' ').capitalize()}:** {_text(value)}")
     metric = results[0].prediction.metric.upper()
     lines += [
-        f"\n{_RESULTS_HEADING}\n",
+        "\n## Results\n\nBrackets hold 95% intervals.\n",
         f"| Task | Measurements | {metric} | Loss | Oracle | Doing nothing |",
         "|---|---|---|---|---|---|",
     ]

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from observerbench.builder.draft import Site
+from observerbench.builder.assembly import Site
 from observerbench.builder.pages import boards
 from observerbench.builder.site import earlier_files
 from observerbench.scoring import InputError, compare_monitors, load_task, score
-from observerbench.scoring.tasks.board import check_results, disagreements, load_results
+from observerbench.scoring.storage.codec import disagreements
+from observerbench.scoring.tasks.board import check_results, read_results
 from observerbench.scoring.tasks.cards import read_card
 from observerbench.scoring.tasks.entries import load_entries
 from observerbench.scoring.tasks.result_cards import card_files
@@ -43,7 +44,7 @@ def assert_still_holds(old, new):
 @pytest.mark.parametrize("name", TASKS)
 def test_a_task_folder_opens_and_rescores(name):
     task = load_task(SAVED / name)
-    check_results(task, load_results(task))
+    check_results(task, read_results(task).to_json())
     assert load_entries(task).keys() == {path.name for path in (task.folder / "entries").iterdir()}
 
 
@@ -72,7 +73,9 @@ def test_a_comparison_keeps_its_keys():
 
 def test_a_sealed_board_still_takes_an_entry(observerbench, tmp_path):
     board = shutil.copytree(SAVED / "retired_sealed_task", tmp_path / "board")
-    assert_still_holds(stored("retired_sealed_task/results.json"), load_results(load_task(board)))
+    assert_still_holds(
+        stored("retired_sealed_task/results.json"), read_results(load_task(board)).to_json()
+    )
     checked = observerbench("preflight", board, SAVED / "bundle", "--json").stdout
     assert_still_holds(stored("preflight.json"), json.loads(checked))
     files = (SAVED / "bundle/predictions.csv", "--card", SAVED / "bundle/observer_card.json")
@@ -89,7 +92,7 @@ def test_an_earlier_site_is_recognised():
 def open_task(folder):
     task = load_task(folder)
     load_entries(task)
-    results = load_results(task)
+    results = read_results(task).to_json()
     return task.rescorable and check_results(task, results)
 
 

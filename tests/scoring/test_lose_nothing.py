@@ -90,13 +90,15 @@ def test_a_file_saved_during_the_run_stays(monkeypatch, name):
     assert Path("out", name).read_text() == "mine"
 
 
-def test_the_folders_of_release_one_can_be_written_again():
+def test_a_task_folder_of_release_one_can_be_written_again():
     shutil.copytree(SAVED / "safety_task", "task")
     command(*MEASURE, "task")
     assert len(load_task("task").table("queries.csv")) == 16
+
+
+def test_a_result_with_no_receipt_is_the_users():
     shutil.copytree(SAVED / "result", "result")
-    observe("result")
-    assert contents(Path("result")).keys() == {"predictions.csv", "result.json", RECEIPT_FILE}
+    refused(observe, "result")
 
 
 def test_a_sealed_board_is_never_a_destination():
@@ -131,15 +133,13 @@ def test_an_earlier_card_is_not_left_beside_a_new_result():
     refused(command, "make-card", "--results", "out", "--outdir", "cards", cause="--card")
 
 
-def test_a_sealed_run_repeats_and_sets_aside_what_release_one_left():
+def test_a_sealed_run_replaces_only_what_its_receipt_lists():
     sealed = {"task": "paired_scope_demo"}
     observe("out", "1", **sealed)
     observe("out", "2", **sealed)
-    second = Path("out/predictions.csv").read_bytes()
     assert sorted(Path("out").glob("[!.]*")) == [Path("out/predictions.csv")]
     Path("out", RECEIPT_FILE).unlink()
-    assert "earlier-predictions.csv" in observe("out", "3", **sealed).stderr
-    assert Path("out/earlier-predictions.csv").read_bytes() == second
+    refused(lambda: observe("out", "3", **sealed))
 
 
 def test_a_stored_receipt_still_says_what_may_be_replaced():

@@ -10,7 +10,7 @@ import pytest
 
 from observerbench.scoring import InputError
 from observerbench.scoring.storage.files import scratch_folder, sha256, write_files
-from observerbench.scoring.storage.outputs import marked, save_outputs, unchanged
+from observerbench.scoring.storage.outputs import save_outputs, unchanged
 
 
 def contents(folder):
@@ -42,18 +42,19 @@ def test_nothing_is_written_when_something_is_in_the_way(tmp_path, obstacle):
     elif obstacle == "folder":
         path.mkdir()
     before, inputs = contents(tmp_path), [path] * (obstacle == "input")
+    earlier = unchanged(out, {"in/a": sha256(b"mark")})
     with pytest.raises(InputError, match="out/in"):
-        save_outputs(out, {"first": b"1", "in/a": b"2"}, marked(out, {"in/a": b"mark"}), inputs)
+        save_outputs(out, {"first": b"1", "in/a": b"2"}, earlier, inputs)
     assert contents(tmp_path) == before
 
 
-def test_the_receipt_tells_an_edit_whatever_its_mark_and_whoever_shares_the_folder(tmp_path):
+def test_the_receipt_tells_an_edit_whatever_the_caller_says_and_whoever_shares_the_folder(tmp_path):
     save_outputs(tmp_path, {"a": b"mark 1", "b": b"mark 1"})
     save_outputs(tmp_path, {"other": b"1"})
     save_outputs(tmp_path, {"a": b"mark 2"})
     for name in "ab":
         (tmp_path / name).write_bytes(b"mark, edited")
-    earlier = marked(tmp_path, dict.fromkeys("ab", b"mark"))
+    earlier = {"a", "b"}
     save_outputs(tmp_path, {"other": b"2"}, earlier)
     with pytest.raises(InputError, match="changed since"):
         save_outputs(tmp_path, {"a": b"mark 3"}, earlier)
@@ -71,14 +72,14 @@ def test_a_record_cannot_have_files_outside_its_folder_removed(tmp_path):
 @pytest.mark.parametrize("folder", [".", "new/deep"])
 def test_a_full_disk_changes_nothing(tmp_path, monkeypatch, folder):
     write_files(tmp_path, {"a": b"old"})
-    write = Path.write_bytes
+    open_file = Path.open
 
-    def fill(path, data):
-        if path.name == "b":
+    def fill(path, mode="r", **options):
+        if (path.name, mode) == ("b", "wb"):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        write(path, data)
+        return open_file(path, mode, **options)
 
-    monkeypatch.setattr(Path, "write_bytes", fill)
+    monkeypatch.setattr(Path, "open", fill)
     with pytest.raises(InputError, match="No space left"):
         save_outputs(tmp_path / folder, {"a": b"new", "b": b"new"}, {"a"})
     assert contents(tmp_path) == {"a": b"old"}

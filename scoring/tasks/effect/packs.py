@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from ...effect import baselines
 from ...storage.files import Json, check_format, read_bytes, read_json_object, sha256
 from ..cards import make_card
 from ..task import Declarations, Model, Task, checked_files, damaged, split_id
 from .kind import predict
+from .mask_ridge import Ridge, additive, pairwise
 
 PRACTICE_FORMAT = "observerbench.open_practice_pack.v1"
 PRACTICE_CARD = "task_card.json"
@@ -57,10 +57,10 @@ def pack_baselines(task: Task) -> list[tuple[Json, bytes]]:
     """The card and the predictions of each baseline that needs no model."""
     fitted = []
     for basis, terms in (
-        (baselines.additive, "One weight a head"),
-        (baselines.pairwise, "One weight a head and one a pair of heads"),
+        (additive, "One weight a head"),
+        (pairwise, "One weight a head and one a pair of heads"),
     ):
-        observer = baselines.Ridge(basis)
+        observer = Ridge(basis)
         card = make_card(
             "effect",
             basis.__name__,
