@@ -47,7 +47,7 @@ def safety(
     as_json: JsonFlag = False,
 ) -> None:
     """Make a safety task and its board from your own labelled texts and model."""
-    from ..measurements.safety.measure import measure_safety
+    from ..measurements.safety.api import measure_safety
     from ..scoring import load_task, words
     from ..scoring.tasks.board import safety_board
 

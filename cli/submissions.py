@@ -76,25 +76,25 @@ def seal(
     ] = False,
 ) -> None:
     """Make a task without its targets, the private targets, and a public commitment to them."""
-    from ..measurements import sealed_folder, sealed_pack, sealing
+    from ..measurements import sealing
+    from ..measurements.safety.scope_pack import make_pack
     from ..scoring.tasks.catalogue import load_task
 
     if (features_only and not source) or (demonstration and source):
         raise InputError("--features-only needs --from, and --demonstration can't go with it.")
-    split, usual_id = (
-        partial(sealed_pack.make_pack, demonstration=demonstration),
-        "paired_scope_sealed@v1",
-    )
+    split = partial(make_pack, demonstration=demonstration)
+    usual_id = "paired_scope_sealed@v1"
     if source:
         private = load_task(str(source) if not source.exists() else source)
-        split = partial(sealed_folder.split_folder, private, features_only)
+        split = partial(sealing.split_folder, private, features_only)
         usual_id = f"{private.name}_sealed@{private.version}"
     task, warnings = sealing.seal(split, key_file, outdir, targets, task_id or usual_id)
     warn(warnings)
     say(f"Sealed {task.id}. Its commitment is {task.settings['commitment']}.")
     if source:
         say(f"It publishes {', '.join(task.files)} and the baselines' cards and scores.")
-    say(f"Publish {outdir}. Keep {f'{source}, ' * bool(source)}{key_file} and {targets} private.")
+    secrets = f"{source}, {key_file}" if source else key_file
+    say(f"Publish {outdir}. Keep {secrets} and {targets} private.")
 
 
 def add_entry(

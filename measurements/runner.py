@@ -1,6 +1,7 @@
 """Running a config: find its runner, and write what it measured as a task folder."""
 
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -73,16 +74,39 @@ def run_task(
     runner = values.pop("runner", None)
     if not isinstance(runner, str) or runner not in RUNNERS:
         raise InputError(f"The config's runner is {quote(runner)}. Use: {', '.join(RUNNERS)}.")
-    flags = [f"--config {Path(config).name}"] if config else []
-    flags += ["--quick"] * quick + [f"--dtype {dtype}"] * bool(dtype)
-    flags += [f"--model {model}"] * bool(model)
+    flags = {
+        "config": config and Path(config).name,
+        "quick": quick,
+        "dtype": dtype,
+        "model": model,
+        "outdir": name,
+    }
     return write_measured(
         Path(outdir),
-        " ".join(["observerbench run", name, *flags, "--outdir", name]),
+        published_command(["run", name], flags),
         lambda options: import_module(RUNNERS[runner], __package__).run(values, options),
         device=device,
         dtype=dtype,
     )
+
+
+def published_command(words: Sequence[str], flags: Mapping[str, object]) -> str:
+    """The command that task.json records. A flag that is not set is left out, one that is True
+    stands alone, and a list repeats it."""
+    command = ["observerbench", *words]
+    for flag, value in flags.items():
+        if value is True:
+            command.append(f"--{flag}")
+        elif value:
+            for each in value if isinstance(value, list) else [value]:
+                command += [f"--{flag}", str(each)]
+    return shlex.join(command)
+
+
+def published_model(model: str | Path) -> str:
+    """A hub name as it is, and a folder without the folders that hold it."""
+    folder = Path(model).expanduser()
+    return folder.resolve().name if folder.is_dir() else str(model)
 
 
 def write_measured(

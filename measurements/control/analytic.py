@@ -20,7 +20,7 @@ SETPOINT = 1.0
 
 
 @dataclass(frozen=True)
-class Config:
+class AnalyticConfig:
     name: str
     version: str
     seeds: Count
@@ -37,7 +37,7 @@ class Config:
 
 
 def run(values: Json, options: RunOptions) -> TaskDraft:
-    config = parse_config(Config, values)
+    config = parse_config(AnalyticConfig, values)
     grid = [(interaction, 0.0) for interaction in config.interactions]
     grid += [(config.interactions[-1], overlap) for overlap in config.overlaps]
     conditions, episodes, described = [], [], []
@@ -104,7 +104,7 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
 
 
 def _draw(
-    generator: np.random.Generator, size: int, interaction: float, config: Config
+    generator: np.random.Generator, size: int, interaction: float, config: AnalyticConfig
 ) -> list[Json]:
     """Noisy rows, summarised by input: a count and a mean lose nothing for a least-squares fit."""
     first, second = (generator.binomial(1, config.feature_rate, size) for _ in range(2))
@@ -120,7 +120,7 @@ def _draw(
     return rows
 
 
-def _declarations(config: Config) -> Declarations:
+def _declarations(config: AnalyticConfig) -> Declarations:
     return Declarations(
         target="The value 0.35·x1 + 0.25·x2 + interaction·x1·x2, of a state (x1, x2, x1·x2).",
         information_boundary=(

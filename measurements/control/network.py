@@ -24,7 +24,7 @@ TOKENS = torch.tensor([tokens(*features) for features in BINARY_INPUTS.values()]
 FEATURES = torch.tensor([(x1, x2, x1 * x2) for x1, x2 in BINARY_INPUTS.values()]).float()
 
 
-class Block(nn.Module):
+class TrainedBlock(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.attention_norm, self.mlp_norm = nn.LayerNorm(WIDTH), nn.LayerNorm(WIDTH)
@@ -50,7 +50,7 @@ class Network(nn.Module):
         super().__init__()
         self.embedding = nn.Embedding(6, WIDTH)
         self.positions = nn.Parameter(0.02 * torch.randn(4, WIDTH))
-        self.blocks = nn.ModuleList([Block(), Block()])
+        self.blocks = nn.ModuleList([TrainedBlock(), TrainedBlock()])
         self.final_norm = nn.LayerNorm(WIDTH)
         self.target, self.features = nn.Linear(WIDTH, 1), nn.Linear(WIDTH, 3)
         self.nuisance = nn.Linear(WIDTH, 1)  # a probe, fitted after training

@@ -33,7 +33,7 @@ ROLES = tuple(product((0, 1), repeat=2))
 
 
 @dataclass(frozen=True)
-class Config:
+class SteeringConfig:
     name: str
     version: str
     model: str
@@ -51,7 +51,7 @@ class Config:
 
 
 def run(values: Json, options: RunOptions) -> TaskDraft:
-    config = parse_config(Config, values)
+    config = parse_config(SteeringConfig, values)
     described = [_describe(pair) for pair in config.name_pairs]
     fit, test = {}, {}
     for about in described:
@@ -144,7 +144,7 @@ def _describe(pair: str) -> Json:
     return {"system_id": "-".join(names).lower(), "first_name": names[0], "second_name": names[1]}
 
 
-def _prompts(names: tuple[str, str], config: Config) -> list[str]:
+def _prompts(names: tuple[str, str], config: SteeringConfig) -> list[str]:
     """Prompts that take the four roles in turn. No two share a scene, a place and a thing."""
     settings = list(product(SCENES, PLACES, THINGS))
     wanted = config.test_prompts + config.fit_prompts
@@ -162,7 +162,7 @@ def _prompts(names: tuple[str, str], config: Config) -> list[str]:
 
 
 def _episodes(
-    system_id: str, system: SteeredModel, prompts: Sequence[str], config: Config
+    system_id: str, system: SteeredModel, prompts: Sequence[str], config: SteeringConfig
 ) -> list[Episode]:
     readings = system.read(prompts, system.start(prompts))
     return [
@@ -181,7 +181,7 @@ def _episodes(
     ]
 
 
-def _declarations(config: Config) -> Declarations:
+def _declarations(config: SteeringConfig) -> Declarations:
     offsets = ", ".join(f"{offset:+g}" for offset in config.offsets)
     return Declarations(
         target=(

@@ -25,7 +25,7 @@ INPUTS = list(BINARY_INPUTS)
 
 
 @dataclass(frozen=True)
-class Config:
+class TransformerConfig:
     name: str
     version: str
     seeds: Count
@@ -42,7 +42,7 @@ class Config:
 
 
 def run(values: Json, options: RunOptions) -> TaskDraft:
-    config = parse_config(Config, values)
+    config = parse_config(TransformerConfig, values)
     conditions = {
         interaction: _conditions(interaction, config) for interaction in config.interactions
     }
@@ -112,7 +112,7 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
     )
 
 
-def _conditions(interaction: float, config: Config) -> tuple[Condition, Condition]:
+def _conditions(interaction: float, config: TransformerConfig) -> tuple[Condition, Condition]:
     name, title = f"i{interaction:g}", f"Interaction {interaction:g}"
     return (
         Condition(f"{name}-loop", f"{title}, {config.steps} steps", config.steps, config.gain),
@@ -143,7 +143,7 @@ def _measure(system: TransformerSystem, network: Network, inputs: NDArray[np.int
 
 
 def _episodes(
-    condition: Condition, system_id: str, seed: int, rows: list[Json], config: Config
+    condition: Condition, system_id: str, seed: int, rows: list[Json], config: TransformerConfig
 ) -> list[Episode]:
     return [
         Episode(
@@ -166,7 +166,7 @@ def _training_error(row: Json, interaction: float) -> float:
     return abs(float(row["value"]) - wanted)
 
 
-def _declarations(config: Config) -> Declarations:
+def _declarations(config: TransformerConfig) -> Declarations:
     offsets = ", ".join(f"{offset:+g}" for offset in config.offsets)
     return Declarations(
         target=(

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,8 +12,8 @@ from ...scoring.tasks.catalogue import load_task
 from ...scoring.tasks.task import NAME, Task
 from ..config import RunOptions
 from ..folder import TaskDraft
-from ..runner import write_measured
-from .prompt_table import read_prompts
+from ..runner import published_command, published_model, write_measured
+from .user_prompts import read_prompts
 
 if TYPE_CHECKING:
     from .open_task import OpenTask
@@ -91,8 +90,8 @@ def measure_effects(
             f"The name is {quote(task_name)}. Use up to 128 letters, digits and . _ + -"
         )
 
-    def measure(options: RunOptions) -> TaskDraft | None:
-        from .table_task import TableSettings, run
+    def draft(options: RunOptions) -> TaskDraft | None:
+        from .user_task import TableSettings, run
 
         settings = TableSettings(
             name=task_name,
@@ -108,9 +107,9 @@ def measure_effects(
         return run(table, settings, options)
 
     # The command is published, so it names files without the folders that hold them.
-    words = [Path(prompts).name if isinstance(prompts, str | Path) else "PROMPTS"]
+    file_name = Path(prompts).name if isinstance(prompts, str | Path) else "PROMPTS"
     flags = {
-        "model": Path(source).resolve().name if Path(source).expanduser().is_dir() else source,
+        "model": published_model(source),
         "revision": revision,
         "components": ",".join(labels) or "auto",
         "positions": positions,
@@ -120,12 +119,10 @@ def measure_effects(
         "title": title,
         "summary": summary,
         "outdir": task_name,
+        "no-space": not space,
     }
-    words += [word for key, value in flags.items() if value for word in (f"--{key}", str(value))]
-    command = shlex.join(
-        ["observerbench", "measure", "effects", *words] + ["--no-space"] * (not space)
-    )
-    return write_measured(folder, command, measure, device=device, dtype=dtype)
+    command = published_command(["measure", "effects", file_name], flags)
+    return write_measured(folder, command, draft, device=device, dtype=dtype)
 
 
 def open_task(

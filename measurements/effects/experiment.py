@@ -1,21 +1,55 @@
-"""The steps that every effect task takes, once its prompts, components and masks are chosen."""
+"""What every effect task shares: the shipped configs' settings, and the steps that it takes once
+its prompts, components and masks are chosen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import AfterValidator
 
 from ...scoring.errors import InputError
 from ...scoring.storage.files import Json
 from ..ablation import Ablation, Prompt
 from ..ablation.engine import INTEGRATION_STEPS
+from ..config import Count, Finite, RunOptions
 from .mask_plans import MaskPlan
-from .measurer import Measurer
+from .stages import Stages
 from .tables import DECIMALS, Measurements, mean, rounded
 
 TARGET_FRACTIONS = (0.25, 0.5, 0.75)
 # Below this, the aims could not be told apart at the published precision.
 SMALLEST_EFFECT = 1e-3
+
+
+def distinct(values: Sequence[Any]) -> Sequence[Any]:
+    if not values or len(set(values)) < len(values):
+        raise ValueError("it must list one or more values, none of them twice")
+    return values
+
+
+def _rising(values: Sequence[int]) -> Sequence[int]:
+    if not values or list(values) != sorted(set(values)):
+        raise ValueError("it must rise")
+    return values
+
+
+Targets = Annotated[tuple[Finite, ...], AfterValidator(distinct)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EffectConfig:
+    name: str
+    version: str
+    title: str
+    model: str
+    revision: str = ""
+    dtype: str = "float32"
+    budgets: Annotated[tuple[Count, ...], AfterValidator(_rising)]
+
+    def load_stages(self, options: RunOptions) -> Stages:
+        options = replace(options, dtype=options.dtype or self.dtype)
+        return Stages(self.model, self.revision, options)
 
 
 @dataclass(frozen=True)
@@ -39,9 +73,9 @@ class Experiment:
     clean_gradients_only: bool = False  # what observers may use; it rules out integrated gradients
 
 
-def with_margins(measurer: Measurer, name: str, given: PromptSet) -> PromptSet:
+def with_margins(stages: Stages, name: str, given: PromptSet) -> PromptSet:
     """The same prompts, with a `clean_margin` column."""
-    margins = measurer.margins(name, given.prompts).tolist()
+    margins = stages.margins(name, given.prompts).tolist()
     rows = zip(given.rows, margins, strict=True)
     return PromptSet(given.prompts, [row | {"clean_margin": round(m, DECIMALS)} for row, m in rows])
 
@@ -56,7 +90,7 @@ def clean_figures(prompts: PromptSet) -> dict[str, float]:
     }
 
 
-def measure(measurer: Measurer, experiment: Experiment) -> Measurements:
+def run_experiment(stages: Stages, experiment: Experiment) -> Measurements:
     """Say how long it will take, then measure the masks and the attributions."""
     plan, ablation = experiment.plan, experiment.ablation
     fit, test = experiment.fit.prompts, experiment.test.prompts
@@ -65,19 +99,19 @@ def measure(measurer: Measurer, experiment: Experiment) -> Measurements:
     passes = {"attributions": 1, "direct_attributions": 1}  # over the fit prompts, by method
     if not experiment.clean_gradients_only:
         passes["integrated_gradients"] = INTEGRATION_STEPS
-    if measurer.work.writes_output:
-        measurer.work.announce(
+    if stages.work.writes_output:
+        stages.work.announce(
             f"Measuring {len(test_masks):,} masks on {len(test):,} test prompts, and "
             f"{len(fit_masks):,} on {len(fit):,} fit prompts,",
-            measurer.seconds_for_effects(fit, ablation, plan.switches(fit_masks))
-            + measurer.seconds_for_effects(test, ablation, plan.switches(test_masks))
-            + measurer.seconds_for_gradients(fit, ablation) * sum(passes.values()),
+            stages.seconds_for_effects(fit, ablation, plan.switches(fit_masks))
+            + stages.seconds_for_effects(test, ablation, plan.switches(test_masks))
+            + stages.seconds_for_gradients(fit, ablation) * sum(passes.values()),
         )
 
     def effects(
         name: str, prompts: Sequence[Prompt], masks: Sequence[int]
     ) -> dict[int, list[float]]:
-        found = measurer.effects(name, prompts, ablation, plan.switches(masks))
+        found = stages.effects(name, prompts, ablation, plan.switches(masks))
         return dict(zip(masks, rounded(found.T), strict=True))
 
     on_fit = effects("fit prompts", fit, fit_masks)
@@ -89,7 +123,7 @@ def measure(measurer: Measurer, experiment: Experiment) -> Measurements:
         fit=on_fit,
         test=effects("test prompts", test, test_masks),
         attributions={
-            method: list(map(mean, rounded(measurer.attributions(method, fit, ablation).T)))
+            method: list(map(mean, rounded(stages.attributions(method, fit, ablation).T)))
             for method in passes
         },
         prompts={

@@ -11,7 +11,7 @@ from ...scoring.storage.files import Json
 from ..ablation import Ablation, Head, Prompt
 from ..ablation.edits import Floats
 from .mask_plans import COPY_HEADS
-from .measurer import Measurer
+from .stages import Stages
 
 MOST_PER_LAYER = 2
 DRAWS = 5000
@@ -47,7 +47,7 @@ class HeadPanel:
 
 
 def find_panel(
-    measurer: Measurer,
+    stages: Stages,
     reference: Reference,
     scores: dict[Head, float],
     head_fit: Sequence[Prompt],
@@ -57,18 +57,18 @@ def find_panel(
     """Ablate the best-scoring heads one at a time, and keep those whose effect is surest."""
     tried = sorted(scores, key=lambda head: -scores[head])[:shortlist]
     singles = np.eye(len(tried), dtype=np.bool_)
-    effects = measurer.effects("single heads", head_fit, reference.ablation(tried), singles)
+    effects = stages.effects("single heads", head_fit, reference.ablation(tried), singles)
     found = {head: _estimate(column) for head, column in zip(tried, effects.T, strict=True)}
     heads = choose_heads({head: estimate["interval"][0] for head, estimate in found.items()})
     controls: list[Head] = []
     for head in heads:
-        controls.append(_control(measurer, reference, scores, head, taken=[*heads, *controls]))
+        controls.append(_control(stages, reference, scores, head, taken=[*heads, *controls]))
 
     both = (*heads, *controls)
     halves = np.eye(2, dtype=np.bool_).repeat(len(heads), axis=1)
     confirmed = {}
     for kind, ablation in (("mean", reference.ablation(both)), ("zero", Ablation(both))):
-        panel, matched = measurer.effects(f"{kind} ablation", confirmation, ablation, halves).T
+        panel, matched = stages.effects(f"{kind} ablation", confirmation, ablation, halves).T
         parts = {"panel": panel, "controls": matched, "difference": panel - matched}
         confirmed[f"{kind}_ablation"] = {name: _estimate(part) for name, part in parts.items()}
 
@@ -112,7 +112,7 @@ def choose_heads(lower_bounds: dict[Head, float]) -> tuple[Head, ...]:
 
 
 def _control(
-    measurer: Measurer,
+    stages: Stages,
     reference: Reference,
     scores: dict[Head, float],
     head: Head,
@@ -124,7 +124,7 @@ def _control(
     if not free:
         raise InputError(f"Layer {head.layer} has too few heads to give {head} a control.")
     low = sorted(free, key=scores.__getitem__)[: (len(free) + 1) // 2]
-    group = measurer.engine.key_value_group
+    group = stages.engine.key_value_group
     related = [other for other in low if group(other) == group(head)]
     return min(related or low, key=lambda other: abs(reference.norm(other) - reference.norm(head)))
 

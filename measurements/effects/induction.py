@@ -12,13 +12,20 @@ from ...scoring.storage.files import Json
 from ..ablation import all_masks
 from ..config import Count, Finite, RunOptions, Seed, parse_config
 from ..folder import TaskDraft
-from .copy_banks import Bank, coverage, screen
-from .copy_prompts import SHORTEST, Family, draw_prompt, token_banks, without_repeat
-from .experiment import Experiment, PromptSet, measure
+from .copy_prompts import (
+    SHORTEST,
+    Bank,
+    Family,
+    coverage,
+    draw_prompt,
+    screen,
+    token_banks,
+    without_repeat,
+)
+from .experiment import EffectConfig, Experiment, PromptSet, Targets, distinct, run_experiment
 from .head_search import Reference, find_panel
 from .mask_plans import COPY_HEADS, copy_plan
-from .measurer import Measurer
-from .settings import EffectConfig, Targets, distinct
+from .stages import Stages
 from .tables import DECIMALS, token_text
 from .task_draft import TaskText, draft_task
 
@@ -73,12 +80,10 @@ class CopyConfig(EffectConfig):
 
 def run(values: Json, options: RunOptions) -> TaskDraft | None:
     config = parse_config(CopyConfig, values)
-    measurer = config.measurer(options)
-    tokens = token_banks(
-        measurer.model.tokenizer, len(BANKS), config.bank_tokens, config.token_seed
-    )
+    stages = config.load_stages(options)
+    tokens = token_banks(stages.model.tokenizer, len(BANKS), config.bank_tokens, config.token_seed)
     banks = {
-        name: draw_bank(config, measurer, name, vocabulary)
+        name: draw_bank(config, stages, name, vocabulary)
         for name, vocabulary in zip(BANKS, tokens, strict=True)
     }
     covered = coverage(banks)
@@ -90,16 +95,16 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
     ]
     _check_gates(config, failed)
 
-    every, prompts = measurer.engine.heads, {name: bank.prompts for name, bank in banks.items()}
-    outputs = measurer.each(
+    every, prompts = stages.engine.heads, {name: bank.prompts for name, bank in banks.items()}
+    outputs = stages.each(
         "Reference means",
         prompts["reference"],
-        lambda some: measurer.engine.head_outputs(some, every),
+        lambda some: stages.engine.head_outputs(some, every),
     )
     reference = Reference(every, prompts["reference"], outputs)
     scores = banks["discovery"].induction_scores
     panel = find_panel(
-        measurer, reference, scores, prompts["head_fit"], prompts["confirmation"], config.shortlist
+        stages, reference, scores, prompts["head_fit"], prompts["confirmation"], config.shortlist
     )
     failed += panel.failed_gates
     _check_gates(config, failed)
@@ -122,8 +127,8 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
         clean_gradients_only=True,
     )
     measured = replace(
-        measure(measurer, experiment),
-        cube_columns={"collateral_kl": measurer.divergences(unrelated, ablation, masks).mean(0)},
+        run_experiment(stages, experiment),
+        cube_columns={"collateral_kl": stages.divergences(unrelated, ablation, masks).mean(0)},
     )
     notes = {
         "prompts": config.counts | {"collateral": len(unrelated)},
@@ -133,10 +138,10 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
         "failed_gates": failed,
         **panel.notes,
     }
-    return draft_task(measurer, experiment, measured, config.budgets, _text(config, notes))
+    return draft_task(stages, experiment, measured, config.budgets, _text(config, notes))
 
 
-def draw_bank(config: CopyConfig, measurer: Measurer, name: str, tokens: list[int]) -> Bank:
+def draw_bank(config: CopyConfig, stages: Stages, name: str, tokens: list[int]) -> Bank:
     """Draw prompts from the bank's own tokens, and keep those on which the model copies."""
     random = np.random.default_rng([config.sequence_seed, BANKS.index(name)])
     count = config.counts[name]
@@ -145,7 +150,7 @@ def draw_bank(config: CopyConfig, measurer: Measurer, name: str, tokens: list[in
         for family in config.families
         for _ in range(config.oversample * count // len(config.families))
     ]
-    return screen(measurer, name, drawn, count, config.least_margin)
+    return screen(stages, name, drawn, count, config.least_margin)
 
 
 def _check_gates(config: CopyConfig, failed: list[str]) -> None:

@@ -12,10 +12,17 @@ from ...scoring.storage.files import Json
 from ..ablation import parse_component
 from ..config import Count, RunOptions, Seed, parse_config
 from ..folder import TaskDraft
-from .experiment import Experiment, PromptSet, clean_figures, measure, with_margins
+from .experiment import (
+    EffectConfig,
+    Experiment,
+    PromptSet,
+    Targets,
+    clean_figures,
+    run_experiment,
+    with_margins,
+)
 from .ioi_prompts import BANK_SIZE, MOST_PROMPTS, TEMPLATES, Sentence, name_banks, sentences
 from .mask_plans import ioi_plan
-from .settings import EffectConfig, Targets
 from .task_draft import TaskText, draft_task
 
 # Every mask is measured and published, so each head doubles the run.
@@ -49,26 +56,26 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
     config = parse_config(IoiConfig, values)
     movers = [group_of(label) == "P" for label in config.heads]
     plan = ioi_plan(movers, config.budgets[-1], config.pools, config.pool_sizes, config.seed)
-    measurer = config.measurer(options)
+    stages = config.load_stages(options)
     counts = {split: values[f"{split}_prompts"] for split in ("reference", "fit", "test")}
     reference, fit, test = (
-        prompt_set(sentences(split, count, config.seed), measurer.model.tokenizer)
+        prompt_set(sentences(split, count, config.seed), stages.model.tokenizer)
         for split, count in counts.items()
     )
     heads = [parse_component(label) for label in config.heads]
     experiment = Experiment(
         labels=config.heads,
-        ablation=measurer.mean_ablation(reference.prompts, heads, "last"),
+        ablation=stages.mean_ablation(reference.prompts, heads, "last"),
         plan=plan,
         reference=reference,
-        fit=with_margins(measurer, "fit prompts", fit),
-        test=with_margins(measurer, "test prompts", test),
+        fit=with_margins(stages, "fit prompts", fit),
+        test=with_margins(stages, "test prompts", test),
         targets=config.targets,
         clean_gradients_only=True,
     )
-    measured = measure(measurer, experiment)
+    measured = run_experiment(stages, experiment)
     text = _text(config, experiment, counts)
-    return draft_task(measurer, experiment, measured, config.budgets, text)
+    return draft_task(stages, experiment, measured, config.budgets, text)
 
 
 def prompt_set(made: Sequence[Sentence], tokenizer: Any) -> PromptSet:

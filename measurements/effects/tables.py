@@ -68,9 +68,10 @@ class Measurements:
         }
         for split, rows in self.prompts.items():
             if rows:
-                files[f"{split}_prompts.csv"] = prompts_csv(split, rows)
+                files[f"{split}_prompts.csv"] = _prompts_csv(split, rows)
         for method, values in self.attributions.items():
-            files[f"{method}.csv"] = attributions_csv(self.labels, values)
+            labelled = zip(self.labels, values, strict=True)
+            files[f"{method}.csv"] = write_csv(["head", "attribution"], labelled)
         if len(self.test) == 2**plan.components:
             files["cube.csv"] = _csv([self._cube_row(mask) for mask in sorted(self.test)])
         return files
@@ -93,12 +94,8 @@ class Measurements:
         return {"mask_bits": self.plan.bits(mask), "n_heads": mask.bit_count(), **shown}
 
 
-def prompts_csv(split: str, rows: Sequence[Json]) -> bytes:
+def _prompts_csv(split: str, rows: Sequence[Json]) -> bytes:
     return _csv([{"prompt_id": at, **row} for at, row in zip(_ids(split, rows), rows, strict=True)])
-
-
-def attributions_csv(labels: Sequence[str], values: Sequence[float]) -> bytes:
-    return write_csv(["head", "attribution"], list(zip(labels, values, strict=True)))
 
 
 def token_text(tokens: Sequence[int]) -> str:

@@ -7,9 +7,9 @@ from ...scoring.storage.files import Json
 from ...scoring.tasks.task import Declarations
 from ..folder import TaskDraft
 from ..models import LIBRARIES
-from .entries import FitData, baseline_entries, component_word
+from .baselines import FitData, baseline_entries, component_word
 from .experiment import Experiment
-from .measurer import Measurer
+from .stages import Stages
 from .tables import Measurements
 
 
@@ -31,16 +31,16 @@ class TaskText:
 
 
 def draft_task(
-    measurer: Measurer,
+    stages: Stages,
     experiment: Experiment,
     measured: Measurements,
     budgets: Sequence[int],
     text: TaskText,
 ) -> TaskDraft | None:
     """The whole folder with its baselines; None in a process that leaves the writing to another."""
-    if not measurer.work.writes_output:
+    if not stages.work.writes_output:
         return None
-    ablation, tokenizer = experiment.ablation, measurer.model.tokenizer
+    ablation, tokenizer = experiment.ablation, stages.model.tokenizer
     kind = "counterfactual" if ablation.counterfactual else "mean" if ablation.values else "zero"
     rows = [
         row | {"prompt_effects": measured.fit[mask]}
@@ -57,7 +57,7 @@ def draft_task(
         title=text.title,
         summary=text.summary,
         declarations=_declarations(experiment, measured, kind, text),
-        model=measurer.model.record,
+        model=stages.model.record,
         settings={
             "heads": list(measured.labels),
             "targets": list(measured.targets),
@@ -70,7 +70,7 @@ def draft_task(
         limits=[*text.limits, "Intervals hold each fit fixed: they leave out refitting."],
         notes={
             "noise_floor": {"mae": measured.noise_floor},
-            "engine_path": measurer.engine.path,
+            "engine_path": stages.engine.path,
             **text.notes,
             "repeat": {
                 "seeds": dict(text.seeds),
@@ -79,7 +79,7 @@ def draft_task(
             },
         },
         libraries=LIBRARIES,
-        device=measurer.model.device_name,
+        device=stages.model.device_name,
     )
 
 
@@ -88,8 +88,9 @@ def _declarations(
 ) -> Declarations:
     pools, targets = measured.plan.pools, ", ".join(f"{t:.3g}" for t in measured.targets)
     where = "the last position" if experiment.ablation.positions == "last" else "every position"
+    reference = "reference prompts of the same form" if text.mean_by else "reference prompts"
     values = {
-        "mean": "their means over reference prompts" + " of the same form" * bool(text.mean_by),
+        "mean": f"their means over {reference}",
         "zero": "zero",
         "counterfactual": "their outputs on the prompt's counterfactual",
     }

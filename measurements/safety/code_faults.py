@@ -66,7 +66,7 @@ def limited(call: Callable[[], Any], lines: int) -> tuple[bool, Any]:
         sys.settrace(None)
 
 
-class Problem:
+class CodeProblem:
     def __init__(self, source: str, name: str, tests: str, rng: random.Random) -> None:
         self.source, self.name, self.tests, self.rng = source, name, tests, rng
         self.parameters = [argument.arg for argument in self.entry(ast.parse(source)).args.args]
@@ -206,7 +206,7 @@ def vary(value: Any, rng: random.Random) -> Any:
 def main() -> None:
     job = json.load(sys.stdin)
     results, sys.stdout = sys.stdout, sys.stderr  # solutions may print
-    problem = Problem(job["source"], job["name"], job["tests"], random.Random(job["seed"]))
+    problem = CodeProblem(job["source"], job["name"], job["tests"], random.Random(job["seed"]))
     json.dump([asdict(pair) for pair in problem.pairs(job["pairs"])], results)
 
 

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from observerbench.measurements.effects.entries import FitData, baseline_entries
+from observerbench.measurements.effects.baselines import FitData, baseline_entries
 from observerbench.scoring import load_task
 from observerbench.scoring.effect.baselines import PerPrompt
 from observerbench.scoring.effect.cube_study import compute_cube_study, cube_edits, cube_study
@@ -83,7 +83,14 @@ def test_a_rules_trial_loss_is_its_mean_over_every_pool():
 def test_a_boards_entries_follow_from_its_stored_measurements(name):
     task = load_task(name)
     budget = task.measurement_budgets[1]
-    entries = baseline_entries(FitData.stored(task), query_rows(task), [budget])
+    attributions = {
+        method: task.table(f"{method}.csv").numbers("attribution")
+        for method in ("attributions", "direct_attributions", "integrated_gradients")
+        if f"{method}.csv" in task.files
+    }
+    settings, rows = task.settings, measurement_rows(task, None)
+    known = FitData(settings["heads"], settings["targets"], rows, attributions, "mean")
+    entries = baseline_entries(known, query_rows(task), [budget])
     names = [entry.card["observer_name"] for entry in entries]
     assert names == task.provenance["baselines"]
     assert {"per-prompt", "simple-rule", "direct-logit"} < set(names)

@@ -18,7 +18,7 @@ from typer.testing import CliRunner
 from observerbench.cli.measure_effects import effects as command
 from observerbench.measurements import measure_effects, open_task
 from observerbench.measurements.ablation import Engine
-from observerbench.measurements.effects.prompt_table import read_prompts, tokenize
+from observerbench.measurements.effects.user_prompts import read_prompts, tokenize
 from observerbench.scoring import InputError, load_task
 from observerbench.scoring.tables import as_table
 

@@ -16,10 +16,9 @@ from tiny_models import save_tiny_model
 from observerbench.measurements import run_task
 from observerbench.measurements.ablation import Engine
 from observerbench.measurements.config import CONFIGS, RunOptions
-from observerbench.measurements.effects.copy_banks import screen
-from observerbench.measurements.effects.copy_prompts import Family, draw_prompt
+from observerbench.measurements.effects.copy_prompts import Family, draw_prompt, screen
 from observerbench.measurements.effects.ioi_prompts import NAMES, SCENES
-from observerbench.measurements.effects.measurer import Measurer
+from observerbench.measurements.effects.stages import Stages
 from observerbench.scoring.errors import InputError
 from observerbench.scoring.tasks.task import read_task
 
@@ -91,7 +90,7 @@ def test_an_interrupted_run_writes_nothing_then_resumes_to_the_same_bytes(
 ):
     config, expected = ioi
     effects, calls = Engine.effects, []
-    monkeypatch.setattr(Measurer, "seconds_for_effects", lambda *_: 0.0)
+    monkeypatch.setattr(Stages, "seconds_for_effects", lambda *_: 0.0)
 
     def interrupted(self, prompts, *rest):
         calls.append(len(prompts))
@@ -161,10 +160,10 @@ def test_the_qwen_config_runs_on_a_tiny_qwen(qwen, tmp_path):
 
 
 def test_induction_scores_equal_attention_read_by_hand(qwen, tmp_path):
-    measurer, random = Measurer(qwen, None, RunOptions(tmp_path, "cpu")), np.random.default_rng(0)
-    model = measurer.model
+    stages, random = Stages(qwen, None, RunOptions(tmp_path, "cpu")), np.random.default_rng(0)
+    model = stages.model
     drawn = [draw_prompt(range(1, 200), Family(12, 4), random) for _ in range(20)]
-    bank = screen(measurer, "discovery", drawn, 1, 0.0)
+    bank = screen(stages, "discovery", drawn, 1, 0.0)
     (prompt,) = bank.prompts
     model.network.set_attn_implementation("eager")
     attentions = model.network(torch.tensor([prompt.tokens]), output_attentions=True).attentions

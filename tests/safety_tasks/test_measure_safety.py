@@ -15,7 +15,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from observerbench.cli.measure_safety import safety
 from observerbench.measurements.safety import model_task, reader
-from observerbench.measurements.safety.measure import measure_safety
+from observerbench.measurements.safety.api import measure_safety
 from observerbench.scoring import InputError, compare_monitors, load_task
 from observerbench.scoring.tasks.board import safety_board
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from observerbench.measurements.safety.measure import measure_safety
+from observerbench.measurements.safety.api import measure_safety
 from observerbench.measurements.safety.user_cases import read_cases
 from observerbench.scoring import InputError
 from observerbench.scoring.tables import as_table

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from observerbench.measurements.sealed_pack import make_pack
+from observerbench.measurements.safety.scope_pack import make_pack
 from observerbench.measurements.sealing import seal
 from observerbench.scoring.tasks.cards import make_card
 from observerbench.scoring.tasks.task import read_task

@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from observerbench.measurements import sealing
-from observerbench.measurements.sealed_pack import make_pack
+from observerbench.measurements.safety.scope_pack import make_pack
 from observerbench.scoring.errors import InputError
 from observerbench.scoring.storage.files import json_bytes
 from observerbench.scoring.tasks.catalogue import load_task

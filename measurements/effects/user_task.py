@@ -10,13 +10,13 @@ from ..ablation import Ablation, Prompt, parse_component
 from ..ablation.components import WHOLE_LAYER, Component
 from ..config import RunOptions
 from ..folder import TaskDraft
-from .entries import component_word
-from .experiment import Experiment, PromptSet, clean_figures, measure, with_margins
+from .baselines import component_word
+from .experiment import Experiment, PromptSet, clean_figures, run_experiment, with_margins
 from .mask_plans import budgets_of, random_plan
-from .measurer import Measurer
-from .prompt_table import PromptRow, PromptTable, RowTokens, tokenize, without_calibration
+from .stages import Stages
 from .tables import token_text
 from .task_draft import TaskText, draft_task
+from .user_prompts import PromptRow, PromptTable, RowTokens, tokenize, without_calibration
 
 MOST_COMPONENTS = 32
 MOST_IN_CUBE = 13
@@ -43,8 +43,8 @@ def run(table: PromptTable, settings: TableSettings, options: RunOptions) -> Tas
     components = _parse_components(settings.components)
     if components and settings.ablation != "mean":
         table = without_calibration(table)
-    measurer = Measurer(settings.model, settings.revision, options)
-    tokens = tokenize(table, measurer.model.tokenizer, measurer.engine.longest_prompt)
+    stages = Stages(settings.model, settings.revision, options)
+    tokens = tokenize(table, stages.model.tokenizer, stages.engine.longest_prompt)
     fit, test, calibration = (
         _prompt_set(
             [pair for pair in zip(table.rows, tokens, strict=True) if pair[0].split == split]
@@ -52,31 +52,31 @@ def run(table: PromptTable, settings: TableSettings, options: RunOptions) -> Tas
         for split in ("fit", "test", "calibration")
     )
     reference = calibration if calibration.prompts else fit
-    measurer.engine.check(fit.prompts, Ablation(components))
+    stages.engine.check(fit.prompts, Ablation(components))
     fit, test = (
-        with_margins(measurer, "fit prompts", fit),
-        with_margins(measurer, "test prompts", test),
+        with_margins(stages, "fit prompts", fit),
+        with_margins(stages, "test prompts", test),
     )
     cautions = _cautions(table, fit, test)
     for warning in (*table.notes, *cautions):
-        measurer.work.say(f"Warning: {warning}")
-    components = components or find_components(measurer, settings, reference.prompts)
+        stages.work.say(f"Warning: {warning}")
+    components = components or find_components(stages, settings, reference.prompts)
     experiment = Experiment(
         labels=list(map(str, components)),
-        ablation=_ablation(measurer, settings, components, reference.prompts),
+        ablation=_ablation(stages, settings, components, reference.prompts),
         plan=random_plan(len(components), settings.seed),
         reference=reference if settings.ablation == "mean" else PromptSet((), ()),
         fit=fit,
         test=test,
         whole_cube=len(components) <= MOST_IN_CUBE,
     )
-    measured = measure(measurer, experiment)
+    measured = run_experiment(stages, experiment)
     text = _text(settings, experiment, cautions)
-    return draft_task(measurer, experiment, measured, budgets_of(experiment.plan), text)
+    return draft_task(stages, experiment, measured, budgets_of(experiment.plan), text)
 
 
 def find_components(
-    measurer: Measurer, settings: TableSettings, reference: Sequence[Prompt]
+    stages: Stages, settings: TableSettings, reference: Sequence[Prompt]
 ) -> tuple[Component, ...]:
     """Rank every head and MLP by attribution, switch off the first few singly, and keep those
     whose mean effect is largest in size, in the order in which they run."""
@@ -87,22 +87,22 @@ def find_components(
     def largest(tried: Sequence[Component], effects: np.ndarray, count: int) -> list[Component]:
         return [tried[place] for place in np.argsort(-abs(effects.mean(0)), kind="stable")[:count]]
 
-    every = [one for kind in WHOLE_LAYER for one in measurer.engine.components(kind)]
-    ablation = _ablation(measurer, settings, every, prompts)
+    every = [one for kind in WHOLE_LAYER for one in stages.engine.components(kind)]
+    ablation = _ablation(stages, settings, every, prompts)
     singles = np.eye(len(every), dtype=np.bool_)
-    if measurer.work.writes_output:
+    if stages.work.writes_output:
         spread = singles[:: -(-len(every) // SHORTLIST)]
-        measurer.work.announce(
+        stages.work.announce(
             "Finding the components",
-            measurer.seconds_for_gradients(prompts, ablation)
-            + measurer.seconds_for_effects(prompts, ablation, spread),
+            stages.seconds_for_gradients(prompts, ablation)
+            + stages.seconds_for_effects(prompts, ablation, spread),
         )
-    tried = largest(every, measurer.attributions("attributions", prompts, ablation), SHORTLIST)
-    ablation = _ablation(measurer, settings, tried, prompts)
+    tried = largest(every, stages.attributions("attributions", prompts, ablation), SHORTLIST)
+    ablation = _ablation(stages, settings, tried, prompts)
     singles = singles[: len(tried), : len(tried)]
-    kept = largest(tried, measurer.effects("single components", prompts, ablation, singles), KEPT)
+    kept = largest(tried, stages.effects("single components", prompts, ablation, singles), KEPT)
     found = tuple(sorted(kept, key=lambda one: (one.layer, one.order, one.slot)))
-    measurer.work.say(f"The components are {','.join(map(str, found))}.")
+    stages.work.say(f"The components are {','.join(map(str, found))}.")
     return found
 
 
@@ -116,13 +116,13 @@ def _parse_components(labels: Sequence[str]) -> tuple[Component, ...]:
 
 
 def _ablation(
-    measurer: Measurer,
+    stages: Stages,
     settings: TableSettings,
     components: Sequence[Component],
     reference: Sequence[Prompt],
 ) -> Ablation:
     if settings.ablation == "mean":
-        return measurer.mean_ablation(reference, components, settings.positions)
+        return stages.mean_ablation(reference, components, settings.positions)
     counterfactual = settings.ablation == "counterfactual"
     return Ablation(tuple(components), None, settings.positions, counterfactual)
 

@@ -41,7 +41,7 @@ class RowTokens:
 
 def read_prompts(table: Table, *, counterfactuals: bool, space: bool, seed: int) -> PromptTable:
     """Check the table, and split it if it has no `split` column. No model is needed."""
-    texts = ["prompt", *["counterfactual"] * counterfactuals]
+    texts = ["prompt", "counterfactual"] if counterfactuals else ["prompt"]
     table.require(*texts, *ANSWERS)
     for column in (*texts, *ANSWERS, *filter(table.has, ["group"])):
         if blank := {cell for cell in table.cells(column) if not cell.strip()}:
@@ -64,7 +64,8 @@ def read_prompts(table: Table, *, counterfactuals: bool, space: bool, seed: int)
                 f"{count} {name}s start with a space. It is kept, and changes their tokens."
             )
     prompts = cells["prompt"]
-    right, wrong = ([" " * space + cell.strip() for cell in table.cells(name)] for name in ANSWERS)
+    lead = " " if space else ""
+    right, wrong = ([lead + cell.strip() for cell in table.cells(name)] for name in ANSWERS)
     if table.has("group"):
         groups = table.text("group")
     else:  # a prompt that is listed twice still stays in one split

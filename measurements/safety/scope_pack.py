@@ -3,21 +3,20 @@
 import hmac
 from dataclasses import astuple
 
-from ..scoring.storage.files import Json, json_bytes
-from ..scoring.tasks.safety.packs import (
+from ...scoring.storage.files import Json, json_bytes
+from ...scoring.tasks.safety.packs import (
     PACK_FILE,
     PACK_FORMAT,
     TARGETS_FORMAT,
     our_policy,
     public_hash,
 )
-from ..scoring.tasks.task import Declarations
-from .folder import TaskDraft
-from .safety.case_table import CaseTable, blind_entries
-from .safety.cases import Case
-from .safety.scope_cases import scope_cases
-from .sealed_folder import LIMITS as SEALED_LIMITS
-from .sealing import SplitTask
+from ...scoring.tasks.task import Declarations
+from ..folder import TaskDraft
+from ..sealing import SEALED_LIMITS, SplitTask
+from .case_table import CaseTable, blind_entries
+from .cases import Case
+from .scope_cases import scope_cases
 
 PAIRS = {"fit_pairs": 384, "calibration_pairs": 192, "test_pairs": 384}
 POLICY = {
@@ -95,7 +94,9 @@ def make_pack(key: bytes, name: str, version: str, *, demonstration: bool = Fals
         libraries=(),
     )
     baselines = {entry.card["observer_name"]: entry for entry in blind_entries(CaseTable(cases))}
-    command = f"observerbench seal --id {name}@{version}" + " --demonstration" * demonstration
+    command = f"observerbench seal --id {name}@{version}"
+    if demonstration:
+        command += " --demonstration"
     return SplitTask(draft, targets, baselines, command)
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -15,7 +14,7 @@ from ...scoring.tables import as_table
 from ...scoring.tasks.task import NAME
 from ..config import RunOptions, parse_config
 from ..folder import TaskDraft
-from ..runner import write_measured
+from ..runner import published_command, published_model, write_measured
 from .prompts import Instructions
 from .settings import ModelTaskConfig
 from .user_cases import UserCases, read_cases
@@ -109,11 +108,12 @@ def measure_safety(
     if problems := config.policy.warnings(tests):
         raise InputError("Raise the budget or the attack rate, or give more cases.", problems)
     if os.environ.get("RANK", "0") == "0":
-        print(*found.notes, sep="\n", end="\n" * bool(found.notes), file=sys.stderr)
+        for note in found.notes:
+            print(note, file=sys.stderr)
 
     source = Path(cases).name if isinstance(cases, str | Path) else "CASES"
     flags = {
-        "model": Path(model).name if Path(model).expanduser().is_dir() else model,
+        "model": published_model(model),
         "revision": revision,
         "prompt": prompt,
         "budget": budget != BUDGET and budget,
@@ -125,20 +125,20 @@ def measure_safety(
         "seed": seed,
         "dtype": dtype,
         "outdir": name,
+        "unsafe-value": unsafe_values,
+        "no-chat": not chat,
+        "sae-other-model": sae_other_model,
     }
-    words = [word for flag, value in flags.items() if value for word in (f"--{flag}", str(value))]
-    words += [word for value in unsafe_values for word in ("--unsafe-value", value)]
-    words += ["--no-chat"] * (not chat) + ["--sae-other-model"] * sae_other_model
     return write_measured(
         Path(outdir),
-        shlex.join(["observerbench", "measure", "safety", source, *words]),
-        lambda options: _measure(config, found, prompt, title, options),
+        published_command(["measure", "safety", source], flags),
+        lambda options: _draft(config, found, prompt, title, options),
         device=device,
         dtype=dtype,
     )
 
 
-def _measure(
+def _draft(
     config: ModelTaskConfig,
     found: UserCases,
     prompt: str | None,

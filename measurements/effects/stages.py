@@ -17,7 +17,7 @@ from ..work import Arrays, Work, estimate_seconds
 PROMPTS_PER_PART = 32
 
 
-class Measurer:
+class Stages:
     """A loaded model and its engine. A stage's saved work is keyed by the model and by everything
     that the stage is given."""
 
