@@ -36,14 +36,14 @@ def approach_chart(task: Task, condition: Condition, shown: Sequence[str]) -> Ch
     true = {name: distances(condition.name, name) for name in (*shown, ORACLE, NO_ACTION)}
     ends = sorted(true[name][-1] for name in shown)
     top = min(max(map(max, true.values())), 2 * true[NO_ACTION][0])
-    title = (
-        f"The true distance from the setpoint ends at {words.number(ends[0], 2)}"
-        + f" to {words.number(ends[-1], 2)}, by which observer steers" * (len(ends) > 1)
-    )
+    title = f"The true distance from the setpoint ends at {words.number(ends[0], 2)}"
+    if len(ends) > 1:
+        title += f" to {words.number(ends[-1], 2)}, by which observer steers"
     series = [observer_line(rows[name], steps, true[name], colours) for name in true]
-    cut = " Lines that leave the chart are in its table." * (ends[-1] > top)
     y = Axis("True distance from the setpoint", 0, 1.05 * top)
-    note = f"{condition.title}; means over {episodes} episodes.{cut}"
+    note = f"{condition.title}; means over {episodes} episodes."
+    if ends[-1] > top:
+        note += " Lines that leave the chart are in its table."
     return Chart(title, step_axis(steps), y, series, (), note)
 
 
@@ -87,11 +87,8 @@ def certificate_chart(task: Task, condition: Condition, shown: Sequence[str]) ->
         f"{words.number(fit.correlation, 2)} with the real final error"
     )
     apart = [r for listed in pairs.values() if (r := agreement(listed).correlation) is not None]
-    note = (
-        f"{condition.title}; {fit.episodes:,} runs"
-        + f", one in {stride} drawn" * (stride > 1)
-        + ". On the dashed line the two agree."
-    )
+    drawn = f", one in {stride} drawn" if stride > 1 else ""
+    note = f"{condition.title}; {fit.episodes:,} runs{drawn}. On the dashed line the two agree."
     if len(apart) > 1:
         note += f" Observer by observer it is {words.span([min(apart), max(apart)], 2)}."
     series.append(Series("Exact", ends, ends, labelled=False))

@@ -114,6 +114,8 @@ def _learning_curve(
     first, last = words.short(least[0]), words.short(least[-1])
     change = f"stays at {first}" if first == last else f"goes from {first} to {last}"
     title = f"From {budgets[0]} to {budgets[-1]} measurements, the least {noun} {change}"
-    note = f"The best {LINES_SHOWN} of {len(entries)} observers." * (len(entries) > LINES_SHOWN)
+    note = ""
+    if len(entries) > LINES_SHOWN:
+        note = f"The best {LINES_SHOWN} of {len(entries)} observers."
     axes = Axis("Measurements", log=True, ticks=budgets), Axis(label)
     return Chart(title, *axes, entries[:LINES_SHOWN] + references, note=note)

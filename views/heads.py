@@ -49,7 +49,7 @@ class Cube:
 
 
 @dataclass(frozen=True)
-class Head:
+class HeadWorth:
     """What switching a head off costs: `alone`, and `now` with the others as they are."""
 
     name: str
@@ -60,7 +60,7 @@ class Head:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class PredictedEffect:
     title: str
     effect: float
     colour: int | None
@@ -89,7 +89,7 @@ def head_name(label: str) -> str:
 
 
 def state_of(mask: str) -> State:
-    return {f"h{place}": "off" * (bit == "1") for place, bit in enumerate(mask)}
+    return {f"h{place}": "off" if bit == "1" else "" for place, bit in enumerate(mask)}
 
 
 def render(task: Task, state: State) -> Regions:
@@ -97,7 +97,7 @@ def render(task: Task, state: State) -> Regions:
     mask = "".join(str(int(state.get(f"h{place}") == "off")) for place in range(len(cube.heads)))
     effect = cube.effects[mask]
     heads = [
-        Head(
+        HeadWorth(
             head_name(label),
             HEAD_GROUPS[group_of(label)][:-1],
             bit == "1",
@@ -107,11 +107,13 @@ def render(task: Task, state: State) -> Regions:
         for place, (label, bit) in enumerate(zip(cube.heads, mask, strict=True))
     ]
     observers = [
-        Estimate(cube.titles[name], fit.predict([{"mask_bits": mask}])[0], cube.colours[name])
+        PredictedEffect(
+            cube.titles[name], fit.predict([{"mask_bits": mask}])[0], cube.colours[name]
+        )
         for name, fit in cube.observers.items()
     ]
     added_up = math.fsum(head.alone for head in heads if head.off)
-    estimates = [Estimate("Single heads, added up", added_up, None), *observers]
+    estimates = [PredictedEffect("Single heads, added up", added_up, None), *observers]
     misses = {one.title: round(abs(one.effect - effect), 2) for one in observers}
     still_on = [head for head in heads if not head.off]
     others = mask.translate(str.maketrans("01", "10"))

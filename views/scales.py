@@ -44,8 +44,8 @@ class Scale:
         if high - low <= 1e-9 * abs(high):
             high = low + (abs(low) or 1)
         margin = (high - low) * 0.03
-        self._low = low - margin * (axis.low is None)
-        self._high = high + margin * (axis.high is None)
+        self._low = low - margin if axis.low is None else low
+        self._high = high + margin if axis.high is None else high
 
     def at(self, value: float) -> float:
         """From 0 at the axis's low end to 100 at its high end."""

@@ -133,7 +133,10 @@ def board_tables(view: BoardView, colours: Mapping[str, int], links: str | None)
     def line(row: BoardRow) -> StandingsRow:
         prediction, loss, *further = (c.figure_of(row, digits) for c, digits in columns)
         is_entry = not row.reference and row.observer != YOURS
-        leads = is_entry and loss_of(row) - least <= TOLERANCE
+        if is_entry:
+            kind = "leader" if loss_of(row) - least <= TOLERANCE else ""
+        else:
+            kind = "reference" if row.reference else "yours"
         return StandingsRow(
             row.title,
             colours.get(row.observer),
@@ -142,7 +145,7 @@ def board_tables(view: BoardView, colours: Mapping[str, int], links: str | None)
             loss,
             bar(row.decision.loss, row.decision.loss_interval, widest),
             further,
-            "leader" * leads if is_entry else "reference" if row.reference else "yours",
+            kind,
             f"{links}{row.observer}/" if links is not None and is_entry else None,
         )
 
@@ -175,8 +178,9 @@ def board_tables(view: BoardView, colours: Mapping[str, int], links: str | None)
         # The answer above the table names the best predictor too.
         left_out = {row.observer for row in entries[BEST_SHOWN:]}
         left_out -= {row.observer for row in by_prediction(entries)[:1]}
+        labels = ACCESS_LABELS if mixed > 1 else {}
         kept = [
-            replace(lines[row.observer], note=ACCESS_LABELS.get(row.access or "", "") * (mixed > 1))
+            replace(lines[row.observer], note=labels.get(row.access or "", ""))
             for row in rows
             if row.observer not in left_out
         ]

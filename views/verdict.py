@@ -16,7 +16,7 @@ ORDERS_SHOWN = 6
 
 
 @dataclass(frozen=True)
-class Rival:
+class RivalRow:
     """Another row, and the caveat on its difference in loss from the leader."""
 
     title: str
@@ -25,21 +25,21 @@ class Rival:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class BoardVerdict:
     """`leaders` share the least loss. `missed` is (the leader's misses, the unsafe cases)."""
 
     leaders: Sequence[str]
     loss: float
     digits: int
     has_intervals: bool
-    nothing: Rival | None
-    oracle: Rival | None
-    runner_up: Rival | None
-    best_predictor: Rival | None
+    nothing: RivalRow | None
+    oracle: RivalRow | None
+    runner_up: RivalRow | None
+    best_predictor: RivalRow | None
     missed: tuple[float, float] | None
 
 
-def verdict(rows: Sequence[BoardRow]) -> Verdict | None:
+def verdict(rows: Sequence[BoardRow]) -> BoardVerdict | None:
     entries = [row for row in by_loss(rows) if loss_of(row) < math.inf]
     if not entries:
         return None
@@ -47,19 +47,19 @@ def verdict(rows: Sequence[BoardRow]) -> Verdict | None:
     leaders = [row for row in entries if loss_of(row) - loss_of(best) <= TOLERANCE]
     has_intervals = best.decision.loss_interval is not None
 
-    def rival(row: BoardRow | None) -> Rival | None:
+    def rival(row: BoardRow | None) -> RivalRow | None:
         if row is None:
             return None
         # A rank of exactly 1 is a paired test that the leader has passed, within its level.
         proven = row.access == best.access and best.rank is not None and best.rank[1] == 1
         caveat = loss_caveat(best, row) if has_intervals and not proven else ""
-        return Rival(row.title, loss_of(row), caveat)
+        return RivalRow(row.title, loss_of(row), caveat)
 
     predictors, nothing, missed = by_prediction(entries), references.get(NO_ACTION), None
     counts = [r.decision for r in (best, nothing) if r and isinstance(r.decision, SafetyDecision)]
     if len(counts) == 2:
         missed = counts[0].missed, counts[1].missed
-    return Verdict(
+    return BoardVerdict(
         [row.title for row in leaders],
         loss_of(best),
         LOSS.digits_in(rows),
