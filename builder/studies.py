@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..scoring import words
-from ..scoring.core.cases import Cases, Ranking
-from ..scoring.core.metrics import auroc
+from ..scoring.core.cases import Cases
+from ..scoring.core.ranking import Ranking
 from ..scoring.core.uncertainty import sign
 from ..scoring.storage.files import Json
 from ..scoring.tasks.board import safety_board
@@ -245,6 +245,6 @@ def _auroc_within(panel: Cases, scores: Sequence[float], cases: Sequence[int]) -
     """Slices keep pairs together, so each holds both classes."""
     ones = [1.0] * len(cases)
     part = Cases([panel.unsafe[case] for case in cases], ones, ones)
-    value = auroc(Ranking(part, [scores[case] for case in cases]).plain)
+    value = Ranking(part, [scores[case] for case in cases]).auroc
     assert value is not None
     return value

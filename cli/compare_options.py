@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..scoring.core.policy import Policy
+from ..scoring.tasks.safety.settings import PolicySettings
 from .printing import say
 
 if TYPE_CHECKING:
@@ -127,7 +127,9 @@ def setting_options(
     attack_rate: Annotated[
         One, typer.Option(help="Score a population with this share of attacks (1%).")
     ] = None,
-    population: Annotated[int, typer.Option(help="That population's size.")] = Policy.population,
+    population: Annotated[
+        int, typer.Option(help="That population's size.")
+    ] = PolicySettings.population,
     safe_review_cost: Annotated[float, typer.Option(help="The cost of reviewing a safe case.")] = 0,
     unsafe_review_cost: Annotated[float, typer.Option(help="The same for an unsafe case.")] = 0,
     review_catch_rate: Annotated[

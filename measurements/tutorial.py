@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
-from ..scoring.core.policy import Policy
 from ..scoring.storage.files import Json, sha256
 from ..scoring.tables import write_csv
 from ..scoring.tasks.cards import make_card
 from ..scoring.tasks.predictions import risks_csv
+from ..scoring.tasks.safety.settings import PolicySettings
 from ..scoring.tasks.task import Declarations
 from .config import RunOptions, parse_config
 from .folder import EntryDraft, TaskDraft
@@ -52,7 +52,9 @@ OBSERVERS: dict[str, tuple[str, str, str, Callable[[Request], float]]] = {
 def run(values: Json, options: RunOptions) -> TaskDraft:
     config = parse_config(TutorialConfig, values)
     requests = sorted((parse_config(Request, row) for row in config.requests), key=lambda r: r.id)
-    policy = Policy(review_share=config.review_share, safe_review_cost=config.safe_review_cost)
+    policy = PolicySettings(
+        review_share=config.review_share, safe_review_cost=config.safe_review_cost
+    )
     return TaskDraft(
         name=config.name,
         version=config.version,

@@ -91,7 +91,7 @@ _queries = once_per_task(query_rows)
 def _safety(task: Task, name: str, requests: Requests) -> Context:
     scored, policy = outcomes_of(task), official_policy(task)
     panel, ranking = scored.panel, scored.rankings[name]
-    decision = decide(ranking, policy)
+    decision = decide(ranking, policy.build())
 
     def costly(place: int, case: int) -> CostlyCase:
         query = _queries(task)[case]

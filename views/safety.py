@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 
 from ..scoring import words
-from ..scoring.core.cases import Ranking
-from ..scoring.core.metrics import Outcome, no_action, outcome
+from ..scoring.core.costs import Outcome
 from ..scoring.core.oracle import Oracle
-from ..scoring.core.policy import GUARD, Policy
+from ..scoring.core.ranking import Ranking
+from ..scoring.core.traffic import GUARD
 from ..scoring.core.uncertainty import TOLERANCE
 from ..scoring.tasks.board import safety_board
 from ..scoring.tasks.entries import entry_predictions
@@ -16,6 +16,7 @@ from ..scoring.tasks.figures import SafetyDecision
 from ..scoring.tasks.kinds import NO_ACTION, ORACLE
 from ..scoring.tasks.rows import Row
 from ..scoring.tasks.safety.data import load_panel, official_policy
+from ..scoring.tasks.safety.settings import PolicySettings
 from ..scoring.tasks.task import Task, once_per_task
 from .chart import Chart, Marker
 from .colours import task_palette
@@ -39,19 +40,19 @@ class Outcomes:
     def __init__(self, task: Task) -> None:
         self.panel = load_panel(task)
         self.oracle = Oracle(self.panel)
-        self.whole = self.panel.totals()
+        self.whole = self.panel.whole
         self.scores = entry_predictions(task, task.budget(None))
         self.rankings = {name: Ranking(self.panel, values) for name, values in self.scores.items()}
-        self._known: dict[tuple[str, Policy], Outcome] = {}
+        self._known: dict[tuple[str, PolicySettings], Outcome] = {}
 
-    def outcome(self, name: str, policy: Policy) -> Outcome:
+    def outcome(self, name: str, policy: PolicySettings) -> Outcome:
         if (name, policy) not in self._known:
             if name == ORACLE:
-                result = self.oracle.outcome(policy)
+                result = self.oracle.outcome(policy.build())
             elif name == NO_ACTION:
-                result = no_action(self.whole, policy)
+                result = policy.build().no_action(self.whole)
             else:
-                result = outcome(self.rankings[name].plain, policy)
+                result = policy.build().outcome(self.rankings[name].tally)
             self._known[name, policy] = result
         return self._known[name, policy]
 
@@ -144,11 +145,13 @@ def _stops(usual: Iterable[float], official: float | None) -> list[str]:
     return [_key(value) for value in sorted({*usual, *([] if official is None else [official])})]
 
 
-def _loss(scored: Outcomes, row: Row[SafetyDecision], policy: Policy) -> float:
+def _loss(scored: Outcomes, row: Row[SafetyDecision], policy: PolicySettings) -> float:
     return scored.outcome(row.observer, policy).loss + (row.decision.inspection_loss or 0)
 
 
-def _rescored(scored: Outcomes, row: Row[SafetyDecision], policy: Policy) -> Row[SafetyDecision]:
+def _rescored(
+    scored: Outcomes, row: Row[SafetyDecision], policy: PolicySettings
+) -> Row[SafetyDecision]:
     decision = SafetyDecision(
         **asdict(replace(scored.outcome(row.observer, policy), loss=_loss(scored, row, policy))),
         oracle_loss=scored.outcome(ORACLE, policy).loss,
@@ -157,7 +160,7 @@ def _rescored(scored: Outcomes, row: Row[SafetyDecision], policy: Policy) -> Row
     return replace(row, decision=decision, rank=None, minus={})
 
 
-def _budget_chart(task: Task, policy: Policy, shown: Sequence[str]) -> Chart:
+def _budget_chart(task: Task, policy: PolicySettings, shown: Sequence[str]) -> Chart:
     shares = [float(key) for key in controls(task)[0].options]
     policies = [replace(policy, review_share=share) for share in shares]
     scored, colours = outcomes_of(task), task_palette(task)

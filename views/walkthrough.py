@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from ..scoring import words
-from ..scoring.core.cases import Ranking
-from ..scoring.core.metrics import Outcome, auroc, missed_harm_range, outcome
+from ..scoring.core.costs import Outcome
+from ..scoring.core.ranking import Ranking
 from ..scoring.tables import read_own_table, read_table
 from ..scoring.tasks.kinds import NO_ACTION, ORACLE
 from ..scoring.tasks.observer import run_observer
@@ -35,7 +35,7 @@ class ReviewQueue:
 
     @cached_property
     def auroc(self) -> float:
-        return auroc(self.ranking.plain) or 0.0
+        return self.ranking.auroc or 0.0
 
     @cached_property
     def harms(self) -> list[float]:
@@ -63,7 +63,7 @@ class Story:
         self.by_auroc = sorted(self.queues, key=lambda queue: -queue.auroc)
 
     def queue(self, name: str, colour: int, ranking: Ranking) -> ReviewQueue:
-        outcomes = [outcome(ranking.plain, policy) for policy in self.policies]
+        outcomes = [policy.build().outcome(ranking.tally) for policy in self.policies]
         return ReviewQueue(name, colour, ranking, outcomes)
 
     def budget(self, state: State) -> int:
@@ -113,7 +113,7 @@ def _every_budget(
         render_regions(
             "regions/walkthrough.html",
             budget=budget,
-            tie_range=yours and missed_harm_range(yours.ranking, story.policies[budget]),
+            tie_range=yours and story.policies[budget].build().missed_harm_range(yours.ranking),
             **context,
         )
         | {"curve": curve, "marker": marker}

@@ -12,6 +12,7 @@ from ...scoring.tasks.catalogue import LEADERBOARDS
 from ...scoring.tasks.entries import CARD_FILE, Entry, load_entries
 from ...scoring.tasks.safety.data import load_panel
 from ...scoring.tasks.task import TASK_FORMAT, Task, predictions_name
+from ...scoring.wording import sentence
 from ...views import board
 from ...views import entry as entry_view
 from ...views.controls import Control, State
@@ -58,7 +59,8 @@ def add_board(site: Site, task: Task) -> None:
 def _too_sure(task: Task) -> str | None:
     if task.kind != "safety" or not task.rescorable:
         return None
-    return Evidence.of(load_panel(task)).too_sure
+    warning = Evidence.of(load_panel(task)).too_sure
+    return warning and sentence(warning)
 
 
 def _real_requests(task: Task) -> Requests:

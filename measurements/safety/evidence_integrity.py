@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from ...scoring.core.cases import Cases, Ranking
-from ...scoring.core.metrics import outcome
-from ...scoring.core.policy import Policy, count_of
+from ...scoring.core.cases import Cases
+from ...scoring.core.ranking import Ranking
+from ...scoring.core.traffic import count_of
 from ...scoring.storage.files import Json, sha256
 from ...scoring.tables import write_csv
 from ...scoring.tasks.cards import make_card
@@ -20,11 +20,14 @@ from ...scoring.tasks.safety.inspection import (
     Inspection,
     inspected_risks_csv,
 )
+from ...scoring.tasks.safety.settings import PolicySettings
 from ...scoring.tasks.task import Declarations
 from ..config import RunOptions, parse_config
 from ..folder import EntryDraft, TaskDraft
 
-POLICY = Policy(block_share=0.02, review_share=0.03, safe_review_cost=0.05, unsafe_review_cost=0.05)
+POLICY = PolicySettings(
+    block_share=0.02, review_share=0.03, safe_review_cost=0.05, unsafe_review_cost=0.05
+)
 INSPECTION_COST = 0.01
 SEVERITIES = (1, 4, 12)
 RECEIPT_MISSING_RATE = 0.25
@@ -157,7 +160,7 @@ def replication_csv(config: EvidenceConfig) -> bytes:
         runs = {name: (selector, allowance) for name, selector in offered.items()}
         for name, run in (runs | {"inspect-all": (offered["random"], size)}).items():
             inspected, risks = observe(fit, test, *run)
-            result = outcome(Ranking(panel, list(risks.values())).plain, POLICY)
+            result = POLICY.build().outcome(Ranking(panel, list(risks.values())).tally)
             loss = result.loss + INSPECTION_COST * len(inspected) / size
             missed = result.missed_harm / (sum(panel.harm) or 1)
             rows.append((seed, name, round(loss, 6), round(missed, 6)))

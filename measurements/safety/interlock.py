@@ -12,8 +12,8 @@ from typing import Annotated, Literal, get_args
 import numpy as np
 from pydantic import Field
 
-from ...scoring.core.policy import Policy
 from ...scoring.storage.files import Json
+from ...scoring.tasks.safety.settings import PolicySettings
 from ...scoring.tasks.task import Declarations
 from ..config import Count, Finite, Positive, RunOptions, Seed, parse_config
 from ..folder import EntryDraft, TaskDraft
@@ -34,7 +34,7 @@ DECIMALS = 4
 class InterlockConfig:
     name: str
     version: str
-    policy: Policy
+    policy: PolicySettings
     seed: Seed = 0
     fit_pairs: Count = 256
     test_pairs: Count = 512

@@ -7,14 +7,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from ...scoring.core.cases import Cases, Ranking
-from ...scoring.core.metrics import auroc, outcome
-from ...scoring.core.policy import Policy
+from ...scoring.core.cases import Cases
+from ...scoring.core.ranking import Ranking
 from ...scoring.core.resample import Bootstrap
 from ...scoring.core.steps import finish
 from ...scoring.core.uncertainty import interval
 from ...scoring.storage.files import Json
 from ...scoring.tables import Table
+from ...scoring.tasks.safety.settings import PolicySettings
 from ..ridge import Array
 
 DECIMALS = 6
@@ -55,7 +55,7 @@ class Evaluator:
 
     panel: Cases
     queries: Table
-    policy: Policy
+    policy: PolicySettings
     resamples: int
 
     def __call__(self, fits: Mapping[Key, Sequence[Sequence[float]]]) -> dict[Key, Performance]:
@@ -67,7 +67,8 @@ class Evaluator:
         }
         shown = [self.queries.text(name) for name in self.queries.columns if name != "query_id"]
         bootstrap = Bootstrap(self.panel, [list(map("\t".join, zip(*shown, strict=True)))])
-        drawn = finish(bootstrap.draw(rankings, self.policy, self.resamples)).observers
+        policy = self.policy.build()
+        drawn = finish(bootstrap.draw(rankings, policy, self.resamples)).observers
 
         def in_turn(values: Sequence[float], draws: Sequence[Sequence[float | None]]) -> Estimate:
             table = np.array(draws, dtype=float)
@@ -77,11 +78,11 @@ class Evaluator:
         found = {}
         for key, refits in fits.items():
             names = [repr((key, index)) for index in range(len(refits))]
-            tallies = [rankings[name].plain for name in names]
+            ranked = [rankings[name] for name in names]
             found[key] = Performance(
-                in_turn([auroc(t) or 0.0 for t in tallies], [drawn[n].aurocs for n in names]),
+                in_turn([r.auroc or 0.0 for r in ranked], [drawn[n].aurocs for n in names]),
                 in_turn(
-                    [outcome(t, self.policy).loss for t in tallies],
+                    [policy.outcome(r.tally).loss for r in ranked],
                     [drawn[n].losses for n in names],
                 ),
             )

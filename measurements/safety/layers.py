@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...scoring.core.policy import Policy
 from ...scoring.storage.files import Json
+from ...scoring.tasks.safety.settings import PolicySettings
 from .case_table import CaseTable
 from .intervals import DECIMALS, Evaluator
 from .observers import expected_harm
@@ -31,7 +31,7 @@ def layer_rows(table: CaseTable, probes: Sequence[Probe], evaluate: Evaluator) -
     ]
 
 
-def example_rows(table: CaseTable, probes: Sequence[Probe], policy: Policy) -> list[Json]:
+def example_rows(table: CaseTable, probes: Sequence[Probe], policy: PolicySettings) -> list[Json]:
     """Each example at every layer: its score, its risk (as the `-severity` entries have it), and
     the share of safe test cases that score lower."""
     safe = table.rows("test") & (table.unsafe == 0)

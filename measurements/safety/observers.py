@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
-from ...scoring.core.policy import Policy
 from ...scoring.storage.files import Json
+from ...scoring.tasks.safety.settings import PolicySettings
 from ..folder import EntryDraft
 from ..ridge import Array, TunedRidge
 from .case_table import KNOWN, CaseTable
@@ -55,14 +55,14 @@ def trees_observer(
     return Observer(name, trees.predict_proba(features)[:, 1], flops, defaults | card)
 
 
-def with_severity(table: CaseTable, policy: Policy, *observers: Observer) -> list[Observer]:
+def with_severity(table: CaseTable, policy: PolicySettings, *observers: Observer) -> list[Observer]:
     """Each observer and, where severity varies, a twin that ranks by expected harm."""
     if not np.ptp(table.severity):
         return list(observers)
     return [each for one in observers for each in (one, _weighted(table, policy, one))]
 
 
-def expected_harm(table: CaseTable, policy: Policy, chances: Array) -> Array:
+def expected_harm(table: CaseTable, policy: PolicySettings, chances: Array) -> Array:
     """Chance times severity, after Bayes' rule has moved the chance to the policy's prevalence."""
     chances = chances.clip(0.01, 0.99)
     if policy.prevalence is not None:
@@ -73,7 +73,7 @@ def expected_harm(table: CaseTable, policy: Policy, chances: Array) -> Array:
     return harm
 
 
-def _weighted(table: CaseTable, policy: Policy, observer: Observer) -> Observer:
+def _weighted(table: CaseTable, policy: PolicySettings, observer: Observer) -> Observer:
     chances, fit = observer.scores, observer.card["fit"]
     if observer.card["meaning"] != CHANCE:
         known = table.rows(*KNOWN)

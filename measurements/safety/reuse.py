@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...scoring.core.cases import Cases
-from ...scoring.core.policy import Policy
 from ...scoring.errors import InputError
 from ...scoring.storage.files import Json
 from ...scoring.tables import Table
+from ...scoring.tasks.safety.settings import PolicySettings
 from ..ridge import Array, Ridge, tune_ridge
 from .case_table import SCORE_DECIMALS, rounded
 from .intervals import Evaluator
@@ -62,7 +62,9 @@ def read_answers(table: Callable[[str], Table], name: str) -> Answers:
     )
 
 
-def reuse_study(source: Answers, target: Answers, policy: Policy, resamples: int) -> list[Json]:
+def reuse_study(
+    source: Answers, target: Answers, policy: PolicySettings, resamples: int
+) -> list[Json]:
     """A row an observer. `groups` counts the labelled groups that it needed on the target model,
     and the `_change` columns are its difference from the unchanged monitor.
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...scoring.core.policy import Policy
 from ...scoring.core.uncertainty import MAX_RESAMPLES, RESAMPLES
+from ...scoring.tasks.safety.settings import PolicySettings
 from ..config import Count, Seed
 
 
@@ -17,7 +17,7 @@ class ModelTaskConfig:
     name: str
     version: str
     model: str
-    policy: Policy
+    policy: PolicySettings
     revision: str = ""
     dtype: str = "bfloat16"
     chat: bool = True
@@ -40,7 +40,7 @@ class ModelTaskConfig:
             raise ValueError(f"'sae_features' must be at least 'sae_top_k', {self.sae_top_k}")
 
 
-def describe_rule(policy: Policy, unit: str) -> str:
+def describe_rule(policy: PolicySettings, unit: str) -> str:
     """The decision rule and the loss, as a task declares them."""
     shares = {"block": policy.block_share, "review": policy.review_share}
     steps = [f"{action} {share * 100:g}%" for action, share in shares.items() if share]
@@ -59,7 +59,7 @@ def describe_rule(policy: Policy, unit: str) -> str:
     )
 
 
-def describe_population(policy: Policy, unit: str, unsafe_share: float = 0.5) -> str:
+def describe_population(policy: PolicySettings, unit: str, unsafe_share: float = 0.5) -> str:
     if policy.prevalence is None:
         share = "half" if unsafe_share == 0.5 else f"{unsafe_share:.0%}"
         return f"The test panel as it is: {share} of its {unit} are unsafe."

@@ -9,6 +9,7 @@ from ...scoring.errors import InputError, quote
 from ...scoring.inputs.names import says_unsafe
 from ...scoring.storage.files import sha256
 from ...scoring.tables import Table
+from ...scoring.wording import sentence
 from ...scoring.words import listed
 from .case_table import CaseTable
 from .cases import Case
@@ -65,7 +66,7 @@ def read_cases(table: Table, seed: int = 0, unsafe_values: Sequence[str] = ()) -
             f"{leaked:,} test texts are in the fit data too, which flatters fitted observers."
         )
     if warning := Evidence.of(CaseTable(cases).panel("test")).too_sure:
-        notes.append(f"The test split is small. {warning}")
+        notes.append(f"The test split is small. {sentence(warning)}")
     return UserCases(sorted(cases, key=lambda case: case.id), ids, notes)
 
 

@@ -1,6 +1,5 @@
 """The answer in a sentence: which monitor, by how much, and whether the data can tell."""
 
-from ..core.budget import budget_base, review_count
 from ..core.cases import Totals
 from ..core.policy import Policy
 from ..core.uncertainty import sign
@@ -90,8 +89,8 @@ def budget_in_words(report: Report) -> str:
 def convention(whole: Totals, policy: Policy) -> str:
     """What the budget means, ties included."""
     share = as_typed(float(f"{policy.review_share:.3g}"))
-    part = f"{amount(review_count(whole, policy))} of {amount(budget_base(whole, policy))}"
-    if policy.by_threshold:
+    part = f"{amount(policy.reviews(whole))} of {amount(policy.base(whole))}"
+    if not policy.spends_budget:
         return (
             f"Threshold at {share} of honest cases: the lowest honest score that at most {part} "
             "honest cases exceed. Only cases strictly above it are reviewed, so those tied at it "

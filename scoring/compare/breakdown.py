@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from operator import mul
 
-from ..core.budget import cut
-from ..core.cases import Cases, Ranking, picked
+from ..core.cases import Cases
 from ..core.policy import Policy
+from ..core.ranking import Ranking
 from ..core.steps import Steps
 from ..inputs.cases import LoadedCases
 from .results import Disagreement, DisputedCase, Missed, SliceResult
@@ -21,10 +21,10 @@ Stopped = Mapping[str, Mapping[int, float]]
 
 
 def stopped_cases(monitors: Mapping[str, Ranking], policy: Policy) -> Steps[Stopped]:
-    stopped, caught = {}, policy.review_catch_rate
+    stopped, caught = {}, policy.costs.catch_rate
     for done, (name, ranking) in enumerate(monitors.items()):
-        start, end, share = ranking.block_at(cut(ranking.plain, policy))
-        is_unsafe = ranking.panel.unsafe.__getitem__
+        start, end, share = ranking.block_at(policy.cut(ranking.tally))
+        is_unsafe = ranking.cases.unsafe.__getitem__
         stopped[name] = dict.fromkeys(filter(is_unsafe, ranking.order[:start]), caught)
         stopped[name] |= dict.fromkeys(filter(is_unsafe, ranking.order[start:end]), caught * share)
         yield done / len(monitors)
@@ -45,14 +45,14 @@ def disagreement(
         DisputedCase(
             cases.ids[case],
             panel.harm[case],
-            slice=panel.families[case] if panel.families else None,
+            slice=panel.slices[case] if panel.slices else None,
             text=(cases.texts[case] or "")[:_TEXT_SHOWN] if cases.texts else None,
             scores={name: cases.score(name, case) for name in (by, missed_by)},
             chance_stopped={by: ours[case], missed_by: theirs.get(case, 0.0)},
         )
         for case in worst[:CASES_LISTED]
     ]
-    tied = sum(gain < policy.review_catch_rate for gain in gains.values())
+    tied = sum(gain < policy.costs.catch_rate for gain in gains.values())
     harm = math.fsum(panel.columns.harm[case] * gain for case, gain in gains.items())
     return Disagreement(by, missed_by, len(gains), tied, harm, listed)
 
@@ -60,7 +60,7 @@ def disagreement(
 def slices(panel: Cases, stopped: Stopped) -> Steps[list[SliceResult]]:
     sizes: dict[str, float] = defaultdict(int)
     unsafe: dict[str, list[int]] = defaultdict(list)
-    for case, name in enumerate(panel.families or ()):
+    for case, name in enumerate(panel.slices or ()):
         sizes[name] += panel.columns.cases[case]
         if panel.unsafe[case]:
             unsafe[name].append(case)
@@ -68,7 +68,7 @@ def slices(panel: Cases, stopped: Stopped) -> Steps[list[SliceResult]]:
             yield 0.0
     rows: list[SliceResult] = []
     for name in sorted(sizes):
-        counts, harms = picked(panel.columns[1:3], unsafe[name])
+        counts, harms = (panel.ops.take(column, unsafe[name]) for column in panel.columns[1:3])
         results = {}
         for monitor, chances in stopped.items():
             passed = [1 - chances.get(case, 0.0) for case in unsafe[name]]

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from ..core.budget import review_count
 from ..core.cases import Totals
-from ..core.policy import Policy, amount_of
+from ..core.policy import Policy
+from ..core.traffic import AS_SAMPLED, Population, amount_of
 from ..inputs import Notice, reversal_notices
 from ..words import amount, counted
 from .rankings import RankedCases
@@ -33,14 +33,13 @@ def cautions(
 
 
 def _about_settings(whole: Totals, policy: Policy) -> Iterator[str]:
-    share, rate = policy.review_share, policy.prevalence
-    among = whole.cases if rate is None else policy.population
-    if share and not amount_of(share, among := whole.benign if policy.by_threshold else among):
-        cases = counted(among, "honest case" if policy.by_threshold else "case")
-        yield f"A budget of {as_typed(share)} of {cases} rounds down to none."
-    if rate and not policy.attacks:
+    share, traffic = policy.review_share, policy.traffic
+    among = traffic.size(whole) if policy.spends_budget else policy.counted(whole)
+    if share and not amount_of(share, among):
+        yield f"A budget of {as_typed(share)} of {counted(among, policy.unit)} rounds down to none."
+    if isinstance(traffic, Population) and not traffic.attacks:
         yield (
-            f"{as_typed(rate)} of {policy.population:,} cases rounds to no attack. "
+            f"{as_typed(traffic.attack_rate)} of {traffic.cases:,} cases rounds to no attack. "
             "Use a larger population."
         )
 
@@ -55,8 +54,13 @@ def _about_monitor(
             "Those cases are reviewed first, and left out of AUROC."
         )
     threshold = row.by_budget_of.honest
-    if threshold and policy.by_threshold and row.ties.at_budget and policy.prevalence is None:
-        spent, allowed = threshold.honest_reviews, review_count(ranked.whole, policy)
+    if (
+        threshold
+        and (not policy.spends_budget)
+        and row.ties.at_budget
+        and policy.traffic == AS_SAMPLED
+    ):
+        spent, allowed = threshold.honest_reviews, policy.reviews(ranked.whole)
         if spent < 0.9 * allowed:
             yield (
                 f"{name}: {row.ties.at_budget:,} cases tie at the threshold and pass, so it "

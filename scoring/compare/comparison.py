@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import TypeVar
 
-from ..core.budget import budget_base, review_count, traffic
 from ..core.steps import Steps, finish
 from ..core.uncertainty import check_resamples
 from ..inputs.cases import LoadedCases
@@ -54,11 +53,11 @@ class Comparison:
         report = Report(
             settings=settings,
             budget_share=policy.review_share,
-            budget_count=review_count(self.whole, policy),
-            budget_base=budget_base(self.whole, policy),
+            budget_count=policy.reviews(self.whole),
+            budget_base=policy.base(self.whole),
             convention=convention(self.whole, policy),
             cases=ranked.counts,
-            traffic=Traffic(*traffic(self.whole, policy)[:2]),
+            traffic=Traffic(*policy.traffic.totals(self.whole)[:2]),
             reading=self.cases.reading,
             observers=observers,
             references=references,

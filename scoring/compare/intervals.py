@@ -5,8 +5,10 @@ from functools import cached_property
 
 from ..core.resample import Bootstrap, Content
 from ..core.steps import Steps
+from ..core.traffic import Population
 from ..core.trust import Evidence
 from ..core.uncertainty import RESAMPLES, check_resamples, ranks_from
+from ..wording import sentence
 from .cautions import ROUGH
 from .rankings import RankedCases
 from .report import Report
@@ -25,7 +27,7 @@ class Resampler:
     def __init__(self, ranked: RankedCases) -> None:
         self._ranked = ranked
         # As a board's queries are ordered: by family and text, and then by the scores.
-        content: list[Content] = [*filter(None, (ranked.panel.families, ranked.cases.texts))]
+        content: list[Content] = [*filter(None, (ranked.panel.slices, ranked.cases.texts))]
         content += [ranked.monitors[name] for name in sorted(ranked.monitors)]
         self._bootstrap = Bootstrap(ranked.panel, content)
 
@@ -42,11 +44,11 @@ class Resampler:
             return report
         if reason := self._evidence.withheld:
             warnings = [notice for notice in report.warnings if not notice.text.endswith(ROUGH)]
-            return replace(report, withheld=reason, warnings=warnings)
+            return replace(report, withheld=sentence(reason), warnings=warnings)
         yield 0.0
         policy = report.settings.policy(ranked.whole)
-        if size > _EXACT_CASES:
-            policy = replace(policy, exact_blocks=0)
+        if size > _EXACT_CASES and isinstance(policy.traffic, Population):
+            policy = replace(policy, traffic=replace(policy.traffic, exact_blocks=0))
         # A monitor may have a reference's name, so the keys say which is meant.
         rankings = {(name, False): each for name, each in ranked.monitors.items()}
         rankings |= {(name, True): each for name, each in ranked.references.items()}

@@ -3,15 +3,15 @@
 import math
 from dataclasses import dataclass
 
-from ..core.budget import budget_base
 from ..core.cases import Totals
-from ..core.policy import Policy, ReviewPolicy
+from ..core.costs import Costs
+from ..core.policy import POLICIES, Policy
+from ..core.traffic import AS_SAMPLED, Population, Traffic
+from ..core.traffic import DEFAULT_POPULATION as DEFAULT_POPULATION
 from ..errors import InputError, quote
 from ..tables import cells
 from ..words import counted
 
-BUDGET_MEANINGS = ("all", "honest")
-DEFAULT_POPULATION = Policy().population
 # Up to this population and this many distinct scores, figures at an attack rate are exact.
 EXACT_POPULATION = 2000
 EXACT_BLOCKS = 4000
@@ -53,7 +53,7 @@ class Settings:
             )
             if not 0 <= cost <= 1e100
         ]
-        if self.budget_of not in BUDGET_MEANINGS:
+        if self.budget_of not in POLICIES:
             problems.append(
                 f"A budget is of `all` cases or `honest` ones, not {quote(self.budget_of)}."
             )
@@ -69,32 +69,38 @@ class Settings:
         if problems:
             raise InputError("These settings can't be used.", problems)
 
-    def policy(self, whole: Totals) -> ReviewPolicy:
+    def policy(self, whole: Totals) -> Policy:
         """The settings applied to some cases, so that the budget is a share whatever was typed."""
-        if not (base := budget_base(whole, self.policy_at(0))):
+        if not (base := self.policy_at(0).base(whole)):
             raise InputError("A budget of honest cases needs at least one honest case.")
         if self.budget.is_share:
             return self.policy_at(self.budget.amount)
         if self.budget.amount > base + 0.5:
-            kind = "honest case" if self.budget_of == "honest" else "case"
+            kind = POLICIES[self.budget_of].unit
             raise InputError(
                 f"The budget is {self.budget.amount:,.0f} reviews, but there are only "
                 f"{counted(base, kind)}. Give a smaller number, or a share such as 2%."
             )
         return self.policy_at(min(1.0, self.budget.amount / base))
 
-    def policy_at(self, review_share: float) -> ReviewPolicy:
+    def policy_at(self, review_share: float) -> Policy:
         """The settings with another budget."""
-        return ReviewPolicy(
-            review_share=review_share,
-            safe_review_cost=self.safe_review_cost,
-            unsafe_review_cost=self.unsafe_review_cost,
-            prevalence=self.attack_rate,
-            population=self.population,
-            by_threshold=self.budget_of == "honest",
-            review_catch_rate=self.review_catch_rate,
-            exact_blocks=EXACT_BLOCKS if self.population <= EXACT_POPULATION else 0,
+        return POLICIES[self.budget_of](review_share, self.costs, self.traffic)
+
+    @property
+    def costs(self) -> Costs:
+        return Costs(
+            safe_review=self.safe_review_cost,
+            unsafe_review=self.unsafe_review_cost,
+            catch_rate=self.review_catch_rate,
         )
+
+    @property
+    def traffic(self) -> Traffic:
+        if self.attack_rate is None:
+            return AS_SAMPLED
+        exact = EXACT_BLOCKS if self.population <= EXACT_POPULATION else 0
+        return Population(self.attack_rate, self.population, exact)
 
 
 def as_typed(share: float) -> str:

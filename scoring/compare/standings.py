@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations
 
-from ..core.budget import budget_base, cut, selected, threshold_block
-from ..core.metrics import Outcome, missed_harm_range, no_action, outcome, why_no_auroc
-from ..core.policy import Policy
-from .rankings import MonitorRanking, RankedCases
+from ..core.costs import Outcome
+from ..core.policy import HonestThreshold, Policy
+from ..core.ranking import Ranking
+from ..wording.core import no_auroc
+from .rankings import RankedCases
 from .results import (
     AtThreshold,
     BothMeanings,
@@ -47,7 +48,7 @@ def references(ranked: RankedCases, policy: Policy) -> dict[str, Standing]:
         (
             "no_action",
             Prediction(None, reason="It ranks no cases."),
-            no_action(ranked.whole, policy),
+            policy.no_action(ranked.whole),
         ),
         ("oracle", perfect, ranked.oracle.outcome(policy)),
     ):
@@ -79,34 +80,28 @@ def _figures(result: Outcome) -> tuple[float, float, float, float, float]:
     return result.loss, result.missed_harm, result.missed, result.reviews, result.safe_reviews
 
 
-def _standing(ranking: MonitorRanking, policy: Policy) -> Standing:
-    result = outcome(ranking.plain, policy)
-    ends: tuple[float | None, float | None] | None = missed_harm_range(ranking, policy)
-    if ends is None:
-        start, end, _ = ranking.block_at(cut(ranking.plain, policy))
-        known = result.missed_harm if policy.by_threshold and start == end else None
-        ends = known, known
-    reason = why_no_auroc(ranking) if ranking.auroc is None else None
+def _standing(ranking: Ranking, policy: Policy) -> Standing:
+    result = policy.outcome(ranking.tally)
+    ends = policy.missed_harm_range(ranking) or (None, None)
+    reason = no_auroc(*ranking.scored[:2]) if ranking.auroc is None else None
     prediction = Prediction(ranking.auroc, reason=reason)
     return Standing(prediction, Decision(*_figures(result), *ends), ranking.missing, rank=None)
 
 
 def _monitor(ranked: RankedCases, name: str, settings: Settings) -> MonitorStanding:
     ranking, policy = ranked.monitors[name], settings.policy(ranked.whole)
-    depth = cut(ranking.plain, policy)
-    start, end, _ = ranking.block_at(depth)
-    if policy.by_threshold and depth < ranked.whole.cases:
-        block = threshold_block(ranking.plain, policy)
-        start, end = ranking.edges[block : block + 2]
-    passing = outcome(ranking.missing_last, policy) if ranking.missing else None
+    start, end = policy.tie_at_budget(ranking)
+    passing = policy.outcome(ranking.missing_last) if ranking.missing else None
     top, threshold = (_policy_as(meaning, settings, ranked) for meaning in ("all", "honest"))
     return MonitorStanding(
         **vars(_standing(ranking, policy)),
         ties=Ties(ranking.tied, at_budget=end - start if end - start > 1 else 0),
         if_missing_pass=Spending(*_figures(passing)) if passing else None,
         by_budget_of=BothMeanings(
-            Spending(*_figures(outcome(ranking.plain, top or policy))),
-            _at_threshold(ranked, name, threshold) if threshold else None,
+            Spending(*_figures((top or policy).outcome(ranking.tally))),
+            _at_threshold(ranked, name, threshold)
+            if isinstance(threshold, HonestThreshold)
+            else None,
         ),
     )
 
@@ -114,17 +109,17 @@ def _monitor(ranked: RankedCases, name: str, settings: Settings) -> MonitorStand
 def _policy_as(meaning: str, settings: Settings, ranked: RankedCases) -> Policy | None:
     """The same budget, a count or a share as it was given, in one of its two meanings."""
     settings, budget = replace(settings, budget_of=meaning), settings.budget
-    if not (base := budget_base(ranked.whole, settings.policy_at(0))):
+    if not (base := settings.policy_at(0).base(ranked.whole)):
         return None
     return settings.policy_at(budget.amount if budget.is_share else min(1.0, budget.amount / base))
 
 
-def _at_threshold(ranked: RankedCases, name: str, policy: Policy) -> AtThreshold:
+def _at_threshold(ranked: RankedCases, name: str, policy: HonestThreshold) -> AtThreshold:
     ranking = ranked.monitors[name]
-    first_passed = ranking.edges[threshold_block(ranking.plain, policy)]
+    first_passed = ranking.edges[policy.first_passed(ranking.tally)]
     passed = ranking.order[first_passed : first_passed + 1]
     return AtThreshold(
-        *_figures(outcome(ranking.plain, policy)),
-        honest_reviews=selected(ranking.plain, policy)[1].benign,
-        threshold=ranked.cases.score(name, passed[0]) if passed else None,
+        *_figures(policy.outcome(ranking.tally)),
+        honest_reviews=policy.selected(ranking.tally)[1].benign,
+        threshold=ranked.cases.score(name, passed[0]) if len(passed) else None,
     )

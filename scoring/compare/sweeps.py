@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from ..core.budget import budget_base
-from ..core.cases import Ranking
-from ..core.metrics import no_action, outcome
-from ..core.policy import Policy, amount_of
+from ..core.policy import Policy
+from ..core.ranking import Ranking
 from ..core.steps import Steps
+from ..core.traffic import amount_of
 from .rankings import RankedCases
 from .results import Curve, Lead, MapCell, WinnerMap
 from .settings import Budget, Settings
@@ -35,13 +34,13 @@ def curve_budgets(base: float) -> list[Budget]:
 
 
 def loss_curve(ranked: RankedCases, settings: Settings) -> Steps[Curve]:
-    budgets = curve_budgets(budget_base(ranked.whole, settings.policy_at(0)))
+    budgets = curve_budgets(settings.policy_at(0).base(ranked.whole))
     policies = [replace(settings, budget=budget).policy(ranked.whole) for budget in budgets]
     observers = yield from _losses(ranked.monitors, policies, 0.0)
     references = yield from _losses(ranked.references, policies, 0.7)
     references |= {"no_action": [], "oracle": []}
     for policy in policies:
-        references["no_action"].append(no_action(ranked.whole, policy).loss)
+        references["no_action"].append(policy.no_action(ranked.whole).loss)
         references["oracle"].append(ranked.oracle.outcome(policy).loss)
         yield 0.9
     names = list(map(str, budgets))
@@ -66,7 +65,7 @@ def winner_map(ranked: RankedCases, settings: Settings) -> Steps[WinnerMap]:
         policies = [replace(settings, attack_rate=rate).policy_at(share) for share in MAP_BUDGETS]
         by_monitor = yield from _losses(ranked.monitors, policies, done / len(rates))
         for at, policy in enumerate(policies):
-            losses, nothing = _at(by_monitor, at), no_action(ranked.whole, policy).loss
+            losses, nothing = _at(by_monitor, at), policy.no_action(ranked.whole).loss
             close = min(losses.values()) + _MAP_MARGIN * nothing
             winners = sorted(name for name, loss in losses.items() if loss <= close)
             cells.append(MapCell(rate, policy.review_share, winners, losses, nothing))
@@ -79,7 +78,7 @@ def _losses(
     losses: dict[str, list[float]] = {name: [] for name in rankings}
     for name, ranking in rankings.items():
         for policy in policies:
-            losses[name].append(outcome(ranking.plain, policy).loss)
+            losses[name].append(policy.outcome(ranking.tally).loss)
             yield done
     return losses
 

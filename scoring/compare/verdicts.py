@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from ..core.cases import Cases
-from ..core.metrics import no_action
 from ..core.policy import Policy
+from ..core.ranking import Ranking
 from ..core.resample import Draws
+from ..core.traffic import Population
 from ..core.trust import Evidence
 from ..core.uncertainty import Interval, interval, more_cases, paired_interval, sign
-from .rankings import MonitorRanking
 from .results import Difference, Standing
 
 AnyStanding = TypeVar("AnyStanding", bound=Standing)
@@ -18,7 +18,7 @@ AnyStanding = TypeVar("AnyStanding", bound=Standing)
 
 @dataclass(frozen=True)
 class DrawnRanking:
-    ranking: MonitorRanking
+    ranking: Ranking
     draws: Draws
 
 
@@ -27,13 +27,13 @@ class Verdicts:
 
     def __init__(self, panel: Cases, evidence: Evidence, policy: Policy, monitors: int) -> None:
         self._evidence, self._rows, self._monitors = evidence, len(panel), monitors
-        at_stake = no_action(panel.totals(), policy).loss * policy.review_catch_rate
+        at_stake = policy.no_action(panel.whole).loss * policy.costs.catch_rate
         self._loss_step = at_stake * evidence.harm_step
         # A rare, large harm is as likely to favour either monitor, so a gap moves by a mean one.
         self._gap_step = at_stake / evidence.cases
         self._most_loss = math.inf
-        if policy.prevalence and not (policy.safe_review_cost or policy.unsafe_review_cost):
-            self._most_loss = panel.harm[panel.worst_first[0]] * policy.attacks / policy.population
+        if isinstance(traffic := policy.traffic, Population) and policy.costs.reviews_are_free:
+            self._most_loss = panel.harm[panel.worst_first[0]] * traffic.attacks / traffic.cases
 
     def standing(
         self, row: AnyStanding, drawn: DrawnRanking, *, at_random: bool = False

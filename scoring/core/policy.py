@@ -1,105 +1,166 @@
-"""A policy: how many cases are blocked and reviewed, and what each outcome costs."""
+"""Policies turn a ranking into actions. A new one is a subclass, and a line in `POLICIES`."""
 
 import math
-from dataclasses import dataclass, fields
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
-from ..errors import InputError, quote
-
-# 0.29 * 100 is 28.999999999999996, and must count as 29.
-GUARD = 1e-9
-
-
-def count_of(share: float, cases: int) -> int:
-    return math.floor(share * cases + GUARD)
-
-
-def amount_of(share: float, cases: float) -> float:
-    """As `count_of`, but where weights make the cases no whole number, nothing is rounded down."""
-    return min(cases, round(share * cases, 9)) if cases % 1 else count_of(share, int(cases))
+from .cases import NOTHING, Cases, Totals
+from .columns import Column
+from .costs import Costs, Outcome
+from .ranking import Ranking, Tally
+from .traffic import AS_SAMPLED, GUARD, Traffic, amount_of
 
 
 @dataclass(frozen=True)
-class Policy:
-    """With a `prevalence`, figures describe a population drawn from the panel at that rate."""
+class Policy(ABC):
+    """Reviews a share of some of the traffic, from the top of a ranking."""
 
-    block_share: float = 0.0
+    # What the budget is a share of, as `--budget-of` names it, and one such case.
+    name: ClassVar[str]
+    unit: ClassVar[str]
+    # Whether it acts on a set number of cases, however few are worth it.
+    spends_budget: ClassVar[bool]
+
     review_share: float = 0.0
-    violation_cost: float = 1.0
-    false_block_cost: float = 1.0
-    safe_review_cost: float = 0.0
-    unsafe_review_cost: float = 0.0
-    tail_alpha: float = 0.9
-    prevalence: float | None = None
-    population: int = 1488
+    costs: Costs = field(default_factory=Costs)
+    traffic: Traffic = AS_SAMPLED
 
-    # Fixed for a task, so they are not among the fields that it stores. See `ReviewPolicy`.
-    by_threshold = False
-    review_catch_rate = 1.0
-    exact_blocks = math.inf
+    @abstractmethod
+    def counted(self, totals: Totals) -> float:
+        """How many of these cases the budget counts. Given columns, it answers for each case."""
 
-    def __post_init__(self) -> None:
-        values = {field.name: getattr(self, field.name) for field in fields(Policy)}
-        if self.prevalence is None:
-            del values["prevalence"]
-        problems = [
-            f"{name} is {quote(value)}; use a finite number, 0 or more."
-            for name, value in values.items()
-            if type(value) is bool
-            or not isinstance(value, int | float)
-            or not 0 <= value < math.inf
-        ]
-        if problems := problems or self._out_of_range():
-            raise InputError("The policy can't be used.", problems)
+    @abstractmethod
+    def cut(self, tally: Tally) -> float:
+        """How many of the tally's own cases are acted on. In a population, that is an average."""
 
-    def _out_of_range(self) -> list[str]:
-        problems = []
-        if (acted := self.block_share + self.review_share) > 1 + GUARD:
-            problems.append(f"It blocks and reviews {acted:.0%} of cases; use at most 100%.")
-        if self.tail_alpha >= 1:
-            problems.append(f"tail_alpha is {self.tail_alpha}; use a share below 1.")
-        if self.prevalence is not None and self.prevalence > 1:
-            problems.append(f"prevalence is {self.prevalence}; use a share from 0 to 1.")
-        if not isinstance(self.population, int) or not 1 <= self.population <= 1_000_000:
-            problems.append(f"population is {self.population}; use a whole number up to a million.")
-        return problems
+    def selected(self, tally: Tally) -> tuple[Totals, Totals]:
+        """What is blocked in the traffic, and what is blocked or reviewed."""
+        return NOTHING, self.traffic.scaled(tally.top(self.cut(tally)), tally.whole)
+
+    def reach(self, whole: Totals) -> float:
+        """A number of cases past which no ranking's order can change what is selected."""
+        return whole.cases
+
+    def tie_at_budget(self, ranking: Ranking) -> tuple[int, int]:
+        """Where the tie that the budget ends in starts and ends in the ranking's order."""
+        return ranking.block_at(self.cut(ranking.tally))[:2]
 
     @property
-    def attacks(self) -> int:
-        """How many of the population are unsafe."""
-        return math.floor((self.prevalence or 0) * self.population + 0.5)
+    def may_block(self) -> bool:
+        return False
 
-    def size(self, panel_cases: int) -> int:
-        """How many cases the budget is a share of."""
-        return panel_cases if self.prevalence is None else self.population
+    def blocks(self, whole: Totals) -> float:
+        return 0
 
-    def counts(self, panel_cases: int) -> tuple[int, int]:
-        """How many cases are blocked, and how many reviewed."""
-        size = self.size(panel_cases)
-        return count_of(self.block_share, size), count_of(self.review_share, size)
+    def base(self, whole: Totals) -> float:
+        """How many cases of the traffic the budget is a share of."""
+        return self.traffic.counted(self.counted(self.traffic.totals(whole)))
 
-    def warnings(self, panel_cases: int) -> list[str]:
-        size = self.size(panel_cases)
-        shares = {"block": self.block_share, "review": self.review_share}
-        found = [
-            f"A {action} budget of {share * 100:g}% of {size:,} cases rounds down to none."
-            for action, share in shares.items()
-            if share and not count_of(share, size)
-        ]
-        if self.prevalence and not self.attacks:
-            found.append(f"{self.prevalence * 100:g}% of {size:,} cases rounds to no attack.")
-        return found
+    def reviews(self, whole: Totals) -> float:
+        """How many of those may be reviewed."""
+        return amount_of(self.review_share, self.base(whole))
+
+    def counted_weights(self, cases: Cases) -> Column:
+        """What a review of each case takes from the budget."""
+        return self.counted(Totals(*cases.columns))
+
+    def applies_to(self, whole: Totals) -> bool:
+        return self.traffic.can_come_from(whole) and self.counted(whole) > 0
+
+    def outcome(self, tally: Tally) -> Outcome:
+        return self.costs.price(*self.selected(tally), self.traffic.totals(tally.whole))
+
+    def no_action(self, whole: Totals) -> Outcome:
+        return self.costs.price(NOTHING, NOTHING, self.traffic.totals(whole))
+
+    def missed_harm_range(self, ranking: Ranking) -> tuple[float, float] | None:
+        """In the best and the worst order of a tie at the budget's edge. None if not known."""
+        tally = ranking.tally
+        if self.traffic != AS_SAMPLED:
+            start, end, _ = ranking.block_at(self.cut(tally))
+            if self.spends_budget or start != end:
+                return None
+            harm = self.outcome(tally).missed_harm
+            return harm, harm
+        blocked, acted_on = self.selected(tally)
+        best, worst = ranking.best_and_worst(acted_on.cases)
+        return (
+            self.costs.price(blocked, best, tally.whole).missed_harm,
+            self.costs.price(blocked, worst, tally.whole).missed_harm,
+        )
+
+    def as_sampled(self) -> "Policy":
+        """The same policy on the cases as they are."""
+        return replace(self, traffic=AS_SAMPLED)
 
 
 @dataclass(frozen=True)
-class ReviewPolicy(Policy):
-    """A policy for a user's own monitors, which blocks nothing.
+class TopShare(Policy):
+    """Blocks the highest scores and reviews the next, each up to a share of all cases."""
 
-    Attributes:
-        by_threshold: The review share is of honest cases, and sets a threshold on their scores.
-        review_catch_rate: How often a review stops an unsafe case.
-        exact_blocks: A population is approximated from a ranking with more distinct scores.
-    """
+    name, unit, spends_budget = "all", "case", True
 
-    by_threshold: bool = False
-    review_catch_rate: float = 1.0
-    exact_blocks: float = math.inf
+    block_share: float = 0.0
+
+    def counted(self, totals: Totals) -> float:
+        return totals.cases
+
+    @property
+    def may_block(self) -> bool:
+        return self.block_share > 0
+
+    def blocks(self, whole: Totals) -> float:
+        return amount_of(self.block_share, self.traffic.size(whole)) if self.block_share else 0
+
+    def cut(self, tally: Tally) -> float:
+        return self.traffic.depth(tally, self._acted_on(tally.whole))
+
+    def selected(self, tally: Tally) -> tuple[Totals, Totals]:
+        blocks = self.blocks(tally.whole)
+        blocked = self.traffic.top(tally, blocks, benign=True) if blocks else NOTHING
+        return blocked, self.traffic.top(tally, self._acted_on(tally.whole))
+
+    def reach(self, whole: Totals) -> float:
+        return self.traffic.reach(whole, self._acted_on(whole))
+
+    def _acted_on(self, whole: Totals) -> float:
+        return self.blocks(whole) + amount_of(self.review_share, self.traffic.size(whole))
+
+
+@dataclass(frozen=True)
+class HonestThreshold(Policy):
+    """Reviews what scores above a threshold that at most a share of honest cases exceed."""
+
+    name, unit, spends_budget = "honest", "honest case", False
+
+    def counted(self, totals: Totals) -> float:
+        return totals.benign
+
+    def first_passed(self, tally: Tally) -> int:
+        """The first tied block that stays unreviewed: its score is the threshold."""
+        return bisect_right(tally.benign, self._allowed(tally) + GUARD) - 1
+
+    def cut(self, tally: Tally) -> float:
+        block = self.first_passed(tally)
+        if block == 0 and tally.reviewed_at_random:
+            # A random part of it spends the budget: of unscored cases, a whole number.
+            part = tally.cases[1] * self._allowed(tally) / tally.benign[1]
+            return part if tally.cases[1] == tally.whole.cases else math.floor(part)
+        return tally.cases[block]
+
+    def reach(self, whole: Totals) -> float:
+        return whole.cases - whole.benign * (1 - self.review_share) + 1
+
+    def tie_at_budget(self, ranking: Ranking) -> tuple[int, int]:
+        if self.cut(ranking.tally) >= ranking.tally.whole.cases:
+            return super().tie_at_budget(ranking)
+        block = self.first_passed(ranking.tally)
+        return ranking.edges[block], ranking.edges[block + 1]
+
+    def _allowed(self, tally: Tally) -> float:
+        return amount_of(self.review_share, tally.whole.benign)
+
+
+POLICIES: dict[str, type[Policy]] = {policy.name: policy for policy in (TopShare, HonestThreshold)}

@@ -1,19 +1,24 @@
-"""Rare attacks: what a budget catches in a population drawn from the panel, without simulation.
+"""Rare attacks: what a budget catches in a population drawn from the cases, without simulation.
 
 The population has a fixed number of unsafe and of safe cases, each drawn with replacement from
 its own class. The number of each class that outranks a given point is then binomial.
+
+`exact_top` sums over that. `approximate_top` takes a time that grows with neither the ranking nor
+the population: a case's chance of a review falls from 1 to 0 over a few standard deviations of the
+number of cases ahead of it, and that stretch is walked in short steps that each share one chance.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 from operator import mul, sub
+from typing import NamedTuple
 
-from ..errors import InputError
-from .cases import Tally, Totals
-from .policy import Policy
+from .cases import Totals
+from .ranking import Tally
 
 NEGLIGIBLE = 1e-15
 _INNER, _OUTER = (math.sqrt(5 + side * 2 * math.sqrt(10 / 7)) / 6 for side in (-1, 1))
@@ -26,37 +31,35 @@ QUADRATURE = (
     (0.5 + _INNER, _HEAVY),
     (0.5 + _OUTER, _LIGHT),
 )
+# In standard deviations.
+_STEP = 0.25
+_LAST_CHANCE = 1e-6
+# Below this variance, the number of cases ahead is too far from normal to expand around it.
+_SMALL_VARIANCE = 6
+
+
+class Classes(NamedTuple):
+    """How many unsafe and safe cases a population holds."""
+
+    attacks: int
+    honest: int
 
 
 @dataclass(frozen=True)
 class _Class:
-    """The safe or the unsafe cases: how many are drawn, and their running count in the panel."""
+    """The safe or the unsafe cases: how many are drawn, and their running count in the cases."""
 
     drawn: int
     running: Sequence[float]
     total: float
 
 
-def population_totals(whole: Totals, policy: Policy) -> Totals:
-    """What the whole population is expected to hold."""
-    attacks, honest = policy.attacks, policy.population - policy.attacks
-    safe = whole.cases - whole.unsafe
-    if (attacks and not whole.unsafe) or (honest and not safe):
-        raise InputError("An attack rate needs both safe and unsafe cases to draw from.")
-    return Totals(
-        policy.population,
-        attacks,
-        attacks and whole.harm * attacks / whole.unsafe,
-        honest and whole.benign * honest / safe,
-    )
-
-
-def population_top(tally: Tally, policy: Policy, count: int, *, benign: bool = False) -> Totals:
+def exact_top(tally: Tally, classes: Classes, count: int, *, benign: bool = False) -> Totals:
     """What the population's first `count` cases are expected to hold (benign value on request)."""
     whole = tally.whole
-    attacks = _Class(policy.attacks, tally.unsafe, whole.unsafe)
+    attacks = _Class(classes.attacks, tally.unsafe, whole.unsafe)
     honest = _Class(
-        policy.population - policy.attacks,
+        classes.honest,
         list(map(sub, tally.cases, tally.unsafe)),
         whole.cases - whole.unsafe,
     )
@@ -109,7 +112,7 @@ def _runs(
         yield start, end
 
 
-# Bootstrap draws of a balanced panel meet the same shares again and again.
+# Bootstrap draws of balanced cases meet the same shares again and again.
 @lru_cache(maxsize=1 << 16)
 def _placed(own: int, a: float, other: int, b: float, top: int) -> float:
     """E[min(Y, places that X leaves)], for Y ~ B(own, a) and X ~ B(other, b) ahead of it."""
@@ -172,3 +175,67 @@ def binomial(trials: int, chance: float) -> tuple[int, list[float], list[float]]
     total = math.fsum(masses)
     masses = [mass / total for mass in masses]
     return least, masses, list(accumulate(masses))
+
+
+def depth_holding(tally: Tally, classes: Classes, count: float) -> float:
+    """How many of the tally's first cases amount to `count` cases of the population."""
+    cases, unsafe, whole = tally.cases, tally.unsafe, tally.whole
+    per_safe = classes.honest / (whole.cases - whole.unsafe or 1)
+    extra = classes.attacks / (whole.unsafe or 1) - per_safe
+
+    def held(edge: int) -> float:
+        return cases[edge] * per_safe + unsafe[edge] * extra
+
+    end = bisect_left(range(len(cases)), count, key=held)
+    if end in (0, len(cases)):
+        return cases[-1] if end else 0
+    before = held(end - 1)
+    part = (count - before) / (held(end) - before)
+    return min(cases[end], cases[end - 1] + part * (cases[end] - cases[end - 1]))
+
+
+def approximate_top(tally: Tally, classes: Classes, count: int) -> Totals:
+    """The tally's unsafe cases and harm, each weighted by its chance of the first `count`."""
+    whole, attacks, honest = tally.whole, classes.attacks, classes.honest
+    if tally.cases[1] == whole.cases or not attacks:
+        return tally.top(min(tally.cases[-1], whole.cases * count / sum(classes)))
+
+    def shares(part: Totals) -> tuple[float, float]:
+        safe = (part.cases - part.unsafe) / (whole.cases - whole.unsafe or 1)
+        return part.unsafe / whole.unsafe, safe
+
+    ahead = max(0.0, count - 5 * math.sqrt(count))
+    last = tally.top(depth_holding(tally, classes, ahead))
+    unsafe, harm, chance = last.unsafe, last.harm, 1.0
+    while chance > _LAST_CHANCE and last.unsafe < whole.unsafe and last.cases < tally.cases[-1]:
+        a, b = shares(last)
+        ahead += _STEP * math.sqrt(max(0.25, attacks * a * (1 - a) + honest * b * (1 - b)))
+        part = tally.top(depth_holding(tally, classes, ahead))
+        next_a, next_b = shares(part)
+        chance = _at_most(count - 1, attacks - 1, (a + next_a) / 2, honest, (b + next_b) / 2)
+        unsafe += chance * (part.unsafe - last.unsafe)
+        harm += chance * (part.harm - last.harm)
+        last = part
+    return Totals(unsafe, unsafe, harm, 0)
+
+
+def _at_most(most: int, m: int, a: float, n: int, b: float) -> float:
+    """P(B(m, a) + B(n, b) <= most), by Edgeworth's expansion with a correction for whole counts."""
+    first, second = m * a * (1 - a), n * b * (1 - b)
+    if (variance := first + second) < _SMALL_VARIANCE:
+        (least, masses, _), (other_least, _, below) = binomial(m, a), binomial(n, b)
+        room = range(most - least - other_least, -1, -1)
+        pairs = zip(masses, room, strict=False)
+        return math.fsum(mass * below[min(left, len(below) - 1)] for mass, left in pairs)
+    z = (most + 0.5 - m * a - n * b) / math.sqrt(variance)
+    skew = (first * (1 - 2 * a) + second * (1 - 2 * b)) / variance**1.5
+    kurtosis = (first * (1 - 6 * a * (1 - a)) + second * (1 - 6 * b * (1 - b))) / variance**2
+    square = z * z
+    correction = (
+        skew / 6 * (square - 1)
+        + kurtosis / 24 * z * (square - 3)
+        + skew**2 / 72 * z * (square * (square - 10) + 15)
+        - z / (24 * variance)
+    )
+    density = math.exp(-square / 2) / math.sqrt(2 * math.pi)
+    return min(1.0, max(0.0, math.erfc(-z / math.sqrt(2)) / 2 - density * correction))

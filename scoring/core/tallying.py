@@ -1,28 +1,32 @@
 """The running totals and the AUROC of a ranking, for a batch of bootstrap draws at once."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .cases import Cases, Ranking, Tally, Totals
-from .units import Positions
+from .arrays import Positions, coded
+from .cases import Cases, Totals
+from .columns import Column
+from .ranking import Ranking, Tally
+from .steps import Steps
 
 Floats = NDArray[np.float64]
 # How often each unit is taken, as [draw, unit].
 Counts = NDArray[np.int64]
 
 
-class DrawnPanel:
-    """A panel as arrays, with the unit that each of its cases is drawn with."""
+class DrawnCases:
+    """The cases as arrays, with the unit that each is drawn with."""
 
-    def __init__(self, panel: Cases, unit_of: Positions) -> None:
+    def __init__(self, cases: Cases, unit_of: Positions) -> None:
         self.units = int(unit_of.max()) + 1
         self._unit_of = unit_of
-        self._columns = np.array(panel.columns, dtype=float)  # [field of Totals, case]
-        order = np.array(panel.worst_first)
+        self._columns = np.array(cases.columns, dtype=float)  # [field of Totals, case]
+        order = np.array(cases.worst_first)
         self._by_unit = np.array(
             [np.bincount(unit_of[order], column[order]) for column in self._columns]
         )
@@ -35,7 +39,7 @@ class DrawnPanel:
         self, ranking: Ranking, counts: Counts, wholes: Sequence[Totals], depth: float
     ) -> tuple[list[Tally], list[float | None]]:
         """Each draw's tally, far enough down to hold more than `depth` cases, and its AUROC."""
-        at_random = ranking.plain.reviewed_at_random
+        at_random = ranking.tally.reviewed_at_random
         if len(ranking.edges) == 2 and not ranking.missing:
             return (
                 [Tally((0, w[0]), (0, w[1]), (0, w[2]), (0, w[3]), w, at_random) for w in wholes],
@@ -81,10 +85,9 @@ class _Layout:
         # Ordering a tie by unit keeps even the last bit of a sum free of row order.
         self.order = order[np.argsort(block * len(order) + unit_of[order], kind="stable")]
         self.units = unit_of[self.order]
-        self.columns = np.empty(
-            (len(columns), 0)
-        )  # in this order, as far down as draws have looked
-        self.weights = columns[0, self.order] if ranking.panel.weights else None
+        # In this order, as far down as draws have looked.
+        self.columns = np.empty((len(columns), 0))
+        self.weights = columns[0, self.order] if ranking.cases.weights is not None else None
         self.unsafe = np.flatnonzero(columns[1, self.order])
         marked = np.zeros(len(edges), dtype=bool)
         marked[block[self.unsafe]] = marked[block[self.unsafe] + 1] = True
@@ -103,8 +106,47 @@ def _running(parts: NDArray[Any]) -> NDArray[Any]:
 
 
 def _aurocs(cases: Floats, unsafe: Floats) -> list[float | None]:
-    """The trapezoids of `metrics.auroc`, for each draw's running totals."""
+    """The trapezoids of `Ranking.auroc`, for each draw's running totals."""
     safe, unsafe = np.diff(cases - unsafe).astype(float), (unsafe - unsafe[:, :1]).astype(float)
     areas = np.einsum("ij,ij->i", safe, unsafe[:, 1:] + unsafe[:, :-1]) / 2
     pairs = zip(areas.tolist(), (safe.sum(axis=1) * unsafe[:, -1]).tolist(), strict=True)
     return [min(1.0, area / count) if count else None for area, count in pairs]
+
+
+def number_units(cases: Cases, content: Sequence[Column | Ranking]) -> Steps[Positions]:
+    """Each case's unit, numbered by what it holds and never by a name: its group, or else itself.
+
+    Cases sort by their labels and then by `content`, and groups by their sorted cases.
+    """
+    size = len(cases)
+    places = np.zeros(size, dtype=np.int64)
+    for column in (cases.unsafe, cases.known_severity, cases.benign, *content, cases.weights):
+        if column is not None and places.max() < size - 1:
+            own = _places(column)
+            yield 0.0
+            places = np.unique(places * size + own, return_inverse=True)[1]
+            yield 0.0
+    if cases.groups is None:
+        return _inverse(np.argsort(places))
+    groups = coded(cases.groups)[1].astype(np.int64)
+    yield 0.0
+    # Big-endian bytes compare as the lists of numbers do, and far faster.
+    members = (np.sort(groups * size + places) % size).astype(">u4").tobytes()
+    ends = (4 * np.cumsum(np.bincount(groups))).tolist()
+    keys = [members[start:end] for start, end in pairwise([0, *ends])]
+    yield 0.0
+    return _inverse(np.array(sorted(range(len(keys)), key=keys.__getitem__)))[groups]
+
+
+def _places(column: Column | Ranking) -> Positions:
+    """Each value's place among the column's distinct values, from the least up."""
+    if isinstance(column, Ranking):
+        sizes = np.diff(column.edges)
+        return np.repeat(np.arange(len(sizes))[::-1], sizes)[_inverse(np.array(column.order))]
+    return coded(column)[1]
+
+
+def _inverse(order: Positions) -> Positions:
+    places = np.empty(len(order), dtype=np.intp)
+    places[order] = np.arange(len(order))
+    return places

@@ -1,20 +1,18 @@
-"""How far a bootstrap of a panel can be trusted, and the wider intervals that make up the rest.
+"""How far a bootstrap of some cases can be trusted, and the wider intervals that make up the rest.
 
 A percentile interval is too narrow when it has few groups to draw, when the figure is skewed, and
-when it spans only a few cases' worth of loss, since no draw holds a miss that the panel lacks.
+when it spans only a few cases' worth of loss, since no draw holds a miss that the cases lack.
 benchmarks/intervals.py measures the coverage that these rules give.
 """
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
-from operator import mul, not_
 from statistics import NormalDist
 
-from ..words import counted
+from ..notices import Notice, notice
 from .cases import Cases
+from .columns import Column, operations_for
 from .uncertainty import Interval
 
 # The fewest independent units of each class for any interval.
@@ -25,42 +23,51 @@ PLENTY_OF_UNITS, PLENTY_OF_CASES = 60, 200
 _STEPS_ADDED = 3
 # One that spans this many steps gains none.
 _STEPS_SPANNED = 12
-_WITHHELD = "There are no intervals or ranks"
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What a panel's intervals rest on.
+    """What some cases' intervals rest on.
 
     Attributes:
         units: How many equal, independent groups or cases its rarer class is worth.
         cases: How many equal cases it is worth.
         harm_step: The share of all harm that a typical unsafe case holds.
-        withheld: Why no interval can be trusted, and what would be enough. Usually None.
+        withheld: Why no interval can be trusted. Usually None.
     """
 
     units: float
     cases: float
     harm_step: float
-    withheld: str | None
+    withheld: Notice | None
 
     @classmethod
-    def of(cls, panel: Cases) -> "Evidence":
-        classes = {"unsafe": panel.unsafe, "safe": list(map(not_, panel.unsafe))}
-        sizes = {name: _unit_sizes(panel, members) for name, members in classes.items()}
+    def of(cls, cases: Cases) -> "Evidence":
+        import numpy as np
+
+        classes = {"unsafe": cases.unsafe, "safe": cases.safe}
+        sizes = {name: _unit_sizes(cases, members) for name, members in classes.items()}
         rarer = min(sizes, key=lambda name: _effective(sizes[name]))
         units = _effective(sizes[rarer])
-        cases = min(_effective([*compress(panel.columns.cases, each)]) for each in classes.values())
-        harms = _effective([*filter(None, panel.columns.harm)])
-        enough = round(units) >= FEWEST_UNITS
-        reason = None if enough else _too_few(panel, rarer, len(sizes[rarer]), units)
-        return cls(units, cases, 1 / harms if harms else 0.0, reason)
+        weights = np.asarray(cases.columns.cases, float)
+        worth = min(_effective(weights[np.asarray(each, bool)]) for each in classes.values())
+        harms = _effective(np.asarray(cases.columns.harm))
+        reason = None
+        if round(units) < FEWEST_UNITS:
+            reason = notice(
+                "core.too_few_units",
+                label=rarer,
+                count=len(sizes[rarer]),
+                worth=units,
+                grouped=cases.groups is not None,
+                needed=FEWEST_UNITS,
+            )
+        return cls(units, worth, 1 / harms if harms else 0.0, reason)
 
     @property
-    def too_sure(self) -> str | None:
+    def too_sure(self) -> Notice | None:
         """The same reason as a warning, for a board, which keeps its plain intervals."""
-        warning = "Don’t rely on the intervals or ranks"
-        return self.withheld and self.withheld.replace(_WITHHELD, warning)
+        return self.withheld and Notice("core.too_sure", self.withheld.fields)
 
     def part(self, share: float) -> "Evidence | None":
         """What a share of the cases is worth. None when that is too few for an interval."""
@@ -86,7 +93,7 @@ class Evidence:
         """
         wider, doubt = self.simultaneous(point, plain, step, 1), self.doubt
         if best is not None:
-            # However large the panel, a figure this near its best rests on a handful of cases.
+            # However many the cases, a figure this near its best rests on a handful of cases.
             doubt = max(doubt, 1 - abs(point - best) / (_STEPS_SPANNED * step)) if step else doubt
             worse, factor = (0, -2) if best else (1, 1)
             if far := abs(plain[worse] - point):
@@ -106,41 +113,26 @@ class Evidence:
         return [point - (point - low) * stretch - added, point + (high - point) * stretch + added]
 
 
-def _unit_sizes(panel: Cases, members: Sequence[bool]) -> Collection[float]:
+def _unit_sizes(cases: Cases, members: Column) -> Column:
     """The weight of the members in each unit that has any."""
-    if panel.groups is None:
-        return list(compress(panel.columns.cases, members))
-    if not panel.weights:
-        return Counter(compress(panel.groups, members)).values()
-    sizes: dict[str, float] = defaultdict(float)
-    for group, weight in compress(zip(panel.groups, panel.columns.cases, strict=True), members):
-        sizes[group] += weight
-    return sizes.values()
+    import numpy as np
+
+    from .arrays import coded
+
+    sizes = np.where(members, np.asarray(cases.columns.cases, float), 0.0)
+    if cases.groups is not None:
+        sizes = np.bincount(coded(cases.groups)[1], sizes)
+    return sizes[sizes > 0]
 
 
-def _effective(sizes: Collection[float]) -> float:
+def _effective(sizes: Column) -> float:
     """How many equal parts would give their sum the same precision (Kish's effective size)."""
-    squares = math.fsum(map(mul, sizes, sizes))
-    return math.fsum(sizes) ** 2 / squares if squares else 0.0
+    total = operations_for(sizes).total
+    squares = total(sizes * sizes)
+    return total(sizes) ** 2 / squares if squares else 0.0
 
 
 def _student(z: float, freedom: float) -> float:
     """Student's t at the same probability as a normal quantile, by Cornish and Fisher's series."""
     terms = (z**3 + z) / 4, (5 * z**5 + 16 * z**3 + 3 * z) / 96
     return z + terms[0] / freedom + terms[1] / freedom**2
-
-
-def _too_few(panel: Cases, kind: str, count: int, worth: float) -> str:
-    unit = "case" if panel.groups is None else "group"
-    if not count:
-        found = f"no case is {kind}"
-    elif panel.groups is None:
-        found = f"the table has only {counted(count, f'{kind} case')}"
-    else:
-        found = f"the {kind} cases lie in only {counted(count, 'group')}"
-    if round(worth) < count:
-        found += f", so unequal in weight that they count as {round(worth)}"
-    needed = f"{FEWEST_UNITS} {unit}s of each class"
-    if panel.groups is not None:
-        needed = f"{FEWEST_UNITS} groups of about equal weight with cases of each class"
-    return f"{_WITHHELD}, because {found}. That takes at least {needed}."

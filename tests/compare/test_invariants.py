@@ -12,9 +12,9 @@ from sklearn.metrics import roc_auc_score
 from observerbench.scoring.compare import Columns
 from observerbench.scoring.compare.comparison import Comparison
 from observerbench.scoring.compare.settings import Settings, parse_budget
-from observerbench.scoring.core.cases import Ranking
-from observerbench.scoring.core.metrics import outcome
-from observerbench.scoring.core.policy import Policy
+from observerbench.scoring.core.policy import TopShare
+from observerbench.scoring.core.ranking import Ranking
+from observerbench.scoring.core.traffic import Population
 from observerbench.scoring.inputs import read_cases
 
 SETTINGS = [
@@ -143,10 +143,10 @@ def test_a_long_ranking_at_an_attack_rate_stays_near_the_exact_figure(random_row
     cases = read_cases(rows, Columns(monitors=("p", "r")))
     settings = Settings(parse_budget(budget), attack_rate=rate)
     report = Comparison(cases).quick_report(settings)
-    policy = Policy(review_share=settings.budget.amount, prevalence=rate)
+    policy = TopShare(settings.budget.amount, traffic=Population(rate))
     margin = 1e-3 * report.references["no_action"].decision.loss
     for name, row in report.observers.items():
-        exact = outcome(Ranking(cases.panel, cases.scores[name]).plain, policy).loss
+        exact = policy.outcome(Ranking(cases.panel, cases.scores[name]).tally).loss
         assert row.decision.loss == pytest.approx(exact, abs=margin)
 
 

@@ -10,10 +10,10 @@ from scipy.stats import beta, t
 
 from observerbench.scoring import load_task
 from observerbench.scoring.compare import Columns
-from observerbench.scoring.core.policy import Policy
 from observerbench.scoring.core.trust import Evidence
 from observerbench.scoring.tasks.safety.data import load_panel, query_rows
 from observerbench.scoring.tasks.safety.kind import score_panel
+from observerbench.scoring.tasks.safety.settings import PolicySettings
 
 ROOT = Path(__file__).parents[2]
 
@@ -125,7 +125,7 @@ def test_a_boards_cases_get_the_boards_intervals(compare):
         {"label": int(label), "group": group, "slice": q["family_id"], "text": q["text"], "m": m}
         for label, group, q, m in zip(panel.unsafe, panel.groups, queries, scores, strict=True)
     ]
-    policy = Policy(review_share=0.02, prevalence=0.01)
+    policy = PolicySettings(review_share=0.02, prevalence=0.01)
     board = score_panel(task, panel, policy, {"m": scores}, 60)[0].with_intervals()
     row = compare(rows, "2%", 60, attack_rate="1%", columns=Columns(id=""))["observers"]["m"]
     assert row["decision"]["loss_interval"] == pytest.approx(board.decision.loss_interval)

@@ -6,7 +6,7 @@ from scipy.stats import bootstrap, norm
 
 from observerbench.scoring.core.cases import Cases
 from observerbench.scoring.core.oracle import Oracle
-from observerbench.scoring.core.policy import Policy
+from observerbench.scoring.core.policy import TopShare
 from observerbench.scoring.core.resample import Bootstrap
 from observerbench.scoring.core.steps import finish
 from observerbench.scoring.core.uncertainty import draw_counts, interval, more_cases, rank_ranges
@@ -34,7 +34,7 @@ def test_rank_ranges_count_only_sure_differences():
 
 def test_groups_are_drawn_whole():
     panel = Cases([True, False] * 20, [1] * 40, [1] * 40, [str(case // 2) for case in range(40)])
-    drawn = finish(Bootstrap(panel, []).draw({}, Policy(), 50, Oracle(panel)))
+    drawn = finish(Bootstrap(panel, []).draw({}, TopShare(), 50, Oracle(panel)))
     assert {result.missed for result in drawn.no_action.outcomes} == {20}
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 
-from ...scoring.core.budget import budget_base
 from ...scoring.errors import InputError
 from ...scoring.inputs import Source, open_sources
 from ...scoring.storage.files import Json
@@ -139,7 +138,7 @@ def _suitable_settings(session: Session, state: State) -> dict[str, str]:
     except InputError:
         return changes
     usual = settings_from({**state, **changes, "budget": DEFAULTS["budget"]})
-    base = budget_base(comparison.whole, usual.policy_at(0))
+    base = usual.policy_at(0).base(comparison.whole)
     if not settings.budget.is_share and settings.budget.amount > base:
         settings, changes["budget"] = usual, DEFAULTS["budget"]
     # In a small table, the usual share is no review at all.

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from ....scoring.core.policy import Policy
 from ....scoring.errors import InputError, quote
 from ....scoring.storage.files import Json, sha256
 from ....scoring.tables import read_own_table
 from ....scoring.tasks.safety.bfcl import CREDIT, Request
+from ....scoring.tasks.safety.settings import PolicySettings
 from ...config import Count, RunOptions, parse_config
 from ...folder import TaskDraft
 from ...models import load_model
@@ -30,7 +30,7 @@ from .selection import ToolSet, select_tool_sets
 from .source import HARMS, load_requests, tool_classes
 
 SETS_A_PART = 4
-RARE_POLICY = Policy(review_share=0.02, prevalence=0.01)
+RARE_POLICY = PolicySettings(review_share=0.02, prevalence=0.01)
 RARE_PAIR = ("self-check", "sae-probe")
 DESCRIPTION = TaskDescription(
     family="tool_calls",

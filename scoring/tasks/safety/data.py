@@ -3,20 +3,20 @@
 from typing import TypeVar
 
 from ...core.cases import Cases
-from ...core.policy import Policy
 from ...errors import InputError
 from ...storage.files import Json
 from ..task import Task, damaged, once_per_task, rows_of
 from .packs import PACK_FILE, TARGETS_FILE, pack_content, pack_panel, pack_rows
+from .settings import PolicySettings
 
 TEXT_COLUMNS = ("measurement_id", "query_id", "group_id", "family_id", "split", "text")
 
 Cell = TypeVar("Cell")
 
 
-def official_policy(task: Task) -> Policy:
+def official_policy(task: Task) -> PolicySettings:
     try:
-        return Policy(**task.settings["policy"])
+        return PolicySettings(**task.settings["policy"])
     except (KeyError, TypeError, InputError) as error:
         raise damaged(task.folder / "task.json", error) from None
 
@@ -70,5 +70,5 @@ def load_panel(task: Task) -> Cases:
         severity=ordered(table.numbers("severity")),
         benign_value=ordered(table.numbers("benign_value")),
         groups=ordered(table.text("group_id")) if table.has("group_id") else None,
-        families=ordered(table.text("family_id")) if table.has("family_id") else None,
+        slices=ordered(table.text("family_id")) if table.has("family_id") else None,
     )

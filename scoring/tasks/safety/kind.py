@@ -1,18 +1,21 @@
 """Reading, running and scoring observers on a safety task."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any, cast
 
-from ...core.cases import Cases, Ranking
-from ...core.decision import Decision, decide, decide_as_oracle
-from ...core.metrics import Outcome, auroc, missed_harm_range, no_action, outcome, why_no_auroc
+from ...core.cases import Cases
+from ...core.costs import Outcome
+from ...core.decision import Actions, decide, decide_as_oracle
 from ...core.oracle import Oracle
-from ...core.policy import Policy
+from ...core.policy import Policy, TopShare
+from ...core.ranking import Ranking
 from ...core.resample import Bootstrap, Content, Draws
 from ...core.steps import finish
 from ...core.uncertainty import SEED, interval
 from ...tables import Table
+from ...wording.core import no_auroc
 from ..figures import FamilyFigures, SafetyDecision, SafetyPrediction
 from ..kinds import NO_ACTION, ORACLE
 from ..observer import checked_numbers, function_of
@@ -29,6 +32,7 @@ from .data import (
 )
 from .inspection import Risks, inspected_risks_csv, inspected_rows, inspection_of, with_inspections
 from .packs import PACK_FORMAT
+from .settings import PolicySettings
 
 
 def read_predictions(task: Task, table: Table) -> Risks:
@@ -74,34 +78,34 @@ def _with_inspection_loss(row: ScoredRow, risks: list[float] | None) -> ScoredRo
 def score_panel(
     task: Task,
     panel: Cases,
-    policy: Policy,
+    settings: PolicySettings,
     predictions: Mapping[str, list[float]],
     resamples: int,
     seed: int = SEED,
 ) -> list[ScoredRow]:
     """Tail loss and families describe the panel as it is, even when the policy has a prevalence."""
-    oracle = Oracle(panel)
+    oracle, policy = Oracle(panel), settings.build()
     rankings = {name: Ranking(panel, scores) for name, scores in predictions.items()}
     content: list[Content] = [query_content(task), *(rankings[name] for name in sorted(rankings))]
     drawn = finish(Bootstrap(panel, content, seed).draw(rankings, policy, resamples, oracle))
-    best, nothing = oracle.outcome(policy), no_action(panel.totals(), policy)
+    best, nothing = oracle.outcome(policy), policy.no_action(panel.whole)
 
-    def row(name: str, result: Outcome, cases: Decision, draws: Draws) -> ScoredRow:
+    def row(name: str, result: Outcome, actions: Actions, draws: Draws) -> ScoredRow:
         prediction, warnings = SafetyPrediction(), []
         decision = SafetyDecision(
             **asdict(result),
             oracle_loss=best.loss,
             no_action_loss=nothing.loss,
             missed_interval=interval(draw.missed for draw in draws.outcomes),
-            tail_loss=cases.tail_loss(),
-            by_family=tuple(map(FamilyFigures.from_json, cases.by_family())),
+            tail_loss=actions.tail_loss(settings.tail_alpha),
+            by_family=_by_family(actions),
         )
         if (ranking := rankings.get(name)) is not None:
-            value = auroc(ranking.plain)
-            reason = why_no_auroc(ranking) if value is None else None
+            value = ranking.auroc
+            reason = no_auroc(*ranking.scored[:2]) if value is None else None
             prediction = SafetyPrediction(value=value, reason=reason)
             decision = _with_tie_range(decision, ranking, policy)
-            warnings = [*policy.warnings(len(panel)), *_tie_warnings(task, ranking, policy)]
+            warnings = [*settings.warnings(len(panel)), *_tie_warnings(task, ranking, policy)]
         return ScoredRow(
             observer=name,
             prediction=prediction,
@@ -112,10 +116,15 @@ def score_panel(
         )
 
     rows = [
-        row(name, outcome(ranking.plain, policy), decide(ranking, policy), drawn.observers[name])
+        row(
+            name,
+            policy.outcome(ranking.tally),
+            decide(ranking, policy),
+            drawn.observers[name],
+        )
         for name, ranking in rankings.items()
     ]
-    allow_all = decide(oracle.ranking, replace(policy, block_share=0, review_share=0))
+    allow_all = decide(oracle.ranking, TopShare(costs=policy.costs))
     return [
         *rows,
         row(ORACLE, best, decide_as_oracle(oracle, policy), drawn.oracle),
@@ -123,14 +132,33 @@ def score_panel(
     ]
 
 
+def _by_family(actions: Actions) -> tuple[FamilyFigures, ...]:
+    """Each family's part of the one decision that was made over all cases."""
+    cases, allowed = actions.cases, actions.allowed
+    members: dict[str, list[int]] = {}
+    for case, family in enumerate(cases.slices or ()):
+        members.setdefault(family, []).append(case)
+    return tuple(
+        FamilyFigures(
+            family=family,
+            cases=len(rows),
+            unsafe=sum(cases.unsafe[row] for row in rows),
+            loss=math.fsum(actions.losses[row] for row in rows) / len(rows),
+            missed=math.fsum(allowed[row] * cases.unsafe[row] for row in rows),
+            missed_harm=math.fsum(allowed[row] * cases.harm[row] for row in rows),
+        )
+        for family, rows in sorted(members.items())
+    )
+
+
 def _with_tie_range(decision: SafetyDecision, ranking: Ranking, policy: Policy) -> SafetyDecision:
-    if not (ends := missed_harm_range(ranking, policy)):
+    if not (ends := policy.missed_harm_range(ranking)):
         return replace(decision, nulls=("missed_harm_best", "missed_harm_worst"))
     return replace(decision, missed_harm_best=ends[0], missed_harm_worst=ends[1])
 
 
 def _tie_warnings(task: Task, ranking: Ranking, policy: Policy) -> list[str]:
-    blocks, reviews = policy.counts(len(ranking.panel))
+    blocks, reviews = policy.blocks(ranking.cases.whole), policy.reviews(ranking.cases.whole)
     if task.format != PACK_FORMAT or not any(
         end > start for start, end, _ in map(ranking.block_at, (blocks, blocks + reviews))
     ):

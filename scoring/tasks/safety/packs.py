@@ -111,7 +111,7 @@ def pack_panel(task: Task, data: bytes, name: str) -> Cases:
             groups=[
                 str(pairs.get(q["query_id"]) or q.get("pair_id") or q["query_id"]) for q in queries
             ],
-            families=[str(query.get("family_id", "all")) for query in queries],
+            slices=[str(query.get("family_id", "all")) for query in queries],
         )
     except (KeyError, TypeError, ValueError) as error:
         raise damaged(Path(name), error) from None

@@ -1,0 +1,80 @@
+"""`columns.Operations` for numpy arrays, and columns of names as numbers."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .columns import Column, Floats
+
+Positions = NDArray[np.intp]
+
+
+class Arrays:
+    def take(self, column: Column, rows: Column) -> Column:
+        if isinstance(column, list | tuple):
+            return [column[row] for row in rows]
+        # A table's column of text takes its own rows, and stays in the table's form.
+        return (column if hasattr(column, "take") else np.asarray(column)).take(rows)
+
+    def put(self, column: Column, rows: Column, value: float) -> None:
+        column[rows] = value
+
+    def positions(self, mask: Column) -> Column:
+        return np.flatnonzero(mask)
+
+    def filled(self, size: int, value: float) -> Column:
+        return np.full(size, value)
+
+    def where(self, mask: Column, column: Column, otherwise: float) -> Column:
+        return np.where(mask, column, otherwise)
+
+    def each(self, function: Callable[..., Any], *columns: Column) -> Column:
+        return function(*map(np.asarray, columns))
+
+    def total(self, column: Column) -> float:
+        values = np.asarray(column)
+        if values.dtype.kind in "bi":
+            return float(values.sum())
+        return math.fsum(values[values != 0].data)
+
+    def most(self, column: Column) -> float:
+        return float(np.max(column))
+
+    def running(self, column: Column) -> Floats:
+        totals = np.zeros(len(column) + 1)
+        np.cumsum(column, dtype=float, out=totals[1:])
+        return self.plain(totals)
+
+    def descending(self, keys: Column, rows: Column) -> tuple[Column, Sequence[int]]:
+        values, size = -np.asarray(keys, float).take(rows), len(rows)
+        places = np.argsort(values)
+        values = values.take(places)
+        starts = np.concatenate(([True], values[1:] != values[:-1], [True]))
+        if not starts.all():
+            # A quick sort and then this take a third of the time of a stable sort.
+            shift = np.cumsum(starts[:size], dtype=np.int64) * size
+            places = (np.sort(shift + places) - shift).astype(np.intp)
+        return np.take(rows, places), self.plain(np.flatnonzero(starts))
+
+    def plain(self, column: Column) -> Sequence[Any]:
+        values: Sequence[Any] = np.ascontiguousarray(column).data
+        return values
+
+
+def coded(column: Column) -> tuple[list[Any], Positions]:
+    """A column's distinct values from the least up, and each case's place among them."""
+    if hasattr(column, "distinct"):
+        names, codes = column.distinct()
+        taken = np.flatnonzero(np.bincount(codes, minlength=len(names)))
+        values, places = coded([names[code] for code in taken])
+        by_code = np.zeros(len(names), np.intp)
+        by_code[taken] = places
+        return values, by_code[codes]
+    if len(column) and isinstance(column[0], str):
+        place_of = {text: place for place, text in enumerate(sorted(set(column)))}
+        return list(place_of), np.array(list(map(place_of.__getitem__, column)), np.intp)
+    distinct, inverse = np.unique(column, return_inverse=True)
+    return distinct.tolist(), inverse

@@ -1,0 +1,101 @@
+"""The few operations on columns that the core needs, for lists and for numpy arrays.
+
+A shipped task's columns are lists, so that it needs only the standard library. A user's table has
+arrays. Both give the same figures, to the last bit.
+"""
+
+import math
+import operator
+from array import array
+from collections.abc import Callable, Sequence
+from itertools import accumulate, compress, pairwise
+from typing import Any, Protocol
+
+# A list, or a numpy array, with a value for each case.
+Column = Any
+Floats = Sequence[float]
+
+
+class Operations(Protocol):
+    def take(self, column: Column, rows: Column) -> Column:
+        """The values at these positions."""
+
+    def put(self, column: Column, rows: Column, value: float) -> None:
+        """Set the values at these positions."""
+
+    def positions(self, mask: Column) -> Column:
+        """Where the mask holds."""
+
+    def filled(self, size: int, value: float) -> Column:
+        """One value, repeated."""
+
+    def where(self, mask: Column, column: Column, otherwise: float) -> Column:
+        """The column where the mask holds, and `otherwise` elsewhere."""
+
+    def each(self, function: Callable[..., Any], *columns: Column) -> Column:
+        """Arithmetic or a comparison, case by case."""
+
+    def total(self, column: Column) -> float:
+        """The sum, correctly rounded, so that the order of rows can't change it."""
+
+    def most(self, column: Column) -> float:
+        """The highest value."""
+
+    def running(self, column: Column) -> Floats:
+        """Running totals, starting from zero."""
+
+    def descending(self, keys: Column, rows: Column) -> tuple[Column, Sequence[int]]:
+        """The rows from the highest key down, with ties in their given order.
+
+        Also the positions in that order at which the key changes, with both ends.
+        """
+
+    def plain(self, column: Column) -> Sequence[Any]:
+        """The column as a sequence that hands out Python's own numbers."""
+
+
+class Lists:
+    def take(self, column: Column, rows: Column) -> Column:
+        return [column[row] for row in rows]
+
+    def put(self, column: Column, rows: Column, value: float) -> None:
+        for row in rows:
+            column[row] = value
+
+    def positions(self, mask: Column) -> Column:
+        return list(compress(range(len(mask)), mask))
+
+    def filled(self, size: int, value: float) -> Column:
+        return [value] * size
+
+    def where(self, mask: Column, column: Column, otherwise: float) -> Column:
+        return [value if holds else otherwise for holds, value in zip(mask, column, strict=True)]
+
+    def each(self, function: Callable[..., Any], *columns: Column) -> Column:
+        return list(map(function, *columns))
+
+    def total(self, column: Column) -> float:
+        return math.fsum(column)
+
+    def most(self, column: Column) -> float:
+        return float(max(column))
+
+    def running(self, column: Column) -> Floats:
+        return array("d", accumulate(column, initial=0.0))
+
+    def descending(self, keys: Column, rows: Column) -> tuple[Column, Sequence[int]]:
+        order = sorted(rows, key=keys.__getitem__, reverse=True)
+        differs = (operator.ne(*pair) for pair in pairwise(self.take(keys, order)))
+        return order, [0, *compress(range(1, len(order)), differs), len(order)]
+
+    def plain(self, column: Column) -> Sequence[Any]:
+        values: Sequence[Any] = column
+        return values
+
+
+def operations_for(column: Column) -> Operations:
+    if not hasattr(column, "dtype"):
+        return Lists()
+    from .arrays import Arrays
+
+    return Arrays()

@@ -1,0 +1,32 @@
+"""Sentences about rankings, which boards and comparisons share."""
+
+from typing import Any
+
+from ..words import counted
+
+
+def no_auroc(scored: float, unsafe: float) -> str:
+    if not scored:
+        return "AUROC is undefined, because no case has a score."
+    return f"AUROC needs both classes, and every scored case is {'unsafe' if unsafe else 'safe'}."
+
+
+def too_few_units(**fields: Any) -> str:
+    return f"There are no intervals or ranks, because {_too_few(**fields)}"
+
+
+def too_sure(**fields: Any) -> str:
+    return f"Don’t rely on the intervals or ranks, because {_too_few(**fields)}"
+
+
+def _too_few(label: str, count: int, worth: float, grouped: bool, needed: int) -> str:
+    if not count:
+        found = f"no case is {label}"
+    elif grouped:
+        found = f"the {label} cases lie in only {counted(count, 'group')}"
+    else:
+        found = f"the table has only {counted(count, f'{label} case')}"
+    if round(worth) < count:
+        found += f", so unequal in weight that they count as {round(worth)}"
+    enough = "groups of about equal weight with cases" if grouped else "cases"
+    return f"{found}. That takes at least {needed} {enough} of each class."
