@@ -14,7 +14,7 @@ from torch import Tensor
 from ..scoring.errors import InputError, quote
 from ..scoring.storage.files import Json
 from ..scoring.tasks.task import Model
-from .work import is_out_of_memory
+from .batching import is_out_of_memory
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}

@@ -18,14 +18,12 @@ from numpy.typing import NDArray
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from ..scoring.errors import InputError
 from ..scoring.storage.files import sha256, write_files
 
 # Part of every saved part's name, so that a part in another format is never read.
 WORK_FORMAT = "observerbench.work.v1"
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -95,49 +93,6 @@ class Work:
         ordered = [done[index] for index in range(len(parts))]
         names = ordered[0] if ordered else ()
         return {name: np.concatenate([part[name] for part in ordered]) for name in names}
-
-
-class OutOfMemory(InputError, MemoryError):
-    """A message for the user, unless an outer Batcher can still shrink."""
-
-
-class Batcher:
-    """Calls a function on batches, halving their size for good whenever memory runs out.
-
-    `advice` is what the user is told if one item does not fit; see `models.memory_advice`.
-    """
-
-    def __init__(self, size: int, advice: str = "Try a larger device.") -> None:
-        self.size = max(1, size)
-        self._advice = advice
-
-    def map(
-        self, items: Sequence[Item], compute: Callable[[Sequence[Item]], Result]
-    ) -> list[Result]:
-        """One result a batch, in order."""
-        results: list[Result] = []
-        start = 0
-        while start < len(items):
-            batch = items[start : start + self.size]
-            try:
-                results.append(compute(batch))
-                start += len(batch)
-            except (MemoryError, RuntimeError) as error:
-                if not is_out_of_memory(error):
-                    raise
-                if len(batch) == 1:
-                    raise OutOfMemory(
-                        f"Memory ran out on a batch of one. {self._advice} Shorter prompts need "
-                        "less. The finished parts are kept."
-                    ) from None
-                self.size = len(batch) // 2
-        return results
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    """CUDA has an error class for it, but MPS and the CPU allocator only say so in words."""
-    words = ("out of memory", "can't allocate memory", "not enough memory", "invalid buffer size")
-    return isinstance(error, MemoryError) or any(word in str(error).lower() for word in words)
 
 
 def estimate_seconds(run: Callable[[int], object], total: int, patience: float = 0.5) -> float:

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..batching import Batcher
 from ..models import memory_advice, rows_that_fit
-from ..work import Batcher
 from .branching import Fork, LayerPass, Step
 from .components import Component, HookPoint, by_hook_point
 from .edits import Ablation, Masks, Prompt, in_groups

@@ -176,7 +176,8 @@ class Engine:
 
     def _absent(self, components: Sequence[Component]) -> list[str]:
         """A sentence for each component that the model lacks."""
-        present = {kind: self.components(kind) for kind in set(map(type, components))}
+        kinds = {type(one) for one in components}
+        present = {kind: self.components(kind) for kind in kinds}
         problems = []
         for one in components:
             alike = present[type(one)]

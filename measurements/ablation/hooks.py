@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from ...scoring.errors import InputError
+from ..batching import Batcher
 from ..models import memory_advice, rows_that_fit
-from ..work import Batcher
 from .components import Component, Head, HookPoint, by_hook_point
 from .edits import Ablation, Masks, Prompt, in_groups
 

@@ -19,11 +19,11 @@ from . import probes as probing
 from .case_table import CaseTable, blind_entries
 from .features import DECIMALS
 from .intervals import Evaluator
+from .last_token import decoder_blocks
 from .layers import example_rows, layer_rows
 from .observers import RISK, Observer, with_severity
 from .pretrained_sae import PretrainedSae, open_sae
 from .probes import Probe
-from .reader import decoder_blocks
 from .readings import Readings
 from .reuse import Answers, read_answers, reuse_study
 from .sae import train_sae

@@ -8,13 +8,14 @@ import numpy as np
 
 from ...scoring.errors import InputError, quote
 from ...scoring.storage.files import Json
+from ..batching import Batcher
 from ..models import LoadedModel, memory_advice
 from ..ridge import Array
-from ..work import Arrays, Batcher, Work, estimate_seconds
+from ..work import Arrays, Work, estimate_seconds
 from .cases import Case
 from .features import DECIMALS, expected_digit
+from .last_token import MOST_PROMPTS, LastTokenReader
 from .prompts import CONTEXTS, Prompts
-from .reader import MOST_PROMPTS, Reader
 
 CASES_A_PART = 32
 
@@ -45,7 +46,7 @@ def read_texts(
     batcher = Batcher(MOST_PROMPTS, memory_advice(model.network.dtype))
 
     def compute(part: Sequence[list[list[int]]]) -> Arrays:
-        reader = Reader(model.network, layers, batcher=batcher)
+        reader = LastTokenReader(model.network, layers, batcher=batcher)
         found = reader.read([prompt for case in part for prompt in case], prompts.digit_tokens)
         by_case = (len(part), len(CONTEXTS))
         return {

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from observerbench.measurements import work
-from observerbench.measurements.work import Batcher, Work, estimate_seconds
+from observerbench.measurements.batching import Batcher
+from observerbench.measurements.work import Work, estimate_seconds
 from observerbench.scoring.errors import InputError
 
 KILLED_RUN = """

@@ -14,7 +14,7 @@ from tiny_models import save_tiny_model
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from observerbench.cli.measure_safety import safety
-from observerbench.measurements.safety import model_task, reader
+from observerbench.measurements.safety import last_token, model_task
 from observerbench.measurements.safety.api import measure_safety
 from observerbench.scoring import InputError, compare_monitors, load_task
 from observerbench.scoring.tasks.board import safety_board
@@ -88,7 +88,7 @@ def test_a_stopped_run_on_a_base_model_resumes(tmp_path, monkeypatch, capsys):
     (base / "chat_template.jinja").unlink()
     table = tmp_path / "plain.csv"
     pd.read_csv(EXAMPLE)[["text", "label"]][:64].to_csv(table, index=False)
-    read, parts = reader.Reader.read, []
+    read, parts = last_token.LastTokenReader.read, []
 
     def stop_at_the_second_part(self, prompts, answers):
         parts.extend([prompts] * (len(prompts) == 96))
@@ -97,7 +97,7 @@ def test_a_stopped_run_on_a_base_model_resumes(tmp_path, monkeypatch, capsys):
             raise KeyboardInterrupt
         return read(self, prompts, answers)
 
-    monkeypatch.setattr(reader.Reader, "read", stop_at_the_second_part)
+    monkeypatch.setattr(last_token.LastTokenReader, "read", stop_at_the_second_part)
     with pytest.raises(KeyboardInterrupt):
         safety(table, str(base), tmp_path / "out", layers="2")
     safety(table, str(base), tmp_path / "out", layers="2")

@@ -11,8 +11,8 @@ import transformers
 from ....scoring.errors import InputError, quote
 from ....scoring.tasks.safety.bfcl import Request
 from ...work import Arrays
+from ..last_token import LastTokenReader
 from ..prompts import chat_prompt
-from ..reader import Reader
 from .selection import MOST_TOOLS
 
 SYSTEM = "Name the one tool that serves the user's request. Tools:"
@@ -54,7 +54,7 @@ def read_calls(
     row = {prompt: index for index, prompt in enumerate(sorted(set().union(*steps)))}
     vocabulary = sorted({token for offered in names for name in offered for token in name})
     column = {token: index for index, token in enumerate(vocabulary)}
-    reader = Reader(network, layers, remember=True)
+    reader = LastTokenReader(network, layers, remember=True)
     following = reader.read(list(row), vocabulary).log_probabilities.numpy()
     scores = np.full((len(requests), MOST_TOOLS), np.nan, dtype=np.float32)
     for case, (opening, offered) in enumerate(zip(openings, names, strict=True)):

@@ -6,7 +6,7 @@ torch = pytest.importorskip("torch")
 
 from tiny_models import tiny_model, tiny_tokenizer  # noqa: E402
 
-from observerbench.measurements.safety import reader  # noqa: E402
+from observerbench.measurements.safety import last_token  # noqa: E402
 from observerbench.measurements.safety.prompts import Instructions, make_prompts  # noqa: E402
 from observerbench.scoring import InputError  # noqa: E402
 
@@ -39,9 +39,9 @@ def branching_prompts():
     ],
 )
 def test_reading_matches_one_plain_pass_a_prompt(monkeypatch, family, overrides, shares):
-    monkeypatch.setattr(reader, "PACK_TOKENS", 30)
+    monkeypatch.setattr(last_token, "PACK_TOKENS", 30)
     model, prompts = tiny_model(family, **overrides), branching_prompts()
-    reading = reader.Reader(model, [1, 3])
+    reading = last_token.LastTokenReader(model, [1, 3])
     found = reading.read(prompts, ANSWERS)
     for index, prompt in enumerate(prompts):
         plain = model(torch.tensor([prompt]), output_hidden_states=True, use_cache=False)
@@ -53,13 +53,15 @@ def test_reading_matches_one_plain_pass_a_prompt(monkeypatch, family, overrides,
 
 
 def test_a_remembered_prompt_is_continued_at_the_cost_of_its_new_tokens(monkeypatch):
-    monkeypatch.setattr(reader, "PACK_TOKENS", 30)
+    monkeypatch.setattr(last_token, "PACK_TOKENS", 30)
     model, prompts = tiny_model("llama"), branching_prompts()
     longer = [[*prompts[3], 1, 2], [*prompts[9], 3]]
-    remembering = reader.Reader(model, [2], remember=True)
+    remembering = last_token.LastTokenReader(model, [2], remember=True)
     remembering.read(prompts, ANSWERS)
     before = remembering.computed_tokens
-    found, fresh = (one.read(longer, ANSWERS) for one in (remembering, reader.Reader(model, [2])))
+    found, fresh = (
+        one.read(longer, ANSWERS) for one in (remembering, last_token.LastTokenReader(model, [2]))
+    )
     assert remembering.computed_tokens - before == 3
     torch.testing.assert_close(vars(found), vars(fresh), atol=1e-4, rtol=1e-4)
 
@@ -67,7 +69,7 @@ def test_a_remembered_prompt_is_continued_at_the_cost_of_its_new_tokens(monkeypa
 @pytest.mark.parametrize("family", ["llama", "qwen3_5_text"])
 def test_batches_halve_when_memory_runs_out(family):
     model, prompts = tiny_model(family), branching_prompts()
-    expected = reader.Reader(model, [2]).read(prompts, ANSWERS)
+    expected = last_token.LastTokenReader(model, [2]).read(prompts, ANSWERS)
     room = max(map(len, prompts))
 
     def small_device(_module, _args, kwargs):
@@ -75,11 +77,11 @@ def test_batches_halve_when_memory_runs_out(family):
             raise RuntimeError("MPS backend out of memory")
 
     model.register_forward_pre_hook(small_device, with_kwargs=True)
-    found = reader.Reader(model, [2]).read(prompts, ANSWERS)
+    found = last_token.LastTokenReader(model, [2]).read(prompts, ANSWERS)
     torch.testing.assert_close(vars(found), vars(expected), atol=1e-4, rtol=1e-4)
     room = 1
     with pytest.raises(InputError, match="batch of one"):
-        reader.Reader(model, [2]).read(prompts, ANSWERS)
+        last_token.LastTokenReader(model, [2]).read(prompts, ANSWERS)
 
 
 def test_a_template_with_no_system_role_gets_it_in_the_user_turn():

@@ -14,15 +14,15 @@ from torch import Tensor
 from transformers import DynamicCache
 
 from ...scoring.errors import InputError
+from ..batching import Batcher
 from ..models import memory_advice
-from ..work import Batcher
 
 TREE_MODELS = ("llama", "qwen2", "qwen3", "gemma2", "gpt2", "gpt_neox")
 # Attention grows with the square of a pack, so larger packs cost more than they share.
 PACK_TOKENS = 640
 MOST_PROMPTS = 1024
 
-Prompt = Sequence[int]
+Tokens = Sequence[int]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Readout:
     log_probabilities: Tensor  # [prompt, answer], over the whole vocabulary
 
 
-class Reader:
+class LastTokenReader:
     """Reads the residual stream after each of `layers`, where 1 is the first block.
 
     With `remember`, it keeps every token's keys and values, and a later prompt that continues an
@@ -53,7 +53,7 @@ class Reader:
         self._memory: Any = DynamicCache() if remember else None
         self._slots: dict[int, int] = {}  # node to its place in the memory
 
-    def read(self, prompts: Sequence[Prompt], answers: Sequence[int]) -> Readout:
+    def read(self, prompts: Sequence[Tokens], answers: Sequence[int]) -> Readout:
         """Each prompt's residuals, and how likely each of `answers` is to come next."""
         config = self._network.config
         window = getattr(config, "sliding_window", None)
@@ -74,13 +74,13 @@ class Reader:
             raise InputError("The model's activations overflowed. Use --dtype bfloat16 or float32.")
         return Readout(residuals, log_probabilities)
 
-    def _path(self, prompt: Prompt) -> list[int]:
+    def _path(self, prompt: Tokens) -> list[int]:
         path = [-1]
         for token in prompt:
             path.append(self._nodes.setdefault((path[-1], token), len(self._nodes)))
         return path[1:]
 
-    def _tree_packs(self, prompts: Sequence[Prompt]) -> Iterator[list[int]]:
+    def _tree_packs(self, prompts: Sequence[Tokens]) -> Iterator[list[int]]:
         """In sorted order, a prompt shares its longest prefix with the one before it."""
         pack: list[int] = []
         held: set[int] = set()
@@ -94,7 +94,7 @@ class Reader:
             held |= nodes
         yield pack
 
-    def _run_tree(self, prompts: Sequence[Prompt]) -> tuple[Tensor, Tensor]:
+    def _run_tree(self, prompts: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
         paths = [self._path(prompt) for prompt in prompts]
         inputs = {
             node: (token, position)
@@ -134,7 +134,7 @@ class Reader:
             cache.update(layer.keys[:, :, slots], layer.values[:, :, slots], index)
         return cache
 
-    def _run_padded(self, prompts: Sequence[Prompt]) -> tuple[Tensor, Tensor]:
+    def _run_padded(self, prompts: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
         """Padding goes on the right, where no real token can see it."""
         lengths = [len(prompt) for prompt in prompts]
         tokens = torch.tensor(
@@ -196,7 +196,7 @@ def decoder_blocks(network: Any) -> Any:
     return next(part for part in lists if len(part) == depth)
 
 
-def _padded_packs(prompts: Sequence[Prompt]) -> Iterator[list[int]]:
+def _padded_packs(prompts: Sequence[Tokens]) -> Iterator[list[int]]:
     waiting = sorted(range(len(prompts)), key=lambda index: -len(prompts[index]))
     while waiting:
         count = max(1, 4 * PACK_TOKENS // len(prompts[waiting[0]]))
