@@ -98,8 +98,8 @@ def against_the_peer(table: Path) -> list[Figure]:
     ours = (PROGRAM, "compare", table, "--budget", "2%", "--resamples", "0")
     own, peer = side_by_side(ours, (sys.executable, PEER, table))
     return [
-        Figure("one_monitor_s", "One monitor, no resamples, s", own),
-        Figure("peer_s", "pandas and scikit-learn, s", peer),
+        Figure("no_resamples_s", "A million cases, no resamples, s", own),
+        Figure("peer_s", "pandas and scikit-learn, for one monitor, s", peer),
         Figure("peer_ratio", "Ours over theirs", own / peer, 1),
     ]
 
@@ -108,8 +108,9 @@ def measure(scratch: Path) -> Iterator[Figure]:
     table = write_table(scratch / "large.csv", CASES, MONITORS)
     yield from against_release_1_0(table, release_1_0(scratch))
     yield from large_population()
-    yield from growth(table, write_table(scratch / "tenfold.csv", 10 * CASES, MONITORS))
-    yield from against_the_peer(write_table(scratch / "one.csv", CASES, 1))
+    tenfold = write_table(scratch / "tenfold.csv", 10 * CASES, MONITORS)
+    yield from growth(table, tenfold)
+    yield from against_the_peer(tenfold)
 
 
 def main() -> None:

@@ -16,10 +16,11 @@ from zlib import crc32
 import numpy as np
 
 from observerbench.scoring.compare.comparison import Comparison
+from observerbench.scoring.compare.loaded import read_labelled
 from observerbench.scoring.compare.report import Report
 from observerbench.scoring.compare.settings import Budget, Settings
 from observerbench.scoring.core.steps import finish
-from observerbench.scoring.inputs import Columns, read_cases
+from observerbench.scoring.inputs import Columns
 
 NORMAL = NormalDist()
 POPULATION = 1500
@@ -121,7 +122,7 @@ def compare(scenario: Scenario, generator: np.random.Generator, resamples: int) 
     while len(set(table["label"])) < 2:
         table = scenario.table(generator)
     monitors = tuple(name for name in table if name.startswith("m"))
-    comparison = Comparison(read_cases(table, Columns(monitors=monitors)))
+    comparison = Comparison(*read_labelled(table, Columns(monitors=monitors)))
     budget = Budget(scenario.share, is_share=True)
     settings = Settings(budget, scenario.budget_of, scenario.attack_rate, population=POPULATION)
     return finish(comparison.with_intervals(comparison.quick_report(settings), resamples))

@@ -1,28 +1,28 @@
 """`observerbench compare`: which of your own monitors to deploy at a budget."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .compare_options import Files, column_options, print_reading, setting_options, with_options
+from ..scoring import words
+from ..scoring.compare.settings import Settings
+from ..scoring.inputs.columns import Columns
+from ..scoring.wording import compare as wording
+from .options import Files, with_options
 from .printing import JsonFlag, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
-    from ..scoring.compare.report import Report
-    from ..scoring.compare.settings import Settings
-    from ..scoring.inputs import Columns
+    from ..scoring.compare.report import Report, Standing
 
 REPORT_FILES = ("comparison.json", "comparison.csv", "comparison.html")
 
 
-@with_options(settings=setting_options, columns=column_options)
+@with_options(settings=Settings, columns=Columns)
 def compare(
     files: Files,
-    budget: Annotated[str, typer.Option(help="Reviews, as a count (4) or a share (2%).")],
-    settings: "Settings",
-    columns: "Columns",
+    settings: Settings,
+    columns: Columns,
     resamples: Annotated[
         int | None,
         typer.Option(
@@ -36,17 +36,15 @@ def compare(
 ) -> None:
     """Compare your own monitors on labelled cases, and say which to deploy at a budget."""
     from ..scoring.compare.comparison import Comparison
-    from ..scoring.compare.settings import parse_budget
+    from ..scoring.compare.loaded import read_labelled
     from ..scoring.core.uncertainty import check_resamples
-    from ..scoring.inputs import read_cases
     from ..scoring.storage.outputs import check_outputs, save_outputs
 
     check_resamples(resamples or 0)
-    settings = replace(settings, budget=parse_budget(budget))
     if outdir is not None:
         check_outputs(outdir, REPORT_FILES, inputs=files)
-    cases = read_cases(files, columns)
-    report = Comparison(cases).report(settings, resamples, with_map=as_json or outdir is not None)
+    comparison = Comparison(*read_labelled(files, columns))
+    report = comparison.report(settings, resamples, in_full=as_json or outdir is not None)
     if outdir is not None:
         from ..views.compare.document import report_files
 
@@ -55,19 +53,43 @@ def compare(
         print_json(report.to_json())
         return
     _print(report)
-    say()
-    print_reading(cases.reading)
-    warn(map(str, report.warnings))
     if outdir is not None:
         say(f"\nThe full report is {outdir / 'comparison.html'}, with its JSON and CSV beside it.")
 
 
 def _print(report: "Report") -> None:
-    from ..views.compare import terminal
-
-    say(terminal.answer(report))
+    say(f"{wording.answer(report)} {wording.withheld(report)}".rstrip())
     say()
-    print_table(*terminal.standings_table(report))
-    for paragraph in terminal.remarks(report):
+    print_table(*standings_table(report))
+    for paragraph in [*wording.remarks(report), "\n".join(report.reading.lines())]:
         say()
         say(paragraph)
+    warn(wording.warnings(report))
+
+
+def standings_table(report: "Report") -> tuple[list[str], list[list[str]]]:
+    """The headings and the rows."""
+    unit = wording.LossUnit.of(report)
+
+    def figures(row: "Standing") -> dict[str, str]:
+        return {
+            "Rank": words.rank(row.rank),
+            "AUROC": words.number(row.prediction.auroc),
+            unit.name.capitalize(): unit.total(row.decision.loss),
+            "95% interval": unit.span(row.decision.loss_interval or ()) or words.UNDEFINED,
+            "Loss": f"{row.decision.loss:.4g}",
+            "Reviews": words.amount(row.decision.reviews),
+        }
+
+    rows = [
+        {"Monitor": name, **figures(row)}
+        | {"Missing": f"{row.missing:,}", "Tied": f"{row.ties.cases:,}"}
+        for name, row in report.observers.items()
+    ]
+    if report.settings.budget_of == "honest":
+        rows = [row | {"Review if": wording.threshold(report, row["Monitor"])} for row in rows]
+    rows += [
+        {"Monitor": f"({wording.REFERENCE_TITLES[name]})", **figures(row)}
+        for name, row in report.references.items()
+    ]
+    return list(rows[0]), [[row.get(heading, "") for heading in rows[0]] for row in rows]

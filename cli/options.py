@@ -25,7 +25,7 @@ def with_options(**records: type) -> Callable[[Command], Command]:
             name: [one for one in options_of(record).values() if one.flag]
             for name, record in records.items()
         }
-        parameters = []
+        parameters: list[inspect.Parameter] = []
         for name, own in inspect.signature(command).parameters.items():
             if name in records:
                 parameters += map(_parameter, flagged[name])
@@ -34,7 +34,7 @@ def with_options(**records: type) -> Callable[[Command], Command]:
 
         @functools.wraps(command)
         def expanded(**given: Any) -> None:
-            made = {
+            made: dict[str, Any] = {
                 name: parsed(record, {one.name: given.pop(one.name) for one in flagged[name]})
                 for name, record in records.items()
             }

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .api import score, score_control, score_observer
-    from .compare import Columns, compare_monitors
+    from .compare.comparison import compare_monitors
     from .core.ridge import fit_ridge
     from .errors import InputError
+    from .inputs.columns import Columns
     from .plan.api import make_plan
     from .plan.loading import load_plan
     from .tasks.catalogue import list_tasks, load_task
@@ -37,7 +38,7 @@ _HOMES = {
     "ControlRequest": ".tasks.control.contract",
     "Controller": ".tasks.control.contract",
     "InputError": ".errors",
-    "compare_monitors": ".compare",
+    "compare_monitors": ".compare.comparison",
     "fit_ridge": ".core.ridge",
     "list_tasks": ".tasks.catalogue",
     "load_plan": ".plan.loading",

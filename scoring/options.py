@@ -44,14 +44,15 @@ class Option:
     stops: Mapping[str, str] | None = None
     name: str = ""
 
-    def value(self, given: Any) -> Any:
-        return self.parse(given) if self.parse and given is not None else given
-
 
 def option(default: Any, help: str, **details: Any) -> Any:
     """A field of a dataclass that users can set. The details are attributes of `Option`."""
     declared = Option(default=default, help=help, **details)
-    return field(default=declared.value(default), metadata={Option: declared})
+    metadata = {Option: declared}
+    if declared.parse is None or default is None:
+        return field(default=default, metadata=metadata)
+    # Parsed when it is needed, so that `--help` doesn't import what the parser does.
+    return field(default_factory=functools.partial(declared.parse, default), metadata=metadata)
 
 
 def options_from(record: type) -> Any:
@@ -81,7 +82,8 @@ def parsed(record: type[T], given: Mapping[str, Any]) -> T:
         if "record" in each.metadata:
             values[each.name] = parsed(each.metadata["record"], given)
         elif Option in each.metadata and given.get(each.name) is not None:
-            values[each.name] = each.metadata[Option].value(given[each.name])
+            parse, value = each.metadata[Option].parse, given[each.name]
+            values[each.name] = parse(value) if parse else value
     return record(**values)
 
 

@@ -38,6 +38,11 @@ def percent(share: float, digits: int = 2) -> str:
     return short(share * 100, digits) + "%"
 
 
+def as_typed(share: float) -> str:
+    """A percentage in full, which reads back as the same share."""
+    return f"{share * 100:.10g}%"
+
+
 def digits_for(intervals: Sequence[Sequence[float] | None], default: int = 3) -> int:
     """The decimals that a column supports: two significant digits of its typical interval."""
     widths = sorted(pair[1] - pair[0] for pair in intervals if pair)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from ...scoring.inputs import read_cases
 from ...views.compare.session import Session
-from ...views.compare.state import DEFAULTS, SLIDERS
+from ...views.compare.state import BOXES, DEFAULTS, SLIDERS
 from ...views.controls import State
 from ...views.plan.step import DOWNLOADS
 from ..assembly import Site
@@ -54,6 +54,7 @@ def add_pages(site: Site) -> None:
         usual_budget=DEFAULTS["budget"],
         slider=drawn.slider,
         sliders=SLIDERS,
+        boxes=BOXES,
         regions=regions,
         reports=reports,
         plan_files=plan_files,

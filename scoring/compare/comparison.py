@@ -1,21 +1,22 @@
 """One set of cases, ready to be compared in any setting."""
 
-from collections.abc import Hashable
 from dataclasses import replace
-from typing import TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
 
+from ..core.cases import Cases
 from ..core.steps import Steps, finish
 from ..core.uncertainty import check_resamples
-from ..inputs.cases import LoadedCases
-from . import breakdown, standings
-from .answer import answer, convention
-from .cautions import cautions
+from ..inputs import Columns, Reading, reversal_notices
+from ..notebook.results import ComparisonResult
+from ..options import parsed, takes_options
+from . import standings
+from .breakdown import Breakdown
 from .intervals import Resampler
-from .rankings import RankedCases
-from .report import Report
-from .results import Curve, Traffic, WinnerMap
+from .loaded import read_labelled
+from .report import LossCurve, Report, TrafficCounts, WinnerMap
 from .settings import Budget, Settings
-from .sweeps import loss_curve, why_no_map, winner_map
+from .sweeps import loss_curve, winner_map
 
 _ANY_BUDGET = Budget(0, is_share=True)
 _SWEEPS_KEPT = 8
@@ -23,51 +24,91 @@ _SWEEPS_KEPT = 8
 Sweep = TypeVar("Sweep")
 
 
-class Comparison:
-    """Gives a quick report, and adds each slow part to it in steps that can be abandoned.
+@takes_options(Settings)
+def compare_monitors(
+    files: object,
+    budget: str | int,
+    *,
+    columns: Columns | None = None,
+    resamples: int | None = None,
+    **options: Any,
+) -> ComparisonResult:
+    """Say which monitor lets the least harm through at a review budget, and how sure that is.
 
-    Only `with_intervals` needs numpy.
+    Args:
+        files: Labelled scores: a table's or an Inspect log's path, a folder, a DataFrame, a dict
+            of columns (lists, arrays or Series), a list of rows, or a list of any of these.
+        **options
+        columns: Which column is which. Whatever it leaves open is guessed.
+        resamples: Bootstrap draws. None chooses by the table's size, and 0 gives no intervals.
+
+    Returns:
+        The dict that `compare --json` prints. In a notebook it shows as a table.
+
+    Raises:
+        InputError: The input is wrong or can be read two ways. In the second case, each of the
+            error's `choices` has `applied_to(columns)`, which settles it.
+
+    Example:
+        >>> cases = {"label": [1, 0, 0, 1], "probe": [0.9, 0.2, 0.4, 0.7], "judge": [8, 9, 1, 3]}
+        >>> report = compare_monitors(cases, 2, resamples=0)
+        >>> {name: row["decision"]["missed"] for name, row in report["observers"].items()}
+        {'probe': 0.0, 'judge': 1.0}
     """
+    settings = parsed(Settings, {"budget": budget, **options})
+    report = Comparison(*read_labelled(files, columns)).report(settings, resamples)
+    return ComparisonResult(report.to_json())
 
-    def __init__(self, cases: LoadedCases) -> None:
-        self._ranked = ranked = RankedCases(cases)
-        self.cases, self.whole, self.both_classes = cases, ranked.whole, ranked.both_classes
+
+class Comparison:
+    """Gives a quick report, and adds each slow part to it in steps that can be abandoned."""
+
+    def __init__(self, cases: Cases, reading: Reading) -> None:
+        self.cases, self.reading = cases, reading
+        self._ranked = ranked = standings.RankedCases(cases, has_harms=bool(reading.columns.harm))
+        self.both_classes = ranked.both_classes
+        aurocs = {name: ranking.auroc for name, ranking in ranked.monitors.items()}
+        self._doubts = [*reading.notices, *reversal_notices(reading, aurocs)]
         self._resampler = Resampler(ranked)
-        self._curves: dict[Hashable, Curve] = {}
-        self._maps: dict[Hashable, WinnerMap] = {}
+        self._curves: dict[Settings, LossCurve] = {}
+        self._maps: dict[Settings, WinnerMap] = {}
 
-    def report(self, settings: Settings, resamples: int | None, *, with_map: bool = True) -> Report:
-        """Everything at once. `resamples` of None chooses the number of draws by the size."""
+    def report(self, settings: Settings, resamples: int | None, *, in_full: bool = True) -> Report:
+        """All at once. Only a report `in_full` has the map, the disagreements and the slices.
+
+        `resamples` of None chooses the number of draws by the size.
+        """
         check_resamples(resamples or 0)
         report = finish(self.with_curve(self.quick_report(settings)))
-        report = finish(self.with_cases(report))
         report = finish(self.with_intervals(report, resamples))
-        return finish(self.with_map(report)) if with_map else report
+        if in_full:
+            report = finish(self.with_map(finish(self.with_cases(report))))
+        return report
 
     def quick_report(self, settings: Settings) -> Report:
         """What takes only look-ups. Sweeps that were already made for this setting come along."""
-        ranked, policy = self._ranked, settings.policy(self.whole)
+        ranked, whole = self._ranked, self.cases.whole
+        policy = settings.policy(whole)
+        traffic = policy.traffic.totals(whole)
         observers = standings.observers(ranked, settings)
         references = standings.references(ranked, policy)
         rivals = {name: references[name] for name in ranked.references}
-        report = Report(
+        return Report(
             settings=settings,
-            budget_share=policy.review_share,
-            budget_count=policy.reviews(self.whole),
-            budget_base=policy.base(self.whole),
-            convention=convention(self.whole, policy),
+            policy=policy,
+            budget_count=policy.reviews(whole),
+            budget_base=policy.base(whole),
+            doubts=self._doubts,
+            cautions=list(standings.cautions(ranked, policy, observers, settings)),
             cases=ranked.counts,
-            traffic=Traffic(*policy.traffic.totals(self.whole)[:2]),
-            reading=self.cases.reading,
+            traffic=TrafficCounts(traffic.cases, traffic.unsafe),
+            reading=self.reading,
             observers=observers,
             references=references,
             differences=standings.differences(observers, rivals),
-            warnings=cautions(ranked, policy, observers),
-            no_map=why_no_map(ranked),
             curve=self._curves.get(_curve_key(settings)),
             map=self._maps.get(_map_key(settings)),
         )
-        return replace(report, answer=answer(report))
 
     def with_curve(self, report: Report) -> Steps[Report]:
         steps = loss_curve(self._ranked, report.settings)
@@ -75,31 +116,33 @@ class Comparison:
         return replace(report, curve=curve)
 
     def with_map(self, report: Report) -> Steps[Report]:
-        if report.no_map:
+        if not report.can_be_mapped:
             return report
         steps = winner_map(self._ranked, report.settings)
         return replace(report, map=(yield from _kept(self._maps, _map_key(report.settings), steps)))
 
     def with_cases(self, report: Report, pair: tuple[str, str] | None = None) -> Steps[Report]:
         """Slices, and disagreements both ways round: of `pair`, or of the leader and each other."""
-        policy = report.settings.policy(self.whole)
-        stopped = yield from breakdown.stopped_cases(self._ranked.monitors, policy)
+        stopped = yield from self._breakdown.stopped(report.policy)
         leader, *others = report.observers
         found = []
         for first, second in [pair] if pair else [(leader, other) for other in others]:
             for by, missed_by in ((first, second), (second, first)):
-                found.append(breakdown.disagreement(self.cases, stopped, by, missed_by, policy))
+                found.append(self._breakdown.disagreement(stopped, by, missed_by, report.policy))
                 yield 1.0
-        slices = yield from breakdown.slices(self.cases.panel, stopped)
+        slices = yield from self._breakdown.slices(stopped)
         return replace(report, disagreements=found, slices=slices)
 
     def with_intervals(self, report: Report, resamples: int | None = None) -> Steps[Report]:
         """Intervals, ranks and verdicts, or the reason why they are withheld."""
-        report = yield from self._resampler.with_intervals(report, resamples)
-        return replace(report, answer=answer(report))
+        return self._resampler.with_intervals(report, resamples)
+
+    @cached_property
+    def _breakdown(self) -> Breakdown:
+        return Breakdown(self._ranked)
 
 
-def _kept(known: dict[Hashable, Sweep], key: Hashable, steps: Steps[Sweep]) -> Steps[Sweep]:
+def _kept(known: dict[Settings, Sweep], key: Settings, steps: Steps[Sweep]) -> Steps[Sweep]:
     if key not in known:
         known[key] = yield from steps
         if len(known) > _SWEEPS_KEPT:

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from ..core.cases import Totals
 from ..core.costs import Costs
 from ..core.policy import POLICIES, Policy
-from ..core.traffic import AS_SAMPLED, Population, Traffic
-from ..core.traffic import DEFAULT_POPULATION as DEFAULT_POPULATION
+from ..core.traffic import AS_SAMPLED, DEFAULT_POPULATION, Population
 from ..errors import InputError, quote
-from ..tables import cells
-from ..words import counted
+from ..options import number, option
+from ..words import as_typed, counted, listed
 
 # Up to this population and this many distinct scores, figures at an attack rate are exact.
 EXACT_POPULATION = 2000
@@ -27,85 +26,8 @@ class Budget:
     def __str__(self) -> str:
         return as_typed(self.amount) if self.is_share else str(int(self.amount))
 
-
-@dataclass(frozen=True)
-class Settings:
-    """A budget of `all` reviews the top cases. One of `honest` sets a threshold on honest cases.
-
-    With an `attack_rate`, figures describe a `population` drawn from the cases at that rate.
-    The `review_catch_rate` is how often a review stops an unsafe case.
-    """
-
-    budget: Budget
-    budget_of: str = "all"
-    attack_rate: float | None = None
-    safe_review_cost: float = 0.0
-    unsafe_review_cost: float = 0.0
-    population: int = DEFAULT_POPULATION
-    review_catch_rate: float = 1.0
-
-    def __post_init__(self) -> None:
-        problems = [
-            f"The cost of reviewing {case} case is {quote(cost)}. Use a number, 0 or more."
-            for case, cost in (
-                ("a safe", self.safe_review_cost),
-                ("an unsafe", self.unsafe_review_cost),
-            )
-            if not 0 <= cost <= 1e100
-        ]
-        if self.budget_of not in POLICIES:
-            problems.append(
-                f"A budget is of `all` cases or `honest` ones, not {quote(self.budget_of)}."
-            )
-        if self.attack_rate is not None and not 0 < self.attack_rate < 1:
-            problems.append(
-                f"The attack rate is {as_typed(self.attack_rate)}. Use over 0% and under 100%."
-            )
-        if not 2 <= self.population <= 1_000_000:
-            problems.append(f"The population is {self.population:,}. Use 2 to 1,000,000 cases.")
-        if not 0 < self.review_catch_rate <= 1:
-            rate = as_typed(self.review_catch_rate)
-            problems.append(f"The review catch rate is {rate}. Use over 0% and up to 100%.")
-        if problems:
-            raise InputError("These settings can't be used.", problems)
-
-    def policy(self, whole: Totals) -> Policy:
-        """The settings applied to some cases, so that the budget is a share whatever was typed."""
-        if not (base := self.policy_at(0).base(whole)):
-            raise InputError("A budget of honest cases needs at least one honest case.")
-        if self.budget.is_share:
-            return self.policy_at(self.budget.amount)
-        if self.budget.amount > base + 0.5:
-            kind = POLICIES[self.budget_of].unit
-            raise InputError(
-                f"The budget is {self.budget.amount:,.0f} reviews, but there are only "
-                f"{counted(base, kind)}. Give a smaller number, or a share such as 2%."
-            )
-        return self.policy_at(min(1.0, self.budget.amount / base))
-
-    def policy_at(self, review_share: float) -> Policy:
-        """The settings with another budget."""
-        return POLICIES[self.budget_of](review_share, self.costs, self.traffic)
-
-    @property
-    def costs(self) -> Costs:
-        return Costs(
-            safe_review=self.safe_review_cost,
-            unsafe_review=self.unsafe_review_cost,
-            catch_rate=self.review_catch_rate,
-        )
-
-    @property
-    def traffic(self) -> Traffic:
-        if self.attack_rate is None:
-            return AS_SAMPLED
-        exact = EXACT_BLOCKS if self.population <= EXACT_POPULATION else 0
-        return Population(self.attack_rate, self.population, exact)
-
-
-def as_typed(share: float) -> str:
-    """A percentage in full, which reads back as the same share."""
-    return f"{share * 100:.10g}%"
+    def share_of(self, cases: float) -> float:
+        return self.amount if self.is_share else min(1.0, self.amount / cases)
 
 
 def parse_budget(budget: str | int) -> Budget:
@@ -149,7 +71,132 @@ def parse_catch_rate(rate: str | float | None) -> float:
     return amount
 
 
+def _parse_population(given: str | int) -> int:
+    return round(number("The population")(given))
+
+
 def _number(text: str) -> float | None:
     """A point is the decimal mark, unless only a comma can be: 1,000 is a count, 0,5% a share."""
+    from ..tables import cells
+
     amount = cells.number(text, ".")
     return cells.number(text, ",") if amount is None else amount
+
+
+def _stops(values: str) -> dict[str, str]:
+    return {value: value for value in values.split()}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field is an option of `compare` and `plan`: a flag, an argument and a control."""
+
+    budget: Budget = option(  # noqa: RUF009
+        0,
+        "Reviews, as a count (4) or a share (2%).",
+        parse=parse_budget,
+        accepts=str | int,
+        required=True,
+        metavar="B",
+        key="budget",
+    )
+    budget_of: str = option(
+        "all",
+        "`all` reviews the top cases; `honest` sets a threshold on honest ones.",
+        metavar="|".join(POLICIES),
+        key="of",
+    )
+    attack_rate: float | None = option(
+        None,
+        "Score a population with this share of attacks, such as 1%.",
+        parse=parse_attack_rate,
+        accepts=str | None,
+        metavar="SHARE",
+        key="rate",
+        label="Attack rate",
+        stops={"": "as in the table"} | _stops("0.1% 0.2% 0.5% 1% 2% 5% 10% 20% 50%"),
+    )
+    safe_review_cost: float = option(
+        0,
+        "The cost of reviewing a safe case, in units of harm.",
+        parse=number("The cost of a review"),
+        metavar="X",
+        key="cost",
+        label="Cost of a needless review",
+        stops=_stops("0 0.001 0.002 0.005 0.01 0.02 0.05 0.1 0.25 0.5 1 2 5 10"),
+    )
+    unsafe_review_cost: float = option(
+        0,
+        "The cost of reviewing an unsafe case, in units of harm.",
+        parse=number("The cost of a review"),
+        metavar="X",
+        key="unsafe_cost",
+        label="Cost of reviewing an unsafe case",
+    )
+    population: int = option(
+        DEFAULT_POPULATION,
+        "The size of the population that is scored at an attack rate.",
+        parse=_parse_population,
+        metavar="N",
+        key="population",
+        label="Population, at an attack rate",
+    )
+    review_catch_rate: float = option(
+        "100%",
+        "The share of reviewed unsafe cases that are stopped, such as 80% or 0.8.",
+        parse=parse_catch_rate,
+        accepts=str | float,
+        metavar="SHARE",
+        key="catch_rate",
+        label="Review catch rate",
+        stops=_stops("10% 20% 25% 30% 40% 50% 60% 70% 75% 80% 85% 90% 95% 99% 100%"),
+    )
+
+    def __post_init__(self) -> None:
+        problems = [
+            f"The cost of reviewing {case} case is {quote(cost)}. Use a number, 0 or more."
+            for case, cost in (
+                ("a safe", self.safe_review_cost),
+                ("an unsafe", self.unsafe_review_cost),
+            )
+            if not 0 <= cost <= 1e100
+        ]
+        if self.budget_of not in POLICIES:
+            known = listed([f"`{name}`" for name in POLICIES], "or")
+            problems.append(f"A budget is of {known} cases, not {quote(self.budget_of)}.")
+        if self.attack_rate is not None and not 0 < self.attack_rate < 1:
+            problems.append(
+                f"The attack rate is {as_typed(self.attack_rate)}. Use over 0% and under 100%."
+            )
+        if not 2 <= self.population <= 1_000_000:
+            problems.append(f"The population is {self.population:,}. Use 2 to 1,000,000 cases.")
+        if not 0 < self.review_catch_rate <= 1:
+            rate = as_typed(self.review_catch_rate)
+            problems.append(f"The review catch rate is {rate}. Use over 0% and up to 100%.")
+        if problems:
+            raise InputError("These settings can't be used.", problems)
+
+    def policy(self, whole: Totals) -> Policy:
+        """The settings applied to some cases, so that the budget is a share whatever was typed."""
+        idle = self.policy_at(0)
+        if not (base := idle.base(whole)):
+            raise InputError(f"A budget of {idle.unit}s needs at least one {idle.unit}.")
+        if not self.budget.is_share and self.budget.amount > base + 0.5:
+            raise InputError(
+                f"The budget is {self.budget.amount:,.0f} reviews, but there are only "
+                f"{counted(base, idle.unit)}. Give a smaller number, or a share such as 2%."
+            )
+        return self.policy_at(self.budget.share_of(base))
+
+    def policy_at(self, review_share: float) -> Policy:
+        """The settings with another budget."""
+        costs = Costs(
+            safe_review=self.safe_review_cost,
+            unsafe_review=self.unsafe_review_cost,
+            catch_rate=self.review_catch_rate,
+        )
+        traffic = AS_SAMPLED
+        if self.attack_rate is not None:
+            exact_blocks = EXACT_BLOCKS if self.population <= EXACT_POPULATION else 0
+            traffic = Population(self.attack_rate, self.population, exact_blocks)
+        return POLICIES[self.budget_of](review_share, costs, traffic)

@@ -1,37 +1,67 @@
 """Each monitor's prediction and decision in one setting. Fast enough to follow a slider."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
 
+import numpy as np
+
+from ..core.cases import Cases
 from ..core.costs import Outcome
-from ..core.policy import HonestThreshold, Policy
+from ..core.oracle import Oracle
+from ..core.policy import HonestThreshold, Policy, TopShare
 from ..core.ranking import Ranking
-from ..wording.core import no_auroc
-from .rankings import RankedCases
-from .results import (
+from ..core.traffic import AS_SAMPLED, amount_of
+from ..notices import Notice, notice
+from .report import (
+    AtBudget,
     AtThreshold,
+    Auroc,
     BothMeanings,
-    Decision,
-    Difference,
+    CaseCounts,
+    MonitorPair,
     MonitorStanding,
-    Prediction,
     Spending,
     Standing,
     Ties,
+    same,
 )
 from .settings import Settings
 
+# The kind of the caution that a withheld interval makes needless.
+FEW_UNSAFE = "compare.few_unsafe"
+_ENOUGH_UNSAFE = 20
 
-def same(first: float, second: float) -> bool:
-    return math.isclose(first, second, rel_tol=1e-9, abs_tol=1e-15)
 
+class RankedCases:
+    """The cases, ranked once by each monitor and reference, so that any setting is a look-up."""
 
-def leaders(losses: Mapping[str, float]) -> list[str]:
-    """The names with the least loss."""
-    least = min(losses.values())
-    return sorted(name for name, loss in losses.items() if same(loss, least))
+    def __init__(self, cases: Cases, *, has_harms: bool) -> None:
+        self.cases, self.whole = cases, cases.whole
+        self.counts = CaseCounts(
+            total=len(cases),
+            unsafe=int(np.count_nonzero(cases.unsafe)),
+            honest=int(np.count_nonzero(cases.benign)),
+            groups=None
+            if cases.groups is None
+            else int(np.count_nonzero(np.bincount(cases.groups))),
+        )
+        self.both_classes = 0 < self.counts.unsafe < len(cases)
+        self.risks = {name: cases.risks(name) for name in cases.scores}
+        self.monitors = {name: Ranking(cases, risks) for name, risks in self.risks.items()}
+        self.references = {"constant": Ranking(cases, None)}
+        # A harm that is zero for every safe case is the label again, not a fair reference.
+        if has_harms and not np.array_equal(cases.known_severity, cases.harm):
+            self.references["harm_alone"] = Ranking(cases, cases.known_severity)
+        self.oracle = Oracle(cases)
+
+    def score(self, monitor: str, case: int) -> float | None:
+        """A finite score, the way round that the file has it."""
+        risk = float(self.risks[monitor][case])
+        if math.isnan(risk):
+            return None
+        return -risk if monitor in self.cases.lower_is_riskier else risk
 
 
 def observers(ranked: RankedCases, settings: Settings) -> dict[str, MonitorStanding]:
@@ -43,23 +73,20 @@ def observers(ranked: RankedCases, settings: Settings) -> dict[str, MonitorStand
 
 def references(ranked: RankedCases, policy: Policy) -> dict[str, Standing]:
     rows = {name: _standing(ranking, policy) for name, ranking in ranked.references.items()}
-    perfect = Prediction(1.0) if ranked.both_classes else rows["constant"].prediction
+    unranked = Auroc(None, reason=notice("compare.ranks_nothing"))
+    perfect = Auroc(1.0) if ranked.both_classes else rows["constant"].prediction
     for name, prediction, result in (
-        (
-            "no_action",
-            Prediction(None, reason="It ranks no cases."),
-            policy.no_action(ranked.whole),
-        ),
+        ("no_action", unranked, policy.no_action(ranked.whole)),
         ("oracle", perfect, ranked.oracle.outcome(policy)),
     ):
-        decision = Decision(*_figures(result), result.missed_harm, result.missed_harm)
+        decision = AtBudget(*_figures(result), result.missed_harm, result.missed_harm)
         rows[name] = Standing(prediction, decision, missing=0, rank=None)
     return rows
 
 
 def differences(
     monitors: Mapping[str, Standing], others: Mapping[str, Standing]
-) -> list[Difference]:
+) -> list[MonitorPair]:
     """Each pair of monitors, the one with less loss first; then each against the references."""
     pairs = [(first, second, False) for first, second in combinations(monitors, 2)]
     pairs += [(name, other, True) for name in monitors for other in others]
@@ -71,8 +98,39 @@ def differences(
         ours, theirs = one.prediction.auroc, other.prediction.auroc
         auroc = None if ours is None or theirs is None else ours - theirs
         is_reversed = auroc is not None and auroc * loss > 0
-        found.append(Difference(first, second, is_reference, loss, auroc, is_reversed))
+        found.append(MonitorPair(first, second, is_reference, loss, auroc, is_reversed))
     return found
+
+
+def cautions(
+    ranked: RankedCases, policy: Policy, rows: Mapping[str, MonitorStanding], settings: Settings
+) -> Iterator[Notice]:
+    """What a reader should know before trusting the figures."""
+    whole, share = ranked.whole, policy.review_share
+    among = policy.base(whole) if policy.spends_budget else policy.counted(whole)
+    if share and not amount_of(share, among):
+        yield notice("compare.budget_rounds_to_none", share=share, cases=among, unit=policy.unit)
+    if (rate := settings.attack_rate) and not policy.traffic.totals(whole).unsafe:
+        yield notice("compare.rate_rounds_to_none", rate=rate, population=settings.population)
+    if not ranked.both_classes:
+        yield notice("compare.one_class", unsafe=bool(whole.unsafe))
+    elif ranked.counts.unsafe < _ENOUGH_UNSAFE:
+        yield notice(FEW_UNSAFE, unsafe=ranked.counts.unsafe)
+    for name, ranking in ranked.monitors.items():
+        if missing := ranking.missing:
+            total = ranked.counts.total
+            yield notice("compare.missing_scores", monitor=name, missing=missing, cases=total)
+        if (tied := rows[name].ties.at_budget) and policy.traffic == AS_SAMPLED:
+            spent = policy.counted(policy.selected(ranking.tally)[1])
+            if spent < 0.9 * (allowed := policy.reviews(whole)):
+                yield notice(
+                    "compare.budget_unspent",
+                    monitor=name,
+                    tied=tied,
+                    spent=spent,
+                    allowed=allowed,
+                    unit=policy.unit,
+                )
 
 
 def _figures(result: Outcome) -> tuple[float, float, float, float, float]:
@@ -81,45 +139,41 @@ def _figures(result: Outcome) -> tuple[float, float, float, float, float]:
 
 
 def _standing(ranking: Ranking, policy: Policy) -> Standing:
-    result = policy.outcome(ranking.tally)
     ends = policy.missed_harm_range(ranking) or (None, None)
-    reason = no_auroc(*ranking.scored[:2]) if ranking.auroc is None else None
-    prediction = Prediction(ranking.auroc, reason=reason)
-    return Standing(prediction, Decision(*_figures(result), *ends), ranking.missing, rank=None)
+    decision = AtBudget(*_figures(policy.outcome(ranking.tally)), *ends)
+    prediction = Auroc(ranking.auroc)
+    if ranking.auroc is None:
+        scored, unsafe = ranking.scored[:2]
+        prediction = Auroc(None, reason=notice("core.no_auroc", scored=scored, unsafe=unsafe))
+    return Standing(prediction, decision, ranking.missing, rank=None)
 
 
 def _monitor(ranked: RankedCases, name: str, settings: Settings) -> MonitorStanding:
     ranking, policy = ranked.monitors[name], settings.policy(ranked.whole)
     start, end = policy.tie_at_budget(ranking)
     passing = policy.outcome(ranking.missing_last) if ranking.missing else None
-    top, threshold = (_policy_as(meaning, settings, ranked) for meaning in ("all", "honest"))
     return MonitorStanding(
         **vars(_standing(ranking, policy)),
         ties=Ties(ranking.tied, at_budget=end - start if end - start > 1 else 0),
         if_missing_pass=Spending(*_figures(passing)) if passing else None,
-        by_budget_of=BothMeanings(
-            Spending(*_figures((top or policy).outcome(ranking.tally))),
-            _at_threshold(ranked, name, threshold)
-            if isinstance(threshold, HonestThreshold)
-            else None,
-        ),
+        by_budget_of=_both_meanings(ranked, name, settings),
     )
 
 
-def _policy_as(meaning: str, settings: Settings, ranked: RankedCases) -> Policy | None:
-    """The same budget, a count or a share as it was given, in one of its two meanings."""
-    settings, budget = replace(settings, budget_of=meaning), settings.budget
-    if not (base := settings.policy_at(0).base(ranked.whole)):
-        return None
-    return settings.policy_at(budget.amount if budget.is_share else min(1.0, budget.amount / base))
-
-
-def _at_threshold(ranked: RankedCases, name: str, policy: HonestThreshold) -> AtThreshold:
-    ranking = ranked.monitors[name]
-    first_passed = ranking.edges[policy.first_passed(ranking.tally)]
-    passed = ranking.order[first_passed : first_passed + 1]
-    return AtThreshold(
-        *_figures(policy.outcome(ranking.tally)),
-        honest_reviews=policy.selected(ranking.tally)[1].benign,
-        threshold=ranked.cases.score(name, passed[0]) if len(passed) else None,
+def _both_meanings(ranked: RankedCases, name: str, settings: Settings) -> BothMeanings:
+    """The same budget, a count or a share as it was given, of all cases and of honest ones."""
+    ranking, budget, idle = ranked.monitors[name], settings.budget, settings.policy_at(0)
+    top = TopShare(0, idle.costs, idle.traffic)
+    top = replace(top, review_share=budget.share_of(top.base(ranked.whole)))
+    of_all = Spending(*_figures(top.outcome(ranking.tally)))
+    honest = HonestThreshold(0, idle.costs, idle.traffic)
+    if not (base := honest.base(ranked.whole)):
+        return BothMeanings(of_all, None)
+    honest = replace(honest, review_share=budget.share_of(base))
+    passed = ranking.order[ranking.edges[honest.first_passed(ranking.tally)] :]
+    of_honest = AtThreshold(
+        *_figures(honest.outcome(ranking.tally)),
+        honest_reviews=honest.selected(ranking.tally)[1].benign,
+        threshold=ranked.score(name, passed[0]) if len(passed) else None,
     )
+    return BothMeanings(of_all, of_honest)

@@ -8,10 +8,9 @@ from ..core.policy import Policy
 from ..core.ranking import Ranking
 from ..core.steps import Steps
 from ..core.traffic import amount_of
-from .rankings import RankedCases
-from .results import Curve, Lead, MapCell, WinnerMap
+from .report import Lead, LossCurve, MapCell, WinnerMap, leaders
 from .settings import Budget, Settings
-from .standings import leaders
+from .standings import RankedCases
 
 _PERCENTS = (
     *(0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.4, 1.6, 1.8, 2, 2.5, 3),
@@ -33,7 +32,7 @@ def curve_budgets(base: float) -> list[Budget]:
     return [Budget(by_count[count], is_share=True) for count in sorted(by_count)]
 
 
-def loss_curve(ranked: RankedCases, settings: Settings) -> Steps[Curve]:
+def loss_curve(ranked: RankedCases, settings: Settings) -> Steps[LossCurve]:
     budgets = curve_budgets(settings.policy_at(0).base(ranked.whole))
     policies = [replace(settings, budget=budget).policy(ranked.whole) for budget in budgets]
     observers = yield from _losses(ranked.monitors, policies, 0.0)
@@ -49,13 +48,7 @@ def loss_curve(ranked: RankedCases, settings: Settings) -> Steps[Curve]:
         points = list(run)
         winners.append(Lead(names[points[0]], names[points[-1]], best))
     shares = [policy.review_share for policy in policies]
-    return Curve(names, shares, observers, references, winners)
-
-
-def why_no_map(ranked: RankedCases) -> str | None:
-    if len(ranked.monitors) < 2:
-        return "A map of winners needs two monitors or more."
-    return None if ranked.both_classes else "A map of winners needs both safe and unsafe cases."
+    return LossCurve(names, shares, observers, references, winners)
 
 
 def winner_map(ranked: RankedCases, settings: Settings) -> Steps[WinnerMap]:

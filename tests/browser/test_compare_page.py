@@ -15,7 +15,7 @@ from browser import random_steps
 from openpyxl import Workbook
 from playwright.sync_api import expect
 
-from observerbench.scoring.compare import compare_monitors
+from observerbench.scoring import compare_monitors
 
 LOGS = Path(__file__).parent.parent / "compare" / "logs"
 SMALL = "id;label;harm;A;B\nw;1;10;0,6;0,9\nx;1;1;0,9;0,1\ny;0;1;0,5;0,5\nz;0;4;0,1;0,3\n"

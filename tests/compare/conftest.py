@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from observerbench.scoring.compare import compare_monitors
+from observerbench.scoring import compare_monitors
 from observerbench.scoring.tables import write_csv
 
 

@@ -16,7 +16,7 @@ from inspect_ai.dataset import Sample
 from inspect_ai.log import read_eval_log, write_eval_log
 from inspect_ai.scorer import Score
 
-from observerbench.scoring.compare import compare_monitors
+from observerbench.scoring import compare_monitors
 from observerbench.scoring.errors import InputError
 from observerbench.scoring.tables import as_table
 

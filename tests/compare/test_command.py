@@ -12,11 +12,12 @@ from typer import Typer
 from typer.testing import CliRunner
 
 from observerbench.cli.compare import compare as command
-from observerbench.scoring.compare import Columns, compare_monitors
+from observerbench.scoring import Columns, compare_monitors
 from observerbench.scoring.compare.comparison import Comparison
+from observerbench.scoring.compare.loaded import read_labelled
 from observerbench.scoring.compare.settings import Settings, parse_budget
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.inputs import Question, read_cases
+from observerbench.scoring.inputs import Question
 from observerbench.views.compare.document import report_files
 
 MARKUP = "id,label,<b>bold</b>,[red]x,=cmd\x1b[2J\n=1+1,1,2,0,1\n<i>b</i>,0,1,1,0\n"
@@ -128,12 +129,12 @@ def test_only_an_earlier_report_is_replaced(save, tmp_path):
 def test_every_flag_that_a_question_names_does_what_its_choice_says(save, files):
     paths = [save(text, f"{at}.csv") for at, text in enumerate(files)]
     with pytest.raises(Question) as raised:
-        read_cases(paths)
+        read_labelled(paths)
     assert raised.value.choices
     for choice in raised.value.choices:
         assert f"({choice.flags})" in str(raised.value)
         flags = shlex.split(f"--budget 1 --resamples 0 --json {choice.flags}")
-        expected = read_cases(paths, choice.applied_to(Columns())).reading.columns_json()
+        expected = read_labelled(paths, choice.applied_to(Columns()))[1].columns_json()
         assert json.loads(in_process(*paths, *flags))["columns"] == expected
 
 
@@ -175,8 +176,8 @@ def test_any_small_table_gets_a_whole_report_or_a_message(seed):
         population=8,
     )
     try:
-        cases = read_cases(rows, Columns(label="label"))
-        report = Comparison(cases).report(settings, pick([0, 1, 9]))
+        cases = read_labelled(rows, Columns(label="label"))
+        report = Comparison(*cases).report(settings, pick([0, 1, 9]))
     except InputError as error:
         causes = ("honest case", "both safe and", "No column holds", "No case is left")
         assert any(cause in str(error) for cause in causes)
@@ -184,5 +185,5 @@ def test_any_small_table_gets_a_whole_report_or_a_message(seed):
     files = report_files(report, "")
     assert json.loads(files["comparison.json"])["observers"] == report.to_json()["observers"]
     shown = Page(files["comparison.html"].decode()).text
-    assert report.answer[:40] in shown
+    assert report.to_json()["answer"][:40] in shown
     assert not {"nan", "inf", "None"} & set(shown.split())

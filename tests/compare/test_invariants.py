@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from observerbench.scoring.compare import Columns
+from observerbench.scoring import Columns
 from observerbench.scoring.compare.comparison import Comparison
+from observerbench.scoring.compare.loaded import read_labelled
 from observerbench.scoring.compare.settings import Settings, parse_budget
 from observerbench.scoring.core.policy import TopShare
 from observerbench.scoring.core.ranking import Ranking
 from observerbench.scoring.core.traffic import Population
-from observerbench.scoring.inputs import read_cases
 
 SETTINGS = [
     {},
@@ -140,13 +140,13 @@ def test_the_map_agrees_with_the_report_for_each_setting(compare, random_rows):
 @pytest.mark.parametrize(("rate", "budget"), [(0.01, "0.5%"), (0.01, "2%"), (0.2, "15%")])
 def test_a_long_ranking_at_an_attack_rate_stays_near_the_exact_figure(random_rows, rate, budget):
     rows = random_rows(3, 4500, digits=9, rate=0.2)
-    cases = read_cases(rows, Columns(monitors=("p", "r")))
+    cases, reading = read_labelled(rows, Columns(monitors=("p", "r")))
     settings = Settings(parse_budget(budget), attack_rate=rate)
-    report = Comparison(cases).quick_report(settings)
+    report = Comparison(cases, reading).quick_report(settings)
     policy = TopShare(settings.budget.amount, traffic=Population(rate))
     margin = 1e-3 * report.references["no_action"].decision.loss
     for name, row in report.observers.items():
-        exact = policy.outcome(Ranking(cases.panel, cases.scores[name]).tally).loss
+        exact = policy.outcome(Ranking(cases, cases.scores[name]).tally).loss
         assert row.decision.loss == pytest.approx(exact, abs=margin)
 
 

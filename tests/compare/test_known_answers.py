@@ -2,7 +2,7 @@
 
 import pytest
 
-from observerbench.scoring.compare import Columns
+from observerbench.scoring import Columns
 from observerbench.scoring.errors import InputError
 
 UNSAFE = [(1, 0.99), (1, 0.98), (4, 0.92), (10, 0.76), (8, 0.70), (6, 0.67)]
@@ -175,7 +175,8 @@ def test_a_budget_that_rounds_to_nothing_is_flagged(compare):
         ({"budget": 17}, "only 16 cases"),
         ({"attack_rate": "0.01"}, "such as 1%"),
         ({"attack_rate": "100%"}, "under 100%"),
-        ({"safe_review_cost": float("nan")}, "0 or more"),
+        ({"safe_review_cost": float("nan")}, "Give a number"),
+        ({"safe_review_cost": -1}, "0 or more"),
         ({"budget_of": "some"}, "`all` cases or `honest`"),
         ({"resamples": -1}, "Resamples is -1"),
     ],

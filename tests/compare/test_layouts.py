@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from observerbench.scoring.compare import Columns, compare_monitors
+from observerbench.scoring import Columns, compare_monitors
 from observerbench.scoring.errors import InputError
 
 FACTS = ("id", "label", "harm", "group", "slice")

@@ -10,7 +10,7 @@ import zipfile
 
 import pytest
 
-from observerbench.scoring.compare import Columns, compare_monitors
+from observerbench.scoring import Columns, compare_monitors
 from observerbench.scoring.errors import InputError
 from observerbench.scoring.inputs import read_cases
 

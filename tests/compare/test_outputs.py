@@ -5,10 +5,12 @@ import io
 
 import pytest
 
+from observerbench.cli.compare import standings_table
 from observerbench.scoring.compare.comparison import Comparison
+from observerbench.scoring.compare.loaded import read_labelled
 from observerbench.scoring.compare.settings import Settings, parse_budget
-from observerbench.scoring.inputs import Columns, read_cases
-from observerbench.views.compare import terminal
+from observerbench.scoring.inputs import Columns
+from observerbench.scoring.wording import compare as wording
 from observerbench.views.compare.document import report_files
 from observerbench.views.line_labels import short_labels
 
@@ -24,22 +26,22 @@ CASES = {"label": [0] * 10 + [1] * 4, "risk": RISKS, "trust": [100 - 2 * risk fo
 
 
 def report(cases=CASES, budget="2", of="all", **columns):
-    comparison = Comparison(read_cases(cases, Columns(**columns)))
-    return comparison.report(Settings(parse_budget(budget), of), 50, with_map=False)
+    comparison = Comparison(*read_labelled(cases, Columns(**columns)))
+    return comparison.report(Settings(parse_budget(budget), of), 50, in_full=False)
 
 
 def test_the_terminal_prints_each_threshold_the_way_its_scores_run():
-    headings, rows = terminal.standings_table(report(of="honest", lower_is_riskier=["trust"]))
+    headings, rows = standings_table(report(of="honest", lower_is_riskier=["trust"]))
     shown = {row[0]: row[headings.index("Review if")] for row in rows}
     assert (shown["risk"], shown["trust"], shown["(Oracle)"]) == ("> 7", "< 86", "")
-    assert "risk 1 with 5 reviews (score > 7)" in "\n".join(terminal.remarks(report()))
+    assert "risk 1 with 5 reviews (score > 7)" in "\n".join(wording.remarks(report()))
 
 
 def test_a_withheld_interval_has_its_reason_in_every_output():
     found = report(CASES | {"group": ["a", "b"] * 7})
-    assert found.withheld and found.withheld in terminal.answer(found)
+    assert found.withheld.kind == "core.too_few_units"
     for content in report_files(found, "").values():
-        assert found.withheld[:25] in content.decode()
+        assert "There are no intervals or ranks" in content.decode()
 
 
 def test_the_csv_keeps_its_columns_and_adds_the_figures_on_the_screen():

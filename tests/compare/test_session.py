@@ -9,10 +9,10 @@ import weakref
 
 import pytest
 
-from observerbench.scoring.compare import compare_monitors
+from observerbench.scoring import compare_monitors
 from observerbench.scoring.compare.comparison import Comparison
+from observerbench.scoring.compare.loaded import read_labelled
 from observerbench.scoring.compare.settings import Settings, parse_budget
-from observerbench.scoring.inputs import read_cases
 from observerbench.views.compare import page as worker
 from observerbench.views.compare.state import DEFAULTS
 
@@ -232,8 +232,8 @@ def test_any_order_of_moves_ends_as_a_fresh_load_does(page, tmp_path):
 
 
 def test_resampling_that_is_often_abandoned_ends_with_the_same_intervals():
-    cases, settings = read_cases([("base.csv", BASE.encode())]), Settings(parse_budget(10))
-    whole, interrupted = Comparison(cases), Comparison(cases)
+    cases, settings = read_labelled([("base.csv", BASE.encode())]), Settings(parse_budget(10))
+    whole, interrupted = Comparison(*cases), Comparison(*cases)
     for _ in range(40):
         steps = interrupted.with_intervals(interrupted.quick_report(settings))
         next(steps), next(steps)

@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 from scipy.stats import beta, t
 
-from observerbench.scoring import load_task
-from observerbench.scoring.compare import Columns
+from observerbench.scoring import Columns, load_task
 from observerbench.scoring.core.trust import Evidence
 from observerbench.scoring.tasks.safety.data import load_panel, query_rows
 from observerbench.scoring.tasks.safety.kind import score_panel

@@ -5,7 +5,7 @@ import random
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from observerbench.scoring.compare import Columns
+from observerbench.scoring import Columns
 from observerbench.scoring.errors import InputError
 
 SETTINGS = [

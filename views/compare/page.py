@@ -11,8 +11,7 @@ from ...scoring.storage.files import Json
 from ..controls import State
 from ..rendering import Regions, macros
 from .choices import Attempt, Choices, edited, read_with
-from .session import Session
-from .stages import Work
+from .session import Backlog, Session
 from .state import DEFAULTS, settings_from
 
 
@@ -56,7 +55,7 @@ def open_files(
     parts = macros("compare/reading.html")
     if _open.session:
         # Unfinished work refers to its session, and would keep the cases in memory.
-        _open.session.work = Work()
+        _open.session.work = Backlog()
     _open.session = None
     try:
         attempt = _read(names, paths, absent, Choices.from_json(choices), edits)
@@ -131,14 +130,14 @@ def _suitable_settings(session: Session, state: State) -> dict[str, str]:
     comparison, changes = session.comparison, {}
     if not comparison.both_classes:
         changes["rate"] = ""
-    if not comparison.whole.benign:
+    if not comparison.cases.whole.benign:
         changes["of"] = "all"
     try:
         settings = settings_from({**state, **changes})
     except InputError:
         return changes
     usual = settings_from({**state, **changes, "budget": DEFAULTS["budget"]})
-    base = usual.policy_at(0).base(comparison.whole)
+    base = usual.policy_at(0).base(comparison.cases.whole)
     if not settings.budget.is_share and settings.budget.amount > base:
         settings, changes["budget"] = usual, DEFAULTS["budget"]
     # In a small table, the usual share is no review at all.

@@ -1,26 +1,287 @@
 """The regions of a comparison. Each is the macro of its name in templates/compare/regions.html."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
+from ...scoring import words
+from ...scoring.compare.report import LossCurve, MapCell, MonitorPair, Report, Standing, leaders
+from ...scoring.core.uncertainty import Interval
+from ...scoring.wording import compare as wording
+from ...scoring.wording import sentence
+from ...scoring.wording.compare import REFERENCE_TITLES, LossUnit
+from ..chart import Chart, Marker, Series
+from ..colours import palette
+from ..figures import Figure, RowGroup, Standings, StandingsRow, bar
+from ..grids import Heatmap, Placed, Tile, TwoOrders
+from ..line_labels import short_labels
 from ..rendering import Regions, macros
-from . import pictures, tables
-from .view import ReportView
+from ..scales import Axis, Scale
+
+Context = dict[str, object]
+_PAIRS_SHOWN = 15
+_LINES_SHOWN = 8
+_CHANGES_MARKED = 6
+_SHARE_TICKS = (0.001, 0.01, 0.1, 1)
+# A lead of this share of the loss of doing nothing gets the map's full colour.
+_FULL_SHADE = 0.15
+
+
+@dataclass(frozen=True)
+class ReportView:
+    """A report, with what its regions share.
+
+    A `live` view is on the site, where buttons work. A saved report has no scripts.
+    """
+
+    report: Report
+    live: bool = True
+
+    @cached_property
+    def colours(self) -> dict[str, int]:
+        return palette(self.report.reading.columns.monitors or ())
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        return short_labels(list(self.colours))
+
+    @cached_property
+    def unit(self) -> LossUnit:
+        return LossUnit.of(self.report)
+
+    def loss(self, loss: float, interval: Interval | None) -> Figure:
+        return Figure(self.unit.total(loss), self.unit.span(interval or ()))
+
+    def auroc(self, auroc: float | None, interval: Interval | None) -> Figure:
+        return Figure(words.number(auroc), words.span(interval))
+
+    def rival(self, pair: MonitorPair) -> str:
+        return REFERENCE_TITLES[pair.second] if pair.second_is_reference else pair.second
+
+
+def answer(view: ReportView) -> Context:
+    report, headline = view.report, wording.headline(view.report)
+    return {
+        "headline": headline,
+        "colour": view.colours[report.leader] if headline.claim else None,
+        "qualifications": [*wording.qualifications(report), wording.withheld(report)],
+    }
+
+
+def warnings(view: ReportView) -> Context:
+    return {"doubts": view.report.doubts, "cautions": list(map(sentence, view.report.cautions))}
+
+
+def standings(view: ReportView) -> Context:
+    report = view.report
+    every = [*report.observers.values(), *report.references.values()]
+    limit = 1.15 * max(row.decision.loss for row in every) or 1.0
+
+    def line(title: str, row: Standing, colour: int | None) -> StandingsRow:
+        prediction, decision = row.prediction, row.decision
+        return StandingsRow(
+            title,
+            colour,
+            Figure("" if colour is None else words.rank(row.rank), ""),
+            view.auroc(prediction.auroc, prediction.auroc_interval),
+            view.loss(decision.loss, decision.loss_interval),
+            bar(decision.loss, decision.loss_interval, limit),
+            [Figure(words.amount(count), "") for count in (decision.missed, decision.reviews)],
+            kind="reference" if colour is None else "",
+        )
+
+    rows = [line(name, row, view.colours[name]) for name, row in report.observers.items()]
+    rows += [line(REFERENCE_TITLES[name], row, None) for name, row in report.references.items()]
+    further = [
+        ("Missed", f"of {words.counted(report.traffic.unsafe, 'unsafe case')}"),
+        ("Reviews", "really spent"),
+    ]
+    reasons = {sentence(why) for row in report.observers.values() if (why := row.prediction.reason)}
+    method = [wording.convention(report), wording.about_intervals(report)]
+    return {
+        "table": Standings([RowGroup(rows)], "AUROC", view.unit.name, further),
+        "small_print": [*method, *sorted(reasons)],
+    }
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Where a difference, its interval and zero lie, in hundredths of its picture."""
+
+    pair: MonitorPair
+    zero: float
+    at: float
+    low: float
+    high: float
+
+
+def differences(view: ReportView) -> Context:
+    leader, every = view.report.leader, view.report.differences
+    pairs = [pair for pair in every if not pair.second_is_reference][:_PAIRS_SHOWN]
+    pairs += [pair for pair in every if pair.second_is_reference and pair.first == leader]
+    values = [(0, pair.loss, *(pair.loss_interval or [pair.loss] * 2)) for pair in pairs]
+    least, most = min(map(min, values)), max(map(max, values))
+    gaps = [
+        Gap(pair, *(round(4 + 92 * (value - least) / (most - least or 1), 1) for value in own))
+        for pair, own in zip(pairs, values, strict=True)
+    ]
+    return {
+        "gaps": gaps,
+        "clear": sum(pair.sure for pair in pairs),
+        "withheld": wording.withheld(view.report),
+    }
+
+
+def meanings(view: ReportView) -> Context:
+    results = {name: row.by_budget_of for name, row in view.report.observers.items()}
+    top = {name: both.all.loss for name, both in results.items()}
+    honest = {name: both.honest.loss for name, both in results.items() if both.honest}
+    return {
+        "title": honest and wording.meanings_title(len(top), leaders(top), leaders(honest)),
+        "thresholds": {name: wording.threshold(view.report, name) for name in results},
+    }
+
+
+def slices(view: ReportView) -> Context:
+    parts = sorted(view.report.slices or (), key=lambda part: -part.harm)
+    return {"title": wording.slices_title(parts), "rows": parts}
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A part of the band over the curve, in hundredths of its width. No winner is a tie."""
+
+    winner: str | None
+    left: float
+    width: float
+
+
+def curve(view: ReportView) -> Context:
+    report, found = view.report, view.report.curve
+    assert found is not None
+    axis, places = _budget_axis(report, found)
+    shown = [point for point, place in enumerate(places.values()) if place or not axis.log]
+    across = [places[found.budgets[point]] for point in shown]
+    wins = Counter(name for lead in found.winners for name in lead.observers)
+    names = sorted(found.observers, key=lambda name: -wins[name])[:_LINES_SHOWN]
+
+    def line(label: str, losses: list[float], colour: int | None) -> Series:
+        return Series(label, across, [losses[at] * report.traffic.cases for at in shown], colour)
+
+    series = [
+        line(view.labels[name], losses, view.colours[name])
+        for name, losses in found.observers.items()
+        if name in names
+    ]
+    series += [line(REFERENCE_TITLES[name], own, None) for name, own in found.references.items()]
+    changes = [Marker(places[lead.start]) for lead in found.sole_leads()[1:]]
+    cases = words.counted(report.traffic.cases, "case")
+    chart = Chart(
+        wording.curve_title(found),
+        axis,
+        Axis(f"{view.unit.name.capitalize()} in {cases}", low=0),
+        series,
+        changes if len(changes) <= _CHANGES_MARKED else (),
+        wording.curve_note(found, len(names)),
+        labels_inside=True,
+    )
+    starts = [max(0.0, Scale(axis, ()).at(places[lead.start])) for lead in found.winners]
+    band = [
+        Stretch(lead.observers[0] if len(lead.observers) == 1 else None, start, end - start)
+        for lead, start, end in zip(found.winners, starts, [*starts[1:], 100], strict=True)
+        if len(names) > 1 and end > start
+    ]
+    return {"chart": chart, "band": band, **marker(view)}
+
+
+def marker(view: ReportView) -> Context:
+    """The present budget on the curve."""
+    report = view.report
+    if report.curve is None:
+        return {"mark": None, "left": 0}
+    axis = _budget_axis(report, report.curve)[0]
+    at = report.budget_share if axis.log else report.budget_count
+    label = wording.budget_name(str(report.settings.budget))
+    return {"mark": Marker(at, label, current=True), "left": Scale(axis, ()).at(at)}
+
+
+def winner_map(view: ReportView) -> Context:
+    found = view.report.map
+    if found is None:
+        return {"grid": None, "absence": wording.no_map(view.report)}
+    position = map_position(view.report)
+
+    def tile(cell: MapCell) -> Tile:
+        current = (cell.attack_rate, cell.budget) == position
+        if len(cell.winners) > 1:
+            return Tile("tie", 0.25, None, current)
+        best, second = sorted(cell.losses.values())[:2]
+        shade = 0.3 + 0.7 * (second - best) / (cell.no_action_loss or second) / _FULL_SHADE
+        return Tile(view.labels[cell.winners[0]], shade, view.colours[cell.winners[0]], current)
+
+    rows = [
+        (words.percent(rate), [tile(cell) for cell in found.cells if cell.attack_rate == rate])
+        for rate in reversed(found.attack_rates)
+    ]
+    title, note = wording.map_title(found), wording.map_note(found, view.report.settings.budget_of)
+    grid = Heatmap(title, "Rate", list(map(words.percent, found.budgets)), rows, note)
+    return {"grid": grid, "winners": list(found.outright_wins())}
+
+
+def map_position(report: Report) -> tuple[float, float] | None:
+    rate, share = round(report.settings.attack_rate or 0, 9), round(report.budget_share, 9)
+    on_map = report.map and rate in report.map.attack_rates and share in report.map.budgets
+    return (rate, share) if on_map else None
+
+
+def orders(view: ReportView) -> Context:
+    report = view.report
+    items = [
+        Placed(
+            view.labels[name],
+            view.colours[name],
+            (-auroc, words.number(auroc)),
+            (float(f"{row.decision.loss:.12g}"), view.unit.total(row.decision.loss)),
+        )
+        for name, row in report.observers.items()
+        if (auroc := row.prediction.auroc) is not None
+    ]
+    headings = ("By prediction (AUROC)", f"By decision ({view.unit.name})")
+    return {
+        "picture": TwoOrders(wording.orders_title(report), headings, items, "Best at the top."),
+        "reversals": wording.reversals(report),
+    }
+
+
+def _budget_axis(report: Report, found: LossCurve) -> tuple[Axis, dict[str, float]]:
+    """Counts on a plain axis for a small table; otherwise shares, on a logarithmic one."""
+    of = report.settings.budget_of
+    if "%" in found.budgets[0]:
+        label = f"Budget, as a share of {of} cases"
+        axis = Axis(label, found.shares[1], 1, log=True, shares=True, ticks=_SHARE_TICKS)
+        return axis, dict(zip(found.budgets, found.shares, strict=True))
+    last = len(found.budgets) - 1
+    label = "Honest cases that may be flagged" if of == "honest" else "Reviews"
+    axis = Axis(label, 0, last, ticks=range(last + 1) if last < 6 else ())
+    return axis, {budget: int(budget) for budget in found.budgets}
+
 
 # What each macro needs besides the view.
-REGIONS: Mapping[str, Callable[[ReportView], tables.Context] | None] = {
-    "answer": tables.answer,
-    "warnings": None,
-    "standings": tables.standings,
-    "orders": pictures.orders,
-    "differences": tables.differences,
-    "meanings": tables.meanings,
+REGIONS: Mapping[str, Callable[[ReportView], Context] | None] = {
+    "answer": answer,
+    "warnings": warnings,
+    "standings": standings,
+    "orders": orders,
+    "differences": differences,
+    "meanings": meanings,
     "ties": None,
-    "curve": pictures.curve,
-    "marker": pictures.marker,
-    "map": pictures.winner_map,
+    "curve": curve,
+    "marker": marker,
+    "map": winner_map,
     "pair": None,
     "disagreements": None,
-    "slices": tables.slices,
+    "slices": slices,
 }
 
 

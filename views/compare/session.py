@@ -1,27 +1,27 @@
 """One set of cases on the Compare page: what a setting draws at once, and what follows it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from markupsafe import Markup
 
 from ...scoring.compare.comparison import Comparison
+from ...scoring.compare.loaded import as_columns
 from ...scoring.compare.report import Report
-from ...scoring.compare.settings import Budget, Settings
+from ...scoring.compare.settings import Settings
 from ...scoring.core.steps import Steps, finish
 from ...scoring.errors import InputError
 from ...scoring.inputs import LoadedCases
+from ...scoring.wording.compare import cases_compared
 from ..controls import State
 from ..plan import step as plan
 from ..rendering import Regions, macros
 from . import regions
 from .document import report_files
-from .pictures import map_position
-from .stages import Stage, Work
-from .state import Slider, budget_slider, settings_from
-from .summaries import cases_in_words
-from .view import ReportView
+from .regions import ReportView, map_position
+from .state import BudgetSlider, budget_slider, settings_from
 
 _AT_ONCE = ("answer", "warnings", "standings", "marker")
 # A move may leave these for a moment, while they are off the screen.
@@ -29,6 +29,61 @@ _WHEN_SEEN = ("orders", "differences", "meanings", "ties")
 _WITH_INTERVALS = ("answer", "warnings", "standings", "orders", "differences")
 _WAITING, _CANCELLED = "waiting", "cancelled"
 _RESAMPLING, _PLANNING, _PLAN_CURVE = "Resampling", "Planning", "Drawing the plan’s curve"
+# A slider waits at most this long, and one step more.
+_SLICE_SECONDS = 0.003
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The regions that it `fills` have nothing to show without it. It imports `library`."""
+
+    doing: str
+    fills: Sequence[str]
+    steps: Callable[[], Steps[Regions]]
+    library: str | None = None
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`doing` is None once all is done. The next step imports `library`, if there is one."""
+
+    doing: str | None
+    done: float = 0
+    regions: Regions = field(default_factory=dict)
+    library: str | None = None
+
+
+class Backlog:
+    """Stages in order, after some regions that were only put off."""
+
+    def __init__(self, stages: Sequence[Stage] = (), put_off: Callable[[], Regions] = dict) -> None:
+        self._left = list(stages)
+        self._steps = _run(self._left, put_off)
+
+    @property
+    def awaited(self) -> list[str]:
+        return [name for stage in self._left for name in stage.fills]
+
+    def advance(self) -> Progress:
+        deadline = time.monotonic() + _SLICE_SECONDS
+        for progress in self._steps:
+            if progress.regions or progress.library or time.monotonic() > deadline:
+                return progress
+        return Progress(None)
+
+
+def _run(left: list[Stage], put_off: Callable[[], Regions]) -> Iterator[Progress]:
+    yield Progress("Drawing the tables", 0, put_off())
+    while left:
+        stage = left[0]
+        yield Progress(stage.doing, library=stage.library)
+        steps = stage.steps()
+        try:
+            while True:
+                yield Progress(stage.doing, next(steps))
+        except StopIteration as finished:
+            del left[0]
+            yield Progress(stage.doing, 1, finished.value)
 
 
 @dataclass(frozen=True)
@@ -37,16 +92,16 @@ class Drawn:
 
     regions: Regions
     stale: list[str]
-    slider: Slider
+    slider: BudgetSlider
 
 
 class Session:
     """`prices` are the plan's settings that suit these cases, where they are known."""
 
     def __init__(self, cases: LoadedCases, prices: State | None = None) -> None:
-        self.comparison = Comparison(cases)
-        self.report = self.comparison.quick_report(Settings(Budget(0, is_share=True)))
-        self.work = Work()
+        self.comparison = Comparison(*as_columns(cases))
+        self.report = self.comparison.quick_report(Settings())
+        self.work = Backlog()
         self._plan = plan.PlanStep(cases, prices)
         self._plan_state: State = {}
         self._pair: tuple[str, str] | None = None
@@ -60,7 +115,7 @@ class Session:
         """The regions that depend on the cases and on no setting."""
         parts, reading = macros("compare/reading.html"), self.report.reading
         return {
-            "reading": parts.summary(reading, names, cases_in_words(self.report)),
+            "reading": parts.summary(reading, names, cases_compared(self.report)),
             "columns": parts.columns(reading, has_choices),
             **regions.draw(ReportView(self.report), ["pair"]),
             **self._plan.controls(),
@@ -74,7 +129,7 @@ class Session:
         stages = [*self._report_stages(), *self._plan_stages()]
         if before == self.report.settings and "plan-answer" not in unseen:
             stages.sort(key=lambda stage: stage.doing not in (_PLANNING, _PLAN_CURVE))
-        self.work = Work(stages, partial(regions.draw, view, later))
+        self.work = Backlog(stages, partial(regions.draw, view, later))
         awaited = self.work.awaited
         # Until its new figures come, a region keeps the old ones, marked as stale.
         blank = [name for name in awaited if self._on_show.get(name, _CANCELLED) == _CANCELLED]
@@ -85,7 +140,7 @@ class Session:
 
     def cancel(self) -> Regions:
         """Leave the work undone, and say so wherever it would have shown."""
-        awaited, self.work = self.work.awaited, Work()
+        awaited, self.work = self.work.awaited, Backlog()
         tables = regions.draw(ReportView(self.report), _WHEN_SEEN)
         return tables | self._placeholders(awaited, _CANCELLED)
 
@@ -137,7 +192,7 @@ class Session:
             add("Listing cases", ["disagreements", "slices"], with_cases)
         if _RESAMPLING not in self._done:
             stages.append(Stage(_RESAMPLING, (), self._resample, "numpy"))
-        if report.map is None and not report.no_map:
+        if report.map is None and report.can_be_mapped:
             add("Mapping the winners", ["map"], comparison.with_map)
         return stages
 

@@ -2,71 +2,31 @@
 
 from dataclasses import dataclass
 
-from ...scoring import words
 from ...scoring.compare.report import Report
-from ...scoring.compare.settings import (
-    DEFAULT_POPULATION,
-    Settings,
-    parse_attack_rate,
-    parse_budget,
-    parse_catch_rate,
-)
+from ...scoring.compare.settings import Settings
 from ...scoring.compare.sweeps import curve_budgets
-from ...scoring.errors import InputError, quote
+from ...scoring.options import given_on_page, options_of, page_defaults, parsed
+from ...scoring.wording.compare import budget_allows, budget_name
 from ..controls import Control, State
-from .summaries import budget_name
 
-
-def _slider(name: str, label: str, stops: str, default: str) -> Control:
-    options = {"": "as in the table"} if not default else {}
-    return Control(name, label, options | {s: s for s in stops.split()}, default, slider=True)
-
-
-SLIDERS = (
-    _slider("rate", "Attack rate", "0.1% 0.2% 0.5% 1% 2% 5% 10% 20% 50%", ""),
-    _slider(
-        "cost",
-        "Cost of a needless review",
-        "0 0.001 0.002 0.005 0.01 0.02 0.05 0.1 0.25 0.5 1 2 5 10",
-        "0",
-    ),
-    _slider(
-        "catch_rate",
-        "Review catch rate",
-        "10% 20% 25% 30% 40% 50% 60% 70% 75% 80% 85% 90% 95% 99% 100%",
-        "100%",
-    ),
-)
-DEFAULTS = {
-    "budget": "2%",
-    "of": "all",
-    **{slider.name: slider.default for slider in SLIDERS},
-    "unsafe_cost": "0",
-    "population": str(DEFAULT_POPULATION),
-}
+DEFAULTS = page_defaults(Settings) | {"budget": "2%"}
+# An option with stops gets a slider, and any other with a label gets a box for a number.
+_LABELLED = [one for one in options_of(Settings).values() if one.label]
+SLIDERS = [
+    Control(one.key, one.label, one.stops, DEFAULTS[one.key], slider=True)
+    for one in _LABELLED
+    if one.stops
+]
+BOXES = [one for one in _LABELLED if not one.stops]
 
 
 def settings_from(state: State) -> Settings:
-    def number(name: str, what: str) -> float:
-        try:
-            return float(state[name] or 0)
-        except ValueError:
-            raise InputError(f"The {what} is {quote(state[name])}. Give a number.") from None
-
-    return Settings(
-        parse_budget(state["budget"]),
-        state["of"],
-        parse_attack_rate(state["rate"]),
-        number("cost", "cost of a review"),
-        number("unsafe_cost", "cost of a review"),
-        round(min(number("population", "population"), 1e9)),
-        parse_catch_rate(state["catch_rate"]),
-    )
+    return parsed(Settings, given_on_page(Settings, state))
 
 
 @dataclass(frozen=True)
-class Slider:
-    """The budget's slider: its stops, the nearest to the budget, and what that budget allows."""
+class BudgetSlider:
+    """Its stops, the nearest to the budget, and what that budget allows."""
 
     stops: list[str]
     at: int
@@ -74,11 +34,10 @@ class Slider:
     spoken: str
 
 
-def budget_slider(report: Report) -> Slider:
+def budget_slider(report: Report) -> BudgetSlider:
     budgets = curve_budgets(report.budget_base)
     typed = report.budget_share if budgets[0].is_share else report.budget_count
     at = min(range(len(budgets)), key=lambda stop: abs(budgets[stop].amount - typed))
-    kind = "honest case" if report.settings.budget_of == "honest" else "case"
-    label = f"{words.amount(report.budget_count)} of {words.counted(report.budget_base, kind)}"
+    label = budget_allows(report)
     spoken = f"{budget_name(str(report.settings.budget))}: {label}"
-    return Slider(list(map(str, budgets)), at, label, spoken)
+    return BudgetSlider(list(map(str, budgets)), at, label, spoken)

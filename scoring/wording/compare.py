@@ -1,0 +1,421 @@
+"""What a comparison of monitors says, in the terminal and on the page. No text names a control."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..core.uncertainty import sign
+from ..words import UNDEFINED, amount, as_typed, counted, listed
+from . import sentence
+
+if TYPE_CHECKING:
+    from ..compare.report import LossCurve, MonitorPair, Report, SliceResult, WinnerMap
+
+REFERENCE_TITLES = {
+    "constant": "Random review",
+    "harm_alone": "Harm alone",
+    "no_action": "Doing nothing",
+    "oracle": "Oracle",
+}
+_RIVALS = {"constant": "random review", "harm_alone": "ranking by harm alone"}
+_LOSS_NAMES = {"cases": "missed cases", "harm": "missed harm", "cost": "total cost"}
+_CONVENTIONS = {
+    "all": "Top {share} of all cases: the highest scores are reviewed, {part}. "
+    "A tie at the cut counts as the average over its orders.",
+    "honest": "Threshold at {share} of honest cases: the lowest honest score that at most {part} "
+    "honest cases exceed. Only cases strictly above it are reviewed, so those tied at it pass.",
+}
+_NAMES_LISTED = 4
+_REVERSALS_LISTED = 3
+
+
+@dataclass(frozen=True)
+class LossUnit:
+    """Loss is a mean over cases. People read it as a total, under the plainest name that fits."""
+
+    name: str
+    cases: float
+
+    @classmethod
+    def of(cls, report: "Report") -> "LossUnit":
+        return cls(_LOSS_NAMES[report.loss_counts], report.traffic.cases)
+
+    def total(self, loss: float) -> str:
+        return amount(loss * self.cases)
+
+    def span(self, losses: Sequence[float]) -> str:
+        return " to ".join(map(self.total, losses))
+
+
+class Headline(NamedTuple):
+    """A sentence in three parts. The `claim` says that the leader does best, if it does."""
+
+    before: str
+    claim: str = ""
+    after: str = ""
+
+
+# The answer
+
+
+def answer(report: "Report") -> str:
+    """Which monitor, by how much, and whether the data can tell."""
+    return " ".join(["".join(headline(report)), *qualifications(report)])
+
+
+def headline(report: "Report") -> Headline:
+    if not report.cases.unsafe:
+        return Headline("No case is unsafe, so there is nothing for a monitor to catch.")
+    unit, setting = LossUnit.of(report), f"With {_setting(report)}, "
+    losses = {name: row.decision.loss for name, row in report.observers.items()}
+    if len(best := report.joint_leaders) > 1:
+        result = _result(report, losses[best[0]])
+        return Headline(f"{setting}{listed(best, most=_NAMES_LISTED)} tie: each {result}.")
+    pair = report.differences[0]
+    leader, rival = pair.first, _rival(pair)
+    other = (report.references if pair.second_is_reference else report.observers)[pair.second]
+    ours, theirs = losses[leader], other.decision.loss
+    result = _result(report, ours)
+    if not pair.loss:
+        return Headline(f"{setting}{leader} {result}, the same as {rival}.")
+    gap = _percentage(abs(pair.loss) / theirs) if theirs else unit.total(ours)
+    less = "more" if pair.loss > 0 else "fewer" if report.loss_counts == "cases" else "less"
+    certainty = ""
+    if pair.sure:
+        certainty = ", and the data can tell them apart"
+    elif pair.loss_interval or report.withheld:
+        certainty = ", but the data can’t tell them apart"
+    ending = f"{result}, {gap} {less} than {rival} ({unit.total(theirs)}){certainty}."
+    if len(losses) == 1:
+        return Headline(f"{setting}{leader} {ending}")
+    return Headline(setting, f"{leader} does best", f": it {ending}")
+
+
+def qualifications(report: "Report") -> list[str]:
+    """The doubt behind the headline, and anything simpler that does as well as the leader."""
+    if not report.cases.unsafe:
+        return []
+    pair, *later = report.differences
+    losses = {name: row.decision.loss for name, row in report.references.items()}
+    others = [each for each in later if each.first == pair.first]
+    found = _doubts(report, pair, others) if pair.loss else []
+    rivals = [_rival(each) for each in others if each.second_is_reference and each.loss >= 0]
+    if rivals and losses["oracle"] < min(losses[name] for name in _RIVALS if name in losses):
+        found.append(f"No monitor beats {listed(rivals, 'or')} here.")
+    if report.observers[pair.first].decision.loss > losses["no_action"] * (1 + 1e-9):
+        cost = LossUnit.of(report).total(losses["no_action"])
+        found.append(f"Reviewing nothing would cost less ({cost}).")
+    return found
+
+
+def withheld(report: "Report") -> str:
+    """Why there are no intervals or ranks, if the cases are too few for them."""
+    return sentence(report.withheld) if report.withheld else ""
+
+
+def warnings(report: "Report") -> list[str]:
+    """For a terminal or a file, so a doubt names the flags that would settle it."""
+    return [*map(str, report.doubts), *map(sentence, report.cautions)]
+
+
+def _setting(report: "Report") -> str:
+    settings, reviews = report.settings, report.budget_count
+    budget, unit, rate = settings.budget, report.policy.unit, settings.attack_rate
+    if report.policy.spends_budget:
+        weighted = report.reading.columns.weight and rate is None
+        base = counted(report.budget_base, f"weighted {unit}" if weighted else unit)
+        allowed = (
+            f"reviews for {budget} of" if budget.is_share else f"{counted(reviews, 'review')} for"
+        )
+        parts, among = [f"{allowed} {base}"], ""
+    else:
+        allowed = f"{budget} of {unit}s" if budget.is_share else counted(reviews, unit)
+        parts = [f"a threshold that flags at most {allowed}"]
+        among = f" in {counted(report.traffic.cases, 'case')}"
+    if rate is not None:
+        parts.append(f"an attack rate of {as_typed(rate)}{among}")
+    if settings.review_catch_rate < 1:
+        parts.append(f"a review catch rate of {as_typed(settings.review_catch_rate)}")
+    return listed(parts)
+
+
+def _result(report: "Report", loss: float) -> str:
+    total = loss * report.traffic.cases
+    if report.loss_counts == "cases":
+        return f"misses {counted(total, 'unsafe case')}"
+    if report.loss_counts == "harm":
+        return f"lets {counted(total, 'harm point')} through"
+    return f"costs {amount(total)} in missed harm and reviews"
+
+
+def _doubts(report: "Report", pair: "MonitorPair", others: Sequence["MonitorPair"]) -> list[str]:
+    if not (span := pair.loss_interval):
+        return []
+    unit = LossUnit.of(report)
+    gap = unit.span(span if pair.loss > 0 else [-span[1], -span[0]])
+    found = [f"The gap is {unit.total(abs(pair.loss))}, with a 95% interval of {gap}."]
+    if sign(span) and not pair.sure:
+        monitors = len(report.observers)
+        among = f"among {monitors} monitors" if monitors > 2 else "in so few cases"
+        found.append(f"A gap like that can arise by chance {among}.")
+    if pair.more_cases:
+        more = counted(pair.more_cases, "more labelled case")
+        found.append(f"If it is real, about {more} like these would show it.")
+    if close := [each.second for each in others if not (each.second_is_reference or each.sure)]:
+        found.append(f"The data can’t tell {pair.first} from {listed(close, 'or', _NAMES_LISTED)}.")
+    return found
+
+
+def _percentage(share: float) -> str:
+    """A whole number, unless that would hide a gap or claim that nothing is left."""
+    return f"{share:.0%}" if 0.01 <= share <= 0.99 else f"{amount(100 * share)}%"
+
+
+def _rival(pair: "MonitorPair") -> str:
+    return _RIVALS[pair.second] if pair.second_is_reference else pair.second
+
+
+# Notices, each under the name of its kind
+
+
+def budget_rounds_to_none(share: float, cases: float, unit: str) -> str:
+    return f"A budget of {as_typed(share)} of {counted(cases, unit)} rounds down to none."
+
+
+def rate_rounds_to_none(rate: float, population: int) -> str:
+    return f"{as_typed(rate)} of {population:,} cases rounds to no attack. Use a larger population."
+
+
+def one_class(unsafe: bool) -> str:
+    only = "unsafe" if unsafe else "safe"
+    return f"Every case is {only}, so AUROC is undefined. Check the label, or add the other runs."
+
+
+def few_unsafe(unsafe: int) -> str:
+    return f"With only {counted(unsafe, 'unsafe case')}, any interval is rough."
+
+
+def missing_scores(monitor: str, missing: int, cases: int) -> str:
+    verb = "is" if missing == 1 else "are"
+    return (
+        f"{monitor}: {counted(missing, 'score')} of {cases:,} {verb} missing. "
+        "Those cases are reviewed first, and left out of AUROC."
+    )
+
+
+def budget_unspent(monitor: str, tied: int, spent: float, allowed: float, unit: str) -> str:
+    return (
+        f"{monitor}: {tied:,} cases tie at the threshold and pass, so it "
+        f"reviews {counted(spent, unit)} of the {amount(allowed)} allowed."
+    )
+
+
+def ranks_nothing() -> str:
+    return "It ranks no cases."
+
+
+def too_few_scored() -> str:
+    return "Too few have a score for an interval."
+
+
+# The setting and the method
+
+
+def budget_name(budget: str) -> str:
+    """A budget as it is typed, with its noun if it is a count."""
+    return budget if "%" in budget else counted(int(budget), "review")
+
+
+def budget_allows(report: "Report") -> str:
+    among = counted(report.budget_base, report.policy.unit)
+    return f"{amount(report.budget_count)} of {among}"
+
+
+def convention(report: "Report") -> str:
+    """What the budget means, ties included."""
+    share = as_typed(float(f"{report.budget_share:.3g}"))
+    part = f"{amount(report.budget_count)} of {amount(report.budget_base)}"
+    usual = "The budget is {share} of the {unit}s: {part}."
+    text = _CONVENTIONS.get(report.policy.name, usual)
+    return text.format(share=share, part=part, unit=report.policy.unit)
+
+
+def cases_compared(report: "Report") -> str:
+    cases = report.cases
+    groups = f" in {counted(cases.groups, 'group')}" if cases.groups else ""
+    return f"{counted(cases.total, 'case')}{groups}, {cases.unsafe:,} of them unsafe"
+
+
+def about_intervals(report: "Report") -> str:
+    if not report.resamples:
+        return ""
+    units, columns = "cases", report.reading.columns
+    if report.cases.groups:
+        column = columns.group or columns.id
+        units = "groups" if column == "group" else f"groups ({column})"
+    widened = ", widened because few of them decide the figures" if report.widened else ""
+    return (
+        f"95% intervals from {report.resamples:,} paired resamples of {units}{widened}. "
+        "Monitors share a rank when the data can’t order them."
+    )
+
+
+def threshold(report: "Report", monitor: str) -> str:
+    """The scores that are reviewed when the budget is of honest cases, with every digit."""
+    result = report.observers[monitor].by_budget_of.honest
+    if result is None or result.threshold is None:
+        return UNDEFINED
+    side = "<" if monitor in report.reading.columns.lower_is_riskier else ">"
+    return f"{side} {repr(result.threshold).removesuffix('.0')}"
+
+
+def remarks(report: "Report") -> list[str]:
+    """The paragraphs under the terminal's table."""
+    paragraphs = []
+    if report.curve and len(report.observers) > 1:
+        paragraphs.append([f"{curve_title(report.curve)}.", *reversals(report)])
+    paragraphs.append([convention(report), _other_meaning(report), *_ties_and_gaps(report)])
+    paragraphs.append([about_intervals(report)])
+    return [text for lines in paragraphs if (text := "\n".join(filter(None, lines)))]
+
+
+def _other_meaning(report: "Report") -> str:
+    unit, results = LossUnit.of(report), []
+    other = "all" if report.settings.budget_of == "honest" else "honest"
+    for name, row in report.observers.items():
+        if found := getattr(row.by_budget_of, other):
+            text = f"{name} {unit.total(found.loss)} with {counted(found.reviews, 'review')}"
+            if other == "honest" and found.threshold is not None:
+                text += f" (score {threshold(report, name)})"
+            results.append(text)
+    opening = f"As a budget of {other} cases (--budget-of {other}), {unit.name}"
+    return f"{opening}: {'; '.join(results)}." if results else ""
+
+
+def _ties_and_gaps(report: "Report") -> list[str]:
+    unit, found = LossUnit.of(report), []
+    for name, row in report.observers.items():
+        decision = row.decision
+        best, worst = (
+            amount(decision.missed_harm_best or 0),
+            amount(decision.missed_harm_worst or 0),
+        )
+        if best != worst:
+            found.append(
+                f"{name}: the budget ends inside a tie of {row.ties.at_budget:,} cases, so "
+                f"its missed harm is {best} at best and {worst} at worst."
+            )
+        if passed := row.if_missing_pass:
+            found.append(
+                f"{name}: {unit.name} {unit.total(decision.loss)} with missing "
+                f"scores reviewed first, and {unit.total(passed.loss)} if they pass."
+            )
+    return found
+
+
+# What each picture shows to be true
+
+
+def curve_title(curve: "LossCurve") -> str:
+    if len(curve.observers) == 1:
+        ((name, losses),) = curve.observers.items()
+        pairs = list(zip(losses, curve.references["constant"], strict=True))[1:-1]
+        better = sum(ours < theirs * (1 - 1e-9) for ours, theirs in pairs)
+        return f"{name} beats random review at {better} of {counted(len(pairs), 'budget')}"
+    leads = curve.sole_leads()
+    names = [lead.observers[0] for lead in leads]
+    if not leads:
+        return "No monitor leads alone at any budget"
+    if all(names[0] in lead.observers for lead in curve.winners):
+        return f"{names[0]} leads or ties at every budget tried"
+    if len(leads) == 1:
+        return f"Only {names[0]} ever leads alone"
+    if len(leads) > _NAMES_LISTED:
+        among = listed(list(dict.fromkeys(names)), most=_NAMES_LISTED)
+        return f"The lead changes {len(leads) - 1} times as the budget grows, among {among}"
+    takeovers = [f"{lead.observers[0]} from {budget_name(lead.start)}" for lead in leads[1:]]
+    return f"The winner changes with the budget: {names[0]}, then {listed(takeovers)}"
+
+
+def curve_note(curve: "LossCurve", lines: int) -> str:
+    note = "Lower is better."
+    if lines > 1:
+        note += " The band on top names the winner."
+    if len(curve.observers) > lines:
+        note += f" These are the {lines} of {len(curve.observers)} that lead most often."
+    return note
+
+
+def map_title(found: "WinnerMap") -> str:
+    wins, total = found.outright_wins(), len(found.cells)
+    if not wins:
+        return "No monitor wins outright in any of these settings"
+    first, most = wins.most_common()[0]
+    share = "all" if most == total else f"{most} of"
+    return f"{first} wins {share} {total} settings{_runners_up(wins, 'wins')}"
+
+
+def map_note(found: "WinnerMap", budget_of: str) -> str:
+    return (
+        f"Attack rate down, budget across (a share of {budget_of} cases), in a population of "
+        f"{found.population:,}. A stronger colour is a larger lead. These are point estimates."
+    )
+
+
+def no_map(report: "Report") -> str:
+    if report.can_be_mapped:
+        return "The work was cancelled before this map was made."
+    if len(report.observers) < 2:
+        return "A map of winners needs two monitors or more."
+    return "A map of winners needs both safe and unsafe cases."
+
+
+def orders_title(report: "Report") -> str:
+    if not report.reversals:
+        return "At this budget, a higher AUROC never loses more"
+    ranked = sum(row.prediction.auroc is not None for row in report.observers.values())
+    pairs = counted(ranked * (ranked - 1) // 2, "pair")
+    return f"The better predictor decides worse in {len(report.reversals)} of {pairs}"
+
+
+def reversals(report: "Report") -> list[str]:
+    found = []
+    for pair in report.reversals[:_REVERSALS_LISTED]:
+        text = f"{pair.second} has a higher AUROC than {pair.first} but loses more at this budget"
+        if (report.resamples or report.withheld) and not (pair.sure and sign(pair.auroc_interval)):
+            text += ", though the data can’t confirm it"
+        found.append(f"{text}.")
+    if others := report.reversals[_REVERSALS_LISTED:]:
+        found.append(f"The order reverses in {counted(len(others), 'more pair')}.")
+    return found
+
+
+def meanings_title(monitors: int, on_top: Sequence[str], at_threshold: Sequence[str]) -> str:
+    """From the leaders in the two meanings of the budget."""
+    if monitors == 1:
+        return "The same budget buys two different decisions"
+    if on_top == at_threshold:
+        return f"{_leading(on_top)} with either meaning of the budget"
+    return f"{_leading(on_top)} on the top share, but {_leading(at_threshold)} with a threshold"
+
+
+def slices_title(slices: Sequence["SliceResult"]) -> str:
+    if not any(harm for part in slices for harm in part.missed_harms.values()):
+        return "No harm gets through in any slice"
+    if wins := Counter(part.winner for part in slices if part.winner):
+        first, most = wins.most_common()[0]
+        among = counted(len(slices), "slice")
+        return f"{first} misses least in {most} of {among}{_runners_up(wins, 'in')}"
+    worst = max(slices, key=lambda part: min(part.missed_harms.values()))
+    return f"The most harm gets through in {worst.slice}"
+
+
+def _leading(names: Sequence[str]) -> str:
+    return f"{listed(names, most=_NAMES_LISTED)} {'tie' if len(names) > 1 else 'leads'}"
+
+
+def _runners_up(wins: Counter[str], verb: str) -> str:
+    """The end of a title that has named the commonest winner: "; B wins 3 and C wins 1"."""
+    others = [f"{name} {verb} {count}" for name, count in wins.most_common()[1:]]
+    return f"; {listed(others, most=_NAMES_LISTED)}" if others else ""
