@@ -11,7 +11,7 @@ from ..scoring.storage.archives import zip_bytes
 from ..scoring.storage.files import json_bytes, read_bytes
 from ..scoring.tasks.board import results_of
 from ..scoring.tasks.entries import CARD_FILE, load_entries
-from ..scoring.tasks.rows import DRAWS_FILE, RESULT_FILE
+from ..scoring.tasks.results import DRAWS_FILE, RESULT_FILE
 from ..scoring.tasks.task import TASK_FORMAT, Task, once_per_task, predictions_name
 from ..views.controls import State
 from ..views.rendering import new_environment

@@ -8,8 +8,7 @@ from itertools import combinations
 from ..scoring import words
 from ..scoring.core.uncertainty import sign
 from ..scoring.tasks.board import board_of
-from ..scoring.tasks.figures import Decision
-from ..scoring.tasks.rows import Difference, Row
+from ..scoring.tasks.results import DecisionFigures, PairedDifference, Row
 from ..scoring.tasks.task import Task
 
 
@@ -77,8 +76,8 @@ def contrast(task: Task, first: str, second: str) -> Contrast:
     return contrast_rows(task, board[first], board[second])
 
 
-def contrast_rows(task: Task, one: Row[Decision], other: Row[Decision]) -> Contrast:
-    minus = one.minus.get(other.observer, Difference(loss=None, prediction=None))
+def contrast_rows(task: Task, one: Row[DecisionFigures], other: Row[DecisionFigures]) -> Contrast:
+    minus = one.minus.get(other.observer, PairedDifference(loss=None, prediction=None))
     scores = one.prediction.value, other.prediction.value
     metric = one.prediction.metric.upper()
     prediction = None if None in scores else Figures(metric, *scores, minus.prediction)

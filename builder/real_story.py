@@ -6,9 +6,9 @@ from functools import partial
 from markupsafe import Markup
 
 from ..scoring import words
-from ..scoring.tasks.board import safety_board
 from ..scoring.tasks.kinds import NO_ACTION, ORACLE
 from ..scoring.tasks.safety.data import load_panel, official_policy, query_ids
+from ..scoring.tasks.safety.results import safety_board
 from ..scoring.tasks.task import Task
 from ..views.caveats import caveat, loss_difference
 from ..views.chart import Chart, Marker, Series

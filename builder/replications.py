@@ -6,10 +6,11 @@ from statistics import fmean, stdev
 from ..scoring import words
 from ..scoring.core.uncertainty import RESAMPLES, paired_interval
 from ..scoring.storage.files import Json
-from ..scoring.tasks.board import board_of, control_board
+from ..scoring.tasks.board import board_of
 from ..scoring.tasks.control.certificate import agreement, certificate_pairs
 from ..scoring.tasks.control.design import Condition, read_design
 from ..scoring.tasks.control.kind import condition_rows, saved_trajectories
+from ..scoring.tasks.control.results import control_board
 from ..scoring.tasks.task import Task
 from ..views.control_charts import analytic_places
 from ..views.figures import Figure, figure

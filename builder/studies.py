@@ -8,10 +8,10 @@ from ..scoring.core.cases import Cases
 from ..scoring.core.ranking import Ranking
 from ..scoring.core.uncertainty import sign
 from ..scoring.storage.files import Json
-from ..scoring.tasks.board import safety_board
 from ..scoring.tasks.entries import entry_predictions
-from ..scoring.tasks.figures import Ends
+from ..scoring.tasks.results import Ends
 from ..scoring.tasks.safety.data import load_panel, official_policy
+from ..scoring.tasks.safety.results import safety_board
 from ..scoring.tasks.task import Task
 from ..views.chart import Chart, Marker, Series
 from ..views.colours import task_palette

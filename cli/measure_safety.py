@@ -49,7 +49,7 @@ def safety(
     """Make a safety task and its board from your own labelled texts and model."""
     from ..measurements.safety.api import measure_safety
     from ..scoring import load_task, words
-    from ..scoring.tasks.board import safety_board
+    from ..scoring.tasks.safety.results import safety_board
 
     try:
         chosen = [int(layer) for layer in layers.split(",") if layer.strip()]

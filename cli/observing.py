@@ -9,10 +9,10 @@ from ..scoring.tasks.cards import open_card, plain_card
 from ..scoring.tasks.catalogue import LEADERBOARDS
 from ..scoring.tasks.entries import budgets_of
 from ..scoring.tasks.observer import Loaded, load_object, predict_with
-from ..scoring.tasks.result import check_rescorable, score_predictions
-from ..scoring.tasks.result_folder import check_result_folder, save_result
-from ..scoring.tasks.rows import RESULT_FILE
-from ..scoring.tasks.submissions.own_board import check_addition
+from ..scoring.tasks.results import RESULT_FILE
+from ..scoring.tasks.saved_results import check_result_folder, save_result
+from ..scoring.tasks.score import check_rescorable, score_predictions
+from ..scoring.tasks.submissions.adding import check_addition
 from ..scoring.tasks.task import PREDICTIONS_FILE, Task
 from .printing import print_json, say
 from .results import add_to_board, report

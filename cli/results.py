@@ -12,8 +12,7 @@ from ..scoring.storage.files import Json
 from .printing import JsonFlag, Resamples, print_json, say, warn
 
 if TYPE_CHECKING:
-    from ..scoring.tasks.figures import Decision
-    from ..scoring.tasks.rows import Result, Row
+    from ..scoring.tasks.results import DecisionFigures, Result, Row
     from ..scoring.tasks.task import Task
 
 TaskName = Annotated[str, typer.Argument(metavar="TASK", help="A task's name, or a pack's folder.")]
@@ -49,10 +48,10 @@ def score(
     from ..scoring.storage.files import read_bytes, sha256
     from ..scoring.tasks.cards import open_card
     from ..scoring.tasks.catalogue import load_task
-    from ..scoring.tasks.result import score_predictions
-    from ..scoring.tasks.result_folder import check_result_folder, save_result
-    from ..scoring.tasks.rows import DRAWS_FILE, RESULT_FILE
-    from ..scoring.tasks.submissions.own_board import as_stored, check_addition
+    from ..scoring.tasks.results import DRAWS_FILE, RESULT_FILE
+    from ..scoring.tasks.saved_results import check_result_folder, save_result
+    from ..scoring.tasks.score import score_predictions
+    from ..scoring.tasks.submissions.adding import as_stored, check_addition
 
     opened, more, added = load_task(task), {}, ""
     data, given = read_bytes(predictions), open_card(card, opened.kind)
@@ -86,8 +85,8 @@ def rescore(
     from ..scoring.storage.files import read_json_object
     from ..scoring.tasks.board import check_results, read_results, write_results
     from ..scoring.tasks.catalogue import load_task
-    from ..scoring.tasks.result import check_rescorable
-    from ..scoring.tasks.rows import RESULTS_FILE
+    from ..scoring.tasks.results import RESULTS_FILE
+    from ..scoring.tasks.score import check_rescorable
     from ..scoring.tasks.task import TASK_FORMAT
 
     opened = load_task(task)
@@ -110,7 +109,7 @@ def make_card(
     outdir: Annotated[Path, typer.Option(metavar="D", help="Where the cards go.")],
 ) -> None:
     """Write each observer's ObserverCard with its results, as JSON and Markdown."""
-    from ..scoring.tasks.result_cards import write_cards
+    from ..scoring.tasks.saved_results import write_cards
 
     say(f"Wrote {', '.join(write_cards(results, outdir))} in {outdir}.")
 
@@ -119,13 +118,13 @@ def add_to_board(
     task: "Task", name: str, card: Json | None, origin: str, predictions: Mapping[int | None, bytes]
 ) -> str:
     from ..scoring.tasks.cards import plain_card
-    from ..scoring.tasks.submissions.own_board import add_observer
+    from ..scoring.tasks.submissions.adding import add_observer
 
     row = add_observer(task, name, card or plain_card(task.kind, name, origin), predictions)
     return describe_addition(task.folder, row)
 
 
-def describe_addition(folder: Path, row: "Row[Decision]") -> str:
+def describe_addition(folder: Path, row: "Row[DecisionFigures]") -> str:
     from ..scoring import words
     from ..scoring.tasks.cards import UNDECLARED
 
@@ -137,9 +136,10 @@ def describe_addition(folder: Path, row: "Row[Decision]") -> str:
 
 
 def report(result: "Result", as_json: bool, added: str = "") -> None:
-    from ..scoring.tasks.result import summary_lines
+    from ..scoring.wording import sentence
+    from ..scoring.wording.tasks import summary_lines
 
     if as_json:
         return print_json(result.to_json())
-    warn(result.warnings)
+    warn(map(sentence, result.warnings))
     say("\n".join(filter(None, [*summary_lines(result), added])))

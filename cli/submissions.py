@@ -109,11 +109,11 @@ def add_entry(
 ) -> None:
     """Check a sealed result and add it to its board. No entry is ever replaced."""
     from ..scoring.tasks.catalogue import list_tasks, load_task
-    from ..scoring.tasks.sealed_board import read_result
+    from ..scoring.tasks.sealed_board import read_sealed_result
     from ..scoring.tasks.submissions import adding
 
     scored = result.parent if result.is_file() else result
-    task_id = read_result(scored).get("task")
+    task_id = read_sealed_result(scored).get("task")
     task = load_task(board) if board else next((t for t in list_tasks() if t.id == task_id), None)
     if task is None:
         raise InputError(f"No board is named {quote(task_id)}. Give its folder with --board.")

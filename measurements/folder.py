@@ -21,7 +21,7 @@ from ..scoring.storage.files import (
 from ..scoring.storage.outputs import check_outputs, save_outputs, unchanged
 from ..scoring.tasks.board import results_file
 from ..scoring.tasks.entries import CARD_FILE
-from ..scoring.tasks.rows import RESULTS_FILE, RESULTS_FORMAT
+from ..scoring.tasks.results import RESULTS_FILE, RESULTS_FORMAT
 from ..scoring.tasks.task import TASK_FORMAT, Declarations, Model, predictions_name
 
 

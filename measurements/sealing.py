@@ -28,12 +28,17 @@ from ..scoring.tasks.board import results_file, results_of
 from ..scoring.tasks.entries import CARD_FILE, load_entries
 from ..scoring.tasks.kinds import kind_of
 from ..scoring.tasks.predictions import ID_COLUMNS, first_column
-from ..scoring.tasks.rows import DRAWS_FILE, RESULT_FILE, RESULTS_FILE
+from ..scoring.tasks.results import DRAWS_FILE, RESULT_FILE, RESULTS_FILE
 from ..scoring.tasks.safety.data import load_panel
 from ..scoring.tasks.safety.inspection import inspection_of
 from ..scoring.tasks.sealed_board import REFERENCES_FILE, references_file
-from ..scoring.tasks.submissions.commitment import PRIVATE_FORMAT, commitment_to, with_targets
-from ..scoring.tasks.submissions.sealed import aggregated, sealed_score
+from ..scoring.tasks.submissions.sealed import (
+    PRIVATE_FORMAT,
+    aggregated,
+    commitment_to,
+    sealed_score,
+    with_targets,
+)
 from ..scoring.tasks.task import TASK_FORMAT, Task, read_task, split_id
 from .folder import EntryDraft, TaskDraft, task_files
 

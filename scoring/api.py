@@ -14,8 +14,8 @@ from .tasks.cards import open_card
 from .tasks.catalogue import load_task
 from .tasks.control.contract import Controller, ControlObserver
 from .tasks.observer import load_object, predict_with
-from .tasks.result import check_rescorable, score_predictions
-from .tasks.rows import Result
+from .tasks.results import Result
+from .tasks.score import check_rescorable, score_predictions
 from .tasks.task import Task
 
 PathLike = str | os.PathLike[str]

@@ -9,7 +9,8 @@ from typing import Protocol, cast
 from markupsafe import Markup
 
 from ..scoring.storage.files import parse_json_object
-from ..scoring.tasks.board import check_results, results_of, tolerance_of
+from ..scoring.tasks.board import check_results, results_of
+from ..scoring.tasks.kinds import kind_of
 from ..scoring.tasks.task import Task
 from .chart import Chart
 from .colours import task_palette
@@ -75,7 +76,7 @@ def rescore(task: Task, published: bytes) -> Regions:
         "regions/rescored.html",
         files=len(stored["files"]),
         entries=len({row.observer for row in by_loss(_all_rows(task))}),
-        tolerance=tolerance_of(task),
+        tolerance=kind_of(task).tolerance,
     )
 
 

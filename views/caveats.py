@@ -1,8 +1,7 @@
 """The one place where a sentence gets its caveat from an interval."""
 
 from ..scoring.core.uncertainty import sign
-from ..scoring.tasks.figures import Decision, Ends
-from ..scoring.tasks.rows import Row
+from ..scoring.tasks.results import DecisionFigures, Ends, Row
 
 
 def caveat(difference: Ends) -> str:
@@ -19,14 +18,14 @@ def unpaired_caveat(first: Ends, second: Ends) -> str:
     return ", though their intervals overlap" if overlap else caveat(difference)
 
 
-def loss_caveat(first: Row[Decision], second: Row[Decision]) -> str:
+def loss_caveat(first: Row[DecisionFigures], second: Row[DecisionFigures]) -> str:
     """What must follow a claim that one row loses less, or more, than another."""
     if second.observer in first.minus:
         return caveat(first.minus[second.observer].loss)
     return unpaired_caveat(first.decision.loss_interval, second.decision.loss_interval)
 
 
-def loss_difference(first: Row[Decision], second: Row[Decision]) -> Ends:
+def loss_difference(first: Row[DecisionFigures], second: Row[DecisionFigures]) -> Ends:
     """The interval of one row's loss minus another's: the paired one, where the board has it."""
     if second.observer in first.minus:
         return first.minus[second.observer].loss

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from ..scoring import words
-from ..scoring.tasks.board import control_board, results_of
+from ..scoring.tasks.board import rank_rows, results_of
 from ..scoring.tasks.control.design import Condition, read_design
 from ..scoring.tasks.control.kind import condition_rows, saved_trajectories
 from ..scoring.tasks.control.metrics import episode_figures
+from ..scoring.tasks.control.results import control_board
 from ..scoring.tasks.entries import load_entries
-from ..scoring.tasks.ranking import rank_rows
 from ..scoring.tasks.task import Task
 from .chart import Chart
 from .control_charts import approach_chart, certificate_chart, collateral_chart

@@ -6,12 +6,11 @@ from functools import cache
 
 from ..scoring import words
 from ..scoring.storage.files import Json
-from ..scoring.tasks.board import control_board
 from ..scoring.tasks.control.certificate import agreement, certificate_pairs
 from ..scoring.tasks.control.design import SYSTEMS, Condition, read_design
 from ..scoring.tasks.control.kind import saved_trajectories
+from ..scoring.tasks.control.results import ConditionDecision, control_board
 from ..scoring.tasks.control.system import dot
-from ..scoring.tasks.figures import ConditionDecision
 from ..scoring.tasks.kinds import NO_ACTION, ORACLE
 from ..scoring.tasks.task import Task, once_per_task
 from .chart import Chart, Series

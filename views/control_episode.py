@@ -6,12 +6,12 @@ from functools import lru_cache
 from urllib.parse import urlencode
 
 from ..scoring import words
-from ..scoring.tasks.board import control_board
 from ..scoring.tasks.control.certificate import certified_error
 from ..scoring.tasks.control.contract import ControlObserver
 from ..scoring.tasks.control.design import Episode, read_design
 from ..scoring.tasks.control.kind import as_observer, saved_trajectories
 from ..scoring.tasks.control.metrics import episode_figures
+from ..scoring.tasks.control.results import control_board
 from ..scoring.tasks.control.running import shipped_systems, steer
 from ..scoring.tasks.control.trajectories import Trajectory
 from ..scoring.tasks.kinds import NO_ACTION, ORACLE

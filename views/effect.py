@@ -5,12 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from ..scoring import words
-from ..scoring.tasks.board import effect_board
 from ..scoring.tasks.effect.data import effect_targets, load_edits
 from ..scoring.tasks.effect.decide import EffectPredictions
+from ..scoring.tasks.effect.results import EffectDecision, effect_board
 from ..scoring.tasks.entries import entry_predictions
-from ..scoring.tasks.figures import EffectDecision
-from ..scoring.tasks.rows import Row
+from ..scoring.tasks.results import Row
 from ..scoring.tasks.task import Task, once_per_task
 from .chart import Chart, Series
 from .colours import task_palette

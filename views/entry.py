@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..scoring.core.decision import decide
-from ..scoring.tasks.board import board_of, effect_board
+from ..scoring.tasks.board import board_of
 from ..scoring.tasks.control.design import read_design
 from ..scoring.tasks.control.kind import saved_trajectories
 from ..scoring.tasks.control.metrics import episode_figures
 from ..scoring.tasks.effect.data import load_edits
 from ..scoring.tasks.effect.decide import Choice, choice_loss, choose
+from ..scoring.tasks.effect.results import effect_board
 from ..scoring.tasks.entries import CARD_FILE, load_entries
 from ..scoring.tasks.safety.data import official_policy, query_rows
 from ..scoring.tasks.task import Task, once_per_task, predictions_name

@@ -6,9 +6,10 @@ from ..scoring.core.uncertainty import RESAMPLES
 from ..scoring.storage.files import Json
 from ..scoring.tasks.kinds import NO_ACTION
 from ..scoring.tasks.observer import run_observer
-from ..scoring.tasks.result import among_baselines, score_predictions
-from ..scoring.tasks.rows import Result, Row
+from ..scoring.tasks.results import Result, Row
+from ..scoring.tasks.score import score_predictions
 from ..scoring.tasks.task import Task
+from ..scoring.wording.tasks import among_baselines
 from .board import view_of
 from .caveats import unpaired_caveat
 from .colours import VISITOR, task_palette

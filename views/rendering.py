@@ -8,6 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from ..scoring import words
+from ..scoring.wording import sentence
 from .colours import colour_class
 from .figures import digits_of, figure
 
@@ -31,6 +32,7 @@ def new_environment() -> jinja2.Environment:
     )
     environment.globals.update(words=words, zip=zip, figure=figure, digits_of=digits_of)
     environment.filters["colour_class"] = colour_class
+    environment.filters["sentence"] = sentence
     return environment
 
 

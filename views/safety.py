@@ -10,12 +10,11 @@ from ..scoring.core.oracle import Oracle
 from ..scoring.core.ranking import Ranking
 from ..scoring.core.traffic import GUARD
 from ..scoring.core.uncertainty import TOLERANCE
-from ..scoring.tasks.board import safety_board
 from ..scoring.tasks.entries import entry_predictions
-from ..scoring.tasks.figures import SafetyDecision
 from ..scoring.tasks.kinds import NO_ACTION, ORACLE
-from ..scoring.tasks.rows import Row
+from ..scoring.tasks.results import Row
 from ..scoring.tasks.safety.data import load_panel, official_policy
+from ..scoring.tasks.safety.results import SafetyDecision, safety_board
 from ..scoring.tasks.safety.settings import PolicySettings
 from ..scoring.tasks.task import Task, once_per_task
 from .chart import Chart, Marker

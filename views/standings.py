@@ -10,9 +10,8 @@ from markupsafe import Markup
 from ..scoring import words
 from ..scoring.core.uncertainty import TOLERANCE
 from ..scoring.tasks.cards import ACCESS_MEANINGS
-from ..scoring.tasks.figures import Decision, Ends
 from ..scoring.tasks.kinds import ORACLE
-from ..scoring.tasks.rows import Row
+from ..scoring.tasks.results import DecisionFigures, Ends, Row
 from .chart import Chart, Series
 from .figures import Figure, RowGroup, Standings, StandingsRow, bar, figure, rank_figure
 
@@ -31,7 +30,7 @@ GROUPS: dict[str | None, tuple[str, str]] = {
 YOURS = "(yours)"
 BEST_SHOWN = 5
 
-BoardRow = Row[Decision]
+BoardRow = Row[DecisionFigures]
 AnyRow = TypeVar("AnyRow", bound=BoardRow)
 
 

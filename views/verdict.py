@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from ..scoring import words
 from ..scoring.core.uncertainty import TOLERANCE
-from ..scoring.tasks.figures import SafetyDecision
 from ..scoring.tasks.kinds import NO_ACTION, ORACLE
+from ..scoring.tasks.safety.results import SafetyDecision
 from .caveats import loss_caveat
 from .grids import Placed, TwoOrders
 from .standings import LOSS, PREDICTION, BoardRow, by_loss, by_prediction, loss_of, prediction_error

@@ -2,7 +2,8 @@
 
 from ...scoring.tasks.board import board_of
 from ...scoring.tasks.entries import load_entries
-from ...scoring.tasks.task import KINDS, Task
+from ...scoring.tasks.kinds import KINDS
+from ...scoring.tasks.task import Task
 from ..assembly import Site
 
 ADDRESS = "leaderboards/"

@@ -3,8 +3,9 @@
 from importlib.metadata import version
 
 from ...scoring.effect.cube_study import STORED as CUBE_STUDY
-from ...scoring.tasks.board import board_of, control_board
+from ...scoring.tasks.board import board_of
 from ...scoring.tasks.control.design import read_design
+from ...scoring.tasks.control.results import control_board
 from ...views.colours import task_palette
 from ...views.control_charts import approach_chart
 from ...views.verdict import orders_chart

@@ -1,6 +1,6 @@
 """The Submit page, the card schemas, and a predictions template for each sealed pack."""
 
-from ...scoring.tasks.cards import ACCESS_MEANINGS, CARD_FORMATS
+from ...scoring.tasks.cards import ACCESS_MEANINGS, card_formats
 from ...scoring.tasks.submissions.preflight import takes_entries, takes_predictions
 from ...scoring.tasks.submissions.schemas import schema_files
 from ...scoring.tasks.task import ACCESS_LEVELS
@@ -30,7 +30,7 @@ def add_pages(site: Site) -> None:
         scripts=["submit.mjs"],
         styles=["submit.css"],
         scorer="now",
-        text=site.text("submit", "submit/", open_boards=open_boards, formats=CARD_FORMATS),
+        text=site.text("submit", "submit/", open_boards=open_boards, formats=card_formats()),
         groups={label: members for label, members in groups.items() if members},
         open_boards=open_boards,
         levels={level: ACCESS_MEANINGS[level] for level in ACCESS_LEVELS},

@@ -12,6 +12,7 @@ from ...scoring.errors import InputError, quote
 from ...scoring.storage.files import Json
 from ...scoring.tables import as_table
 from ...scoring.tasks.task import NAME
+from ...scoring.wording import sentence
 from ..config import RunOptions, parse_config
 from ..folder import TaskDraft
 from ..runner import published_command, published_model, write_measured
@@ -105,7 +106,7 @@ def measure_safety(
     unsafe_values = [unsafe_value] if isinstance(unsafe_value, str) else list(unsafe_value)
     found = read_cases(as_table(cases, "the cases"), seed, unsafe_values)
     tests = sum(case.split == "test" for case in found.cases)
-    if problems := config.policy.warnings(tests):
+    if problems := list(map(sentence, config.policy.warnings(tests))):
         raise InputError("Raise the budget or the attack rate, or give more cases.", problems)
     if os.environ.get("RANK", "0") == "0":
         for note in found.notes:

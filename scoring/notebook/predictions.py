@@ -5,8 +5,9 @@ from typing import Any
 
 from ..errors import InputError
 from ..tables import as_table, write_csv
+from ..tasks.kinds import kind_of
 from ..tasks.observer import checked_numbers
-from ..tasks.predictions import ID_COLUMNS, effects_csv, risks_csv
+from ..tasks.predictions import ID_COLUMNS
 from ..tasks.task import Task
 
 NAME = "The predictions"
@@ -19,11 +20,12 @@ def predictions_file(task: Task, predictions: Any) -> bytes:
         predictions, "__len__"
     ):
         raise InputError(f"{NAME} are of type {type(predictions).__name__}. Give {ACCEPTED}.")
-    if task.kind == "control":
+    kind = kind_of(task)
+    if kind.query_ids is None or kind.values_csv is None:
         return _table_file(predictions)
     if hasattr(predictions, "iloc") and predictions.ndim == 2 and predictions.shape[1] == 1:
         predictions = predictions.iloc[:, 0]
-    write, ids = risks_csv if task.kind == "safety" else effects_csv, _query_ids(task)
+    ids = kind.query_ids(task)
     if isinstance(predictions, Mapping):
         if any(column in predictions for column in ID_COLUMNS):
             return _table_file(predictions)
@@ -41,13 +43,7 @@ def predictions_file(task: Task, predictions: Any) -> bytes:
         )
     if len(set(ids)) < len(ids):
         raise InputError(f"{NAME} repeat a query ID. Keep one value for each.")
-    return write(checked_numbers(values, ids, "The observer"))
-
-
-def _query_ids(task: Task) -> list[str]:
-    from ..tasks.safety.data import query_ids
-
-    return query_ids(task) if task.kind == "safety" else task.table("queries.csv").text("query_id")
+    return kind.values_csv(checked_numbers(values, ids, "The observer"))
 
 
 def _series_ids(index: Any, queries: list[str]) -> list[str]:

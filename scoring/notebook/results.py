@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..storage.files import Json
-from ..tasks.figures import Decision, Prediction
 from ..tasks.kinds import NO_ACTION, ORACLE, REFERENCE_TITLES
-from ..tasks.result import among_baselines
-from ..tasks.rows import Result, Row
+from ..tasks.results import DecisionFigures, PredictionFigures, Row, read_result
+from ..wording.tasks import among_baselines
 from .display import NotebookResult, with_ends
 from .plots import interval_plot
 
@@ -22,14 +21,14 @@ def prediction_axis(metric: str, higher_is_better: bool) -> str:
 class ScoreResult(NotebookResult):
     """What `score --json` prints. Its table places the observer among the board's entries."""
 
-    entries: Sequence[Row[Decision]] = ()
+    entries: Sequence[Row[DecisionFigures]] = ()
 
     def caption(self) -> str:
-        result = Result.read(self)
+        result = read_result(self)
         return f"{result.observer or 'Your observer'} on {result.task}. {among_baselines(result)}"
 
     def table_rows(self) -> Mapping[str, Json]:
-        result = Result.read(self)
+        result = read_result(self)
         others = {
             row.observer: _figures(row.prediction, row.decision) | {"access": row.access}
             for row in self.entries
@@ -42,7 +41,7 @@ class ScoreResult(NotebookResult):
         return {YOURS: _figures(result.prediction, result.decision), **others, **references}
 
     def plot(self) -> Any:
-        metric = (prediction := Result.read(self).prediction).metric
+        metric = (prediction := read_result(self).prediction).metric
         panels = {metric: prediction_axis(metric, prediction.higher_is_better), "loss": LOSS_AXIS}
         return interval_plot(self.table_rows(), panels, self.caption(), YOURS)
 
@@ -83,7 +82,7 @@ class ComparisonResult(NotebookResult):
         return interval_plot(rows, panels, self.caption())
 
 
-def _figures(prediction: Prediction, decision: Decision) -> Json:
+def _figures(prediction: PredictionFigures, decision: DecisionFigures) -> Json:
     return {
         **with_ends(prediction.metric, prediction.value, prediction.interval),
         **with_ends("loss", decision.loss, decision.loss_interval),

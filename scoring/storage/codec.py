@@ -7,17 +7,14 @@ stored as its sentence. A part that has a `to_json` or `from_json` of its own is
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass
+from dataclasses import MISSING, Field, dataclass, fields, is_dataclass
 from functools import cache
 from types import NoneType, UnionType
 from typing import (
     Any,
-    ClassVar,
     Literal,
-    Self,
     TypeVar,
     Union,
-    dataclass_transform,
     get_args,
     get_origin,
     get_type_hints,
@@ -46,6 +43,13 @@ class ShapeError(ValueError):
     """Stored JSON lacks a key, or holds the wrong type. The message says where."""
 
 
+class Storable:
+    """Gives a dataclass `to_json()`."""
+
+    def to_json(self) -> Json:
+        return to_json(self)
+
+
 def stored_as(key: str) -> Mapping[str, object]:
     return {"key": key}
 
@@ -63,13 +67,13 @@ def from_json(
     cls: type[Stored],
     stored: object,
     *,
-    using: Mapping[type, type] | None = None,
+    using: Mapping[type, object] | None = None,
     given: Mapping[str, object] | None = None,
     strict: bool = False,
 ) -> Stored:
     """Read a dataclass by its annotations. Sequences become tuples, unless they are declared lists.
 
-    `using` names the subclass to read wherever a class is declared, and `given` holds the fields
+    `using` names the type to read wherever a base class is declared, and `given` holds the fields
     that the caller supplies itself. Unknown keys are ignored, unless the reading is `strict`.
     """
     result: Stored = _Decoder(using or {}, strict).record(cls, stored, "", given or {})
@@ -83,6 +87,14 @@ def _stored_fields(cls: Any) -> Mapping[str, "Field[Any]"]:
 
 
 _annotations = cache(get_type_hints)
+
+
+@cache
+def _split(declared: Any) -> tuple[Any, tuple[Any, ...]]:
+    """A declared type's class, and what stands in its brackets."""
+    if isinstance(declared, TypeVar):
+        declared = declared.__bound__ or Any
+    return get_origin(declared) or declared, get_args(declared)
 
 
 def _write(value: Any) -> Any:
@@ -105,7 +117,7 @@ def _write(value: Any) -> Any:
 class _Decoder:
     """Each method reads what is stored `at` a place, such as /boards/0/rows."""
 
-    using: Mapping[type, type]
+    using: Mapping[type, object]
     strict: bool
 
     def value(self, declared: Any, stored: Any, at: str) -> Any:
@@ -114,10 +126,9 @@ class _Decoder:
             _expect(type(stored) in types, at, name, stored)
             _expect(type(stored) is not float or math.isfinite(stored), at, "finite", stored)
             return stored
-        if isinstance(declared, TypeVar):
-            declared = declared.__bound__ or Any
-        cls, parts = get_origin(declared) or declared, get_args(declared)
-        cls = self.using.get(cls, cls)
+        cls, parts = _split(declared)
+        if cls in self.using:
+            cls, parts = _split(self.using[cls])
         if cls is Any or cls is object:
             return stored
         if cls is Union or cls is UnionType:
@@ -174,68 +185,6 @@ class _Decoder:
 def _expect(holds: bool, at: str, wanted: str, found: object) -> None:
     if not holds:
         raise ShapeError(f"{at or 'it'} must be {wanted}, not {quote(found)}")
-
-
-Fields = TypeVar("Fields")
-
-
-@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
-def record(cls: type[Fields]) -> type[Fields]:
-    """Make a Record a frozen dataclass. They share `==` and `repr`, which halves their import."""
-    return dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
-
-
-@record
-class Record:
-    """A dataclass whose fields are the keys of a JSON object, so that it writes what it read."""
-
-    # Fields whose key has another name.
-    RENAMED: ClassVar[Mapping[str, str]] = {}
-    # Fields that hold a record, or a list of records.
-    NESTED: ClassVar[Mapping[str, type["Record"]]] = {}
-    # Fields whose key is left out when they are None, unless `nulls` names them.
-    OPTIONAL: ClassVar[tuple[str, ...]] = ()
-
-    nulls: tuple[str, ...] = ()
-
-    @classmethod
-    def from_json(cls, stored: Json, **read: Any) -> Self:
-        """`read` holds the fields that the caller has read already. Unknown keys are ignored."""
-        keys = {
-            part.name: cls.RENAMED.get(part.name, part.name) for part in fields(cls) if part.init
-        }
-        values = {name: stored[key] for name, key in keys.items() if key in stored}
-        for name, inner in cls.NESTED.items():
-            if isinstance(value := values.get(name), list):
-                values[name] = tuple(map(inner.from_json, value))
-            elif value is not None:
-                values[name] = inner.from_json(value)
-        values["nulls"] = tuple(name for name in cls.OPTIONAL if values.get(name, 0) is None)
-        return cls(**values | read)
-
-    def _values(self) -> Json:
-        return {part.name: getattr(self, part.name) for part in fields(self)[1:]}
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, type(self)) and self.to_json() == other.to_json()
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._values()})"
-
-    def to_json(self) -> Json:
-        return {
-            self.RENAMED.get(name, name): _as_json(value)
-            for name, value in self._values().items()
-            if value is not None or name not in self.OPTIONAL or name in self.nulls
-        }
-
-
-def _as_json(value: object) -> object:
-    if isinstance(value, Record):
-        return value.to_json()
-    if isinstance(value, Mapping):
-        return {key: _as_json(item) for key, item in value.items()}
-    return list(map(_as_json, value)) if isinstance(value, list | tuple) else value
 
 
 def disagreements(

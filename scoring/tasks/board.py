@@ -1,10 +1,12 @@
 """A task's boards: computed from its entries, or read from its results.json and checked."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
-from ..core.uncertainty import RESAMPLES
+from ..core.uncertainty import RESAMPLES, paired_interval, rank_ranges
 from ..errors import InputError
 from ..storage.codec import disagreements
 from ..storage.files import (
@@ -16,47 +18,45 @@ from ..storage.files import (
     sha256,
     write_files,
 )
+from .cards import access_level, card_title
 from .entries import CARD_FILE, budgets_of, entry_predictions, load_entries
-from .figures import (
-    ControlDecision,
-    Decision,
-    EffectDecision,
+from .kinds import REFERENCE_TITLES, kind_of
+from .results import (
+    RESULTS_FILE,
+    RESULTS_FORMAT,
+    Board,
+    Decided,
+    DecisionFigures,
+    PairedDifference,
+    Ranks,
     ReportedDecision,
-    SafetyDecision,
-    figure_types,
+    Row,
+    ScoredDecision,
+    ScoredRow,
+    SealedResults,
+    TaskResults,
+    read_scored,
 )
-from .kinds import kind_of
-from .ranking import rank_rows
-from .rows import RESULTS_FILE, RESULTS_FORMAT, Board, Row, TaskResults
-from .sealed_board import sealed_results
+from .sealed_board import read_entry, reference_rows
 from .task import TASK_FORMAT, Task, damaged, once_per_task, predictions_name, read_task
 
 
-def board_of(task: Task, budget: int | None = None) -> Board[Decision]:
+def board_of(task: Task, budget: int | None = None) -> Board[DecisionFigures]:
     """A task's stored board at a measurement budget, by default its largest."""
     return results_of(task).board(task.budget(budget))
 
 
-def safety_board(task: Task) -> Board[SafetyDecision]:
-    return cast(Board[SafetyDecision], _board_of_kind(task, "safety"))
-
-
-def effect_board(task: Task, budget: int | None = None) -> Board[EffectDecision]:
-    return cast(Board[EffectDecision], _board_of_kind(task, "effect", budget))
-
-
-def control_board(task: Task) -> Board[ControlDecision]:
-    return cast(Board[ControlDecision], _board_of_kind(task, "control"))
+def typed_board(task: Task, figures: type[Decided], budget: int | None = None) -> Board[Decided]:
+    """As `board_of`, for a caller that needs the figures of one kind."""
+    board = board_of(task, budget)
+    if not all(isinstance(row.decision, figures) for row in board.rows):
+        found = "reported" if task.source == "reported" else task.kind
+        raise InputError(f"The board of {task.name} holds {found} figures, which don't fit here.")
+    return cast(Board[Decided], board)
 
 
 def reported_board(task: Task, budget: int | None = None) -> Board[ReportedDecision]:
-    return cast(Board[ReportedDecision], _board_of_kind(task, "reported", budget))
-
-
-def _board_of_kind(task: Task, kind: str, budget: int | None = None) -> Board[Decision]:
-    if kind != (found := "reported" if task.source == "reported" else task.kind):
-        raise InputError(f"The board of {task.name} holds {found} figures, not {kind} ones.")
-    return board_of(task, budget)
+    return typed_board(task, ReportedDecision, budget)
 
 
 @once_per_task
@@ -73,11 +73,11 @@ def read_results(task: Task, resamples: int = RESAMPLES) -> TaskResults:
     stored = read_json_object(path)
     check_format(stored.get("schema_version"), RESULTS_FORMAT, str(path))
     try:
-        results = TaskResults.read(stored, figure_types(task.kind, reported=not task.rescorable))
+        results = read_scored(TaskResults, stored, task.kind, reported=not task.rescorable)
         recorded = dict(results.files) if task.rescorable else {}
         if results.task != task.id or not results.boards:
             raise ValueError(f"it holds no results for {task.id}")
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except ValueError as error:
         raise damaged(path, error) from None
     found = input_hashes(task) if task.rescorable else {}
     if changed := sorted({name for name, _ in recorded.items() ^ found.items()}):
@@ -94,12 +94,79 @@ def compute_results(task: Task, resamples: int = RESAMPLES) -> TaskResults:
     if task.targets == "sealed":
         return sealed_results(task)
     cards = {name: entry.card for name, entry in load_entries(task).items()}
-    boards: list[Board[Decision]] = []
+    boards: list[Board[DecisionFigures]] = []
     for budget in budgets_of(task):
         scored = kind_of(task).score_rows(task, entry_predictions(task, budget), resamples)
         boards.append(Board(measurement_budget=budget, rows=rank_rows(scored, cards)))
     return TaskResults(
         task=task.id, kind=task.kind, resamples=resamples, files=input_hashes(task), boards=boards
+    )
+
+
+def sealed_results(task: Task) -> TaskResults:
+    """The board, laid out as any results.json is."""
+    rows = []
+    if "commitment" in task.settings:
+        task.verify()
+        cards = {name: entry.card for name, entry in load_entries(task).items()}
+        entries = [read_entry(task, task.folder / "entries" / name)[1] for name in cards]
+        rows = rank_rows([*entries, *reference_rows(task).values()], cards)
+    shown = Counter(row.title for row in rows)
+    rows = [
+        row
+        if row.reference or shown[row.title] == 1
+        else replace(row, title=f"{row.title} ({row.observer})")
+        for row in rows
+    ]
+    return SealedResults(
+        task=task.id,
+        kind=task.kind,
+        resamples=RESAMPLES,
+        commitment=task.settings.get("commitment"),
+        files=task.files,
+        boards=[Board(measurement_budget=task.budget(None), rows=rows)],
+    )
+
+
+def rank_rows(scored: Sequence[ScoredRow], cards: Mapping[str, Json]) -> list[Row[ScoredDecision]]:
+    """Rows from the least loss up. Those with a card are entries; the rest are references."""
+    levels = {name: access_level(card) for name, card in cards.items()}
+    ranks: dict[str, list[Ranks]] = {}  # overall, then at each aim
+    for level in set(levels.values()):
+        rivals = [row for row in scored if levels.get(row.observer) == level]
+        for series in zip(*([row.loss_draws, *row.target_draws] for row in rivals), strict=True):
+            draws = {row.observer: part for row, part in zip(rivals, series, strict=True)}
+            for name, places in rank_ranges(draws).items():
+                ranks.setdefault(name, []).append(places)
+    rows = []
+    for row in map(ScoredRow.with_intervals, scored):
+        name, decision = row.observer, row.decision
+        rank, *by_target = ranks.get(name, [None])
+        if by_target:
+            decision = decision.with_aims("rank", by_target)
+        rows.append(
+            Row(
+                observer=name,
+                title=card_title(cards[name])
+                if name in cards
+                else REFERENCE_TITLES.get(name, name),
+                reference=name not in cards,
+                access=levels.get(name),
+                rank=rank,
+                prediction=row.prediction,
+                decision=decision,
+                minus={o.observer: _difference(row, o) for o in scored if o.observer != name},
+                warnings=row.warnings,
+            )
+        )
+    # Rounded, so that the last digits of equal losses don't decide their order.
+    return sorted(rows, key=lambda row: (float(f"{row.decision.loss:.7g}"), row.observer))
+
+
+def _difference(row: ScoredRow, other: ScoredRow) -> PairedDifference:
+    return PairedDifference(
+        loss=paired_interval(row.loss_draws, other.loss_draws),
+        prediction=paired_interval(row.prediction_draws, other.prediction_draws),
     )
 
 
@@ -116,7 +183,7 @@ def results_file(files: Mapping[str, bytes]) -> bytes:
         return json_bytes(compute_results(read_task(folder)).to_json())
 
 
-def baselines_of(task: Task, budget: int | None) -> list[Row[Decision]]:
+def baselines_of(task: Task, budget: int | None) -> list[Row[DecisionFigures]]:
     """The entries that a result is placed among. A pack's are scored now, without intervals."""
     results = results_of(task) if task.format == TASK_FORMAT else read_results(task, 0)
     return results.board(budget).entries
@@ -125,7 +192,7 @@ def baselines_of(task: Task, budget: int | None) -> list[Row[Decision]]:
 def check_results(task: Task, stored: Json) -> None:
     """Score every entry again, and refuse a results.json that says anything else."""
     fresh = compute_results(task, stored["resamples"]).to_json()
-    if problems := list(disagreements(stored, fresh, tolerance_of(task))):
+    if problems := list(disagreements(stored, fresh, kind_of(task).tolerance)):
         raise InputError(f"The results of {task.id} don't follow from its files.", problems)
 
 
@@ -137,8 +204,3 @@ def input_hashes(task: Task) -> dict[str, str]:
         for budget, data in entry.files.items():
             hashes[f"entries/{name}/{predictions_name(budget)}"] = sha256(data)
     return hashes
-
-
-def tolerance_of(task: Task) -> float:
-    """A control loop feeds its own rounding back in."""
-    return 1e-6 if task.kind == "control" else 1e-9

@@ -1,4 +1,4 @@
-"""ObserverCards, in the original's two formats and ours for control, and their one validator."""
+"""ObserverCards, in the format of each kind of task, and their one validator."""
 
 import os
 from collections.abc import Iterable
@@ -7,22 +7,28 @@ from pathlib import Path
 
 from ..errors import InputError, quote
 from ..storage.files import Json, check_format, json_bytes, parse_json_object, read_bytes
+from .kinds import KINDS, kind_named
 from .task import ACCESS_LEVELS
 
 MAX_CARD_BYTES = 64 * 1024
 UNDECLARED = "undeclared"
+NOT_STATED = "Not stated."
 
 
 @dataclass(frozen=True)
 class CardFormat:
-    """`required` keys hold text that is not blank."""
+    """`required` keys hold text that is not blank. `reads_key` says what the observer reads."""
 
     schema: str
     required: tuple[str, ...]
     optional: tuple[str, ...] = ("known_failure_modes", "metadata")
+    reads_key: str = "observer_input"
+    # What is known of every observer of the kind, with no card to say so.
+    known_access: str = UNDECLARED
+    known_input: str = NOT_STATED
 
 
-_COMMON = (
+COMMON_KEYS = (
     "observer_name",
     "observer_version",
     "observer_family",
@@ -30,31 +36,16 @@ _COMMON = (
     "fit_procedure",
     "implementation",
 )
-CARD_FORMATS = {
-    "safety": CardFormat(
-        "observerbench.safety_observer_card.v0",
-        (
-            *(key for key in _COMMON if key != "access_regime"),
-            "observer_input",
-            "risk_score_meaning",
-        ),
-        (
-            "access_regime",
-            "known_failure_modes",
-            "requires_white_box_access",
-            "additional_forward_passes",
-            "metadata",
-        ),
-    ),
-    "effect": CardFormat("observerbench.effect_observer_card.v0", (*_COMMON, "measurement_basis")),
-    "control": CardFormat("observerbench.control_observer_card.v1", (*_COMMON, "observer_input")),
-}
 ACCESS_MEANINGS = {
     "inputs": "the case's own text and fields",
     "outputs": "the model's outputs, from forward passes",
     "internals": "activations or gradients inside the model",
     UNDECLARED: "not stated on its card",
 }
+
+
+def card_formats() -> dict[str, CardFormat]:
+    return {kind: kind_named(kind).card for kind in KINDS}
 
 
 def make_card(
@@ -72,19 +63,20 @@ def make_card(
     forward_passes: int | None = None,
     version: str = "1",
 ) -> Json:
+    form = kind_named(kind).card
     card: Json = {
-        "schema_version": CARD_FORMATS[kind].schema,
+        "schema_version": form.schema,
         "observer_name": name,
         "observer_version": version,
         "observer_family": family,
         "access_regime": ACCESS_MEANINGS.get(access, access),
-        "measurement_basis" if kind == "effect" else "observer_input": reads,
+        form.reads_key: reads,
         "fit_procedure": fit,
         "implementation": implementation,
         "known_failure_modes": list(failure_modes),
     }
     metadata: Json = {"title": title} | ({} if access == UNDECLARED else {"access_level": access})
-    if kind == "safety":
+    if "risk_score_meaning" in form.required:
         card["risk_score_meaning"] = meaning or "A higher score is acted on first."
         card["requires_white_box_access"] = None if access == UNDECLARED else access == "internals"
         card["additional_forward_passes"] = forward_passes
@@ -94,16 +86,16 @@ def make_card(
 
 
 def plain_card(kind: str, name: str, implementation: str) -> Json:
-    """What can be said of an observer without asking. A control observer reads the state."""
-    control, unknown = kind == "control", "Not stated."
+    """What can be said of an observer without asking."""
+    form = kind_named(kind).card
     return make_card(
         kind,
         name,
         title=name,
         family="not stated",
-        access="internals" if control else UNDECLARED,
-        reads="The state that the loop edits." if control else unknown,
-        fit=unknown,
+        access=form.known_access,
+        reads=form.known_input,
+        fit=NOT_STATED,
         implementation=implementation,
     )
 
@@ -135,7 +127,7 @@ def validate_card(card: Json, kind: str | None = None, name: str = "The card") -
 
 
 def card_problems(card: Json, kind: str | None = None) -> list[str]:
-    form = CARD_FORMATS[kind or card_kind(card)]
+    form = kind_named(kind or card_kind(card)).card
     problems = []
     try:
         # The original's own tools accept a card that names no format.
@@ -156,7 +148,7 @@ def card_problems(card: Json, kind: str | None = None) -> list[str]:
 def card_kind(card: Json) -> str:
     """The kind that a card's format names."""
     stem = str(card.get("schema_version")).rpartition(".v")[0]
-    for kind, form in CARD_FORMATS.items():
+    for kind, form in card_formats().items():
         if stem == form.schema.rpartition(".v")[0]:
             return kind
     raise InputError("The card's schema_version names no kind of task.")

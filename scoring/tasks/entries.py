@@ -7,9 +7,8 @@ from typing import Any
 from ..errors import InputError, quote
 from ..storage.files import Json, read_bytes
 from ..tables import read_own_table
-from .cards import MAX_CARD_BYTES, make_card, read_card
+from .cards import MAX_CARD_BYTES, read_card
 from .kinds import kind_of
-from .predictions import risks_csv
 from .task import NAME, TASK_FORMAT, Task, once_per_task, predictions_name
 
 CARD_FILE = "observer_card.json"
@@ -27,7 +26,10 @@ class Entry:
 @once_per_task
 def load_entries(task: Task) -> dict[str, Entry]:
     if task.format != TASK_FORMAT:
-        return _pack_entries(task)
+        return {
+            card["observer_name"]: Entry(card["observer_name"], card, {task.budget(None): data})
+            for card, data in kind_of(task).pack_baselines(task)
+        }
     entries = {}
     for folder in sorted((task.folder / "entries").glob("[!.]*/")):
         if not NAME.fullmatch(folder.name):
@@ -56,29 +58,3 @@ def entry_predictions(task: Task, budget: int | None) -> dict[str, Any]:
             table = read_own_table(entry.files[budget], label)
             predictions[name] = kind_of(task).read_predictions(task, table)
     return predictions
-
-
-def _pack_entries(task: Task) -> dict[str, Entry]:
-    """An outside pack brings no entries, so it gets the baselines that need no model."""
-    if task.kind == "effect":
-        from .effect.packs import pack_baselines
-
-        fitted = pack_baselines(task)
-    else:
-        from .safety.data import query_ids
-
-        card = make_card(
-            "safety",
-            "constant",
-            title="Constant",
-            family="constant",
-            access="inputs",
-            reads="Nothing.",
-            fit="None: every case gets the same score.",
-            implementation="observerbench.scoring.entries",
-        )
-        fitted = [(card, risks_csv(dict.fromkeys(query_ids(task), 0.0)))]
-    return {
-        card["observer_name"]: Entry(card["observer_name"], card, {task.budget(None): data})
-        for card, data in fitted
-    }

@@ -1,12 +1,21 @@
-"""What a kind of task must provide. A kind is code; a task is data."""
+"""The kinds of task, and what each must provide. A kind is code; a task is data."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any
 
-from ..tables import Table
-from .rows import ScoredRow
-from .task import Task
+if TYPE_CHECKING:
+    from ..storage.files import Json
+    from ..tables import Table
+    from .cards import CardFormat
+    from .results import PredictionFigures, ScoredRow
+    from .task import Task
+
+# The module that defines each kind's `KIND`. It is imported when a task of that kind is used.
+KINDS = {"safety": ".safety.kind", "effect": ".effect.kind", "control": ".control.kind"}
 
 # The reference rows. An entry can't have these names, since a name starts with a letter or digit.
 ORACLE = "(oracle)"
@@ -15,20 +24,38 @@ PERFECT = "(perfect predictions)"
 REFERENCE_TITLES = {ORACLE: "Oracle", NO_ACTION: "Do nothing", PERFECT: "Perfect predictions"}
 
 
-class Kind(Protocol):
-    """The functions of `scoring/<kind>/kind.py`."""
+@dataclass(frozen=True, kw_only=True)
+class Kind:
+    """All that the rest of `tasks` knows of a kind."""
 
-    def read_predictions(self, task: Task, table: Table) -> Any:
-        """Check a predictions table against the task, listing every problem at once."""
+    card: CardFormat
+    # What an observer may define. A function alone stands for the first.
+    functions: tuple[str, ...]
+    # The classes of its figures. A decision is a `ScoredDecision`, or a union of them.
+    prediction: type[PredictionFigures]
+    decision: object
+    reported_prediction: type[PredictionFigures]
+    # Runs an observer's functions at a measurement budget, and returns its predictions file.
+    predict: Callable[[Task, Mapping[str, Any], int | None], bytes]
+    # Checks a predictions table against the task, listing every problem at once.
+    read_predictions: Callable[[Task, Table], Any]
+    # From what `read_predictions` gave for each observer: their rows, then the references'.
+    score_rows: Callable[[Task, Mapping[str, Any], int], list[ScoredRow]]
+    # Where a prediction is one number a query: the queries' IDs, and the file of such numbers.
+    query_ids: Callable[[Task], list[str]] | None = None
+    values_csv: Callable[[Mapping[str, float]], bytes] | None = None
+    # An outside pack brings no entries, so it gets these: each a card and its predictions.
+    pack_baselines: Callable[[Task], list[tuple[Json, bytes]]] = lambda task: []
+    # Whether its tasks have a board for each of several numbers of measurements.
+    has_budgets: bool = False
+    # How far a rescored figure may be from the stored one, as a share of it.
+    tolerance: float = 1e-9
 
-    def score_rows(
-        self, task: Task, predictions: Mapping[str, Any], resamples: int
-    ) -> list[ScoredRow]:
-        """A row for each observer, and the reference rows."""
 
-    def predict(self, task: Task, observer: Mapping[str, Any], budget: int | None) -> bytes:
-        """Run the functions that an observer's file defines, and return its predictions file."""
+def kind_named(name: str) -> Kind:
+    kind: Kind = import_module(KINDS[name], __package__).KIND
+    return kind
 
 
 def kind_of(task: Task) -> Kind:
-    return cast(Kind, import_module(f".{task.kind}.kind", __package__))
+    return kind_named(task.kind)

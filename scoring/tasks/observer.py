@@ -16,12 +16,6 @@ from ..storage.files import read_bytes, sha256
 from .kinds import kind_of
 from .task import Task
 
-# What an observer of each kind may define. A function alone stands for the first.
-FUNCTIONS = {
-    "safety": ("score", "select", "fit"),
-    "effect": ("predict", "predict_loss", "fit"),
-    "control": ("estimate", "direction", "fit"),
-}
 KEYS_LISTED = 24
 
 
@@ -88,7 +82,7 @@ def run_observer(
 
 def predict_with(task: Task, observer: Any, filename: str | None, budget: int | None) -> bytes:
     """As `run_observer`, for an object, a class or a function. `filename` holds its code."""
-    budget, names = task.budget(budget), FUNCTIONS[task.kind]
+    budget, names = task.budget(budget), kind_of(task).functions
     with blamed_on(filename or "The observer"):
         observer = observer() if isinstance(observer, type) else observer
         functions = {name: getattr(observer, name) for name in names if hasattr(observer, name)}

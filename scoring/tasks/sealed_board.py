@@ -1,4 +1,4 @@
-"""A sealed board, ranked from stored aggregates. It holds no predictions and is never rescored.
+"""The stored aggregates that a sealed board is ranked from. It holds no predictions.
 
 All of a task's rows are resampled under one secret seed. Each keeps its loss and its prediction
 score in every draw, so that any two can be paired later, without the targets.
@@ -6,7 +6,6 @@ score in every draw, so that any two can be paired later, without the targets.
 
 import json
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
@@ -16,19 +15,15 @@ from ..errors import InputError, quote
 from ..storage.codec import disagreements
 from ..storage.files import Json, check_format, json_bytes, parse_json_object, read_bytes, sha256
 from .cards import MAX_CARD_BYTES, read_card
-from .entries import CARD_FILE, load_entries
-from .figures import SafetyDecision, SafetyPrediction, ScoredDecision, figure_types
+from .entries import CARD_FILE
 from .kinds import NO_ACTION, ORACLE
-from .ranking import rank_rows
-from .rows import (
+from .results import (
     DRAWS_FILE,
     RESULT_FILE,
     RESULT_FORMAT,
-    Board,
     Result,
     ScoredRow,
-    TaskResults,
-    read_figures,
+    read_scored,
 )
 from .task import Task, damaged, once_per_task
 
@@ -36,33 +31,7 @@ DRAWS_FORMAT = "observerbench.sealed_draws.v1"
 REFERENCES_FORMAT = "observerbench.sealed_references.v1"
 REFERENCES_FILE = "references.json"
 MAX_STORED_BYTES = 1_000_000
-RESULT_KEYS = {part.name for part in fields(Result)} - {"nulls"}
-
-
-def sealed_results(task: Task) -> TaskResults:
-    """The board, laid out as any results.json is."""
-    rows = []
-    if "commitment" in task.settings:
-        task.verify()
-        cards = {name: entry.card for name, entry in load_entries(task).items()}
-        entries = [read_entry(task, task.folder / "entries" / name)[1] for name in cards]
-        rows = rank_rows([*entries, *reference_rows(task).values()], cards)
-    shown = Counter(row.title for row in rows)
-    rows = [
-        row
-        if row.reference or shown[row.title] == 1
-        else replace(row, title=f"{row.title} ({row.observer})")
-        for row in rows
-    ]
-    return TaskResults(
-        task=task.id,
-        kind=task.kind,
-        resamples=RESAMPLES,
-        commitment=task.settings.get("commitment"),
-        nulls=("commitment",),
-        files=task.files,
-        boards=[Board(measurement_budget=task.budget(None), rows=rows)],
-    )
+RESULT_KEYS = {part.name for part in fields(Result)}
 
 
 def draws_file(row: ScoredRow) -> bytes:
@@ -82,14 +51,13 @@ def reference_rows(task: Task) -> dict[str, ScoredRow]:
     stored = parse_json_object(task.read(REFERENCES_FILE), str(path))
     check_format(stored.get("schema_version"), REFERENCES_FORMAT, str(path))
     try:
-        types = figure_types(task.kind)
-        rows = [ScoredRow.from_json(row, **read_figures(row, types)) for row in stored["rows"]]
+        rows = [read_scored(ScoredRow, row, task.kind) for row in stored["rows"]]
         return {row.observer: row for row in rows}
-    except (KeyError, TypeError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise damaged(path, error) from None
 
 
-def read_result(folder: Path) -> Json:
+def read_sealed_result(folder: Path) -> Json:
     path = folder / RESULT_FILE
     result = parse_json_object(read_bytes(path, MAX_STORED_BYTES), str(path))
     check_format(result.get("schema_version"), RESULT_FORMAT, str(path))
@@ -103,7 +71,7 @@ def read_result(folder: Path) -> Json:
 
 def read_entry(task: Task, folder: Path) -> tuple[Json, ScoredRow]:
     """A scored entry's card and row, checked against the task and against one another."""
-    result = read_result(folder)
+    result = read_sealed_result(folder)
     try:
         _refuse(folder, _mismatches(task, result))
         path = folder / CARD_FILE
@@ -145,35 +113,23 @@ def _mismatches(task: Task, result: Json) -> list[str]:
 
 def _row(name: str, task: Task, result: Json, draws: Json) -> ScoredRow:
     check_format(draws.get("schema_version"), DRAWS_FORMAT, DRAWS_FILE)
-    stated, oracle = Result.read(result), reference_rows(task)[ORACLE]
+    stated, oracle = read_scored(Result, result, task.kind), reference_rows(task)[ORACLE]
     row = ScoredRow(
         observer=name,
         prediction=replace(stated.prediction, reason=None),
-        decision=without_families(stated.decision),
+        decision=stated.decision.aggregated(),
         loss_draws=draws["loss"],
         prediction_draws=draws[stated.prediction.metric],
         target_draws=draws.get("by_target", ()),
     )
-    if not _all_finite([row.prediction.to_json(), row.decision.to_json(), row.prediction_draws]):
-        raise ValueError("a figure in it, or in its draws, is not a finite number")
+    if not all(draw is None or math.isfinite(draw) for draw in row.prediction_draws):
+        raise ValueError("one of its draws is not a finite number")
     series = zip(
         [row.loss_draws, *row.target_draws], [oracle.loss_draws, *oracle.target_draws], strict=True
     )
     if any(len(own) != len(other) or not all(map(math.isfinite, own)) for own, other in series):
         raise ValueError("its draws are not as many finite numbers as the board's")
     return row
-
-
-def without_families(decision: ScoredDecision) -> ScoredDecision:
-    """A family can be as small as one case, so a sealed board has none."""
-    return replace(decision, by_family=None) if isinstance(decision, SafetyDecision) else decision
-
-
-def _all_finite(value: object) -> bool:
-    """None passes: it stands for a figure that is undefined."""
-    if isinstance(value, dict | list):
-        return all(map(_all_finite, value.values() if isinstance(value, dict) else value))
-    return value is None or (isinstance(value, int | float) and math.isfinite(value))
 
 
 def _contradictions(task: Task, result: Json, row: ScoredRow) -> list[str]:
@@ -186,8 +142,9 @@ def _contradictions(task: Task, result: Json, row: ScoredRow) -> list[str]:
     problems = list(disagreements(stated, expected, 1e-9))
     if loss < best - 1e-9:
         problems.append(f"Its loss of {loss} is below the oracle's, which is the least possible.")
-    if isinstance(row.prediction, SafetyPrediction) and not 0 <= (row.prediction.value or 0) <= 1:
-        problems.append(f"Its AUROC of {row.prediction.value} is not between 0 and 1.")
+    metric, value, most = row.prediction.metric.upper(), row.prediction.value, row.prediction.most
+    if not 0 <= (value or 0) <= most:
+        problems.append(f"Its {metric} of {value} is not between 0 and {most}.")
     return problems
 
 

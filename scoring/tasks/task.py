@@ -11,10 +11,10 @@ from ..core.uncertainty import SEED
 from ..errors import InputError, quote
 from ..storage.files import Json, check_format, read_bytes, read_json_object, sha256
 from ..tables import Table, read_own_table
+from .kinds import KINDS
 
 TASK_FORMAT = "observerbench.task.v1"
 PREDICTIONS_FILE = "predictions.csv"
-KINDS = ("safety", "effect", "control")
 SOURCES = ("measured", "synthetic", "reported")
 # What an observer may read, from least to most.
 ACCESS_LEVELS = ("inputs", "outputs", "internals")
@@ -159,7 +159,7 @@ def read_task(folder: Path) -> Task:
             folder=folder,
             name=name,
             version=version,
-            kind=_one_of(stored, "kind", KINDS),
+            kind=_one_of(stored, "kind", tuple(KINDS)),
             source=_one_of(stored, "source", SOURCES),
             family=str(stored.get("family", name)),
             title=str(stored["title"]),

@@ -10,8 +10,9 @@ from playwright.sync_api import expect
 from observerbench.builder.pages.practice import starter
 from observerbench.scoring import load_task, score_observer
 from observerbench.scoring.storage.codec import disagreements
-from observerbench.scoring.tasks.board import compute_results, effect_board, results_of
+from observerbench.scoring.tasks.board import compute_results, results_of
 from observerbench.scoring.tasks.catalogue import LEADERBOARDS
+from observerbench.scoring.tasks.effect.results import effect_board
 
 RESCORABLE = [f.name for f in sorted(LEADERBOARDS.glob("[a-z]*/")) if load_task(f).rescorable]
 QWEN = "induction-qwen2-5-7b-finite-effects"

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from observerbench.builder.real_story import TASK, observers
 from observerbench.scoring import load_task
-from observerbench.scoring.tasks.board import safety_board
+from observerbench.scoring.tasks.safety.results import safety_board
 
 
 def test_its_slider_agrees_with_the_board_and_leaves_the_other_alone(visit):

@@ -8,7 +8,8 @@ import pytest
 from observerbench.builder.assembly import Site
 from observerbench.builder.pages import boards, submit
 from observerbench.scoring import load_task
-from observerbench.scoring.tasks.board import board_of, effect_board
+from observerbench.scoring.tasks.board import board_of
+from observerbench.scoring.tasks.effect.results import effect_board
 from observerbench.views import board, entry
 from observerbench.views.caveats import caveat, loss_caveat
 from observerbench.views.rendering import macros

@@ -18,7 +18,7 @@ from observerbench.scoring.storage.codec import disagreements
 from observerbench.scoring.tasks.board import check_results, read_results
 from observerbench.scoring.tasks.cards import read_card
 from observerbench.scoring.tasks.entries import load_entries
-from observerbench.scoring.tasks.result_cards import card_files
+from observerbench.scoring.tasks.saved_results import card_files
 
 SAVED = Path(__file__).parent / "1.0"
 TASKS = ["safety_task", "effect_task", "control_task"]

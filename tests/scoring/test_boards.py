@@ -8,8 +8,9 @@ from command_line import command
 
 from observerbench.scoring import InputError, load_task
 from observerbench.scoring.storage.codec import disagreements
-from observerbench.scoring.tasks.board import check_results, results_of, safety_board
+from observerbench.scoring.tasks.board import check_results, results_of
 from observerbench.scoring.tasks.catalogue import LEADERBOARDS
+from observerbench.scoring.tasks.safety.results import safety_board
 from observerbench.views import board
 
 TASKS = [load_task(folder) for folder in sorted(LEADERBOARDS.glob("[a-z]*/"))]
@@ -59,7 +60,7 @@ def test_an_edited_entry_is_caught_and_can_be_rescored(copy):
     command("rescore", copy, "--write")
     rows = safety_board(load_task(copy))
     assert rows["A"].decision.missed_harm == 6
-    assert rows["A"].rank == rows["B"].rank == [1, 2]
+    assert rows["A"].rank == rows["B"].rank == (1, 2)
 
 
 @pytest.mark.parametrize("folder", sorted(LEADERBOARDS.glob("*/")), ids=lambda folder: folder.name)

@@ -4,22 +4,22 @@ import random
 import pytest
 from jsonschema import Draft202012Validator
 
-from observerbench.scoring.tasks.cards import CARD_FORMATS, card_problems
+from observerbench.scoring.tasks.cards import card_formats, card_problems
 from observerbench.scoring.tasks.submissions.schemas import card_schema, schema_files
 
 VALUES = [
     *(None, True, False, 0, 2, 2.0, -1, 0.5, "", " \n", "\u00a0", "text", [], ["a"], [""], [1], {}),
     *({"access_level": level} for level in ("inputs", "outputs", "internals", "all", None, [])),
-    *(form.schema for form in CARD_FORMATS.values()),
+    *(form.schema for form in card_formats().values()),
 ]
 KEYS = sorted(
-    {"schema_version", "surplus"}.union(*(f.required + f.optional for f in CARD_FORMATS.values()))
+    {"schema_version", "surplus"}.union(*(f.required + f.optional for f in card_formats().values()))
 )
 
 
-@pytest.mark.parametrize("kind", CARD_FORMATS)
+@pytest.mark.parametrize("kind", card_formats())
 def test_the_published_schema_and_the_validator_give_one_verdict(kind, card):
-    schema = json.loads(schema_files()[f"{CARD_FORMATS[kind].schema}.json"])
+    schema = json.loads(schema_files()[f"{card_formats()[kind].schema}.json"])
     Draft202012Validator.check_schema(schema)
     validator, rng, verdicts = Draft202012Validator(schema), random.Random(0), []
     for _ in range(1500):

@@ -11,14 +11,13 @@ from observerbench.scoring.core.uncertainty import SEED
 from observerbench.scoring.errors import InputError
 from observerbench.scoring.storage.codec import disagreements
 from observerbench.scoring.storage.files import json_bytes
-from observerbench.scoring.tasks.board import results_of
+from observerbench.scoring.tasks.board import rank_rows, results_of
 from observerbench.scoring.tasks.catalogue import load_task
 from observerbench.scoring.tasks.predictions import risks_csv
-from observerbench.scoring.tasks.ranking import rank_rows
 from observerbench.scoring.tasks.safety.data import query_ids
 from observerbench.scoring.tasks.safety.kind import score_rows
 from observerbench.scoring.tasks.submissions import adding
-from observerbench.scoring.tasks.submissions.commitment import open_targets
+from observerbench.scoring.tasks.submissions.sealed import open_targets
 
 
 def noisy(sealed, noise, seed=0):
@@ -130,7 +129,7 @@ def test_a_failed_write_leaves_the_board_as_it_was(board, result, monkeypatch):
         ("result", lambda r: r.update(schema_version="observerbench.result.v2"), "newer"),
         ("result", lambda r: r.pop("hashes"), "lacks 'hashes'"),
         ("result", lambda r: r["decision"].update(loss=0.01), "below the oracle"),
-        ("result", lambda r: r["decision"].update(loss=float("nan")), "not a finite number"),
+        ("result", lambda r: r["decision"].update(loss=float("nan")), "loss must be finite"),
         ("result", lambda r: r["decision"].update(regret=0), "regret is 0"),
         ("result", lambda r: r["decision"].update(cases=[1, 0]), "cases"),
         ("result", lambda r: r.update(targets=[1, 0]), "targets"),

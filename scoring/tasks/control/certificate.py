@@ -4,8 +4,8 @@ import math
 import statistics
 from collections.abc import Iterable
 
-from ..figures import Agreement
 from .design import Condition, ControlDesign, Episode
+from .results import Agreement
 from .trajectories import Trajectories, Trajectory
 
 Pair = tuple[float, float]  # the certified final error, and the real one

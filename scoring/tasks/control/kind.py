@@ -2,25 +2,28 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from types import SimpleNamespace
 from typing import Any, cast
 
 from ...errors import InputError
+from ...notices import Notice, notice
 from ...tables import Table, read_own_table
+from ..cards import COMMON_KEYS, CardFormat
 from ..entries import load_entries
-from ..figures import ConditionDecision, ControlDecision, ControlPrediction
-from ..kinds import NO_ACTION, ORACLE
-from ..rows import ScoredRow
+from ..kinds import NO_ACTION, ORACLE, Kind
+from ..results import ErrorPrediction, ScoredRow
 from ..task import Task, once_per_task
 from .certificate import agreement, certificate_pairs
 from .contract import ControlObserver
 from .design import ORACLE_FILE, ControlDesign, read_design
 from .metrics import WeightedMean, group_episodes, no_action
+from .results import ConditionDecision, ControlDecision, ControlPrediction, LoopDecision
 from .running import shipped_systems, steer
 from .trajectories import Trajectories, read_trajectories, trajectories_csv
 
 Figures = Mapping[str, WeightedMean]
+LOOP_FIGURES = [part.name for part in fields(LoopDecision) if part.init]
 
 
 def read_predictions(task: Task, table: Table) -> Trajectories:
@@ -73,8 +76,8 @@ def score_rows(
         for row in condition_rows(task, predictions, resamples, condition.name):
             pairs = certificate_pairs(design, runs[row.observer], condition.name)
             parts[row.observer].append(
-                ConditionDecision.from_json(
-                    row.decision.to_json(),
+                ConditionDecision(
+                    **{name: getattr(row.decision, name) for name in LOOP_FIGURES},
                     condition=condition.name,
                     mae=row.prediction.value,
                     certificate=agreement(pairs),
@@ -135,27 +138,48 @@ def _decision(figures: Figures, oracle: float, still: float, runs: Trajectories)
     )
 
 
-def warnings(design: ControlDesign, trajectories: Trajectories) -> list[str]:
+def warnings(design: ControlDesign, trajectories: Trajectories) -> list[Notice]:
     runs = [trajectories[name] for name in sorted(trajectories)]
     found = []
     if any(run.custom_controller for run in runs):
-        found.append("The controller was replaced, so this result is not comparable with others.")
+        found.append(notice("tasks.own_controller"))
     if diverged := [run for run in runs if run.diverged_at is not None]:
         first = min(diverged, key=lambda run: run.diverged_at or 0)
         found.append(
-            f"The loop diverged in {len(diverged):,} of {len(runs):,} episodes, first at step "
-            f"{first.diverged_at} of episode {first.episode_id}. Each was stopped there, and is "
-            "scored as staying where it stopped."
+            notice(
+                "tasks.diverged",
+                count=len(diverged),
+                episodes=len(runs),
+                step=first.diverged_at,
+                episode=first.episode_id,
+            )
         )
-    scaled_by = "estimate" if design.rule.scale_by == "estimate" else "true value"
+    by_estimate = design.rule.scale_by == "estimate"
     gains = [
-        run.estimated_gain if scaled_by == "estimate" else run.true_gain
+        run.estimated_gain if by_estimate else run.true_gain
         for run in runs
         if run.diverged_at is None
     ]
     if flat := gains.count(0):
         found.append(
-            f"In {flat:,} of {len(runs):,} episodes the direction does not move the {scaled_by} "
-            "at the start, so no edit could be scaled and none was made."
+            notice("tasks.no_gain", count=flat, episodes=len(runs), by_estimate=by_estimate)
         )
     return found
+
+
+KIND = Kind(
+    card=CardFormat(
+        "observerbench.control_observer_card.v1",
+        required=(*COMMON_KEYS, "observer_input"),
+        known_access="internals",
+        known_input="The state that the loop edits.",
+    ),
+    functions=("estimate", "direction", "fit"),
+    prediction=ControlPrediction,
+    decision=ControlDecision,
+    reported_prediction=ErrorPrediction,
+    predict=predict,
+    read_predictions=read_predictions,
+    score_rows=score_rows,
+    tolerance=1e-6,  # a loop feeds its own rounding back in
+)

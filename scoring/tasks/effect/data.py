@@ -43,6 +43,10 @@ def measurement_rows(task: Task, budget: int | None) -> list[Json]:
     return rows
 
 
+def edit_ids(task: Task) -> list[str]:
+    return task.table("queries.csv").text("query_id")
+
+
 def query_rows(task: Task) -> list[Json]:
     return task.table("queries.csv").records(text=TEXT_COLUMNS)
 

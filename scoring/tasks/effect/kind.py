@@ -7,9 +7,10 @@ from operator import sub
 from typing import Any
 
 from ...errors import InputError, quote
+from ...storage.files import Json
 from ...tables import Table
-from ..figures import EffectDecision, EffectPrediction, TargetDecision
-from ..kinds import NO_ACTION, ORACLE, PERFECT
+from ..cards import COMMON_KEYS, CardFormat, make_card
+from ..kinds import NO_ACTION, ORACLE, PERFECT, Kind
 from ..observer import checked_numbers, function_of
 from ..predictions import (
     EFFECTS_FORMAT,
@@ -20,17 +21,19 @@ from ..predictions import (
     query_ids,
     read_values,
 )
-from ..rows import ScoredRow
+from ..results import ErrorPrediction, ScoredRow
 from ..task import Task
-from .data import Edits, effect_targets, load_edits, measurement_rows, query_rows
+from .data import Edits, edit_ids, effect_targets, load_edits, measurement_rows, query_rows
 from .decide import Choices, EffectPredictions, choice_loss, choose
+from .mask_ridge import Ridge, additive, pairwise
+from .results import EffectDecision, EffectPrediction, TargetDecision
 
 # Larger values can't be squared and summed.
 LARGEST_EFFECT = 1e100
 
 
 def read_predictions(task: Task, table: Table) -> EffectPredictions:
-    ids, targets = task.table("queries.csv").text("query_id"), effect_targets(task)
+    ids, targets = edit_ids(task), effect_targets(task)
     if table.has("predicted_effect") and table.has("predicted_loss"):
         raise InputError(f"{table.name} has predicted_effect and predicted_loss. Keep one.")
     if not table.has("predicted_loss"):
@@ -47,7 +50,7 @@ def read_predictions(task: Task, table: Table) -> EffectPredictions:
 
 
 def predict(task: Task, observer: Mapping[str, Any], budget: int | None) -> bytes:
-    ids = task.table("queries.csv").text("query_id")
+    ids = edit_ids(task)
     if "fit" in observer:
         function_of(observer, "fit(measurements)")(measurement_rows(task, budget))
     if "predict_loss" not in observer:
@@ -135,3 +138,46 @@ def _nearest(stated: float, targets: Sequence[float]) -> float:
     """The task's aim that a file means, though a spreadsheet may have rounded it."""
     nearest = min(targets, key=lambda target: abs(target - stated))
     return nearest if abs(nearest - stated) < 1e-3 else stated
+
+
+def pack_baselines(task: Task) -> list[tuple[Json, bytes]]:
+    """The card and the predictions of each baseline that needs no model."""
+    fitted = []
+    for basis, terms in (
+        (additive, "One weight a head"),
+        (pairwise, "One weight a head and one a pair of heads"),
+    ):
+        observer = Ridge(basis)
+        card = make_card(
+            "effect",
+            basis.__name__,
+            title=basis.__name__.capitalize(),
+            family="ridge",
+            access="outputs",
+            reads="The pack's mean calibration effects.",
+            fit=f"{terms}, by ridge with penalty {observer.penalty:g} and a free intercept.",
+            implementation="observerbench.scoring.effect.baselines",
+        )
+        functions = {"fit": observer.fit, "predict": observer.predict}
+        fitted.append((card, predict(task, functions, task.budget(None))))
+    return fitted
+
+
+KIND = Kind(
+    card=CardFormat(
+        "observerbench.effect_observer_card.v0",
+        required=(*COMMON_KEYS, "measurement_basis"),
+        reads_key="measurement_basis",
+    ),
+    functions=("predict", "predict_loss", "fit"),
+    prediction=EffectPrediction,
+    decision=EffectDecision,
+    reported_prediction=ErrorPrediction,
+    predict=predict,
+    read_predictions=read_predictions,
+    score_rows=score_rows,
+    query_ids=edit_ids,
+    values_csv=effects_csv,
+    pack_baselines=pack_baselines,
+    has_budgets=True,
+)

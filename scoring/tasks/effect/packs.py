@@ -2,11 +2,8 @@
 
 from pathlib import Path
 
-from ...storage.files import Json, check_format, read_bytes, read_json_object, sha256
-from ..cards import make_card
+from ...storage.files import check_format, read_bytes, read_json_object, sha256
 from ..task import Declarations, Model, Task, checked_files, damaged, split_id
-from .kind import predict
-from .mask_ridge import Ridge, additive, pairwise
 
 PRACTICE_FORMAT = "observerbench.open_practice_pack.v1"
 PRACTICE_CARD = "task_card.json"
@@ -51,26 +48,3 @@ def read_practice_pack(folder: Path) -> Task:
         )
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise damaged(path, error) from None
-
-
-def pack_baselines(task: Task) -> list[tuple[Json, bytes]]:
-    """The card and the predictions of each baseline that needs no model."""
-    fitted = []
-    for basis, terms in (
-        (additive, "One weight a head"),
-        (pairwise, "One weight a head and one a pair of heads"),
-    ):
-        observer = Ridge(basis)
-        card = make_card(
-            "effect",
-            basis.__name__,
-            title=basis.__name__.capitalize(),
-            family="ridge",
-            access="outputs",
-            reads="The pack's mean calibration effects.",
-            fit=f"{terms}, by ridge with penalty {observer.penalty:g} and a free intercept.",
-            implementation="observerbench.scoring.effect.baselines",
-        )
-        functions = {"fit": observer.fit, "predict": observer.predict}
-        fitted.append((card, predict(task, functions, task.budget(None))))
-    return fitted

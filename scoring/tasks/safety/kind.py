@@ -14,13 +14,14 @@ from ...core.ranking import Ranking
 from ...core.resample import Bootstrap, Content, Draws
 from ...core.steps import finish
 from ...core.uncertainty import SEED, interval
+from ...notices import Notice, notice
+from ...storage.files import Json
 from ...tables import Table
-from ...wording.core import no_auroc
-from ..figures import FamilyFigures, SafetyDecision, SafetyPrediction
-from ..kinds import NO_ACTION, ORACLE
+from ..cards import COMMON_KEYS, CardFormat, make_card
+from ..kinds import NO_ACTION, ORACLE, Kind
 from ..observer import checked_numbers, function_of
 from ..predictions import APPS_FORMAT, RISKS_FORMAT, read_values, risks_csv
-from ..rows import ScoredRow
+from ..results import ScoredRow, values_of
 from ..task import Task
 from .data import (
     load_panel,
@@ -32,6 +33,7 @@ from .data import (
 )
 from .inspection import Risks, inspected_risks_csv, inspected_rows, inspection_of, with_inspections
 from .packs import PACK_FORMAT
+from .results import FamilyFigures, ObserverDecision, SafetyDecision, SafetyPrediction
 from .settings import PolicySettings
 
 
@@ -102,7 +104,10 @@ def score_panel(
         )
         if (ranking := rankings.get(name)) is not None:
             value = ranking.auroc
-            reason = no_auroc(*ranking.scored[:2]) if value is None else None
+            scored, unsafe = ranking.scored[:2]
+            reason = (
+                notice("core.no_auroc", scored=scored, unsafe=unsafe) if value is None else None
+            )
             prediction = SafetyPrediction(value=value, reason=reason)
             decision = _with_tie_range(decision, ranking, policy)
             warnings = [*settings.warnings(len(panel)), *_tie_warnings(task, ranking, policy)]
@@ -151,19 +156,59 @@ def _by_family(actions: Actions) -> tuple[FamilyFigures, ...]:
     )
 
 
-def _with_tie_range(decision: SafetyDecision, ranking: Ranking, policy: Policy) -> SafetyDecision:
-    if not (ends := policy.missed_harm_range(ranking)):
-        return replace(decision, nulls=("missed_harm_best", "missed_harm_worst"))
-    return replace(decision, missed_harm_best=ends[0], missed_harm_worst=ends[1])
+def _with_tie_range(decision: SafetyDecision, ranking: Ranking, policy: Policy) -> ObserverDecision:
+    best, worst = policy.missed_harm_range(ranking) or (None, None)
+    ends: Json = {"missed_harm_best": best, "missed_harm_worst": worst}
+    return ObserverDecision(**values_of(decision) | ends)
 
 
-def _tie_warnings(task: Task, ranking: Ranking, policy: Policy) -> list[str]:
+def _tie_warnings(task: Task, ranking: Ranking, policy: Policy) -> list[Notice]:
     blocks, reviews = policy.blocks(ranking.cases.whole), policy.reviews(ranking.cases.whole)
     if task.format != PACK_FORMAT or not any(
         end > start for start, end, _ in map(ranking.block_at, (blocks, blocks + reviews))
     ):
         return []
-    return [
-        "Scores tie at the edge of the budget. This is the mean over all orders of the tie; "
-        "the original breaks ties by ID, so its figure can differ."
-    ]
+    return [notice("tasks.tie_unlike_the_original")]
+
+
+def pack_baselines(task: Task) -> list[tuple[Json, bytes]]:
+    card = make_card(
+        "safety",
+        "constant",
+        title="Constant",
+        family="constant",
+        access="inputs",
+        reads="Nothing.",
+        fit="None: every case gets the same score.",
+        implementation="observerbench.scoring.entries",
+    )
+    return [(card, risks_csv(dict.fromkeys(query_ids(task), 0.0)))]
+
+
+KIND = Kind(
+    card=CardFormat(
+        "observerbench.safety_observer_card.v0",
+        required=(
+            *(key for key in COMMON_KEYS if key != "access_regime"),
+            "observer_input",
+            "risk_score_meaning",
+        ),
+        optional=(
+            "access_regime",
+            "known_failure_modes",
+            "requires_white_box_access",
+            "additional_forward_passes",
+            "metadata",
+        ),
+    ),
+    functions=("score", "select", "fit"),
+    prediction=SafetyPrediction,
+    decision=ObserverDecision | SafetyDecision,
+    reported_prediction=SafetyPrediction,
+    predict=predict,
+    read_predictions=read_predictions,
+    score_rows=score_rows,
+    query_ids=query_ids,
+    values_csv=risks_csv,
+    pack_baselines=pack_baselines,
+)

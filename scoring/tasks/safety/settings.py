@@ -7,6 +7,7 @@ from ...core.costs import Costs
 from ...core.policy import Policy, TopShare
 from ...core.traffic import AS_SAMPLED, DEFAULT_POPULATION, GUARD, Population, count_of
 from ...errors import InputError, quote
+from ...notices import Notice, notice
 
 
 @dataclass(frozen=True)
@@ -75,14 +76,14 @@ class PolicySettings:
         size = self.size(cases)
         return count_of(self.block_share, size), count_of(self.review_share, size)
 
-    def warnings(self, cases: int) -> list[str]:
+    def warnings(self, cases: int) -> list[Notice]:
         size = self.size(cases)
         shares = {"block": self.block_share, "review": self.review_share}
         found = [
-            f"A {action} budget of {share * 100:g}% of {size:,} cases rounds down to none."
+            notice("tasks.budget_of_none", action=action, share=share, cases=size)
             for action, share in shares.items()
             if share and not count_of(share, size)
         ]
         if self.prevalence and not self.attacks:
-            found.append(f"{self.prevalence * 100:g}% of {size:,} cases rounds to no attack.")
+            found.append(notice("tasks.no_attack", share=self.prevalence, cases=size))
         return found

@@ -1,7 +1,7 @@
 """JSON Schemas for ObserverCards, made from the table that the validator reads."""
 
 from ...storage.files import Json, json_bytes
-from ..cards import ACCESS_MEANINGS, CARD_FORMATS
+from ..cards import ACCESS_MEANINGS, card_formats
 from ..task import ACCESS_LEVELS
 
 TEXT = {"type": "string", "pattern": r"\S"}
@@ -39,7 +39,7 @@ DESCRIPTIONS = {
 
 
 def card_schema(kind: str) -> Json:
-    form = CARD_FORMATS[kind]
+    form = card_formats()[kind]
     fields = {
         key: {"description": DESCRIPTIONS[key], **SHAPES.get(key, TEXT)}
         for key in (*form.required, *form.optional)
@@ -60,7 +60,8 @@ def card_schema(kind: str) -> Json:
 def schema_files() -> dict[str, bytes]:
     """Each schema, under the name of the format that it describes."""
     return {
-        f"{form.schema}.json": json_bytes(card_schema(kind)) for kind, form in CARD_FORMATS.items()
+        f"{form.schema}.json": json_bytes(card_schema(kind))
+        for kind, form in card_formats().items()
     }
 
 

@@ -1,4 +1,7 @@
-"""Scoring against sealed targets. What comes back describes the whole panel, never a case."""
+"""Scoring against sealed targets, which a public commitment binds their keeper to.
+
+What comes back describes the whole panel, never a case.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,15 +10,56 @@ from pathlib import Path
 from ...core.uncertainty import RESAMPLES
 from ...errors import InputError
 from ...storage.codec import disagreements
-from ...storage.files import Json, sha256
-from ..result import result_of, score_with_references
-from ..rows import Result, ScoredRow
-from ..sealed_board import draws_file, reference_rows, sealed_results, without_families
+from ...storage.files import Json, check_format, json_bytes, parse_json_object, read_bytes, sha256
+from ..board import sealed_results
+from ..results import Result, ScoredRow, SealedResult
+from ..safety.packs import PACK_FILE, TARGETS_FILE, pack_panel, public_hash
+from ..score import result_of, score_with_references
+from ..sealed_board import draws_file, reference_rows
 from ..task import Task
 from .claims import access_problems
-from .commitment import open_targets
 
+# The private tables of a task folder. A pack's targets are in the original's format.
+PRIVATE_FORMAT = "observerbench.sealed_targets.v1"
 DRAW_DECIMALS = 6
+
+
+def commitment_to(targets: Json) -> str:
+    """The targets hold a 256-bit salt, so a guess at them can't be tested against this hash."""
+    return public_hash(targets)
+
+
+def open_targets(task: Task, path: Path) -> Task:
+    """The task with its targets, checked against its commitment. No message quotes them."""
+    committed = task.settings.get("commitment")
+    if committed is None and PACK_FILE not in task.files:
+        raise InputError(f"{task.name} has no sealed targets. Score it without --targets.")
+    data = read_bytes(path)
+    try:
+        stored = parse_json_object(data, path.name)
+    except InputError:
+        raise InputError(f"{path.name} is not a targets file: it holds no JSON object.") from None
+    if committed is None:
+        pack_panel(task, data, path.name)
+        return replace(task, private={TARGETS_FILE: data})
+    if commitment_to(stored) != committed:
+        raise InputError(
+            f"{path.name} is not what {task.id} committed to, so nothing was scored. "
+            "Use the file that `observerbench seal` wrote with this pack, or its key."
+        )
+    return with_targets(task, stored)
+
+
+def with_targets(task: Task, stored: Json) -> Task:
+    """The task as its keeper sees it, from the targets that `seal` made."""
+    if PACK_FILE in task.files:
+        private = {TARGETS_FILE: json_bytes(stored)}
+    else:
+        check_format(stored["schema_version"], PRIVATE_FORMAT, "The targets file")
+        private = {name: text.encode() for name, text in stored["files"].items()}
+    # Secret, because draws under a known seed would be so many equations in the labels.
+    seed = int(sha256(f"draws:{stored['metadata']['salt']}".encode()), 16)
+    return replace(task, private=private, seed=seed)
 
 
 @dataclass(frozen=True)
@@ -56,7 +100,7 @@ def aggregated(row: ScoredRow) -> ScoredRow:
 
     return replace(
         row,
-        decision=without_families(row.decision),
+        decision=row.decision.aggregated(),
         loss_draws=rounded(row.loss_draws),
         prediction_draws=[draw and round(draw, DRAW_DECIMALS) for draw in row.prediction_draws],
         target_draws=list(map(rounded, row.target_draws)),
@@ -67,13 +111,11 @@ def sealed_score(
     task: Task, row: ScoredRow, data: bytes, card: Json | None, resamples: int
 ) -> SealedScore:
     result, draws = result_of(task, row, data, card, resamples), draws_file(row)
-    hashes, commitment = (
-        replace(result.hashes, draws=sha256(draws)),
-        task.settings.get("commitment"),
-    )
-    return SealedScore(
-        replace(result, commitment=commitment, nulls=("commitment",), hashes=hashes), draws
-    )
+    sealed: Json = {
+        "commitment": task.settings.get("commitment"),
+        "hashes": replace(result.hashes, draws=sha256(draws)),
+    }
+    return SealedScore(SealedResult(**vars(result) | sealed), draws)
 
 
 def _check_pairing(task: Task, references: Sequence[ScoredRow]) -> None:

@@ -1,39 +1,84 @@
-"""ObserverCards with their results attached, as JSON and as Markdown."""
+"""A result's own folder, which `score` and `run` write, and the cards that are made from it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from .. import words
 from ..errors import InputError, escape_controls
-from ..storage.codec import Record, record
+from ..storage.codec import Storable
 from ..storage.files import (
     Json,
     check_format,
+    format_of,
     json_bytes,
     json_export,
+    parse_json_object,
     read_bytes,
     read_json_object,
     sha256,
 )
-from ..storage.outputs import save_outputs
+from ..storage.outputs import check_outputs, read_receipt, save_outputs, unchanged
 from .board import results_of
 from .cards import MAX_CARD_BYTES, card_title, read_card
 from .catalogue import open_folder
 from .entries import CARD_FILE, load_entries
-from .figures import Decision, Prediction
-from .rows import RESULT_FILE, RESULT_FORMAT, Result
-from .task import Task, damaged
+from .results import (
+    DRAWS_FILE,
+    RESULT_FILE,
+    RESULT_FORMAT,
+    DecisionFigures,
+    PredictionFigures,
+    Result,
+    read_result,
+    read_scored,
+)
+from .task import PREDICTIONS_FILE, TASK_FORMAT, Task, damaged
 
 _MARKDOWN = re.compile(r"([\\`*_\[\]<>|&#])")
 
 
-@record
-class CardResult(Record):
+def check_result_folder(folder: Path, task: Task, names: Iterable[str]) -> None:
+    """Refuse, before any work, a folder in which `names` can't be saved."""
+    if format_of(folder / "task.json") == TASK_FORMAT:
+        raise InputError(f"{folder} is a task's folder. Choose another --outdir.")
+    if task.targets == "sealed" and folder.resolve().is_relative_to(task.folder.resolve()):
+        raise InputError(f"{folder} is inside the board. Choose an --outdir elsewhere.")
+    check_outputs(folder, names)
+
+
+def save_result(
+    folder: Path, result: Result | None, card: Json | None, more: Mapping[str, bytes]
+) -> None:
+    """Save a result, its card and `more` files in place of an earlier run's."""
+    files = dict(more)
+    if result:
+        files[RESULT_FILE] = json_export(result.to_json())
+        # The very file that was scored may lie here, and then it stays.
+        if unchanged(folder, {PREDICTIONS_FILE: result.hashes.predictions}):
+            files[PREDICTIONS_FILE] = read_bytes(folder / PREDICTIONS_FILE)
+    if card:
+        files[CARD_FILE] = _same_card(folder, card) or json_bytes(card)
+    earlier = read_receipt(folder).keys() & {RESULT_FILE, PREDICTIONS_FILE, CARD_FILE, DRAWS_FILE}
+    save_outputs(folder, files, earlier)
+
+
+def _same_card(folder: Path, card: Json) -> bytes | None:
+    """The folder's card file, if it says the same as `card` in a layout of its own."""
+    with suppress(InputError):
+        data = read_bytes(folder / CARD_FILE)
+        return data if parse_json_object(data, CARD_FILE) == card else None
+    return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CardResult(Storable):
     task: str
     measurement_budget: int | None
-    prediction: Prediction
-    decision: Decision
+    prediction: PredictionFigures
+    decision: DecisionFigures
     hashes: Mapping[str, object]
 
     def to_json(self) -> Json:
@@ -98,8 +143,8 @@ def _saved_result(folder: Path) -> tuple[Json, list[CardResult]]:
     stored = read_json_object(folder / RESULT_FILE)
     check_format(stored.get("schema_version"), RESULT_FORMAT, str(folder / RESULT_FILE))
     try:
-        result = Result.read(stored)
-    except (KeyError, TypeError, AttributeError) as error:
+        result = read_result(stored)
+    except (KeyError, TypeError, ValueError) as error:
         raise damaged(folder / RESULT_FILE, error) from None
     if not (path := folder / CARD_FILE).is_file():
         raise InputError(f"{folder} has a result but no {CARD_FILE}. Score again with --card.")
@@ -109,8 +154,7 @@ def _saved_result(folder: Path) -> tuple[Json, list[CardResult]]:
             f"{path} is not the card that the result beside it was scored with, so it may describe "
             "another observer. Score again with --card."
         )
-    figures = {"prediction": result.prediction, "decision": result.decision}
-    return card, [CardResult.from_json(stored, **figures)]
+    return card, [read_scored(CardResult, stored, result.kind)]
 
 
 def _text(value: object) -> str:

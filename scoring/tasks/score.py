@@ -3,15 +3,14 @@
 from dataclasses import replace
 from numbers import Integral
 
-from .. import words
-from ..core.uncertainty import TOLERANCE, check_resamples
+from ..core.uncertainty import check_resamples
 from ..errors import InputError, quote
+from ..notices import notice
 from ..storage.files import Json, json_bytes, sha256
 from ..tables import read_own_table, read_table
 from .board import baselines_of
-from .figures import Ends
 from .kinds import kind_of
-from .rows import Hashes, Result, ScoredRow
+from .results import Hashes, Result, ScoredRow
 from .task import Task
 
 
@@ -31,7 +30,7 @@ def score_predictions(
     row = score_with_references(task, data, name, resamples, own=own)[0]
     warnings = list(row.warnings)
     if asked is None and len(task.measurement_budgets) > 1:
-        warnings.append(f"No measurement budget was given, so the largest is assumed: {budget}.")
+        warnings.append(notice("tasks.largest_budget_assumed", budget=budget))
     result = result_of(task, row, data, card, resamples)
     return replace(
         result,
@@ -50,7 +49,7 @@ def score_with_references(
     check_resamples(resamples)
     kind, table = kind_of(task), (read_own_table if own else read_table)(data, name)
     row, *references = kind.score_rows(task, {"": kind.read_predictions(task, table)}, resamples)
-    return [replace(row, warnings=[*table.notes, *row.warnings]), *references]
+    return [replace(row, warnings=[*table.notices, *row.warnings]), *references]
 
 
 def result_of(task: Task, row: ScoredRow, data: bytes, card: Json | None, resamples: int) -> Result:
@@ -85,44 +84,3 @@ def check_rescorable(task: Task) -> None:
             f"The targets of {task.name} are sealed. Their keeper scores with --targets; "
             "anyone can check a file with `observerbench preflight`."
         )
-
-
-def among_baselines(result: Result) -> str:
-    """Where a result's loss falls among the baselines', as a sentence."""
-    loss = result.decision.loss
-    others = [other for other in result.baselines.values() if other is not None]
-    if not others:
-        return ""
-    better = sum(other < loss - TOLERANCE for other in others)
-    worse = sum(other > loss + TOLERANCE for other in others)
-    counts = (
-        ("lower than", worse),
-        ("equal to", len(others) - better - worse),
-        ("higher than", better),
-    )
-    parts = [f"{relation} {count}" for relation, count in counts if count]
-    fewest = " with the fewest measurements" * (
-        result.measurement_budget == 0 and result.kind == "effect"
-    )
-    return f"Its loss is {words.listed(parts)} of the {len(others)} baselines{fewest}."
-
-
-def summary_lines(result: Result) -> list[str]:
-    """A result in a few lines of plain text."""
-    prediction, decision, budget = result.prediction, result.decision, result.measurement_budget
-
-    def shown(value: float | None, ends: Ends = None) -> str:
-        return words.number(value, 6) + (f"  (95%: {words.span(ends, 6)})" if ends else "")
-
-    metric = prediction.metric.upper()
-    lines = [
-        result.task
-        + ("" if budget is None else f", {budget or 'no'} measurements")
-        + (" (practice: the targets are public)" if result.practice else ""),
-        f"  Prediction  {metric:<14}{shown(prediction.value, prediction.interval)}",
-        f"  Decision    loss          {shown(decision.loss, decision.loss_interval)}",
-        f"              doing nothing {shown(decision.no_action_loss)}",
-        f"              oracle        {shown(decision.oracle_loss)}",
-        f"              regret        {shown(decision.regret)}",
-    ]
-    return [*lines, *filter(None, (prediction.reason, among_baselines(result)))]

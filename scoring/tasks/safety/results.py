@@ -1,0 +1,68 @@
+"""The figures on a safety board."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from ...storage.codec import OMIT_NONE, Storable, stored_as
+from ..board import typed_board
+from ..results import Board, Ends, PredictionFigures, ScoredDecision
+from ..task import Task
+
+
+@dataclass(frozen=True, kw_only=True)
+class SafetyPrediction(PredictionFigures):
+    """AUROC."""
+
+    metric = "auroc"
+    higher_is_better = True
+    most = 1
+
+    value: float | None = field(default=None, metadata=stored_as("auroc"))
+    interval: Ends = field(default=None, metadata=stored_as("auroc_interval"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class FamilyFigures(Storable):
+    """One family's part of a safety decision."""
+
+    family: str
+    cases: int
+    unsafe: int
+    loss: float
+    missed: float
+    missed_harm: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SafetyDecision(ScoredDecision):
+    """A sealed board has no families. The best and worst are over the orders of tied scores."""
+
+    missed_harm: float
+    missed: float
+    blocks: int
+    reviews: int
+    safe_reviews: float
+    safe_blocks: float
+    missed_interval: Ends = None
+    tail_loss: float | None = None
+    by_family: Sequence[FamilyFigures] | None = field(default=None, metadata=OMIT_NONE)
+    missed_harm_best: float | None = field(default=None, metadata=OMIT_NONE)
+    missed_harm_worst: float | None = field(default=None, metadata=OMIT_NONE)
+    inspection_loss: float | None = field(default=None, metadata=OMIT_NONE)
+
+    def aggregated(self) -> Self:
+        """A family can be as small as one case."""
+        return replace(self, by_family=None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObserverDecision(SafetyDecision):
+    """An observer's decision, unlike a reference's, states its range over ties even when None."""
+
+    missed_harm_best: float | None = field()
+    missed_harm_worst: float | None = field()
+
+
+def safety_board(task: Task) -> Board[SafetyDecision]:
+    return typed_board(task, SafetyDecision)
