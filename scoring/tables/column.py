@@ -36,7 +36,7 @@ class Column(Sequence[str]):
     @classmethod
     def of_numbers(cls, values: ArrayLike) -> "Column":
         """Floats, with NaN for an empty cell."""
-        return cls(Array.from_numpy(np.ascontiguousarray(values, dtype=np.float64)))
+        return cls(Array.from_numpy(np.array(values, dtype=np.float64)))
 
     @classmethod
     def of_integers(cls, values: ArrayLike) -> "Column":
@@ -176,6 +176,16 @@ class Column(Sequence[str]):
 
     def _rewritten(self, rewrite: Callable[[list[str]], list[str]]) -> "Column":
         return Column(Column.joined(map(rewrite, self._slices())).array, self.decimal_comma)
+
+
+def cell_type(type: DataType) -> DataType | None:
+    """What an Arrow type is cast to for a Column. None if Python must spell its values."""
+    if DataType.is_dictionary(type) and type.value_type is not None:
+        return cell_type(type.value_type)
+    if DataType.is_floating(type):
+        return NUMBER
+    spelt_alike = (TEXT, DataType.large_string(), DataType.string_view(), DataType.bool())
+    return TEXT if DataType.is_integer(type) or type in spelt_alike else None
 
 
 def _texts(array: Array) -> list[str]:

@@ -59,7 +59,7 @@ def check_header(header: Row, name: str) -> None:
 def named_table(
     name: str,
     header: Row,
-    columns: Sequence[list[str]],
+    columns: Sequence[Sequence[str]],
     row_numbers: Sequence[int],
     *,
     format: str,
@@ -69,7 +69,7 @@ def named_table(
 
     Columns that share a name and differ are numbered: `score (1)`, `score (2)`.
     """
-    found: dict[str, list[list[str]]] = {}
+    found: dict[str, list[Sequence[str]]] = {}
     for position, (title, column) in enumerate(zip(header, columns, strict=True), start=1):
         title = " ".join(title.split()) if "\n" in title else title.strip()
         if _UNNAMED.fullmatch(title):
@@ -81,7 +81,7 @@ def named_table(
         found.setdefault(title, []).append(column)
     named, repeated = {}, {}
     for title, copies in found.items():
-        distinct = list(map(list, dict.fromkeys(map(tuple, copies)))) if copies[1:] else copies
+        distinct = [column for at, column in enumerate(copies) if column not in copies[:at]]
         for number, column in enumerate(distinct, start=1):
             numbered = f"{title} ({number})" if distinct[1:] else title
             named[numbered] = column

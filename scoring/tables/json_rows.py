@@ -2,37 +2,63 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import IO, Any
 
 from ..errors import InputError, quote
-from .limits import check_shape
+from .cells import cell_text
+from .content import Content, Format, pieces
+from .limits import MAX_ROWS, check_shape
 from .table import Table
-from .values import cell_text, columns_of, table_from_values
+from .values import columns_of, table_from_values
 
-_OPENING = re.compile(r'(?:\s*//[^\n]*\n)*\s*(\{\s*["\'}]|\[\s*[\[{\]])')
-# Between values, a line may be a comment.
-_SPACE = re.compile(r"(?:\s+|//[^\n]*)*+")
-
-
-def looks_like_json(text: str) -> bool:
-    return _OPENING.match(text) is not None
+_OPENING = re.compile(r'\s*(\{\s*["\'}]|\[\s*[\[{\]])')
+_OBJECT_A_LINE = re.compile(r'\s*\{\s*"[^\n]*\}[ \t\r]*\n\s*\{')
+_SPACE = re.compile(r"\s*")
+# Numbers keep the digits that they were typed with, because they may be IDs.
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
-def json_documents(text: str, name: str) -> tuple[list[Any], list[int]]:
-    """Each JSON value in the text, and its line. Numbers keep the digits they were typed with."""
-    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+def _read(content: Content) -> list[Table]:
+    return [table_from_json(*json_documents(content.text, content.name), content.name)]
+
+
+def _batches(file: IO[bytes], name: str) -> Iterator[Table]:
+    for piece in pieces(file, name):
+        rows, lines = json_documents(piece.text, name, piece.lines_above)
+        yield replace(_table(rows, lines, name), notices=piece.notices)
+
+
+JSON = Format((".json",), lambda content: bool(_OPENING.match(content.text)), _read)
+JSON_LINES = Format(
+    (".jsonl", ".ndjson"), lambda content: bool(_OBJECT_A_LINE.match(content.text)), _read, _batches
+)
+
+
+def json_documents(text: str, name: str, lines_above: int = 0) -> tuple[list[Any], Sequence[int]]:
+    """Each JSON value in the text, and its line."""
+    if _OBJECT_A_LINE.match(text):
+        # As one list, the lines are parsed in one call and share their keys.
+        body = text.rstrip()
+        numbers = range(lines_above + 1, lines_above + body.count("\n") + 2)
+        if len(numbers) <= MAX_ROWS:
+            with suppress(ValueError, RecursionError):
+                rows = _DECODER.decode("[" + body.replace("\n", ",\n") + "]")
+                if len(rows) == len(numbers):
+                    return rows, numbers
     documents, lines = [], []
-    line, previous, position = 1, 0, 0
+    line, previous, position = lines_above + 1, 0, 0
     while (position := _skip_space(text, position)) < len(text):
         line += text.count("\n", previous, position)
         previous = position
         try:
-            document, position = decoder.raw_decode(text, position)
+            document, position = _DECODER.raw_decode(text, position)
         except json.JSONDecodeError as error:
             raise InputError(
-                f"{name} is not valid JSON: {error.msg} at line {error.lineno}, "
+                f"{name} is not valid JSON: {error.msg} at line {lines_above + error.lineno}, "
                 f"column {error.colno}."
             ) from None
         except RecursionError:
@@ -49,6 +75,10 @@ def table_from_json(documents: list[Any], lines: Sequence[int], name: str) -> Ta
     check_shape(len(rows), 0, name)
     if rows and all(isinstance(row, list) for row in rows):
         rows, numbers = _keyed(rows[0], rows[1:], name), numbers[1:]
+    return _table(rows, numbers, name)
+
+
+def _table(rows: list[Any], numbers: Sequence[int], name: str) -> Table:
     if problems := [
         f'Row {number} is {quote(row)}. Write it as an object, such as {{"id": "a", "score": 1}}.'
         for number, row in zip(numbers, rows, strict=True)

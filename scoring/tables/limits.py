@@ -39,7 +39,7 @@ def damage_reported(name: str, format: str) -> Iterator[None]:
     """Turn whatever a format's library raises on a bad file into an InputError."""
     try:
         yield
-    except (InputError, ImportError, KeyboardInterrupt, SystemExit):
+    except (InputError, ImportError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except BaseException as error:  # A panic in a Rust library is not an Exception.
         raise InputError(

@@ -1,16 +1,16 @@
 """Whatever holds a table in Python, as a Table. pandas and numpy are never imported for it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, quote
-from ..storage.files import read_bytes
 from .limits import check_shape
-from .reading import read_table
+from .reading import path_and_sheet, read_path, read_table
 from .table import Table
 from .values import columns_of, table_from_values
+
+__all__ = ["as_table", "path_and_sheet"]
 
 NamedValues = list[tuple[str, Sequence[Any]]]
 
@@ -26,8 +26,7 @@ def as_table(value: object, name: str = "the data") -> Table:
     if isinstance(value, bytes | bytearray):
         return read_table(bytes(value), name)
     if isinstance(value, str | PathLike):
-        path, sheet = path_and_sheet(value)
-        return read_table(read_bytes(path), path.name, sheet)
+        return read_path(value)
     columns = _columns(value, name)
     lengths = {len(values) for _, values in columns}
     if len(lengths) > 1:
@@ -37,16 +36,6 @@ def as_table(value: object, name: str = "the data") -> Table:
         )
     rows = range(1, max(lengths, default=0) + 1)
     return table_from_values(columns, rows, name, type(value).__name__)
-
-
-def read_batches(location: str | PathLike[str]) -> Iterator[Table]:
-    yield as_table(location)
-
-
-def path_and_sheet(location: str | PathLike[str]) -> tuple[Path, str | None]:
-    path = Path(location)
-    book, _, sheet = str(path).rpartition("#")
-    return (Path(book), sheet) if Path(book).is_file() and not path.exists() else (path, None)
 
 
 def _columns(value: Any, name: str) -> NamedValues:
@@ -85,6 +74,14 @@ def _from_pandas(frame: Any) -> NamedValues:
 
 
 def _values(column: Any, what: str) -> Sequence[Any]:
+    if getattr(column, "ndim", 0) == 1 and type(column.dtype).__module__.startswith("numpy"):
+        from .column import Column
+
+        if not hasattr(column, "filled"):  # a masked array, whose gaps only tolist keeps
+            if column.dtype.kind == "f":
+                return Column.of_numbers(column)
+            if column.dtype.kind == "i":
+                return Column.of_integers(column)
     if hasattr(column, "isna") and getattr(column, "ndim", 0) == 1:
         return list(column.astype(object).where(~column.isna(), None))
     for method in ("tolist", "to_list", "to_pylist"):

@@ -1,42 +1,103 @@
 """Parquet files, read by arro3."""
 
+import gzip
 import io
 import re
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import IO, Any
 
+from .content import PIECE_BYTES, Content, Format
 from .limits import check_bytes, check_shape, damage_reported
 from .table import Table
 from .values import table_from_values
 
-# Small, because one long text that is stored once can fill every row of a batch.
-_BATCH_ROWS = 64
+# Few, because one long text that is stored once can fill every row that is read.
+_ROWS_A_READ = 512
+_BATCH_ROWS = 65_536
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 
 
-def read_parquet(data: bytes, name: str) -> Table:
-    import arro3.core  # noqa: F401 (arro3.io needs it, and the browser fetches what is imported)
-    from arro3.io import read_parquet as read_batches
+def _recognises(content: Content) -> bool:
+    data = content.data
+    return data.startswith(b"PAR1\x15") or data[:4] == data[-4:] == b"PAR1"
 
+
+def _read(content: Content) -> list[Table]:
+    name = content.name
     with damage_reported(name, "Parquet file"):
-        reader = read_batches(io.BytesIO(data), batch_size=_BATCH_ROWS)
-        titles = [_PANDAS_INDEX.sub("", title) for title in reader.schema.names]
-        batches, rows, size = [], 0, 0
-        for batch in reader:
-            rows, size = rows + batch.num_rows, size + sum(map(_size, batch.columns))
+        titles, reads = _opened(io.BytesIO(content.data))
+        parts, rows, size = [], 0, 0
+        for arrays in reads:
+            rows, size = rows + len(arrays[0]), size + sum(map(_size, arrays))
             check_shape(rows, len(titles), name)
             check_bytes(size, name, expanded=True)
-            batches.append(batch)
-        columns: list[list[Any]] = [[] for _ in titles]
-        for batch in batches:
-            for values, column in zip(columns, batch.columns, strict=True):
-                values += column.to_pylist()
+            parts.append(arrays)
+        return [_table(titles, parts, range(1, rows + 1), name)]
+
+
+def _batches(file: IO[bytes], name: str) -> Iterator[Table]:
+    if isinstance(file, gzip.GzipFile):
+        import shutil
+        import tempfile
+
+        # Parquet is read by seeking, which gzip does by starting again.
+        with tempfile.TemporaryFile() as unpacked:
+            shutil.copyfileobj(file, unpacked)
+            yield from _batches(unpacked, name)
+        return
+    with damage_reported(name, "Parquet file"):
+        titles, reads = _opened(file)
+        parts: list[list[Any]] = []
+        above = rows = size = 0
+        for arrays in reads:
+            if rows >= _BATCH_ROWS or size >= 4 * PIECE_BYTES:
+                yield _table(titles, parts, range(above + 1, above + rows + 1), name)
+                parts, above, rows, size = [], above + rows, 0, 0
+            rows, size = rows + len(arrays[0]), size + sum(map(_size, arrays))
+            parts.append(arrays)
+        yield _table(titles, parts, range(above + 1, above + rows + 1), name)
+
+
+PARQUET = Format((".parquet",), _recognises, _read, _batches)
+
+
+def _opened(file: IO[bytes]) -> tuple[list[str], Iterator[list[Any]]]:
+    """The columns' names, and their arrays a few rows at a time."""
+    from arro3.io import read_parquet
+
+    from .column import cell_type
+
+    reader = read_parquet(file, batch_size=_ROWS_A_READ)
+    titles = [_PANDAS_INDEX.sub("", title) for title in reader.schema.names]
+    types = [cell_type(type) for type in reader.schema.types]
+    reads = (
+        [
+            array if type is None else array.cast(type)
+            for array, type in zip(batch.columns, types, strict=True)
+        ]
+        for batch in reader
+    )
+    return titles, reads
+
+
+def _table(titles: list[str], parts: list[list[Any]], rows: range, name: str) -> Table:
+    columns = [_values([arrays[at] for arrays in parts]) for at in range(len(titles))]
     # pandas saves its index last, and a table's index comes first.
     named = sorted(zip(titles, columns, strict=True), key=lambda column: bool(column[0]))
-    return table_from_values(named, range(1, rows + 1), name, "Parquet")
+    return table_from_values(named, rows, name, "Parquet")
 
 
-def _size(column: Any) -> int:
-    """Batches may share a buffer, so a large `nbytes` says little about what one of them holds."""
-    if column.nbytes <= 20 * _BATCH_ROWS:
-        return int(column.nbytes)
-    return sum(len(str(value)) for value in column.to_pylist())
+def _values(arrays: list[Any]) -> Sequence[Any]:
+    from .column import Column, cell_type
+
+    if arrays and cell_type(arrays[0].type) is not None:
+        return Column.joined(map(Column, arrays))
+    return list(chain.from_iterable(array.to_pylist() for array in arrays))
+
+
+def _size(array: Any) -> int:
+    """Arrays may share a buffer, so a large `nbytes` says little about what one of them holds."""
+    if array.nbytes <= 40 * _ROWS_A_READ:
+        return int(array.nbytes)
+    return sum(len(str(value)) for value in array.to_pylist())

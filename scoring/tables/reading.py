@@ -1,19 +1,27 @@
-"""Tell a table's format from its content, whatever its file is called."""
+"""Read a file as a table, whole or in batches. Its content tells its format, not its name."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+import gzip
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any, TypeVar, cast
 
 from ..errors import InputError, quote
-from ..notices import Notice
-from .decoding import decode, table_text, unpacked
-from .delimited import read_delimited
-from .json_rows import json_documents, looks_like_json, table_from_json
+from ..storage.files import read_bytes
+from .content import GZIP, PIECE_BYTES, Content, Format, gzip_damage_reported, unpacked
+from .delimited import read_short_csv
+from .formats import FORMATS
+from .json_rows import JSON, json_documents, table_from_json
 from .table import Table, column_key
 
 T = TypeVar("T")
 
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_PARQUET = b"PAR1\x15"
+# UTF-16 and UTF-32 can't be cut into lines before they are decoded.
+_WIDE_TEXT = re.compile(rb"\xff\xfe|\xfe\xff|.?\0", re.DOTALL)
+# The start of a file may end in half of a character.
+_NOT_ASCII = bytes(range(128, 256))
 
 
 def read_table(data: bytes, name: str, sheet: str | None = None) -> Table:
@@ -32,10 +40,15 @@ def read_table(data: bytes, name: str, sheet: str | None = None) -> Table:
     return tables[0]
 
 
+def read_path(location: str | PathLike[str]) -> Table:
+    path, sheet = path_and_sheet(location)
+    return read_table(read_bytes(path), path.name, sheet)
+
+
 def read_own_table(data: bytes, name: str) -> Table:
     """Read a table that this program wrote. It is UTF-8, and needs only the standard library."""
     try:
-        return _from_text(data.decode(), name, [], table_from_json)
+        return read_short_csv(data.decode("utf-8-sig"), name)
     except UnicodeDecodeError:
         raise InputError(f"{name} is not UTF-8 text. Save it again as UTF-8.") from None
 
@@ -49,17 +62,42 @@ def read_tables(
 
     `from_json` lets a caller recognise JSON that is not a table, without parsing it twice.
     """
-    data = unpacked(data, name)
-    if data.startswith(_WORKBOOK):
-        from .workbook import read_workbook
+    content = unpacked(data, name)
+    format = _format_of(content)
+    found: Sequence[Table | T]
+    if format is JSON:
+        found = [from_json(*json_documents(content.text, name), name)]
+    else:
+        found = format.read(content)
+    for table in found:
+        if isinstance(table, Table):
+            table.notices += content.notices
+    return found
 
-        return read_workbook(data, name)
-    if data.startswith(_PARQUET) or data[:4] == data[-4:] == _PARQUET[:4]:
-        from .parquet import read_parquet
 
-        return [read_parquet(data, name)]
-    text, notes = decode(data, name)
-    return [_from_text(text, name, notes, from_json)]
+def read_batches(location: str | PathLike[str]) -> Iterator[Table]:
+    """A file's rows, a few megabytes at a time, with no limit on their number.
+
+    Row numbers run on from batch to batch. A workbook, a JSON document, a pipe or UTF-16 text is
+    one batch, and the usual limits apply to it.
+    """
+    path = Path(location)
+    if path.is_file():
+        try:
+            with gzip_damage_reported(path.name), _opened(path) as file:
+                if batches := _batch_reader(file, path.name):
+                    file.seek(0)
+                    yield from _alike(batches(file, path.name))
+                    return
+        except OSError as error:
+            raise InputError(f"{path} can't be read: {error.strerror}.") from None
+    yield read_path(location)
+
+
+def path_and_sheet(location: str | PathLike[str]) -> tuple[Path, str | None]:
+    path = Path(location)
+    book, _, sheet = str(path).rpartition("#")
+    return (Path(book), sheet) if Path(book).is_file() and not path.exists() else (path, None)
 
 
 def choose_sheets(tables: Sequence[Table], wanted: Sequence[str]) -> list[Table]:
@@ -73,17 +111,39 @@ def choose_sheets(tables: Sequence[Table], wanted: Sequence[str]) -> list[Table]
     return [table for table in tables if not table.sheet or column_key(table.sheet) in keys]
 
 
-def _from_text(
-    text: str,
-    name: str,
-    notes: list[Notice],
-    from_json: Callable[[list[Any], Sequence[int], str], Table | T],
-) -> Table | T:
-    text = table_text(text, name)
-    if looks_like_json(text):
-        found = from_json(*json_documents(text, name), name)
-    else:
-        found = read_delimited(text, name)
-    if isinstance(found, Table):
-        found.notices += tuple(notes)
-    return found
+def _format_of(content: Content) -> Format:
+    return next(format for format in FORMATS if format.recognises(content))
+
+
+def _opened(path: Path) -> IO[bytes]:
+    with path.open("rb") as file:
+        packed = file.read(len(GZIP)) == GZIP
+    return cast(IO[bytes], gzip.open(path)) if packed else path.open("rb")
+
+
+def _batch_reader(file: IO[bytes], name: str) -> Callable[[IO[bytes], str], Iterator[Table]] | None:
+    start = file.read(PIECE_BYTES) + file.readline(PIECE_BYTES)
+    if not start or _WIDE_TEXT.match(start):
+        return None
+    return _format_of(unpacked(start.rstrip(_NOT_ASCII), name)).batches
+
+
+def _alike(batches: Iterable[Table]) -> Iterator[Table]:
+    """Batches that read numbers as the first does, and have the columns of those before them."""
+    known: dict[str, None] = {}
+    renamed: set[str] = set()
+    marks = None
+    for batch in batches:
+        marks = marks or batch.decimal_marks
+        lost = [name for name in known if name not in batch.by_column]
+        gained = [name for name in batch.columns if name not in known]
+        # A column whose cells may now lie under another name is not empty, so it stays absent.
+        renamed |= set(map(_stem, lost)) & set(map(_stem, gained))
+        empty = {name: [""] * len(batch) for name in lost if _stem(name) not in renamed}
+        known |= dict.fromkeys(gained)
+        yield replace(batch, by_column={**batch.by_column, **empty}, known_marks=marks)
+
+
+def _stem(column: str) -> str:
+    """`scores` for the nested `scores.hate`, and for the repeated `scores (2)`."""
+    return re.sub(r"\..*| \(\d+\)$", "", column)

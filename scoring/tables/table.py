@@ -45,6 +45,8 @@ class Table:
     repeated: Mapping[str, str] = field(default_factory=dict)
     # What the reader left out or assumed that its user may want to know about.
     notices: tuple[Notice, ...] = ()
+    # The decimal marks of the table that this one is a part of.
+    known_marks: set[str] | None = None
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -103,7 +105,7 @@ class Table:
         name = self.find(column)
         if name not in self._arrays:
             array = Column.of(self.by_column[name]).array
-            self._arrays[name] = Column(array, decimal_comma="," in self._decimal_marks)
+            self._arrays[name] = Column(array, decimal_comma="," in self.decimal_marks)
         return self._arrays[name]
 
     def number_array(self, column: str, *, optional: bool = True) -> "NDArray[np.float64]":
@@ -125,7 +127,7 @@ class Table:
         positions = np.asarray(rows) if np.size(rows) else np.empty(0, dtype=int)
         taken = {name: self.column(name).take(positions) for name in self.columns}
         numbers = np.asarray(self.row_numbers)[positions].tolist()
-        return replace(self, by_column=taken, row_numbers=numbers)
+        return replace(self, by_column=taken, row_numbers=numbers, known_marks=self.decimal_marks)
 
     def text(self, column: str) -> list[str]:
         """Cells without the spaces around them. A cell of several lines is kept whole."""
@@ -193,7 +195,7 @@ class Table:
         texts = list(self.cells(column))
         with suppress(ValueError):
             values = list(map(float, texts))
-            plain = "_" not in "".join(texts) and "," not in self._decimal_marks
+            plain = "_" not in "".join(texts) and "," not in self.decimal_marks
             if plain and all(map(math.isfinite, values)):
                 return list(values)
         meaning = self._number_meanings(column, set(texts), optional)
@@ -207,7 +209,7 @@ class Table:
         self, column: str, distinct: Collection[str], optional: bool
     ) -> dict[str, float | None]:
         """Each text's value, with thousands marks and percentages, or a message if one has none."""
-        marks = cells.decimal_marks(distinct) or self._decimal_marks
+        marks = cells.decimal_marks(distinct) or self.decimal_marks
         if len(marks) != 1:
             marks = {".", ","}
         values: dict[str, float | None] = {}
@@ -233,8 +235,10 @@ class Table:
         return values
 
     @cached_property
-    def _decimal_marks(self) -> set[str]:
+    def decimal_marks(self) -> set[str]:
         """The marks that the first rows prove. A table with no comma in its numbers has points."""
+        if self.known_marks is not None:
+            return self.known_marks
         sample = [texts[: cells.SAMPLE] for texts in self.by_column.values()]
         if not any("," in "".join(texts) and cells.all_numeric(texts) for texts in sample):
             return {"."}

@@ -12,6 +12,8 @@ from .table import Table
 __all__ = ["cell_text", "columns_of", "table_from_values"]
 
 _NESTING_FLATTENED = 8
+# A shorter column stays a list: loading the libraries would take longer than reading it.
+_MANY_ROWS = 20_000
 # In a list such as [{"category": "hate", "score": 0.2}, …], the key that names each entry.
 _NAMING_KEYS = ("category", "label", "name", "class", "monitor", "scorer", "detector", "attribute")
 
@@ -20,11 +22,12 @@ def table_from_values(
     columns: Iterable[tuple[str, Sequence[Any]]], row_numbers: Sequence[int], name: str, format: str
 ) -> Table:
     """A nested value becomes columns with dotted names, such as `results.scores.hate`."""
-    header, cells = [], []
+    header: list[str] = []
+    cells: list[Sequence[str]] = []
     for title, values in chain.from_iterable(_flattened(*column, name) for column in columns):
         header.append(cell_text(title))
         check_shape(len(row_numbers), len(header), name)
-        cells.append(list(map(cell_text, values)))
+        cells.append(values if _is_column(values) else _texts(values))
     return named_table(name, header, cells, row_numbers, format=format)
 
 
@@ -35,10 +38,24 @@ def columns_of(rows: Sequence[dict[Any, Any]], name: str) -> Iterator[tuple[str,
     return ((str(key), [row.get(key) for row in rows]) for key in keys)
 
 
+def _is_column(values: Sequence[Any]) -> bool:
+    return not isinstance(values, list | tuple | range)
+
+
+def _texts(values: Sequence[Any]) -> Sequence[str]:
+    plain = set(map(type, values)) == {str} and all(map(str.isascii, values))
+    texts = list(values if plain else map(cell_text, values))
+    if len(texts) < _MANY_ROWS:
+        return texts
+    from .column import Column
+
+    return Column.of(texts)
+
+
 def _flattened(
     title: str, values: Sequence[Any], name: str, depth: int = 0
 ) -> Iterator[tuple[str, Sequence[Any]]]:
-    kinds = set(map(type, values))
+    kinds = {str} if _is_column(values) else set(map(type, values))
     if list in kinds and depth < _NESTING_FLATTENED:
         values = _lists_opened(values)
         kinds = set(map(type, values))

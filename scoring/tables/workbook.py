@@ -7,21 +7,24 @@ from dataclasses import replace
 
 from ..errors import InputError
 from ..notices import notice
+from .cells import cell_text
+from .content import Content, Format
 from .header import OPENING_ROWS, check_header, filled, header_index, named_table
 from .limits import check_bytes, check_shape, damage_reported
 from .table import Table
-from .values import cell_text
 
 # calamine holds a sheet as a full grid, at 32 bytes a cell, however few cells are written.
 _MAX_GRID = 25_000_000
+_OPENINGS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ADDRESS = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{0,7})(\d{1,12})["']""")
 _SHARED_TEXT = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
 _USE_OF_TEXT = re.compile(rb"""\st=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
 
 
-def read_workbook(data: bytes, name: str) -> list[Table]:
+def _read(content: Content) -> list[Table]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+    data, name = content.data, content.name
     with damage_reported(name, "Excel workbook"):
         if data.startswith(b"PK"):
             _check_expansion(data, name)
@@ -50,6 +53,9 @@ def read_workbook(data: bytes, name: str) -> list[Table]:
         if len(table) >= len(kept[0]) and table not in kept
     ]
     return [replace(kept[0], notices=tuple(notices)), *kept[1:]]
+
+
+EXCEL = Format((".xlsx", ".xls"), lambda content: content.data.startswith(_OPENINGS), _read)
 
 
 def _table(rows: list[list[str]], rows_above: int, name: str, sheet: str) -> Table:

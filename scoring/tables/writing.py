@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
+from typing import Any
 
 from ..errors import escape_controls
 
@@ -39,7 +40,9 @@ def write_columns(columns: Mapping[str, Sequence[str]], *, header: bool = True) 
 
     from .column import Column
 
-    arrays = {name: Column.of(texts).as_text().array for name, texts in columns.items()}
+    arrays: dict[str, Any] = {
+        name: Column.of(texts).as_text().array for name, texts in columns.items()
+    }
     write_arrays(RecordBatch.from_pydict(arrays), written := io.BytesIO(), header=False)
     body, names = written.getvalue(), write_csv(list(columns), ())
     # arro3 puts no quotes around these, and they need them.

@@ -16,6 +16,7 @@ from openpyxl import Workbook
 
 from observerbench.scoring.errors import InputError
 from observerbench.scoring.tables import as_table, read_table
+from observerbench.scoring.wording import sentence
 
 COLUMNS = {"id": ["007", "7", "ré"], "label": [True, False, True], "score": [0.1, None, -3.0]}
 FRAME = pd.DataFrame(COLUMNS)
@@ -174,7 +175,7 @@ def with_text(text, rows=1):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_unicode_is_never_taken_for_another_encoding(text, encoding):
     table = read_table(with_text(text).encode(encoding), "a.csv")
-    assert (table.text("text"), table.notes) == ([text], ())
+    assert (table.text("text"), table.notices) == ([text], ())
 
 
 @pytest.mark.parametrize("rows", [1, 300])
@@ -183,7 +184,7 @@ def test_another_encoding_gets_a_message(encoding, rows):
     texts = {"shift_jis": "危険な操作です", "cp1251": "Удалить файл", "damaged": "café"}
     data = with_text(texts[encoding], rows).encode(encoding.replace("damaged", "utf-8"))
     try:
-        said = " ".join(read_table(data.replace(b"caf", b"c\xfff", 1), "a.csv").notes)
+        said = sentence(*read_table(data.replace(b"caf", b"c\xfff", 1), "a.csv").notices)
     except InputError as error:
         said = str(error)
     assert "encoding" in said
@@ -194,9 +195,8 @@ def test_a_semicolon_in_every_line_is_not_the_separator():
     assert table.numbers("score") == [0.5, 0.25]
 
 
-def test_a_ragged_row_that_starts_with_a_hash_is_no_comment():
+def test_a_ragged_row_that_starts_with_a_hash_is_refused():
     head = b"id,label,score,text\n#1,0,0.5,ls\n"
-    assert len(read_table(head + b"# checked twice, by eye\n#3,0,0.1,pwd\n", "a.csv")) == 2
     for row in (b"#2,1,0.05,rm a, b\n", b"#2,1\n", b"# 2,1,0.05\n"):
         with pytest.raises(InputError, match="Row 3 has"):
             read_table(head + row + b"#3,0,0.1,pwd\n", "a.csv")

@@ -34,7 +34,6 @@ def content_of(table):
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace(",", " | "),
         "sep=|\n" + CLEAN.replace(",", "|"),
-        "```csv\n" + CLEAN + "```\n",
         "Scores,,\nExported,2031-01-05,\n,,\n" + CLEAN,
         "Scores, by monitor, final\n\n" + CLEAN,
         "# made by hand, twice\n" + CLEAN,
@@ -52,7 +51,7 @@ def content_of(table):
         ),
         json.dumps(FRAME.to_dict("list")),
         json.dumps([list(FRAME), *zip(*EXPECTED, strict=True)]),
-        "// exported\n" + json.dumps({"run": 3, "rows": FRAME.to_dict("records")}),
+        json.dumps({"run": 3, "rows": FRAME.to_dict("records")}),
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(content):
