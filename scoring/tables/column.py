@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import Any, overload
+from typing import Any, cast, overload
 
 import numpy as np
 from arro3.core import Array, ChunkedArray, DataType, dictionary_dictionary, dictionary_indices
@@ -110,11 +110,11 @@ class Column(Sequence[str]):
         return len(self.levels()) == len(self)
 
     def has_blank(self) -> bool:
-        return not all(all(map(str.strip, texts)) for texts in self._slices())
+        return self._spaces[1]
 
     def stripped(self) -> "Column":
         """Cells without the spaces around them. A cell of several lines is kept whole."""
-        return self._stripped or self
+        return self._stripped if self._spaces[0] else self
 
     def as_text(self) -> "Column":
         return self if self.array.type == TEXT else self._rewritten(list)
@@ -164,11 +164,18 @@ class Column(Sequence[str]):
         return values, _filled(dictionary_indices(encoded), 0)
 
     @cached_property
-    def _stripped(self) -> "Column | None":
+    def _spaces(self) -> tuple[bool, bool]:
+        """Whether any cell has spaces around it, and whether any is blank."""
         if self.array.type == NUMBER:
-            return None
-        if all(texts == list(map(str.strip, texts)) for texts in self._slices()):
-            return None
+            return False, bool(np.isnan(_filled(self.array, math.nan)).any())
+        padded = blank = False
+        for texts in self._slices():
+            bare = list(map(str.strip, texts))
+            padded, blank = padded or bare != texts, blank or not all(bare)
+        return padded, blank
+
+    @cached_property
+    def _stripped(self) -> "Column":
         return self._rewritten(cells.stripped)
 
     def _slices(self) -> Iterator[list[str]]:
@@ -189,10 +196,10 @@ def cell_type(type: DataType) -> DataType | None:
 
 
 def _texts(array: Array) -> list[str]:
-    values: list[Any] = list(array.to_pylist())
+    values: Any = array.to_pylist()
     if array.type != TEXT:
         return list(map(cells.cell_text, values))
-    return [value or "" for value in values] if array.null_count else values
+    return [value or "" for value in values] if array.null_count else cast(list[str], values)
 
 
 def _filled(array: Array, gap: float) -> NDArray[Any]:
