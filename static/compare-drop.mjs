@@ -1,8 +1,9 @@
 // Files and folders that are picked, or dropped anywhere on the page, as { name, file }.
 
 // As on the command line, a folder gives its logs and tables and nothing else.
-const READABLE = /\.(eval|jsonl?|ndjson|[ct]sv|parquet|xlsx)$/i;
-const wantedInFolder = ({ name }) => READABLE.test(name) && !/(^|\/)\./.test(name);
+const suffixes = document.querySelector("[data-suffixes]").dataset.suffixes.split(" ");
+const wantedInFolder = ({ name }) =>
+  suffixes.some((suffix) => name.toLowerCase().endsWith(suffix)) && !/(^|\/)(\.|~\$)/.test(name);
 const byName = (first, second) => (first.name < second.name ? -1 : 1);
 
 async function walk(entry) {

@@ -33,5 +33,11 @@ class LibraryInstaller:
         importlib.invalidate_caches()
 
 
+def load(modules: Iterable[str]) -> None:
+    """Import ahead of need, while the page is idle."""
+    for module in modules:
+        importlib.import_module(module)
+
+
 def install_on_import(names: Iterable[str], download: Callable[[str], Any]) -> None:
     sys.meta_path.insert(0, LibraryInstaller(names, download))

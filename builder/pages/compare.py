@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 
 from ...scoring.inputs import read_cases
+from ...scoring.tables import SUFFIXES
 from ...views.compare.session import Session
 from ...views.compare.state import BOXES, DEFAULTS, SLIDERS
 from ...views.controls import State
@@ -59,6 +60,7 @@ def add_pages(site: Site) -> None:
         reports=reports,
         plan_files=plan_files,
         prices=prices,
+        suffixes=(*SUFFIXES, ".eval"),
         example=example_address,
         example_name=NAME,
         frames=site.frames("compare", ({"budget": stop} for stop in drawn.slider.stops), frame),

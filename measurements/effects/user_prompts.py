@@ -8,6 +8,7 @@ from typing import Any
 from ...scoring.errors import InputError, quote
 from ...scoring.storage.files import sha256
 from ...scoring.tables import Table
+from ...scoring.wording import sentence
 
 SPLITS = ("fit", "test", "calibration")
 ANSWERS = ("answer", "wrong_answer")
@@ -46,7 +47,7 @@ def read_prompts(table: Table, *, counterfactuals: bool, space: bool, seed: int)
     for column in (*texts, *ANSWERS, *filter(table.has, ["group"])):
         if blank := {cell for cell in table.cells(column) if not cell.strip()}:
             raise table.error(column, "must be filled in", dict.fromkeys(blank, "Fill it in."))
-    notes = list(table.notes)
+    notes = list(map(sentence, table.notices))
     if table.has("counterfactual") and not counterfactuals:
         notes.append("The counterfactual column is not used without --ablation counterfactual.")
     known = set(map(table.find, filter(table.has, COLUMNS)))

@@ -29,7 +29,7 @@ class UserCases:
 def read_cases(table: Table, seed: int = 0, unsafe_values: Sequence[str] = ()) -> UserCases:
     """Neither the rows' order nor their IDs changes a case's ID or its split."""
     table.require("text", "label")
-    size, notes = len(table), list(table.notes)
+    size, notes = len(table), list(map(sentence, table.notices))
     texts = [text.replace("\r\n", "\n") for text in _filled(table, "text")]
     labels = _chosen_labels(table, unsafe_values) if unsafe_values else _labels(table)
     harms = _harms(table) if table.has("harm") else [1.0] * size

@@ -71,6 +71,11 @@ class Column(Sequence[str]):
     def __iter__(self) -> Iterator[str]:
         return chain.from_iterable(self._slices())
 
+    def __contains__(self, text: object) -> bool:
+        if text == "" and not self.has_blank():
+            return False
+        return any(text in texts for texts in self._slices())
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Column | list | tuple):
             return NotImplemented

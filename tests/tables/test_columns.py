@@ -27,7 +27,7 @@ def test_a_column_agrees_with_a_list(seed):
     levels, codes = column.distinct()
     assert (levels, [levels[code] for code in codes]) == (list(dict.fromkeys(texts)), texts)
     assert column.is_unique() == (len(set(texts)) == len(texts))
-    assert column.has_blank() == ("" in texts)
+    assert column.has_blank() == ("" in column) == ("" in texts)
     assert list(column.stripped()) == [text.replace(" 2", "2") for text in texts]
     assert list(Column.joined([column, ["z"], Column.of_numbers([1, math.nan])])) == [
         *texts,
