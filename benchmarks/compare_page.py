@@ -42,7 +42,6 @@ def measure(site: Path, table: Path) -> list[Figure]:
         page.evaluate(TIME_THE_DROP, f"{CASES:,} cases")
         page.set_input_files(".drop input", table)
         first = page.evaluate("firstResults") / 1000
-        early = sum(size for path, size in served.sent if "numpy" in path)
         stops, generator, times = int(page.get_attribute("#budget", "max")), random.Random(0), []
         for move in range(MOVES):
             # After a pause the intervals are being drawn, so every other move interrupts them.
@@ -52,7 +51,6 @@ def measure(site: Path, table: Path) -> list[Figure]:
             times.append(page.evaluate(TIME_ONE_MOVE, ["#budget", stop]))
     return [
         Figure("first_results_s", "First results after the drop, s", first, 3),
-        Figure("numpy_before_results", "Bytes of numpy fetched before them", early, 0),
         Figure("move_p95_ms", "A budget move drawn, p95, ms", p95(times), 50),
     ]
 

@@ -1,5 +1,6 @@
 """The Compare page, on real Pyodide. tests/compare/test_session.py has the worker's own tests."""
 
+import gzip
 import json
 import random
 import re
@@ -110,9 +111,25 @@ def test_the_budget_moves_before_python_is_up(visit, site_url):
     expect(page.locator("html")).to_have_attribute("data-scorer", "loading")
 
 
+# Resampling stands still until Cancel is pressed, so that a test can't be too late to press it.
+HOLD_RESAMPLING = """
+  window.holding = true;
+  const [post, held] = [Worker.prototype.postMessage, []];
+  Worker.prototype.postMessage = function (message) {
+    const resampling = document.querySelector("[data-doing]").textContent === "Resampling";
+    const send = () => post.call(this, message);
+    if (holding && resampling && message.view?.endsWith("advance")) held.push(send);
+    else send();
+  };
+  addEventListener("click", ({ target }) => {
+    if (target.closest("[data-cancel]")) held.splice(0).forEach((send) => send());
+  }, { capture: true });
+"""
+
+
 def test_a_linked_setting_gives_the_command_lines_report(visit, tmp_path):
-    page, held = visit(None), []
-    page.context.route("**/runtime/numpy*", lambda route: held.append(route))
+    page = visit(None)
+    page.add_init_script(HOLD_RESAMPLING)
     page.goto(page.base + "compare/?budget=3.3%25&cost=0.05&catch_rate=80%25")
     with page.expect_download() as saved:
         page.get_by_role("link", name="JSON", exact=True).click()  # while Python starts
@@ -122,8 +139,7 @@ def test_a_linked_setting_gives_the_command_lines_report(visit, tmp_path):
     cancelled = json.loads(Path(saved.value.path()).read_bytes())
     assert (cancelled["settings"]["budget"], cancelled["resamples"]) == ("3.3%", 0)
     expect(region(page, "map")).to_contain_text("This was cancelled")
-    (numpy,) = held
-    numpy.continue_()
+    page.evaluate("holding = false")
     press(page, "Resume")
     expected = compare_monitors(
         example(page, tmp_path), "3.3%", safe_review_cost=0.05, review_catch_rate=0.8
@@ -139,9 +155,9 @@ def test_a_linked_setting_gives_the_command_lines_report(visit, tmp_path):
 
 
 def test_own_files_from_the_first_drop_to_forgetting_them(visit, tmp_path):
-    """One visit, because Python is slow to start. Reading files needs no numpy, so none comes."""
+    """One visit, because Python is slow to start."""
     page = visit(None)
-    page.context.route("**/runtime/numpy*", lambda route: None)
+    page.add_init_script(HOLD_RESAMPLING)
     page.goto(page.base + "compare/")
     check_mistakes_can_be_mended(page)
     check_each_format_opens(page, tmp_path)
@@ -189,6 +205,15 @@ def check_each_format_opens(page, tmp_path):
     shutil.copytree(LOGS / "json", tmp_path / "logs")
     page.set_input_files(".folder input", tmp_path / "logs")
     expect(region(page, "reading")).to_contain_text("logs/honest.json: 8 cases in 4 groups")
+    press(page, "Forget these files")
+
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "runs/notes.txt").write_text("No table.")
+    # Long enough for arro3 to read it, and with empty cells.
+    rows = "".join(f"case-{n},{n % 2},{n % 9 or ''}\n" for n in range(40_000))
+    (tmp_path / "runs/long.csv.gz").write_bytes(gzip.compress(f"id,label,m\n{rows}".encode()))
+    page.set_input_files(".folder input", tmp_path / "runs")
+    expect(region(page, "reading")).to_contain_text("runs/long.csv.gz: 40,000 cases")
     press(page, "Forget these files")
 
     book = Workbook()
