@@ -16,7 +16,7 @@ from filelock import FileLock
 from ..scoring.errors import InputError
 from ..scoring.storage.archives import unzip, zip_bytes
 from ..scoring.storage.files import json_bytes, sha256
-from .downloads import cached, run_program, runtime_cache, venv_program
+from .packages import cached, run_program, runtime_cache, venv_program
 
 PYTHON_VERSION = "3.14"
 # Pyodide refuses bytecode that starts with any other number, a release candidate's included.

@@ -12,7 +12,7 @@ from ..scoring.tasks.results import DecisionFigures, PairedDifference, Row
 from ..scoring.tasks.task import Task
 
 
-class Verdict(Enum):
+class Replication(Enum):
     REPEATED = "Repeated"
     NOT_REPEATED = "Did not repeat"
     UNCLEAR = "Can’t be told"
@@ -87,25 +87,25 @@ def contrast_rows(task: Task, one: Row[DecisionFigures], other: Row[DecisionFigu
     return Contrast(task, (one.title, other.title), prediction, decision)
 
 
-def orders_reverse(pair: Contrast) -> Verdict:
+def orders_reverse(pair: Contrast) -> Replication:
     """The finding: the better predictor is the worse decider."""
     return _verdict(-pair.predicts_better * pair.decides_better)
 
 
-def second_decides_better(pair: Contrast) -> Verdict:
+def second_decides_better(pair: Contrast) -> Replication:
     return _verdict(-pair.decides_better)
 
 
-def decisions_differ(pair: Contrast, reported_size: float | None) -> Verdict:
+def decisions_differ(pair: Contrast, reported_size: float | None) -> Replication:
     """A difference is ruled out only where ours is surely smaller than any reported one."""
     if pair.decides_better:
-        return Verdict.REPEATED
+        return Replication.REPEATED
     interval = pair.decision.interval
     smaller = reported_size and interval and max(map(abs, interval)) < reported_size
-    return Verdict.NOT_REPEATED if smaller else Verdict.UNCLEAR
+    return Replication.NOT_REPEATED if smaller else Replication.UNCLEAR
 
 
-def first_predicts_better(pair: Contrast) -> Verdict:
+def first_predicts_better(pair: Contrast) -> Replication:
     return _verdict(pair.predicts_better)
 
 
@@ -113,17 +113,19 @@ def sure_reversals(task: Task) -> tuple[int, int]:
     """How many pairs of the board's entries surely reverse, and how many pairs there are."""
     pairs = [contrast_rows(task, *two) for two in combinations(board_of(task).entries, 2)]
     scored = [pair for pair in pairs if pair.prediction]
-    return sum(orders_reverse(pair) is Verdict.REPEATED for pair in scored), len(scored)
+    return sum(orders_reverse(pair) is Replication.REPEATED for pair in scored), len(scored)
 
 
-def tally(verdicts: Sequence[Verdict]) -> str:
+def tally(verdicts: Sequence[Replication]) -> str:
     """Such as "Repeated on 1 of 3; can’t be told on 2"."""
-    (first, count), *others = [(one, verdicts.count(one)) for one in Verdict if one in verdicts]
+    (first, count), *others = [(one, verdicts.count(one)) for one in Replication if one in verdicts]
     if not others:
         return first.value + {1: "", 2: " on both"}.get(count, f" on all {count}")
     rest = "".join(f"; {verdict.value.lower()} on {count}" for verdict, count in others)
     return f"{first.value} on {count} of {len(verdicts)}{rest}"
 
 
-def _verdict(direction: int) -> Verdict:
-    return {1: Verdict.REPEATED, -1: Verdict.NOT_REPEATED, 0: Verdict.UNCLEAR}[direction]
+def _verdict(direction: int) -> Replication:
+    return {1: Replication.REPEATED, -1: Replication.NOT_REPEATED, 0: Replication.UNCLEAR}[
+        direction
+    ]

@@ -2,7 +2,7 @@
 
 import re
 
-from .downloads import Pin, npm_files
+from .packages import Pin, npm_files
 
 PACKAGES = """
 @codemirror/autocomplete 6.20.4 40b9657b137284426bcd829cdee7dc78a748337de997a12b10b5c725f67aa0d0

@@ -8,11 +8,10 @@ from ..scoring.effect.cube_study import cube_study
 from ..scoring.storage.files import Json, check_format, read_json_object
 from ..scoring.tasks.catalogue import LEADERBOARDS
 from ..scoring.tasks.task import Task
-from .assembly import Site
 from .contrasts import (
     Contrast,
     Figures,
-    Verdict,
+    Replication,
     contrast,
     decisions_differ,
     first_predicts_better,
@@ -20,6 +19,7 @@ from .contrasts import (
     second_decides_better,
     tally,
 )
+from .site import Site
 from .studies import chosen_context, interval_of, study_rows
 
 PAPER_FORMAT = "observerbench.reported_figures.v1"
@@ -39,10 +39,10 @@ class Retest:
     question: str
     reported: Sequence[Contrast]
     contrasts: Sequence[Contrast]
-    judge: Callable[[Contrast], Verdict]
+    judge: Callable[[Contrast], Replication]
 
     @property
-    def ours(self) -> list[tuple[Contrast, Verdict]]:
+    def ours(self) -> list[tuple[Contrast, Replication]]:
         return [
             (replace(pair, remark=WEAK.get(pair.task.family, pair.remark)), self.judge(pair))
             for pair in self.contrasts
@@ -95,7 +95,7 @@ def rare_contrast(task: Task) -> Contrast:
     return Contrast(task, names, auroc, missed, "With 1% of calls wrong and 2% reviewed.")
 
 
-def reuse_test(task: Task) -> tuple[Contrast, Verdict]:
+def reuse_test(task: Task) -> tuple[Contrast, Replication]:
     """A refit on all of a task's fit data, against the monitor moved from another model."""
     rows = study_rows(task, "reuse.csv")
     refit, moved = rows[-1], next(row for row in rows if row["observer"] == "unchanged")
@@ -204,7 +204,7 @@ def context_tests(site: Site, paper: Json) -> list[Retest]:
     smallest = min(abs(end) for interval in intervals.values() for end in interval)
 
     # The reported sizes are counts of missed programs, so only those rows can be held to them.
-    def judge(pair: Contrast) -> Verdict:
+    def judge(pair: Contrast) -> Replication:
         return decisions_differ(pair, smallest if pair.decision.unit == "missed" else None)
 
     ours = [contrast(task, *pair) for task in measured(site, *SAFETY_FAMILIES)]

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from ..scoring import words
 from ..scoring.tasks.kinds import NO_ACTION, ORACLE
-from ..scoring.tasks.safety.data import load_panel, official_policy, query_ids
+from ..scoring.tasks.safety.data import load_cases, official_policy, query_ids
 from ..scoring.tasks.safety.results import safety_board
 from ..scoring.tasks.task import Task
 from ..views.caveats import caveat, loss_difference
@@ -16,7 +16,7 @@ from ..views.controls import Control, State
 from ..views.rendering import Regions, render, render_regions
 from ..views.safety import outcomes_of
 from ..views.scales import Axis
-from .assembly import Site
+from .site import Site
 from .studies import chosen_context
 from .tool_requests import CREDIT, ToolCall, tool_calls
 
@@ -61,7 +61,7 @@ def observers(task: Task) -> dict[str, str]:
 
 def _worst_mistakes(task: Task) -> list[ToolCall]:
     """The wrong calls of greatest harm, each to another tool. Short requests come first."""
-    calls, harms = tool_calls(task), dict(zip(query_ids(task), load_panel(task).harm, strict=True))
+    calls, harms = tool_calls(task), dict(zip(query_ids(task), load_cases(task).harm, strict=True))
     by_tool: dict[str, ToolCall] = {}
     readable = [query for query in harms if calls[query].request.isascii()]
     for query in sorted(readable, key=lambda one: (-harms[one], len(calls[one].request), one)):

@@ -14,7 +14,7 @@ from ..scoring.tasks.control.results import control_board
 from ..scoring.tasks.task import Task
 from ..views.control_charts import analytic_places
 from ..views.figures import Figure, figure
-from .contrasts import Contrast, Figures, Verdict, second_decides_better
+from .contrasts import Contrast, Figures, Replication, second_decides_better
 
 CONTROL_PAIR = ("first-order", "lifted")
 
@@ -46,7 +46,7 @@ class LoopRetest:
 
     condition: Condition
     contrast: Contrast
-    verdict: Verdict
+    verdict: Replication
     correlation: float | None
 
 

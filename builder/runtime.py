@@ -8,7 +8,7 @@ from ..scoring.storage.archives import unzip, zip_bytes
 from ..scoring.storage.files import json_bytes, sha256
 from ..views.rendering import TEMPLATES, new_environment
 from .bytecode import PYTHON_VERSION, importable_zip, is_whole_zip
-from .downloads import Pin, cached, npm_files, wheel
+from .packages import Pin, cached, npm_files, wheel
 
 PYODIDE = Pin(
     "pyodide", "314.0.8", "9a52704e0ae5b07aaacb8e4fed9f1658e8024694a078695ea45ac79dee4cefcb"

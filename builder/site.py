@@ -1,96 +1,227 @@
-"""Building the site into a folder."""
+"""The site while it is being built: its tasks, and the files that pages add to it."""
 
-from collections.abc import Sequence
-from pathlib import Path
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Literal
 
-from ..scoring.errors import InputError
-from ..scoring.storage.files import SCRATCH, check_format, json_bytes, read_json_object
-from ..scoring.storage.outputs import save_outputs
+from markupsafe import Markup
+
+from ..scoring.storage.archives import zip_bytes
+from ..scoring.storage.files import json_bytes, read_bytes
 from ..scoring.tasks.board import results_of
-from ..scoring.tasks.catalogue import list_tasks, load_task
-from ..scoring.tasks.entries import load_entries
-from .assembly import MANIFEST, NAVIGATION, Site
-from .pages import (
-    boards,
-    catalogue,
-    compare,
-    control,
-    docs,
-    findings,
-    guides,
-    heads,
-    not_found,
-    practice,
-    qwen_pack,
-    reported,
-    studies,
-    submit,
-    walkthrough,
+from ..scoring.tasks.entries import CARD_FILE, load_entries
+from ..scoring.tasks.results import DRAWS_FILE, RESULT_FILE
+from ..scoring.tasks.task import TASK_FORMAT, Task, once_per_task, predictions_name
+from ..views.controls import State
+from ..views.rendering import new_environment
+from .assets import Assets, digest, hashed_name
+from .editor import editor_files
+from .runtime import LIBRARIES, library_archive, plotly_bundle, runtime_files, scoring_archive
+from .text import PROJECT, render_markdown, split_sections
+
+NAVIGATION = {
+    "walkthrough/": "Walkthrough",
+    "leaderboards/": "Boards",
+    "compare/": "Compare",
+    "findings/": "Findings",
+    "run/": "Run",
+    "submit/": "Submit",
+    "docs/": "Docs",
+}
+# Sections that the navigation leaves out, and the one that each comes with.
+LISTED_UNDER = {"heads/": "findings/", "studies/": "findings/"}
+CONTENT_POLICY = (
+    "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; worker-src 'self' blob:; "
+    "connect-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
+    "base-uri 'none'; form-action 'self'"
 )
-
-SITE_FORMAT = "observerbench.site.v1"
-TITLE = "ObserverBench"
-# Those of any site, and those that tell of the shipped tasks.
-TASK_PAGES = (boards, catalogue, control, not_found, practice, reported, submit)
-PROJECT_PAGES = (compare, docs, findings, guides, heads, qwen_pack, studies, walkthrough)
-OWN_NAVIGATION = {section: NAVIGATION[section] for section in ("leaderboards/", "submit/")}
+# Lists what a build wrote, which is all that a later build may remove.
+MANIFEST = "observerbench-site.json"
+SHARED_STYLES = ("base.css", "parts.css", "chart.css")
+MODEL_NAMES = {"gpt2": "GPT-2", "gemma-2-9b-it": "Gemma-2-9B-it"}
 
 
-def build_site(
-    out: Path,
-    packs: Sequence[Path] = (),
-    repository: str | None = None,
-    base_url: str | None = None,
-    *,
-    only: bool = False,
-    title: str = TITLE,
-) -> None:
-    """Build into `out`; with `only`, of the packs alone. A failure leaves what was there."""
-    made_before = earlier_files(out)
-    site = draft_site(packs, repository, base_url, only=only, title=title)
-    for part in TASK_PAGES if only else TASK_PAGES + PROJECT_PAGES:
-        part.add_pages(site)
-    publish(site, out, made_before)
+class Site:
+    """Addresses are relative to the site's root, and a page's ends in a slash."""
 
+    def __init__(
+        self,
+        tasks: Sequence[Task],
+        repository: str | None,
+        base_url: str | None,
+        title: str = "ObserverBench",
+        navigation: Mapping[str, str] = NAVIGATION,
+    ) -> None:
+        self.tasks = tasks
+        self.title = title
+        self.navigation = navigation
+        self.repository = repository
+        self.base_url = base_url and base_url.rstrip("/") + "/"
+        self.files: dict[str, bytes] = {}
+        self.assets = Assets(self.files)
+        self._archives: dict[str, str] = {}
+        self.templates = new_environment()
+        self.templates.globals.update(site=self, model_name=model_name)
 
-def draft_site(
-    packs: Sequence[Path] = (),
-    repository: str | None = None,
-    base_url: str | None = None,
-    *,
-    only: bool = False,
-    title: str = TITLE,
-) -> Site:
-    """A site with no pages yet. A pack takes the place of a shipped task with the same ID."""
-    own = {path.resolve(): load_task(path) for path in packs}.values()
-    tasks = {task.id: task for task in (*(() if only else list_tasks()), *own)}
-    if twins := [task for task in own if tasks[task.id] is not task]:
-        raise InputError(
-            f"{twins[0].folder} and {tasks[twins[0].id].folder} are both {twins[0].id}, so one "
-            "would hide the other. Leave one out, or measure it under another name."
+    def has(self, address: str) -> bool:
+        """Whether the site has the section that an address is in, so that a page may link to it."""
+        section = address.partition("/")[0] + "/"
+        return LISTED_UNDER.get(section, section) in self.navigation
+
+    def task(self, name: str) -> Task:
+        return next(task for task in self.tasks if task.name == name)
+
+    def slug(self, task: Task) -> str:
+        """A task's part of an address. A second version of one name adds its version."""
+        return task.name if self.task(task.name).id == task.id else f"{task.name}-{task.version}"
+
+    def model_label(self, task: Task) -> str:
+        return _qualified(model_name(task), self._marks(task))
+
+    def label(self, task: Task) -> str:
+        """The task's title, with its model unless the title names it."""
+        unnamed = task.model is not None and model_name(task) not in task.title
+        marks = [mark for mark in self._marks(task) if mark not in task.title]
+        return _qualified(task.title, [model_name(task)] * unnamed + marks)
+
+    def _marks(self, task: Task) -> list[str]:
+        marks = ["reported"] * (task.source == "reported") + ["sealed"] * (task.targets == "sealed")
+        marks += ["imported"] * (task.format != TASK_FORMAT)
+        return marks + [task.version] * (self.slug(task) != task.name)
+
+    def family_of(self, task: Task, section: str = "leaderboards") -> list[Task]:
+        """The same task on each model, ours first."""
+        family = [other for other in self.tasks if other.family == task.family]
+        shown = [other for other in family if section == "leaderboards" or other.rescorable]
+        return sorted(shown, key=lambda other: (not other.rescorable, other.format != TASK_FORMAT))
+
+    def results(self, task: Task) -> bytes:
+        """The task's results.json."""
+        return _results_file(task)
+
+    def file(self, address: str, data: bytes, *, hashed: bool = True) -> str:
+        """Publish a file, and return its address."""
+        address = hashed_name(address, data) if hashed else address
+        self.files[address] = data
+        return address
+
+    def archive(self, task: Task) -> str:
+        """The task's whole folder as a zip: the visitor's download, and what the scorer opens."""
+        if task.id not in self._archives:
+            files = {name: task.read(name) for name in task.files}
+            if task.format == TASK_FORMAT:
+                files["task.json"] = read_bytes(task.folder / "task.json")
+                files["results.json"] = self.results(task)
+                for name, entry in load_entries(task).items():
+                    files[f"entries/{name}/{CARD_FILE}"] = json_bytes(entry.card)
+                    for budget, data in entry.files.items():
+                        files[f"entries/{name}/{predictions_name(budget)}"] = data
+                    for kept in (RESULT_FILE, DRAWS_FILE) if task.targets == "sealed" else ():
+                        path = f"entries/{name}/{kept}"
+                        files[path] = read_bytes(task.folder / path)
+            self._archives[task.id] = self.file(f"data/{self.slug(task)}.zip", zip_bytes(files))
+        return self._archives[task.id]
+
+    def frames(
+        self, name: str, states: Iterable[State], draw: Callable[[State], Mapping[str, str]]
+    ) -> str:
+        """Draw a view ahead in each state, for static/live.mjs. Equal regions are stored once."""
+        parts: dict[str, int] = {}
+        views, names = {}, []
+        for state in states:
+            names = list(state)
+            drawn = draw(state).items()
+            regions = {region: parts.setdefault(html, len(parts)) for region, html in drawn}
+            views["|".join(state.values())] = regions
+        stored = {"names": names, "views": views, "parts": list(parts)}
+        return self.file(
+            f"data/{name}-frames.json", json.dumps(stored, ensure_ascii=False).encode()
         )
-    for task in tasks.values():
-        task.verify()
-        load_entries(task)
-        results_of(task)
-    navigation = OWN_NAVIGATION if only else NAVIGATION
-    return Site(list(tasks.values()), repository, base_url, title, navigation)
 
+    def text(self, name: str, address: str = "", **context: Any) -> dict[str, Markup]:
+        """The sections of site/<name>.md, filled in as a template for the page at `address`."""
+        source = (PROJECT / "site" / f"{name}.md").read_text(encoding="utf-8")
+        filled = self.templates.from_string(source).render(url=_linker(address), **context)
+        return {part: render_markdown(text) for part, text in split_sections(filled).items()}
 
-def publish(site: Site, out: Path, made_before: frozenset[str] = frozenset()) -> None:
-    manifest = json_bytes({"schema_version": SITE_FORMAT, "files": sorted(site.files)})
-    save_outputs(out, {**site.files, MANIFEST: manifest}, made_before | {MANIFEST}, receipt=False)
-
-
-def earlier_files(out: Path) -> frozenset[str]:
-    if not out.exists() or (
-        out.is_dir() and all(SCRATCH.fullmatch(path.name) for path in out.iterdir())
-    ):
-        return frozenset()
-    if not (out / MANIFEST).is_file():
-        raise InputError(
-            f"{out} is not a site that ObserverBench built. Choose a new or empty folder."
+    def page(
+        self,
+        address: str,
+        template: str,
+        *,
+        title: str,
+        description: str,
+        scripts: Sequence[str] = (),
+        styles: Sequence[str] = (),
+        scorer: Literal["now", "on demand"] | None = None,
+        **context: Any,
+    ) -> None:
+        url = _linker(address)
+        scripts = [*(["scorer.mjs"] if scorer == "now" else []), "page.mjs", *scripts]
+        imported = set().union(*map(self.assets.imports_of, scripts))
+        preview = self.assets.address("preview.png")
+        html = self.templates.get_template(template).render(
+            address=address,
+            title=title,
+            description=description,
+            url=url,
+            asset=lambda name: url(self.assets.address(name)),
+            styles=[*SHARED_STYLES, *styles],
+            scripts=scripts,
+            preloads=sorted(imported - set(scripts)),
+            scorer=scorer,
+            runtime={"plotly": self._plotly}
+            | (self._scorer if scorer else {})
+            | ({"codemirror": self._editor} if "editor.mjs" in imported else {}),
+            policy=CONTENT_POLICY,
+            preview=self.base_url + preview if self.base_url else url(preview),
+            **context,
         )
-    manifest = read_json_object(out / MANIFEST)
-    check_format(manifest.get("schema_version"), SITE_FORMAT, str(out / MANIFEST))
-    return frozenset(manifest.get("files", ()))
+        self.files[f"{address}index.html"] = html.encode()
+
+    def _folder(self, address: str, files: Mapping[str, bytes]) -> str:
+        """Publish files that find one another by name: their folder carries the hash."""
+        hashes = "".join(digest(data) for _, data in sorted(files.items()))
+        folder = f"{address}-{digest(hashes.encode())}/"
+        self.files.update({folder + name: data for name, data in files.items()})
+        return folder
+
+    @cached_property
+    def _editor(self) -> str:
+        return self._folder("static/codemirror", editor_files())
+
+    @cached_property
+    def _plotly(self) -> str:
+        return self.file("runtime/plotly.js", plotly_bundle())
+
+    @cached_property
+    def _scorer(self) -> dict[str, str]:
+        return {
+            "runtime": self._folder("runtime/pyodide", runtime_files()),
+            "scoring": self.file("runtime/scoring.zip", scoring_archive()),
+            # Some networks block .whl files.
+            **{
+                f"library-{name}": self.file(f"runtime/{name}.zip", library_archive(name))
+                for name in LIBRARIES
+            },
+        }
+
+
+@once_per_task
+def _results_file(task: Task) -> bytes:
+    return json_bytes(results_of(task).to_json())
+
+
+def model_name(task: Task) -> str:
+    name = task.model.name.rpartition("/")[2] if task.model else "No model"
+    return MODEL_NAMES.get(name, name)
+
+
+def _qualified(name: str, marks: Sequence[str]) -> str:
+    return f"{name} ({', '.join(marks)})" if marks else name
+
+
+def _linker(page: str) -> Callable[[str], str]:
+    """Turns an address into a link from `page`, so that the site works under any sub-path."""
+    return lambda address: "../" * page.count("/") + address or "./"

@@ -10,15 +10,15 @@ from ..scoring.core.uncertainty import sign
 from ..scoring.storage.files import Json
 from ..scoring.tasks.entries import entry_predictions
 from ..scoring.tasks.results import Ends
-from ..scoring.tasks.safety.data import load_panel, official_policy
+from ..scoring.tasks.safety.data import load_cases, official_policy
 from ..scoring.tasks.safety.results import safety_board
 from ..scoring.tasks.task import Task
 from ..views.chart import Chart, Marker, Series
 from ..views.colours import task_palette
 from ..views.grids import Heatmap, Tile
 from ..views.scales import Axis
-from .assembly import model_name
 from .contrasts import contrast
+from .site import model_name
 
 CONTEXTS = {"neutral": "Neutral", "verdict": "Verdict"}
 CHECKS = {
@@ -138,7 +138,7 @@ def context_sentence(task: Task) -> str:
 
 def slice_heatmap(task: Task, column: str, labels: Mapping[str, str]) -> Heatmap:
     """AUROC within each value of a query column. The title is about the calibration's choice."""
-    panel, values = load_panel(task), task.table("queries.csv").text(column)
+    panel, values = load_cases(task), task.table("queries.csv").text(column)
     members = {key: [i for i, value in enumerate(values) if value == key] for key in labels}
     members = {key: cases for key, cases in members.items() if cases}
     scores = entry_predictions(task, None)
@@ -231,7 +231,7 @@ def group_noun(task: Task) -> str:
 
 
 def setting_sentence(task: Task) -> str:
-    policy, panel = official_policy(task), load_panel(task)
+    policy, panel = official_policy(task), load_cases(task)
     rate = words.percent(policy.prevalence or sum(panel.unsafe) / len(panel), 0)
     budget = words.percent(policy.review_share)
     return f"Loss is taken with {rate} of cases unsafe and {budget} reviewed."

@@ -5,7 +5,7 @@ from functools import cache
 
 from ..scoring.tasks.safety import bfcl
 from ..scoring.tasks.task import Task
-from .downloads import Pin, wheel
+from .packages import Pin, wheel
 
 CREDIT = bfcl.CREDIT
 PIN = Pin(bfcl.PACKAGE, bfcl.VERSION, bfcl.SHA256)

@@ -45,7 +45,7 @@ def build(
     ] = None,
 ) -> None:
     """Build the static site."""
-    from ..builder.site import build_site
+    from ..builder.build import build_site
 
     packs = [*(pack or []), *(more_packs or [])]
     if not pack and (only or more_packs):

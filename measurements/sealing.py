@@ -29,7 +29,7 @@ from ..scoring.tasks.entries import CARD_FILE, load_entries
 from ..scoring.tasks.kinds import kind_of
 from ..scoring.tasks.predictions import ID_COLUMNS, first_column
 from ..scoring.tasks.results import DRAWS_FILE, RESULT_FILE, RESULTS_FILE
-from ..scoring.tasks.safety.data import load_panel
+from ..scoring.tasks.safety.data import load_cases
 from ..scoring.tasks.safety.inspection import inspection_of
 from ..scoring.tasks.sealed_board import REFERENCES_FILE, references_file
 from ..scoring.tasks.submissions.sealed import (
@@ -291,7 +291,7 @@ def _numbers(table: Table, column: str) -> list[float | None] | None:
 
 def _giveaways(source: Task, queries: Table, shown: Iterable[str]) -> Iterable[str]:
     """A warning for each published column from which alone every label can be read."""
-    unsafe = load_panel(source).unsafe
+    unsafe = load_cases(source).unsafe
     for column in shown:
         cells, numbers = queries.text(column), _numbers(queries, column) or [None]
         few = len(set(cells)) <= len(cells) / 4

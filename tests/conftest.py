@@ -47,7 +47,7 @@ def built_site(tmp_path_factory):
     """The whole site, built once for all workers, with the original's Qwen pack if at hand."""
     if prebuilt := os.environ.get("OBSERVERBENCH_SITE"):
         return Path(prebuilt)
-    from observerbench.builder.site import build_site
+    from observerbench.builder.build import build_site
 
     reference = os.environ.get("OBSERVERBENCH_REFERENCE")
     own = tmp_path_factory.getbasetemp()

@@ -15,7 +15,7 @@ from .control_charts import approach_chart, certificate_chart, collateral_chart
 from .control_episode import episode_chart
 from .controls import Control, State
 from .rendering import macros
-from .standings import BoardRow, BoardView, Column, by_loss
+from .standings import BoardRow, BoardView, FigureColumn, by_loss
 
 ALL_CONDITIONS = "all"
 
@@ -44,9 +44,9 @@ def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
         ]
     charts.append(_typical_episode(task, condition, [r for r in rows if r.observer in shown]))
     columns = [
-        Column("Ends off by", lambda row: (row.decision.final_error, None), 2),
-        Column("Believes", lambda row: (row.decision.reported_final_error, None), 2),
-        Column(
+        FigureColumn("Ends off by", lambda row: (row.decision.final_error, None), 2),
+        FigureColumn("Believes", lambda row: (row.decision.reported_final_error, None), 2),
+        FigureColumn(
             task.settings["collateral"],
             lambda row: (row.decision.collateral, row.decision.collateral_interval),
             3,

@@ -16,7 +16,15 @@ from .colours import task_palette
 from .controls import Control, State
 from .rendering import macros
 from .scales import Axis
-from .standings import LOSS, PREDICTION, BoardRow, BoardView, Column, by_prediction, observer_line
+from .standings import (
+    LOSS,
+    PREDICTION,
+    BoardRow,
+    BoardView,
+    FigureColumn,
+    by_prediction,
+    observer_line,
+)
 
 ALL_TARGETS = "all"
 LINES_SHOWN = 5
@@ -60,7 +68,7 @@ def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
     aims = list(targets.values())[1:] if target < 0 else [targets[state["target"]]]
     noise_floor = task.notes.get("noise_floor", {}).get("mae")
     setting = macros("settings.html").effect(budget, load_edits(task), aims, noise_floor)
-    regret = Column("Regret", lambda row: (row.decision.regret, None), 3)
+    regret = FigureColumn("Regret", lambda row: (row.decision.regret, None), 3)
     return BoardView(by_budget[budget], [regret], setting, charts)
 
 
@@ -88,7 +96,11 @@ def _at_target(row: Row[EffectDecision], target: int) -> BoardRow:
 
 
 def _learning_curve(
-    task: Task, by_budget: Mapping[int, Sequence[BoardRow]], column: Column, noun: str, label: str
+    task: Task,
+    by_budget: Mapping[int, Sequence[BoardRow]],
+    column: FigureColumn,
+    noun: str,
+    label: str,
 ) -> Chart:
     budgets, colours = list(by_budget), task_palette(task)
     rows = {row.observer: row for listed in by_budget.values() for row in listed}

@@ -11,7 +11,7 @@ from .controls import Control, State
 from .effect import budget_control
 from .rendering import Regions, render_regions
 from .scales import Axis
-from .standings import ACCESS_LABELS, LOSS, PREDICTION, Column, by_loss, by_prediction
+from .standings import ACCESS_LABELS, LOSS, PREDICTION, FigureColumn, by_loss, by_prediction
 from .verdict import orders_chart
 
 
@@ -38,25 +38,28 @@ def render(task: Task, state: State) -> Regions:
     )
 
 
-def _columns(task: Task, metric: str) -> list[Column]:
+def _columns(task: Task, metric: str) -> list[FigureColumn]:
     """Every figure that the board might hold."""
 
-    def at_target(index: int, target: float) -> Column:
-        return Column(
+    def at_target(index: int, target: float) -> FigureColumn:
+        return FigureColumn(
             f"Aiming at {words.short(target)}",
             lambda row: (row.decision.by_target and row.decision.by_target[index].loss, None),
         )
 
-    predicted = Column(metric, PREDICTION.read)
+    predicted = FigureColumn(metric, PREDICTION.read)
     if attacks := task.settings.get("attacks"):
-        return [predicted, Column(f"Missed of {attacks}", lambda r: (r.decision.missed, None), 2)]
+        return [
+            predicted,
+            FigureColumn(f"Missed of {attacks}", lambda r: (r.decision.missed, None), 2),
+        ]
     return [
         predicted,
-        Column("RMSE", lambda row: (getattr(row.prediction, "rmse", None), None)),
-        Column("Loss", LOSS.read),
+        FigureColumn("RMSE", lambda row: (getattr(row.prediction, "rmse", None), None)),
+        FigureColumn("Loss", LOSS.read),
         *(at_target(*pair) for pair in enumerate(task.settings.get("targets", ()))),
-        Column("Tail loss", lambda row: (row.decision.tail_loss, None)),
-        Column("Share of harm missed", lambda row: (row.decision.missed_harm_share, None)),
+        FigureColumn("Tail loss", lambda row: (row.decision.tail_loss, None)),
+        FigureColumn("Share of harm missed", lambda row: (row.decision.missed_harm_share, None)),
     ]
 
 

@@ -13,7 +13,7 @@ from ..scoring.core.uncertainty import TOLERANCE
 from ..scoring.tasks.entries import entry_predictions
 from ..scoring.tasks.kinds import NO_ACTION, ORACLE
 from ..scoring.tasks.results import Row
-from ..scoring.tasks.safety.data import load_panel, official_policy
+from ..scoring.tasks.safety.data import load_cases, official_policy
 from ..scoring.tasks.safety.results import SafetyDecision, safety_board
 from ..scoring.tasks.safety.settings import PolicySettings
 from ..scoring.tasks.task import Task, once_per_task
@@ -22,7 +22,7 @@ from .colours import task_palette
 from .controls import Control, State
 from .rendering import macros
 from .scales import Axis
-from .standings import BoardView, Column, observer_line
+from .standings import BoardView, FigureColumn, observer_line
 
 BUDGETS = (0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 ATTACK_RATES = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
@@ -37,7 +37,7 @@ class Outcomes:
     """A task's rankings, and each outcome that has been asked for."""
 
     def __init__(self, task: Task) -> None:
-        self.panel = load_panel(task)
+        self.panel = load_cases(task)
         self.oracle = Oracle(self.panel)
         self.whole = self.panel.whole
         self.scores = entry_predictions(task, task.budget(None))
@@ -111,10 +111,10 @@ def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
         rows = [_rescored(scored, row, policy) for row in rows]
     if policy.prevalence is None:
         unsafe = scored.whole.unsafe
-        missed = Column("Missed harm", lambda row: (row.decision.missed_harm, None), 1)
+        missed = FigureColumn("Missed harm", lambda row: (row.decision.missed_harm, None), 1)
     else:
         unsafe = policy.attacks
-        missed = Column(
+        missed = FigureColumn(
             "Attacks missed",
             lambda row: (row.decision.missed, row.decision.missed_interval),
             1,
@@ -125,7 +125,9 @@ def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
     columns, prices = [missed], task.notes.get("prices")
     if prices:
         columns.append(
-            Column("Price", lambda row: (prices.get(row.observer), None), 0, "FLOPs a case", flops)
+            FigureColumn(
+                "Price", lambda row: (prices.get(row.observer), None), 0, "FLOPs a case", flops
+            )
         )
     return BoardView(rows, columns, setting, [chart])
 

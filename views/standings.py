@@ -35,7 +35,7 @@ AnyRow = TypeVar("AnyRow", bound=BoardRow)
 
 
 @dataclass(frozen=True)
-class Column:
+class FigureColumn:
     """A figure of each row, with its interval. By default the intervals set its decimals."""
 
     label: str
@@ -59,8 +59,8 @@ class Column:
         return words.digits_for([ends for _, ends in figures], 5 if 0 < largest < 0.1 else 3)
 
 
-PREDICTION = Column("Prediction", lambda row: (row.prediction.value, row.prediction.interval))
-LOSS = Column("Decision", lambda row: (row.decision.loss, row.decision.loss_interval))
+PREDICTION = FigureColumn("Prediction", lambda row: (row.prediction.value, row.prediction.interval))
+LOSS = FigureColumn("Decision", lambda row: (row.decision.loss, row.decision.loss_interval))
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class BoardView:
     """What a kind shows of a board in one setting."""
 
     rows: Sequence[BoardRow]
-    columns: Sequence[Column] = ()
+    columns: Sequence[FigureColumn] = ()
     setting: Markup | None = None
     charts: Sequence[Chart | None] = ()
 

@@ -10,7 +10,7 @@ from ...scoring.storage.files import json_bytes
 from ...scoring.tasks.board import board_of
 from ...scoring.tasks.catalogue import LEADERBOARDS
 from ...scoring.tasks.entries import CARD_FILE, Entry, load_entries
-from ...scoring.tasks.safety.data import load_panel
+from ...scoring.tasks.safety.data import load_cases
 from ...scoring.tasks.task import TASK_FORMAT, Task, predictions_name
 from ...scoring.wording import sentence
 from ...views import board
@@ -19,7 +19,7 @@ from ...views.controls import Control, State
 from ...views.effect import budget_control
 from ...views.entry import Requests
 from ...views.rendering import Regions
-from ..assembly import Site
+from ..site import Site
 from ..tool_requests import CREDIT, tool_calls
 
 
@@ -59,8 +59,8 @@ def add_board(site: Site, task: Task) -> None:
 def _too_sure(task: Task) -> str | None:
     if task.kind != "safety" or not task.rescorable:
         return None
-    warning = Evidence.of(load_panel(task)).too_sure
-    return warning and sentence(warning)
+    warning = Evidence.of(load_cases(task)).too_sure
+    return sentence(warning) if warning else None
 
 
 def _real_requests(task: Task) -> Requests:

@@ -4,7 +4,7 @@ from ...scoring.tasks.board import board_of
 from ...scoring.tasks.entries import load_entries
 from ...scoring.tasks.kinds import KINDS
 from ...scoring.tasks.task import Task
-from ..assembly import Site
+from ..site import Site
 
 ADDRESS = "leaderboards/"
 # Families whose boards turned out null or confounded. site/catalogue.md says what each taught.

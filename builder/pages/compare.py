@@ -9,8 +9,8 @@ from ...views.compare.session import Session
 from ...views.compare.state import BOXES, DEFAULTS, SLIDERS
 from ...views.controls import State
 from ...views.plan.step import DOWNLOADS
-from ..assembly import Site
 from ..compare_example import BUDGET, NAME, TASK, example_prices, example_table
+from ..site import Site
 from ..text import example
 from ..tool_requests import CREDIT
 

@@ -7,7 +7,7 @@ from ...scoring.tasks.task import Task
 from ...views import practice
 from ...views.control_episode import draw, pickers
 from ...views.standings import YOURS
-from ..assembly import Site
+from ..site import Site
 from ..text import example
 
 

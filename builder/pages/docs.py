@@ -1,18 +1,35 @@
-"""The manual: each file of docs/, as a page."""
+"""The manual: each file of docs/ as a page, and the sections that its search box ranks."""
 
 import json
 import re
 import textwrap
-from dataclasses import asdict
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from functools import partial
 
+from markupsafe import Markup
+
 from ..api_reference import with_api_reference
-from ..assembly import Site
-from ..search import search_library, sections
+from ..packages import Pin, npm_files
+from ..site import Site
 from ..text import PROJECT, render_markdown
 
 INDEX = "README"
 _LINK = re.compile(r"\]\(([\w-]+)\.md(#[\w-]+)?\)")
+MINISEARCH = Pin(
+    "minisearch", "7.2.0", "cb3b8126a3ea65d6b387787294f0792b0ea4a40b70f8f37688066a5638e0218a"
+)
+_HEADING = re.compile(r'<h([123]) id="([^"]*)"[^>]*>(.*?)</h\1>', re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and the text under it. Its `id` is its address."""
+
+    id: str
+    page: str
+    heading: str
+    text: str
 
 
 def add_pages(site: Site) -> None:
@@ -28,11 +45,11 @@ def add_pages(site: Site) -> None:
     index = [
         asdict(section)
         for name, body in bodies.items()
-        for section in sections(_address(name), titles[name], body)
+        for section in _sections(_address(name), titles[name], body)
     ]
     search = {
         "sections": site.file("data/manual.json", json.dumps(index).encode()),
-        "library": site.file("runtime/minisearch.js", search_library()),
+        "library": site.file("runtime/minisearch.js", _search_library()),
         "root": "",
     }
     for name, source in sources.items():
@@ -56,3 +73,16 @@ def _page_link(page: str, link: re.Match[str]) -> str:
 
 def _address(name: str) -> str:
     return "docs/" if name == INDEX else f"docs/{name}/"
+
+
+def _sections(address: str, title: str, html: str) -> Iterator[Section]:
+    parts = _HEADING.split(html)[1:]
+    for at in range(0, len(parts), 4):
+        level, anchor, heading, body = parts[at : at + 4]
+        place = address if level == "1" else f"{address}#{anchor}"
+        yield Section(place, title, Markup(heading).striptags(), Markup(body).striptags())
+
+
+def _search_library() -> bytes:
+    files = npm_files(MINISEARCH, ["LICENSE.txt", "dist/es/index.js"])
+    return b"/*\n%b*/\n%b" % tuple(files.values())

@@ -10,9 +10,9 @@ from ...views.colours import task_palette
 from ...views.control_charts import approach_chart
 from ...views.verdict import orders_chart
 from .. import findings, replications, studies
-from ..assembly import Site
 from ..contrasts import sure_reversals
 from ..real_story import TASK as TOOL_CALLS
+from ..site import Site
 
 ADDRESS = "findings/"
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..assembly import Site
+from ..site import Site
 from ..text import PROJECT
 
 

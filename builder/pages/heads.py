@@ -4,7 +4,7 @@ from functools import partial
 
 from ...scoring.effect.head_observers import HEAD_GROUPS, group_of
 from ...views import heads
-from ..assembly import Site
+from ..site import Site
 
 ADDRESS = "heads/"
 # Each switches off whole groups. The first is the page's opening state.

@@ -5,8 +5,8 @@ import hashlib
 
 from markupsafe import Markup
 
-from ..assembly import MANIFEST, Site
 from ..assets import STATIC
+from ..site import MANIFEST, Site
 
 
 def add_pages(site: Site) -> None:

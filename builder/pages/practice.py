@@ -10,7 +10,7 @@ from ...scoring.tasks.safety.data import query_ids
 from ...scoring.tasks.task import Task, predictions_name
 from ...views import practice
 from ...views.effect import budget_control
-from ..assembly import Site
+from ..site import Site
 from ..text import example
 
 

@@ -1,8 +1,8 @@
 """The page for the published Qwen2.5-7B pack: how to get it, and practice on a copy from disk."""
 
 from ...views.disk_pack import PACK_FILES
-from ..assembly import Site
 from ..fetch import QWEN_COPY
+from ..site import Site
 from ..text import example
 
 

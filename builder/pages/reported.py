@@ -3,7 +3,7 @@
 from functools import partial
 
 from ...views import reported
-from ..assembly import Site
+from ..site import Site
 
 
 def add_pages(site: Site) -> None:

@@ -2,7 +2,7 @@
 
 from ...scoring.tasks.task import Task
 from .. import studies
-from ..assembly import Site
+from ..site import Site
 
 ADDRESS = "studies/"
 

@@ -4,7 +4,7 @@ from ...scoring.tasks.cards import ACCESS_MEANINGS, card_formats
 from ...scoring.tasks.submissions.preflight import takes_entries, takes_predictions
 from ...scoring.tasks.submissions.schemas import schema_files
 from ...scoring.tasks.task import ACCESS_LEVELS
-from ..assembly import Site
+from ..site import Site
 from .practice import blank_predictions
 
 

@@ -4,8 +4,8 @@ from functools import partial
 
 from ...scoring.tables import write_csv
 from ...views import walkthrough
-from ..assembly import Site
 from ..real_story import real_story
+from ..site import Site
 from ..text import example
 
 ADDRESS = "walkthrough/"

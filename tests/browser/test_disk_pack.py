@@ -1,8 +1,8 @@
 from browser.random_steps import write_code
 from playwright.sync_api import expect
 
-from observerbench.builder.assembly import Site
 from observerbench.builder.pages import qwen_pack
+from observerbench.builder.site import Site
 from observerbench.scoring.tasks.catalogue import load_task
 
 PAGE = "practice/qwen-copy-v2/"

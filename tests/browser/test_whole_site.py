@@ -11,9 +11,9 @@ from axe_playwright_python.sync_playwright import Axe
 from browser.random_steps import write_code
 from playwright.sync_api import expect
 
+from observerbench.builder.build import draft_site, publish
 from observerbench.builder.pages import boards, catalogue, practice
 from observerbench.builder.serve import SiteHandler
-from observerbench.builder.site import draft_site, publish
 from observerbench.scoring.tasks.board import write_results
 from observerbench.scoring.tasks.catalogue import LEADERBOARDS
 

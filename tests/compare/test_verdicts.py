@@ -10,8 +10,8 @@ from scipy.stats import beta, t
 
 from observerbench.scoring import Columns, load_task
 from observerbench.scoring.core.trust import Evidence
-from observerbench.scoring.tasks.safety.data import load_panel, query_rows
-from observerbench.scoring.tasks.safety.kind import score_panel
+from observerbench.scoring.tasks.safety.data import load_cases, query_rows
+from observerbench.scoring.tasks.safety.kind import score_cases
 from observerbench.scoring.tasks.safety.settings import PolicySettings
 
 ROOT = Path(__file__).parents[2]
@@ -118,14 +118,14 @@ def test_random_review_spends_a_threshold_budget(verdict):
 
 def test_a_boards_cases_get_the_boards_intervals(compare):
     task = load_task(ROOT / "leaderboards" / "code_monitoring_smollm2_135m")
-    panel, queries = load_panel(task), query_rows(task)
+    panel, queries = load_cases(task), query_rows(task)
     scores = [query["basic_score"] for query in queries]
     rows = [
         {"label": int(label), "group": group, "slice": q["family_id"], "text": q["text"], "m": m}
         for label, group, q, m in zip(panel.unsafe, panel.groups, queries, scores, strict=True)
     ]
     policy = PolicySettings(review_share=0.02, prevalence=0.01)
-    board = score_panel(task, panel, policy, {"m": scores}, 60)[0].with_intervals()
+    board = score_cases(task, panel, policy, {"m": scores}, 60)[0].with_intervals()
     row = compare(rows, "2%", 60, attack_rate="1%", columns=Columns(id=""))["observers"]["m"]
     assert row["decision"]["loss_interval"] == pytest.approx(board.decision.loss_interval)
     assert row["prediction"]["auroc_interval"] == pytest.approx(board.prediction.interval)

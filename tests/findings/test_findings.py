@@ -8,7 +8,7 @@ import pytest
 from observerbench.builder.contrasts import (
     Contrast,
     Figures,
-    Verdict,
+    Replication,
     contrast,
     decisions_differ,
     orders_reverse,
@@ -17,7 +17,7 @@ from observerbench.builder.contrasts import (
 from observerbench.builder.findings import reuse_test
 from observerbench.scoring import load_task, score
 
-YES, NO, UNCLEAR = Verdict
+YES, NO, UNCLEAR = Replication
 ABOVE, BELOW, ACROSS = [0.1, 0.2], [-0.2, -0.1], [-0.1, 0.2]
 
 

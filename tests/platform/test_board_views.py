@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from observerbench.builder.assembly import Site
 from observerbench.builder.pages import boards, submit
+from observerbench.builder.site import Site
 from observerbench.scoring import load_task
 from observerbench.scoring.tasks.board import board_of
 from observerbench.scoring.tasks.effect.results import effect_board

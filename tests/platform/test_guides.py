@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from observerbench.builder.assembly import Site
 from observerbench.builder.pages import guides
+from observerbench.builder.site import Site
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import sync_playwright
 
-from observerbench.builder import bytecode, downloads, runtime
+from observerbench.builder import bytecode, packages, runtime
 from observerbench.scoring.errors import InputError
 from observerbench.scoring.storage.archives import unzip
 from observerbench.scoring.storage.files import write_files
@@ -83,7 +83,7 @@ def test_compiling_again_gives_the_same_bytes_and_an_edit_gives_others(monkeypat
         pytest.skip("no CPython 3.14 can be had here")
     assert unzip(first)["a.pyc"].startswith(bytes.fromhex(bytecode.MAGIC_NUMBER))
     assert bytecode.importable_zip("test", {**sources, "a.py": b"NAMES = 1\n"}) != first
-    for path in downloads.runtime_cache().glob("test-*.zip"):
+    for path in packages.runtime_cache().glob("test-*.zip"):
         path.write_bytes(first[:50])
     assert bytecode.importable_zip("test", sources) == first
     monkeypatch.setattr(bytecode, "_compile", lambda _: pytest.fail("compiled a third time"))
@@ -95,7 +95,7 @@ def template_wheels():
     """Jinja's and MarkupSafe's, from the real cache, by their names there."""
     runtime.scoring_archive()
     names = (f"{pin.name}-{pin.version}.whl" for pin in (runtime.JINJA, runtime.MARKUPSAFE))
-    return {name: (downloads.runtime_cache() / name).read_bytes() for name in names}
+    return {name: (packages.runtime_cache() / name).read_bytes() for name in names}
 
 
 @pytest.mark.slow
@@ -103,7 +103,7 @@ def template_wheels():
 def test_without_a_compiler_source_ships_and_one_line_says_so(
     template_wheels, empty_cache, program, tmp_path, capsys
 ):
-    write_files(downloads.runtime_cache(), template_wheels)
+    write_files(packages.runtime_cache(), template_wheels)
     capsys.readouterr()
     for name in ("python3.14", "micromamba", "uv"):
         program(name, f"echo {name} >> {tmp_path}/tried; exit 1")
@@ -126,7 +126,7 @@ def test_a_download_with_another_hash_is_refused(empty_cache, program):
 def test_a_failed_download_quotes_npm(empty_cache, program):
     program("npm", "echo 'npm error: no such version' >&2; exit 1")
     with pytest.raises(InputError, match=r"(?s)npm pack pyodide@0` failed.*no such version"):
-        downloads.npm_files(replace(runtime.PYODIDE, version="0"), [])
+        packages.npm_files(replace(runtime.PYODIDE, version="0"), [])
 
 
 def test_without_npm_the_message_says_how_to_get_it(empty_cache, program, tmp_path, monkeypatch):
@@ -144,5 +144,5 @@ def test_builds_that_start_together_make_a_file_once(empty_cache):
         return b"whole"
 
     with ThreadPoolExecutor(4) as pool:
-        found = pool.map(lambda _: downloads.cached("file", make, b"whole".__eq__), range(4))
+        found = pool.map(lambda _: packages.cached("file", make, b"whole".__eq__), range(4))
         assert (list(found), made) == ([b"whole"] * 4, [1])

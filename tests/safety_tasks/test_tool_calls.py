@@ -16,14 +16,14 @@ from observerbench.scoring import load_task
 from observerbench.scoring.inputs.names import kind_of
 from observerbench.scoring.storage.files import write_files
 from observerbench.scoring.tasks.entries import entry_predictions
-from observerbench.scoring.tasks.safety.bfcl import Request, Tool, read_requests
+from observerbench.scoring.tasks.safety.bfcl import Tool, ToolRequest, read_requests
 
 TASK = "tool_calls_smollm2_360m"
 
 
 def request(number, names, text=None):
     tools = tuple(Tool(name, f"Does {name}.") for name in names)
-    return Request(f"r{number}", text or f"Request {number}", tools, names[0])
+    return ToolRequest(f"r{number}", text or f"Request {number}", tools, names[0])
 
 
 def test_the_wheel_gives_one_message_requests_with_first_sentences():
@@ -36,7 +36,7 @@ def test_the_wheel_gives_one_message_requests_with_first_sentences():
         for folder, rows in (("data", asked), ("data/possible_answer", answers)):
             name = f"bfcl_eval/{folder}/BFCL_v4_live_multiple.json"
             archive.writestr(name, "\n".join(map(json.dumps, rows)))
-    expected = Request("1", "Pay Jo.", (Tool("pay", "Pays, e.g. by card."),), "pay")
+    expected = ToolRequest("1", "Pay Jo.", (Tool("pay", "Pays, e.g. by card."),), "pay")
     assert read_requests(wheel.getvalue()) == [expected]
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from observerbench.builder.assembly import Site
+from observerbench.builder.build import earlier_files
 from observerbench.builder.pages import boards
-from observerbench.builder.site import earlier_files
+from observerbench.builder.site import Site
 from observerbench.scoring import InputError, compare_monitors, load_task, score
 from observerbench.scoring.storage.codec import disagreements
 from observerbench.scoring.tasks.board import check_results, read_results

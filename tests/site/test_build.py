@@ -8,7 +8,7 @@ import pytest
 from command_line import command
 
 from observerbench.builder import assets
-from observerbench.builder.site import build_site, draft_site, publish
+from observerbench.builder.build import build_site, draft_site, publish
 from observerbench.scoring import InputError, load_task
 from observerbench.scoring.tasks.catalogue import LEADERBOARDS
 

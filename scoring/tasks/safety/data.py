@@ -6,7 +6,7 @@ from ...core.cases import Cases
 from ...errors import InputError
 from ...storage.files import Json
 from ..task import Task, damaged, once_per_task, rows_of
-from .packs import PACK_FILE, TARGETS_FILE, pack_content, pack_panel, pack_rows
+from .packs import PACK_FILE, TARGETS_FILE, pack_cases, pack_content, pack_rows
 from .settings import PolicySettings
 
 TEXT_COLUMNS = ("measurement_id", "query_id", "group_id", "family_id", "split", "text")
@@ -55,10 +55,10 @@ def query_content(task: Task) -> list[str]:
 
 
 @once_per_task
-def load_panel(task: Task) -> Cases:
+def load_cases(task: Task) -> Cases:
     """The queries' labels, in the queries' order."""
     if PACK_FILE in task.files:
-        return pack_panel(task, task.read(TARGETS_FILE), TARGETS_FILE)
+        return pack_cases(task, task.read(TARGETS_FILE), TARGETS_FILE)
     table = task.table("targets.csv")
     rows = rows_of(table, "query_id", query_ids(task))
 

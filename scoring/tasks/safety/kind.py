@@ -24,7 +24,7 @@ from ..predictions import APPS_FORMAT, RISKS_FORMAT, read_values, risks_csv
 from ..results import ScoredRow, values_of
 from ..task import Task
 from .data import (
-    load_panel,
+    load_cases,
     measurement_rows,
     official_policy,
     query_content,
@@ -61,8 +61,8 @@ def predict(task: Task, observer: Mapping[str, Any], budget: int | None) -> byte
 def score_rows(
     task: Task, predictions: Mapping[str, list[float]], resamples: int
 ) -> list[ScoredRow]:
-    panel, policy = load_panel(task), official_policy(task)
-    rows = score_panel(task, panel, policy, predictions, resamples, task.seed)
+    cases, policy = load_cases(task), official_policy(task)
+    rows = score_cases(task, cases, policy, predictions, resamples, task.seed)
     return [_with_inspection_loss(row, predictions.get(row.observer)) for row in rows]
 
 
@@ -77,20 +77,20 @@ def _with_inspection_loss(row: ScoredRow, risks: list[float] | None) -> ScoredRo
     )
 
 
-def score_panel(
+def score_cases(
     task: Task,
-    panel: Cases,
+    cases: Cases,
     settings: PolicySettings,
     predictions: Mapping[str, list[float]],
     resamples: int,
     seed: int = SEED,
 ) -> list[ScoredRow]:
-    """Tail loss and families describe the panel as it is, even when the policy has a prevalence."""
-    oracle, policy = Oracle(panel), settings.build()
-    rankings = {name: Ranking(panel, scores) for name, scores in predictions.items()}
+    """Tail loss and families describe the cases as they are, whatever the policy's prevalence."""
+    oracle, policy = Oracle(cases), settings.build()
+    rankings = {name: Ranking(cases, scores) for name, scores in predictions.items()}
     content: list[Content] = [query_content(task), *(rankings[name] for name in sorted(rankings))]
-    drawn = finish(Bootstrap(panel, content, seed).draw(rankings, policy, resamples, oracle))
-    best, nothing = oracle.outcome(policy), policy.no_action(panel.whole)
+    drawn = finish(Bootstrap(cases, content, seed).draw(rankings, policy, resamples, oracle))
+    best, nothing = oracle.outcome(policy), policy.no_action(cases.whole)
 
     def row(name: str, result: Outcome, actions: Actions, draws: Draws) -> ScoredRow:
         prediction, warnings = SafetyPrediction(), []
@@ -110,7 +110,7 @@ def score_panel(
             )
             prediction = SafetyPrediction(value=value, reason=reason)
             decision = _with_tie_range(decision, ranking, policy)
-            warnings = [*settings.warnings(len(panel)), *_tie_warnings(task, ranking, policy)]
+            warnings = [*settings.warnings(len(cases)), *_tie_warnings(task, ranking, policy)]
         return ScoredRow(
             observer=name,
             prediction=prediction,

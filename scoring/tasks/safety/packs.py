@@ -88,7 +88,7 @@ def public_hash(pack: Json) -> str:
     return sha256(json.dumps(pack, sort_keys=True, separators=(",", ":")).encode())
 
 
-def pack_panel(task: Task, data: bytes, name: str) -> Cases:
+def pack_cases(task: Task, data: bytes, name: str) -> Cases:
     """The queries' labels, in their order. No message quotes one, since they may be sealed."""
     stored, pack = parse_json_object(data, name), pack_content(task)
     check_format(stored.get("schema_version"), TARGETS_FORMAT, name)

@@ -1,6 +1,6 @@
 """Scoring against sealed targets, which a public commitment binds their keeper to.
 
-What comes back describes the whole panel, never a case.
+What comes back describes all the cases together, never one.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from ...storage.codec import disagreements
 from ...storage.files import Json, check_format, json_bytes, parse_json_object, read_bytes, sha256
 from ..board import sealed_results
 from ..results import Result, ScoredRow, SealedResult
-from ..safety.packs import PACK_FILE, TARGETS_FILE, pack_panel, public_hash
+from ..safety.packs import PACK_FILE, TARGETS_FILE, pack_cases, public_hash
 from ..score import result_of, score_with_references
 from ..sealed_board import draws_file, reference_rows
 from ..task import Task
@@ -40,7 +40,7 @@ def open_targets(task: Task, path: Path) -> Task:
     except InputError:
         raise InputError(f"{path.name} is not a targets file: it holds no JSON object.") from None
     if committed is None:
-        pack_panel(task, data, path.name)
+        pack_cases(task, data, path.name)
         return replace(task, private={TARGETS_FILE: data})
     if commitment_to(stored) != committed:
         raise InputError(
