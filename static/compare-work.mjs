@@ -1,7 +1,6 @@
 // Intervals, the map and the plan, computed a few milliseconds at a time while the controls rest.
 
 import { show } from "./regions.mjs";
-import { fetchLibrary } from "./scorer.mjs";
 
 const REST_MS = 120;
 
@@ -10,7 +9,6 @@ export function backgroundWork(status, call, onResume) {
   const [words, bar, resume] = ["[data-doing]", "progress", "[data-resume]"].map(part);
   let round = 0;
   let running;
-  let interrupt = () => {};
 
   function report(state, text = "", done = 0) {
     status.dataset.work = state;
@@ -23,20 +21,17 @@ export function backgroundWork(status, call, onResume) {
     report("running", "Working");
     await new Promise((resolve) => setTimeout(resolve, REST_MS));
     while (mine === round) {
-      const { doing, done, regions, library } = await call("advance");
+      const { doing, done, regions } = await call("advance");
       // Replies come in order, so these are never newer than what a later move will draw.
       if (Object.keys(regions).length) show(regions);
       if (mine !== round) return;
       report(doing ? "running" : "done", doing ?? "", done);
       if (!doing) return;
-      // Python would fetch it too, but could answer no move meanwhile.
-      if (library) await Promise.race([fetchLibrary(library), new Promise((resolve) => (interrupt = resolve))]);
     }
   }
 
   function pause() {
     round++;
-    interrupt();
     report("done");
   }
 

@@ -10,7 +10,7 @@ import { saveFile } from "./files.mjs";
 import { frames } from "./live.mjs";
 import { page } from "./page-state.mjs";
 import { markStale, region, show, showMessage } from "./regions.mjs";
-import { scorer } from "./scorer.mjs";
+import { fetchLibrary, scorer } from "./scorer.mjs";
 
 const root = document.querySelector("[data-compare]");
 const form = document.getElementById("settings");
@@ -123,7 +123,8 @@ async function fetchExample() {
 async function openFiles(warmingUp) {
   const { entries, choices } = files;
   if (entries !== opened?.entries && (live || !isExample())) reading.awaited(entries);
-  await scorer.start();
+  // Every table needs these, so they download while Python starts.
+  await Promise.all([scorer.start(), fetchLibrary("numpy"), fetchLibrary("arro3")]);
   const given = entries.length ? entries : [(example ??= await fetchExample())];
   if (entries !== files.entries) return;
   const state = page.state;

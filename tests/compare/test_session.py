@@ -238,6 +238,6 @@ def test_resampling_that_is_often_abandoned_ends_with_the_same_intervals():
         steps = interrupted.with_intervals(interrupted.quick_report(settings))
         next(steps), next(steps)
         steps.close()
-    assert interrupted.report(settings, 200, with_map=False) == whole.report(
-        settings, 200, with_map=False
+    assert interrupted.report(settings, 200, in_full=False) == whole.report(
+        settings, 200, in_full=False
     )

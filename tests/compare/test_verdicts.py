@@ -1,8 +1,6 @@
 """Intervals, verdicts and ranks claim only what the cases support."""
 
 import random
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -129,13 +127,3 @@ def test_a_boards_cases_get_the_boards_intervals(compare):
     row = compare(rows, "2%", 60, attack_rate="1%", columns=Columns(id=""))["observers"]["m"]
     assert row["decision"]["loss_interval"] == pytest.approx(board.decision.loss_interval)
     assert row["prediction"]["auroc_interval"] == pytest.approx(board.prediction.interval)
-
-
-def test_every_point_figure_needs_only_the_standard_library():
-    program = (
-        "import sys; sys.modules['numpy'] = None; "
-        "from observerbench.scoring import compare_monitors; "
-        "rows = {'label': [0, 1, 1], 'a': [1, 2, 3], 'b': [3, 2, 1]}; "
-        "assert compare_monitors(rows, 1, resamples=0, population=10**6)['map']"
-    )
-    subprocess.run([sys.executable, "-c", program], check=True)

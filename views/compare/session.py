@@ -35,22 +35,20 @@ _SLICE_SECONDS = 0.003
 
 @dataclass(frozen=True)
 class Stage:
-    """The regions that it `fills` have nothing to show without it. It imports `library`."""
+    """The regions that it `fills` have nothing to show without it."""
 
     doing: str
     fills: Sequence[str]
     steps: Callable[[], Steps[Regions]]
-    library: str | None = None
 
 
 @dataclass(frozen=True)
 class Progress:
-    """`doing` is None once all is done. The next step imports `library`, if there is one."""
+    """`doing` is None once all is done."""
 
     doing: str | None
     done: float = 0
     regions: Regions = field(default_factory=dict)
-    library: str | None = None
 
 
 class Backlog:
@@ -67,7 +65,7 @@ class Backlog:
     def advance(self) -> Progress:
         deadline = time.monotonic() + _SLICE_SECONDS
         for progress in self._steps:
-            if progress.regions or progress.library or time.monotonic() > deadline:
+            if progress.regions or time.monotonic() > deadline:
                 return progress
         return Progress(None)
 
@@ -76,7 +74,7 @@ def _run(left: list[Stage], put_off: Callable[[], Regions]) -> Iterator[Progress
     yield Progress("Drawing the tables", 0, put_off())
     while left:
         stage = left[0]
-        yield Progress(stage.doing, library=stage.library)
+        yield Progress(stage.doing)
         steps = stage.steps()
         try:
             while True:
@@ -191,7 +189,7 @@ class Session:
             with_cases = partial(comparison.with_cases, pair=self._pair)
             add("Listing cases", ["disagreements", "slices"], with_cases)
         if _RESAMPLING not in self._done:
-            stages.append(Stage(_RESAMPLING, (), self._resample, "numpy"))
+            stages.append(Stage(_RESAMPLING, (), self._resample))
         if report.map is None and report.can_be_mapped:
             add("Mapping the winners", ["map"], comparison.with_map)
         return stages
@@ -204,7 +202,7 @@ class Session:
                 self._on_show |= dict.fromkeys(fills)
                 return {name: drawn[name] for name in fills}
 
-            return Stage(doing, fills, steps, "numpy")
+            return Stage(doing, fills, steps)
 
         results = partial(self._plan.results, self.report.settings, self._plan_state)
         stages = (
