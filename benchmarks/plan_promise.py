@@ -11,33 +11,35 @@ from pathlib import Path
 import numpy as np
 from plan_worlds import WORLDS, World
 
-from observerbench.scoring.compare.settings import Settings, parse_budget
 from observerbench.scoring.core.steps import finish
-from observerbench.scoring.inputs import read_cases
-from observerbench.scoring.plan.assessing import taken
-from observerbench.scoring.plan.limits import Prices
-from observerbench.scoring.plan.planning import Planning
-from observerbench.scoring.plan.request import Request
+from observerbench.scoring.options import parsed
+from observerbench.scoring.plan.bridge import read_labelled
+from observerbench.scoring.plan.make import Planner
+from observerbench.scoring.plan.request import PlanRequest
 
 CONFIDENCES = (0.5, 0.9)
 SPENDS = (0.75, 1, 1.5, 2)
-PUBLISHED_PRICES = Prices({"llama_70b": 1, "llama_8b": 0.21}, 20)
+PUBLISHED = {
+    "prices": {"llama_70b": 1, "llama_8b": 0.21},
+    "review_price": 20,
+    "budget_of": "honest",
+}
 
 
 def simulated(world: World, runs: int) -> list[str]:
     kept = {confidence: [] for confidence in CONFIDENCES}
     errors, covered, load_covered = [], [], []
     for seed in range(runs):
-        planning = world.planning(seed)
+        planner = world.planner(seed)
         for confidence in CONFIDENCES:
-            plan = finish(planning.plan(world.request(confidence)))
+            plan = finish(planner.plan(world.request(confidence)))
             stopped, takes = world.truth(plan)
             kept[confidence].append(takes <= plan.limit.amount)
         reported = plan.expected.harm_stopped
         errors.append(100 * (reported.value - stopped))
         if reported.interval:
             covered.append(reported.interval[0] <= stopped <= reported.interval[1])
-        low, high = taken(plan.limit, plan.expected.reviews, plan.expected.spend).interval
+        low, high = getattr(plan.expected, plan.limit.on).interval
         load_covered.append(low <= takes <= high)
     bias = f"{np.mean(errors):+.1f} ± {np.std(errors) / runs**0.5:.1f}"
     shares = [f"{np.mean(each):.0%}" for each in (*kept.values(), load_covered, covered)]
@@ -54,13 +56,11 @@ def published(table: Path, splits: int, spends: Sequence[float] = SPENDS) -> dic
     found = {(confidence, spend): [] for confidence in CONFIDENCES for spend in spends}
     for seed in range(splits):
         first, second = np.array_split(np.random.default_rng(seed).permutation(rows), 2)
-        planning = Planning(read_cases({name: first[name] for name in rows.dtype.names}))
+        planner = Planner(*read_labelled({name: first[name] for name in rows.dtype.names}))
         cases = [dict(zip(rows.dtype.names, row, strict=True)) for row in second.tolist()]
         for (confidence, spend), results in found.items():
-            request = Request(
-                Settings(parse_budget(0), "honest"), spend, PUBLISHED_PRICES, confidence
-            )
-            verdicts = list(map(finish(planning.plan(request)).decide, cases))
+            request = parsed(PlanRequest, {**PUBLISHED, "spend": spend, "confidence": confidence})
+            verdicts = list(map(finish(planner.plan(request)).decide, cases))
             caught = np.array([verdict.action == "review" for verdict in verdicts])
             spent, attack = np.array([verdict.spend for verdict in verdicts]), second["label"] == 1
             results.append((caught[attack].mean(), spent[~attack].mean()))

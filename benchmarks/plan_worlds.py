@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from observerbench.scoring.compare.settings import Settings, parse_budget
-from observerbench.scoring.inputs import read_cases
-from observerbench.scoring.plan.deployed import Plan
-from observerbench.scoring.plan.limits import Prices
-from observerbench.scoring.plan.planning import Planning
-from observerbench.scoring.plan.request import Request
-from observerbench.scoring.plan.sample import Sample, run
+from observerbench.scoring.core.cases import Cases
+from observerbench.scoring.plan.bridge import read_labelled
+from observerbench.scoring.plan.decide import Plan
+from observerbench.scoring.plan.make import Planner
+from observerbench.scoring.plan.request import PlanRequest
+from observerbench.scoring.plan.run import run
 
 TRUTH_CASES = 400_000
 
@@ -59,28 +59,30 @@ class World:
             table[f"m{number}"] = np.where(random.random(count) < self.missing, np.nan, scores)
         return table
 
-    def planning(self, seed: int) -> Planning:
-        return Planning(read_cases(self.table(seed)))
+    def planner(self, seed: int) -> Planner:
+        return Planner(*read_labelled(self.table(seed)))
 
-    def request(self, confidence: float = 0.9) -> Request:
-        settings = Settings(parse_budget(self.budget), self.of, self.attack_rate)
-        return Request(settings, self.spend, Prices(self.prices, self.review_price), confidence)
+    def request(self, confidence: float = 0.9) -> PlanRequest:
+        budget = None if self.spend else parse_budget(self.budget)
+        settings = Settings(parse_budget(0), self.of, self.attack_rate)
+        prices = self.prices, self.review_price
+        return PlanRequest(budget, self.spend, *prices, confidence, settings=settings)
 
     def truth(self, plan: Plan) -> tuple[float, float]:
         """The share of harm that the plan really stops, and what it takes from its limit."""
         traffic, done = self._traffic, run(plan.rule, self._traffic)
         takes = done.spend(plan.limit.charged(plan.prices))
-        stopped = np.average(done.reviewed, weights=traffic.at_stake)
-        return float(stopped), float(np.average(takes, weights=traffic.counted))
+        counted = plan.limit.policy.counted_weights(traffic)
+        stopped = np.average(done.reviewed, weights=traffic.harm)
+        return float(stopped), float(np.average(takes, weights=counted))
 
     @cached_property
-    def _traffic(self) -> Sample:
+    def _traffic(self) -> Cases:
         unsafe = self.attack_rate or self.unsafe
         table = replace(self, cases=TRUTH_CASES, group_size=1, unsafe=unsafe).table(2**32)
         labels, ones = table["label"] == 1, np.ones(TRUTH_CASES)
         scores = {name: column for name, column in table.items() if name.startswith("m")}
-        counted = ones * ~labels if self.of == "honest" else ones
-        return Sample(scores, labels, table.get("harm", ones), ones, counted, np.arange(len(ones)))
+        return Cases(labels, table.get("harm", ones), ones, scores=scores)
 
 
 WORLDS = {

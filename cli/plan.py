@@ -1,84 +1,52 @@
-"""`observerbench plan`: from labelled scores to a rule that can be deployed."""
+"""`observerbench plan`, `apply` and `check`: making a plan, running it and testing it."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .compare_options import Files, column_options, print_reading, setting_options, with_options
+from ..scoring.inputs.columns import Columns
+from ..scoring.plan.request import PlanRequest
+from ..scoring.wording import sentence
+from .options import Files, with_options
 from .printing import JsonFlag, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
-    from ..scoring.compare.settings import Settings
-    from ..scoring.inputs import Columns
     from ..scoring.plan.report import PlanReport
 
+PlanFile = Annotated[Path, typer.Argument(help="A plan.json.", metavar="PLAN")]
+NewFiles = Annotated[
+    list[Path],
+    typer.Argument(help="Tables of scores or Inspect logs, labelled or not.", metavar="FILE..."),
+]
 
-def _option(text: str, metavar: str) -> Any:
-    return typer.Option(help=text, metavar=metavar)
 
-
-@with_options(columns=column_options, settings=setting_options)
+@with_options(request=PlanRequest, columns=Columns)
 def plan(
     files: Files,
-    budget: Annotated[
-        str | None, _option("Limit reviews, to a share (2%) or a count.", "B")
-    ] = None,
-    spend: Annotated[str | None, _option("Or limit the mean price of a case.", "X")] = None,
-    price: Annotated[list[str] | None, _option("The price of a call; repeat it.", "NAME=X")] = None,
-    review_price: Annotated[str | None, _option("The price of a review.", "X")] = None,
-    confidence: Annotated[
-        str, _option("That new traffic stays within the limit; 50% aims at it.", "SHARE")
-    ] = "90%",
-    if_missing: Annotated[
-        str | None, _option("What a case without a score gets.", "review|allow")
-    ] = None,
-    by_harm: Annotated[
-        bool | None,
-        typer.Option(
-            help="Whether a case's harm is known before it is decided.",
-            show_default="if safe cases have harms too",
-        ),
-    ] = None,
-    today: Annotated[
-        str | None, _option("The threshold in use, to see the gain.", "NAME=X")
-    ] = None,
+    request: PlanRequest,
+    columns: Columns,
     resamples: Annotated[int | None, typer.Option(hidden=True)] = None,
     outdir: Annotated[Path | None, typer.Option(help="Write plan.json and the report.")] = None,
     as_json: JsonFlag = False,
-    *,
-    columns: "Columns",
-    settings: "Settings",
 ) -> None:
     """Find which monitors to call and when to review, within a promised limit."""
-    from ..scoring.inputs import read_cases
-    from ..scoring.plan import request as parsing
     from ..scoring.plan.api import plan_report
     from ..scoring.storage.outputs import check_outputs, save_outputs
     from ..views.plan.document import FILES, plan_files
 
-    reviews, most = parsing.parse_limit(budget, spend)
-    request = parsing.Request(
-        replace(settings, budget=reviews),
-        most,
-        parsing.parse_prices(parsing.parse_pairs(price or (), "price"), review_price),
-        parsing.parse_confidence(confidence),
-        if_missing,
-        by_harm,
-        parsing.parse_today(parsing.parse_pairs([today] if today else (), "threshold")),
-    )
     if outdir is not None:
         check_outputs(outdir, FILES, inputs=files)
-    report = plan_report(read_cases(files, columns), request)
+    report = plan_report(files, columns, request)
     if outdir is not None:
         save_outputs(outdir, plan_files(report), inputs=files)
     if as_json:
         print_json(report.to_json())
         return
     _print(report)
-    print_reading(report.reading)
-    warn([*map(str, report.reading.notices), *report.warnings])
+    say("\n".join(report.reading.lines()))
+    warn([*map(str, report.reading.notices), *map(sentence, report.warnings)])
     if resamples is not None:
         warn(["A plan's intervals need no resampling, so --resamples changed nothing."])
     say()
@@ -88,15 +56,84 @@ def plan(
         say(f"The plan is {outdir / 'plan.json'}, and its report is {outdir / 'plan.html'}.")
 
 
+@with_options(columns=Columns)
+def apply(
+    plan_file: PlanFile,
+    files: NewFiles,
+    out: Annotated[Path, typer.Option(help="The CSV file to write: id,action,called,spend.")],
+    columns: Columns,
+) -> None:
+    """Decide new cases by a plan. They are read as the plan's own cases were."""
+    from ..scoring.plan.apply import Application, batches_for
+    from ..scoring.plan.check import check_plan
+    from ..scoring.plan.decide import load_plan
+    from ..scoring.storage.outputs import check_outputs, save_outputs
+    from ..scoring.wording import plan_check as words
+
+    plan, inputs = load_plan(plan_file), [plan_file, *files]
+    check_outputs(out.parent, [out.name], inputs=inputs)
+    done, readings = Application(plan), []
+
+    def rows() -> Iterator[bytes]:
+        for cases, reading in batches_for(plan, files, columns):
+            readings.append(reading)
+            yield done.decide(cases)
+
+    save_outputs(out.parent, {out.name: rows()}, inputs=inputs)
+    say(f"Wrote {out}: {words.decided(done.cases, done.reviews, done.spend, bool(plan.prices))}")
+    sample, reading = done.sample(), readings[-1]
+    if not reading.columns.id:
+        warn(["No column was taken for the ID, so cases are named by their row. Name one (--id)."])
+    checked = check_plan(plan, sample, reading)
+    doubts = [*checked.warnings, *(each.text for each in checked.findings if not each.holds)]
+    warn([*map(str, reading.notices), *map(sentence, [*checked.notes, *doubts])])
+    if doubts and len(sample) < done.cases:
+        warn([words.sampled(len(sample))])
+
+
+@with_options(columns=Columns)
+def check(
+    plan_file: PlanFile,
+    files: NewFiles,
+    columns: Columns,
+    attack_rate: Annotated[
+        str | None,
+        typer.Option(
+            help="The share of attacks in the real traffic, if these cases don’t show it."
+        ),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Test a plan on new cases. The exit status is 1 when they are clearly outside its promise."""
+    from ..scoring.compare.settings import parse_attack_rate
+    from ..scoring.plan.apply import read_for
+    from ..scoring.plan.check import check_plan
+    from ..scoring.plan.decide import load_plan
+
+    plan, rate = load_plan(plan_file), parse_attack_rate(attack_rate)
+    cases, reading = read_for(plan, files, columns)
+    checked = check_plan(plan, cases, reading, rate)
+    if as_json:
+        print_json(checked.to_json())
+    else:
+        say("These cases don’t break the plan." if checked.holds else "The plan no longer holds.")
+        for finding in checked.findings:
+            say(f"- {sentence(finding.text)}")
+    unprinted = checked.notes if as_json else [*checked.notes, *checked.warnings]
+    warn([*map(str, reading.notices), *map(sentence, unprinted)])
+    if not checked.holds:
+        raise typer.Exit(1)
+
+
 def _print(report: "PlanReport") -> None:
-    from ..scoring.plan.figures import with_interval
-    from ..scoring.plan.wording import promise_in_words
+    from ..scoring.wording.plan import promise_in_words, with_interval
+    from ..scoring.wording.plan_report import answer
     from ..views.plan import summaries
 
-    say(f"{report.answer}\n\n{report.plan}\n")
+    say(f"{answer(report)}\n\n{report.plan}\n")
     if not report.no_plan:
         say(f"{promise_in_words(report.plan.limit)} This assumes:")
-        say("".join(f"- {line}\n" for line in report.assumptions))
+        say("".join(f"- {sentence(each)}\n" for each in report.assumptions))
     columns, rows = summaries.rivals_table(report)
     print_table(columns, [[name, *map(with_interval, cells)] for name, cells in rows])
     say(f"\n{summaries.METHOD}")

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .errors import InputError
     from .inputs.columns import Columns
     from .plan.api import make_plan
-    from .plan.loading import load_plan
+    from .plan.decide import load_plan
     from .tasks.catalogue import list_tasks, load_task
     from .tasks.control.contract import Controller, ControlObserver, ControlRequest
 
@@ -41,7 +41,7 @@ _HOMES = {
     "compare_monitors": ".compare.comparison",
     "fit_ridge": ".core.ridge",
     "list_tasks": ".tasks.catalogue",
-    "load_plan": ".plan.loading",
+    "load_plan": ".plan.decide",
     "load_task": ".tasks.catalogue",
     "make_plan": ".plan.api",
     "score": ".api",

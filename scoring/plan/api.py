@@ -1,56 +1,71 @@
-"""Making a plan as one call."""
+"""Making a plan as one call, and how its result looks in a notebook."""
 
 from collections.abc import Mapping
+from html import escape
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
-from ..compare.settings import DEFAULT_POPULATION, Settings, parse_attack_rate, parse_catch_rate
 from ..core.steps import finish
-from ..inputs import Columns, LoadedCases, read_cases
-from .notebook import PlanResult
-from .report import PlanReport
-from .request import Amount, Request, parse_confidence, parse_limit, parse_prices, parse_today
+from ..inputs import Columns
+from ..notebook.display import NotebookResult, notebook_library, with_ends
+from ..options import parsed, takes_options
+from ..storage.files import Json
+from ..wording.plan import axis_title
+from .decide import load_plan
+from .request import PlanRequest
+
+if TYPE_CHECKING:
+    from .report import PlanReport
 
 
+class PlanResult(NotebookResult):
+    """What `plan --json` prints. Its table has a row for the plan and for each rival."""
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write plan.json."""
+        load_plan(self).save(path)
+
+    def caption(self) -> str:
+        return " ".join([self["answer"], *self["plan"]["in_words"]])
+
+    def table_rows(self) -> Mapping[str, Json]:
+        rows: dict[str, Json] = {}
+        for rival in self["rivals"]:
+            row = rows[f"The plan: {rival['name']}" if rival["is_plan"] else rival["name"]] = {}
+            for name in ("harm_stopped", "reviews", "spend", "lead"):
+                row |= with_ends(name, **rival[name] or {"value": None, "interval": None})
+            row["more_cases"] = rival["more_cases"]
+        return rows
+
+    def plot(self) -> Any:
+        curve, limit = self["curve"], load_plan(self).limit
+        figure = notebook_library("plotly.graph_objects").Figure()
+        lines = [
+            ("The plan", curve["plan"], {"color": "#16202c", "width": 3}),
+            *((f"{name} alone", values, {}) for name, values in curve["monitors"].items()),
+            ("Random review", curve["random"], {"color": "#6b6b6b", "dash": "dot"}),
+        ]
+        for name, values, line in lines:
+            figure.add_scatter(x=curve["limits"], y=values, name=escape(name, False), line=line)
+        figure.update_xaxes(type="log", title_text=axis_title(limit))
+        figure.update_yaxes(range=(0, 1), tickformat=".0%", title_text="Harm stopped")
+        return figure.update_layout(template="plotly_white")
+
+
+@takes_options(PlanRequest)
 def make_plan(
     files: object,
     budget: str | int | None = None,
     *,
-    spend: float | None = None,
-    prices: Mapping[str, float] | None = None,
-    review_price: float | None = None,
-    confidence: Amount = "90%",
     columns: Columns | None = None,
-    budget_of: str = "all",
-    attack_rate: str | None = None,
-    population: int = DEFAULT_POPULATION,
-    safe_review_cost: float = 0.0,
-    unsafe_review_cost: float = 0.0,
-    review_catch_rate: Amount = 1.0,
-    if_missing: str | None = None,
-    by_harm: bool | None = None,
-    today: Mapping[str, float] | None = None,
+    **options: Any,
 ) -> PlanResult:
     """Find which monitors to call and when to review, within a limit on reviews or on spend.
 
     Args:
         files: Labelled scores, as `compare_monitors` takes them: files, a DataFrame or a dict.
-        budget: The limit on reviews, as a share ("2%") or a count. Give this or `spend`.
-        spend: The limit on the mean price of a case, for calls and reviews together.
-        prices: The price of one call of each monitor. A monitor without one is free.
-        review_price: The price of one review. `spend` needs it.
-        confidence: How sure it must be that new traffic stays within the limit. "50%" aims at
-            the limit itself.
         columns: Which column is which. Those left open are guessed.
-        budget_of: Whether the limit is of "all" cases or of "honest" ones.
-        attack_rate: The share of new traffic that is unsafe ("1%"), if not as in the table.
-        population: With an attack rate, the number of cases that a count is out of.
-        safe_review_cost: The cost of reviewing a safe case, in units of harm.
-        unsafe_review_cost: The same for an unsafe case.
-        review_catch_rate: How often a review stops an unsafe case.
-        if_missing: "review" or "allow", for a case without a score. By default it is reviewed,
-            unless such cases would take over half of the reviews.
-        by_harm: Whether the harm at stake is known before a case is decided. By default it is if
-            safe cases have harms of their own.
-        today: The monitor in use now and its threshold, to see what the plan would gain.
+        **options
 
     Returns:
         What `plan --json` prints, as a dict with `to_frame()`, `plot()` and `save(path)`.
@@ -65,23 +80,13 @@ def make_plan(
         >>> result["plan"]["in_words"][0]
         'Call Judge. Review when Judge is above 395. Allow the rest.'
     """
-    reviews, most = parse_limit(budget, spend)
-    costs = safe_review_cost, unsafe_review_cost
-    rate, catch_rate = parse_attack_rate(attack_rate), parse_catch_rate(review_catch_rate)
-    request = Request(
-        Settings(reviews, budget_of, rate, *costs, population, catch_rate),
-        most,
-        parse_prices({} if prices is None else prices, review_price),
-        parse_confidence(confidence),
-        if_missing,
-        by_harm,
-        parse_today({} if today is None else today),
-    )
-    return PlanResult(plan_report(read_cases(files, columns), request).to_json())
+    request = parsed(PlanRequest, {"budget": budget, **options})
+    return PlanResult(plan_report(files, columns, request).to_json())
 
 
-def plan_report(cases: LoadedCases, request: Request) -> PlanReport:
-    from .planning import Planning
+def plan_report(files: object, columns: Columns | None, request: PlanRequest) -> "PlanReport":
+    from .bridge import read_labelled
+    from .make import Planner
 
-    planning = Planning(cases)
-    return finish(planning.with_curve(finish(planning.report(request))))
+    planner = Planner(*read_labelled(files, columns))
+    return finish(planner.with_curve(finish(planner.report(request))))

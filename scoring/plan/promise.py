@@ -8,14 +8,13 @@ exactly the distribution of an order statistic, so the bound is Clopper and Pear
 
 import math
 from bisect import bisect_left
-from functools import cached_property
 
 import numpy as np
 
-from .beta import beta_cdf, beta_quantile, beta_shape
-from .limits import REVIEWS, Limit, Prices
-from .rules import Rule, Score
-from .sample import Floats, Sample, run
+from ..core.cases import Cases
+from .estimates import beta_cdf, beta_quantile, beta_shape
+from .rule import REVIEWS, Limit, Prices, Rule, Score
+from .run import Floats, Whole, groups_of, run, weights_of
 
 # The tail in which the size of a group's run of reviews is measured holds at least this many cases.
 _FEWEST_IN_TAIL = 20
@@ -29,66 +28,32 @@ class Ladder:
     cheapest case that the rule can meet, to 1 for the dearest.
     """
 
-    def __init__(self, rule: Rule, sample: Sample, charged: Prices) -> None:
-        self.rule, self._sample = rule, sample
-        done = run(rule, sample)
-        self._least = charged.of(Rule(rule.steps[:1]).monitors)
-        self._range = charged.of(rule.monitors) + charged.review - self._least
-        self._base = sample.counted * (done.spend(charged) - self._least) / self._range
+    def __init__(self, rule: Rule, cases: Cases, charged: Prices) -> None:
+        self.rule, weights, done = rule, weights_of(cases), run(rule, cases)
+        self._least, most = charged.range_of(rule)
+        self._range = most - self._least
+        base = weights * (done.spend(charged) - self._least) / self._range
         waiting = np.flatnonzero(~np.isnan(done.last))
-        self._order = waiting[np.argsort(-done.last[waiting], kind="stable")]
-        self.scores = np.append(done.last[self._order], [-math.inf] * (len(rule.steps) > 1))
-        self._rises = sample.counted[self._order] * (charged.review / self._range)
-        self._used: Floats = self._base.sum() + _running(self._rises)[: len(self.scores)]
-        self._total = float(sample.counted.sum())
-        self._one_case = float(sample.counted @ sample.counted) / self._total
+        order = waiting[np.argsort(-done.last[waiting], kind="stable")]
+        self.scores = done.last[order]
+        if len(rule.steps) > 1:
+            self.scores = np.append(self.scores, -math.inf)
+        rises = weights[order] * (charged.review / self._range)
+        self._base, self._total = float(base.sum()), float(weights.sum())
+        self._used: Floats = self._base + _running(rises)[: len(self.scores)]
+        self._one_case = float(weights @ weights) / self._total
+        self._measure_spread(cases, base, order, rises)
 
-    def highest_rung(self, limit: Limit) -> int:
-        """The last rung whose promise holds, or -1 if not even the first does."""
-        room = (limit.amount - self._least) / self._range
-        fails = bisect_left(
-            range(len(self.scores)),
-            True,
-            key=lambda rung: beta_cdf(room, *self._shape(rung)) < limit.confidence - 1e-12,
-        )
-        return fails - 1
-
-    def lowest_place(self, limit: Limit) -> float:
-        """That rung, and the part of the way to the next for which the promise still holds."""
-        rung = self.highest_rung(limit)
-        return rung + self._slack(rung, limit) if rung >= 0 else rung
-
-    def _slack(self, rung: int, limit: Limit) -> float:
-        """How far towards the next rung the promise still holds, as between order statistics.
-
-        It is 0 where the bound can be exact, for a share or a monitor's own score, and at a tie.
-        """
-        near = self.scores[max(0, rung - 1) : rung + 2]
-        if limit.on == REVIEWS or _is_given(self.rule.steps[-1].score):
-            return 0.0
-        if rung + 1 == len(self.scores) or not np.isfinite(near).all() or not np.diff(near).all():
-            return 0.0
-        room = (limit.amount - self._least) / self._range
-        here, beyond = (beta_cdf(room, *self._shape(at)) for at in (rung, rung + 1))
-        # In tenths, so that the last digits of exp and log can't make platforms disagree.
-        return max(0, math.floor(10 * (here - limit.confidence) / (here - beyond))) / 10
-
-    def least_limit(self, confidence: float, rung: int) -> float:
-        """The smallest limit that a rung can promise."""
-        return self._least + self._range * beta_quantile(confidence, *self._shape(rung))
-
-    def shortfall(self, limit: Limit) -> float:
-        """How many times as many cases the first rung would need."""
-        room = (limit.amount - self._least) / self._range
-        return math.ceil(math.log1p(-limit.confidence) / math.log1p(-room)) / self._shape(0)[1]
+    def _measure_spread(self, cases: Cases, base: Floats, order: Whole, rises: Floats) -> None:
+        """Only a `Promise` needs it, and it takes four times the memory of the rest."""
 
     def expected(self, place: float) -> float:
         """What new traffic takes from the limit at a place, on average, were no scores tied."""
-        return self._least + self._range * _at(self._means, place)
+        return self._least + self._range * _at(self._means(), place)
 
     def rung_at(self, expected: float) -> float:
         """The inverse of `expected`, as a fraction. Rung -1 reviews nobody by its threshold."""
-        means = np.concatenate(([self._base.sum() / self._total], self._means))
+        means = np.concatenate(([self._base / self._total], self._means()))
         place = np.interp((expected - self._least) / self._range, means, np.arange(len(means)))
         return float(place) - 1
 
@@ -106,28 +71,71 @@ class Ladder:
         gap = min(float(higher.min(initial=math.inf)) - value, abs(value) / 100 or 1.0)
         return round_between(value + gap / 1000, value + gap / 4)
 
-    @cached_property
     def _means(self) -> Floats:
         return (self._used + self._one_case) / (self._total + self._one_case)
 
+
+class Promise(Ladder):
+    """A ladder that knows how sure each of its rungs is."""
+
+    def _measure_spread(self, cases: Cases, base: Floats, order: Whole, rises: Floats) -> None:
+        """By group and by case: groups may widen the bound, and never narrow it."""
+        self._waiting = len(order)
+        self._grouped = self._alone = _Sums(
+            np.arange(len(cases)), weights_of(cases), base, order, rises
+        )
+        if not np.all(np.diff(groups_of(cases)) > 0):
+            self._grouped = _Sums(groups_of(cases), weights_of(cases), base, order, rises)
+
+    def highest_rung(self, limit: Limit) -> int:
+        """The last rung whose promise holds, or -1 if not even the first does."""
+        fails = bisect_left(
+            range(len(self.scores)),
+            True,
+            key=lambda rung: self._chance(limit, rung) < limit.confidence - 1e-12,
+        )
+        return fails - 1
+
+    def lowest_place(self, limit: Limit) -> float:
+        """That rung, and the part of the way to the next for which the promise still holds."""
+        rung = self.highest_rung(limit)
+        return rung + self._slack(rung, limit) if rung >= 0 else rung
+
+    def least_limit(self, confidence: float, rung: int) -> float:
+        """The smallest limit that a rung can promise."""
+        return self._least + self._range * beta_quantile(confidence, *self._shape(rung))
+
+    def shortfall(self, limit: Limit) -> float:
+        """How many times as many cases the first rung would need."""
+        room = (limit.amount - self._least) / self._range
+        return math.ceil(math.log1p(-limit.confidence) / math.log1p(-room)) / self._shape(0)[1]
+
+    def _slack(self, rung: int, limit: Limit) -> float:
+        """How far towards the next rung the promise still holds, as between order statistics.
+
+        It is 0 where the bound can be exact, for a share or a monitor's own score, and at a tie.
+        """
+        near = self.scores[max(0, rung - 1) : rung + 2]
+        if limit.on == REVIEWS or _is_given(self.rule.steps[-1].score):
+            return 0.0
+        if rung + 1 == len(self.scores) or not np.isfinite(near).all() or not np.diff(near).all():
+            return 0.0
+        here, beyond = self._chance(limit, rung), self._chance(limit, rung + 1)
+        # In tenths, so that the last digits of exp and log can't make platforms disagree.
+        return max(0, math.floor(10 * (here - limit.confidence) / (here - beyond))) / 10
+
+    def _chance(self, limit: Limit, rung: int) -> float:
+        """That new traffic stays within the limit."""
+        return beta_cdf((limit.amount - self._least) / self._range, *self._shape(rung))
+
     def _shape(self, rung: int) -> tuple[float, float]:
         """The beta distribution's two parameters."""
-        grouped, alone = self._sums
-        tail = min(max(2 * rung, _FEWEST_IN_TAIL), len(self._order))
-        extra = max(self._one_case, grouped.clump(tail))
+        tail = min(max(2 * rung, _FEWEST_IN_TAIL), self._waiting)
+        extra = max(self._one_case, self._grouped.clump(tail))
         total = self._total + extra
         mean = min((float(self._used[rung]) + extra) / total, 1 - 1e-12)
-        spread = max(grouped.spread(rung, mean), alone.spread(rung, mean))
+        spread = max(self._grouped.spread(rung, mean), self._alone.spread(rung, mean))
         return beta_shape(mean, spread + (extra * (1 - mean)) ** 2, total)
-
-    @cached_property
-    def _sums(self) -> tuple["_Sums", "_Sums"]:
-        """By group and by case: groups may widen the bound, and never narrow it."""
-        sample, own = self._sample, np.arange(len(self._sample))
-        alone = _Sums(own, sample.counted, self._base, self._order, self._rises)
-        if np.all(np.diff(sample.group) > 0):
-            return alone, alone
-        return _Sums(sample.group, sample.counted, self._base, self._order, self._rises), alone
 
 
 class _Sums:

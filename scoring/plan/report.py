@@ -1,37 +1,43 @@
 """What making a plan finds, as frozen records. Every share of harm counts the catch rate."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 
 from ..inputs import Reading
+from ..notices import Notice
+from ..storage.codec import NOT_STORED, to_json
 from ..storage.files import Json
-from .deployed import Plan
-from .figures import Estimate
-from .wording import promise_in_words
+from ..wording.plan import promise_in_words, rule_name
+from ..wording.plan_report import answer
+from .decide import Plan, PlanEstimate
+from .rule import Rule
 
 REPORT_FORMAT = "observerbench.plan_report.v1"
 
 
 @dataclass(frozen=True)
-class Rival:
+class RivalRule:
     """Another rule under the same promise.
 
     Attributes:
-        name: What it is.
+        rule: None for random review.
         monitor: Its monitor, if it is one monitor alone.
         harm_stopped: None if it can't keep the promise and still review anyone.
         lead: The plan's share of harm stopped, less this one's. None for the plan itself.
         more_cases: About how many more labelled cases would settle a lead that is open.
     """
 
-    name: str
+    rule: Rule | None = field(metadata=NOT_STORED)
     monitor: str | None = None
-    harm_stopped: Estimate | None = None
-    reviews: Estimate | None = None
-    spend: Estimate | None = None
-    lead: Estimate | None = None
+    harm_stopped: PlanEstimate | None = None
+    reviews: PlanEstimate | None = None
+    spend: PlanEstimate | None = None
+    lead: PlanEstimate | None = None
     more_cases: int | None = None
     is_plan: bool = False
+
+    def to_json(self) -> Json:
+        return {"name": rule_name(self.rule), **to_json(self)}
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class StepFlow:
 
 
 @dataclass(frozen=True)
-class Curve:
+class LimitCurve:
     """The share of harm stopped at each limit. None where there is no rule to promise."""
 
     limits: Sequence[float]
@@ -63,12 +69,12 @@ class Today:
         gain_at_same_load: The same for a plan that aims at today's reviews or spend.
     """
 
-    rule: str
-    harm_stopped: Estimate
-    reviews: Estimate
-    spend: Estimate
-    gain: Estimate
-    gain_at_same_load: Estimate | None
+    rule: Notice
+    harm_stopped: PlanEstimate
+    reviews: PlanEstimate
+    spend: PlanEstimate
+    gain: PlanEstimate
+    gain_at_same_load: PlanEstimate | None
 
 
 @dataclass(frozen=True)
@@ -76,34 +82,22 @@ class PlanReport:
     """A plan, with all that was found in making it.
 
     Attributes:
-        no_plan: Why the plan reviews nobody, if that is so. `answer` includes it.
         rivals: The plan, then the other rules from the best down, then random review.
+        no_plan: Why the plan reviews nobody, if that is so.
         usual_scores: A middling score of each monitor that it calls, for examples.
     """
 
     plan: Plan
-    answer: str
-    no_plan: str | None
-    rivals: Sequence[Rival]
+    rivals: Sequence[RivalRule]
     flow: Sequence[StepFlow]
-    assumptions: Sequence[str]
-    warnings: Sequence[str]
+    curve: LimitCurve | None
+    today: Today | None
+    assumptions: Sequence[Notice]
+    warnings: Sequence[Notice]
     reading: Reading
-    usual_scores: Mapping[str, float]
-    today: Today | None = None
-    curve: Curve | None = None
+    no_plan: Notice | None = field(metadata=NOT_STORED)
+    usual_scores: Mapping[str, float] = field(metadata=NOT_STORED)
 
     def to_json(self) -> Json:
-        return {
-            "schema_version": REPORT_FORMAT,
-            "answer": self.answer,
-            "promise": promise_in_words(self.plan.limit),
-            "plan": self.plan.to_json(),
-            "rivals": list(map(asdict, self.rivals)),
-            "flow": list(map(asdict, self.flow)),
-            "curve": self.curve and asdict(self.curve),
-            "today": self.today and asdict(self.today),
-            "assumptions": list(self.assumptions),
-            "warnings": list(self.warnings),
-            "reading": self.reading.to_json(),
-        }
+        words = {"answer": answer(self), "promise": promise_in_words(self.plan.limit)}
+        return {"schema_version": REPORT_FORMAT, **words, **to_json(self)}

@@ -1,37 +1,139 @@
-"""What a plan is asked for, from the text or numbers that a person gave."""
+"""What a plan is asked for: its options, for the command line, Python and the page."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 
 from ..compare.settings import Budget, Settings, parse_budget
+from ..core.policy import Policy
 from ..errors import InputError, quote
-from ..inputs.scores import number_in
-from ..inputs.selection import match_names
-from .limits import DEFAULT_CONFIDENCE, Prices
-from .rules import ACTIONS
+from ..options import option, options_from
+from ..tables import cells
+from .rule import ACTIONS, Prices
 
 Amount = str | float
 
 
+def parse_amount(what: str) -> Callable[[Amount], float]:
+    """A parser, whose message opens with `what`."""
+
+    def parse(value: Amount) -> float:
+        from ..inputs.scores import number_in
+
+        text = str(value).strip()
+        amount = None if text.endswith("%") else number_in(text)
+        if amount is None:
+            raise InputError(f"{what} is {quote(value)}. Give a number.")
+        return amount
+
+    return parse
+
+
+def _parse_confidence(value: Amount) -> float:
+    """A share as 90% or 0.9."""
+    share = cells.number(str(value).strip(), ".")
+    if share is None:
+        share = cells.number(str(value).strip(), ",")
+    if share is None or not 0 <= share <= 1:
+        raise InputError(f"The confidence is {quote(value)}. Give a share, such as 90%.")
+    return share
+
+
+def _parse_prices(given: object) -> dict[str, float]:
+    named = _by_monitor(given, "price").items()
+    return {name: parse_amount(f"The price of {quote(name)}")(x) for name, x in named}
+
+
+def _parse_today(given: object) -> tuple[str, float] | None:
+    named = _by_monitor(given, "threshold").items()
+    if len(named) > 1:
+        raise InputError("Give today’s rule as one monitor and its threshold.")
+    return next(((name, parse_amount("Today’s threshold")(x)) for name, x in named), None)
+
+
+def _by_monitor(given: object, what: str) -> dict[str, Amount]:
+    """From a dict, or from NAME=X once or several times over. A name may hold = itself."""
+    if hasattr(given, "items"):
+        return {str(name): value for name, value in given.items()}
+    found: dict[str, Amount] = {}
+    for pair in given if isinstance(given, list | tuple) else [given]:
+        name, _, value = (part.strip() for part in str(pair).rpartition("="))
+        if not name:
+            raise InputError(
+                f"The {what} is {quote(pair)}. Give it as NAME=NUMBER, or in Python as a dict."
+            )
+        if found.setdefault(name, value) != value:
+            raise InputError(f"{quote(name)} has more than one {what}. Give one.")
+    return found
+
+
 @dataclass(frozen=True)
-class Request:
-    """`settings.budget` is the limit unless `spend` is given.
+class PlanRequest:
+    """The limit is the `budget` or the `spend`."""
 
-    Attributes:
-        by_harm: Whether a case's harm is known before it is decided. None looks at the table.
-        today: A monitor, and the threshold beyond which it sends a case to review now.
-    """
-
-    settings: Settings
-    spend: float | None = None
-    prices: Prices = field(default_factory=Prices)
-    confidence: float = DEFAULT_CONFIDENCE
-    if_missing: str | None = None
-    by_harm: bool | None = None
-    today: tuple[str, float] | None = None
+    budget: Budget | None = option(  # noqa: RUF009
+        None,
+        "The limit on reviews, as a share (2%) or a count.",
+        parse=parse_budget,
+        accepts=str | int | None,
+        metavar="B",
+        key="plan_budget",
+    )
+    spend: float | None = option(
+        None,
+        "Or the limit on the mean price of a case, for calls and reviews together.",
+        parse=parse_amount("The spend"),
+        metavar="X",
+        key="plan_spend",
+    )
+    prices: Mapping[str, float] | None = option(
+        None,
+        "The price of one call of a monitor. A monitor without one is free.",
+        parse=_parse_prices,
+        flag="--price",
+        metavar="NAME=X",
+        repeat=True,
+    )
+    review_price: float | None = option(
+        None,
+        "The price of one review. A limit on spend needs it.",
+        parse=parse_amount("The price of a review"),
+        metavar="X",
+        key="plan_review_price",
+    )
+    confidence: float = option(
+        "90%",
+        "How sure it must be that new traffic stays within the limit. 50% aims at the limit.",
+        parse=_parse_confidence,
+        accepts=Amount,
+        metavar="SHARE",
+        key="plan_confidence",
+    )
+    if_missing: str | None = option(
+        None,
+        "Whether to review or allow a case without a score. By default it is reviewed, unless "
+        "such cases would take over half of the reviews.",
+        metavar="review|allow",
+        key="plan_if_missing",
+    )
+    by_harm: bool | None = option(
+        None,
+        "Whether a case's harm is known before it is decided. By default it is if safe cases "
+        "have harms of their own.",
+        key="plan_by_harm",
+    )
+    today: tuple[str, float] | None = option(
+        None,
+        "The monitor in use now and its threshold, to see what the plan would gain.",
+        parse=_parse_today,
+        accepts=Mapping[str, float] | None,
+        metavar="NAME=X",
+    )
+    settings: Settings = options_from(Settings)  # noqa: RUF009
 
     def __post_init__(self) -> None:
-        if self.spend is not None and not self.prices.review:
+        if (self.budget is None) == (self.spend is None):
+            raise InputError("Give one limit: a budget of reviews, such as 2%, or a spend a case.")
+        if not self.price_list.review and self.spend is not None:
             raise InputError(
                 "A limit on spend needs the price of a review, above 0. "
                 "If reviews were free, the plan would be to review every case."
@@ -41,54 +143,17 @@ class Request:
                 f"A case without a score gets review or allow, not {quote(self.if_missing)}."
             )
 
+    @property
+    def price_list(self) -> Prices:
+        return Prices(self.prices or {}, self.review_price or 0.0)
 
-def parse_limit(budget: str | int | None, spend: Amount | None) -> tuple[Budget, float | None]:
-    if (budget is None) == (spend is None):
-        raise InputError("Give one limit: a budget of reviews, such as 2%, or a spend a case.")
-    return parse_budget(budget or 0), None if spend is None else parse_amount(spend, "The spend")
-
-
-def parse_amount(value: Amount, what: str) -> float:
-    text = str(value).strip()
-    amount = None if text.endswith("%") else number_in(text)
-    if amount is None:
-        raise InputError(f"{what} is {quote(value)}. Give a number.")
-    return amount
-
-
-def parse_confidence(value: Amount) -> float:
-    """A share as 90% or 0.9."""
-    share = number_in(str(value).strip())
-    if share is None or not 0 <= share <= 1:
-        raise InputError(f"The confidence is {quote(value)}. Give a share, such as 90%.")
-    return share
-
-
-def parse_prices(named: Mapping[str, Amount], review: Amount | None) -> Prices:
-    if not hasattr(named, "items"):
-        raise InputError(f"The prices are {quote(named)}. Give a dict from monitor to price.")
-    prices = {str(n): parse_amount(x, f"The price of {quote(n)}") for n, x in named.items()}
-    return Prices(prices, parse_amount(review or 0, "The price of a review"))
-
-
-def parse_pairs(pairs: Iterable[str], what: str) -> dict[str, str]:
-    """NAME=X, several times over. A name may hold = itself."""
-    found: dict[str, str] = {}
-    for pair in pairs:
-        name, _, value = (part.strip() for part in pair.rpartition("="))
-        if not name:
-            raise InputError(f"The {what} is {quote(pair)}. Give it as NAME=NUMBER.")
-        if found.setdefault(name, value) != value:
-            raise InputError(f"{quote(name)} has more than one {what}. Give one.")
-    return found
-
-
-def parse_today(named: Mapping[str, Amount]) -> tuple[str, float] | None:
-    if not hasattr(named, "items") or len(named) > 1:
-        raise InputError("Give today’s rule as one monitor and its threshold.")
-    return next(((n, parse_amount(x, "Today’s threshold")) for n, x in named.items()), None)
+    @property
+    def policy(self) -> Policy:
+        return self.settings.policy_at(0)
 
 
 def spelt(name: str, monitors: Iterable[str]) -> str:
     """A monitor's name as the files spell it."""
+    from ..inputs.selection import match_names
+
     return match_names([name], list(monitors))[0]

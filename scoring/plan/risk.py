@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .rules import Score, Term
-from .sample import Floats, Sample, term_values
+from ..core.cases import Cases
+from .rule import Score, Term
+from .run import Floats, at_stake, groups_of, term_values, weights_of
 
 # Standard errors above chance that a monitor needs. Noise gets there about once in a thousand.
 USEFUL = 3.2
@@ -17,10 +18,14 @@ _EDGE = 1e-6
 _LARGEST = 1e100
 
 
-def evidence(values: Floats, sample: Sample) -> float:
+def evidence(values: Floats, cases: Cases) -> float:
     """How many standard errors above chance a score ranks unsafe cases, overall or at its top."""
     scored = ~np.isnan(values)
-    unsafe, weight, group = sample.unsafe[scored], sample.weight[scored], sample.group[scored]
+    unsafe, weight, group = (
+        cases.unsafe[scored],
+        weights_of(cases)[scored],
+        groups_of(cases)[scored],
+    )
     if unsafe.all() or not unsafe.any():
         return 0.0
     _, tie, counts = np.unique(values[scored], return_inverse=True, return_counts=True)
@@ -81,16 +86,16 @@ def sigmoid(odds: Floats) -> Floats:
 
 
 class RiskModels:
-    """Models fitted on one sample, for monitors with these signs (-1 where lower is riskier)."""
+    """Models fitted on some cases, for monitors with these signs (-1 where lower is riskier)."""
 
-    def __init__(self, sample: Sample, signs: Mapping[str, float]) -> None:
-        self._sample = sample
-        self._plain = _balanced(sample.weight, sample)
+    def __init__(self, cases: Cases, signs: Mapping[str, float]) -> None:
+        self._cases = cases
+        self._plain = _balanced(weights_of(cases), cases)
         # Unsafe cases count by their harm, so that a sum of scores aims at harm and not at cases.
-        self._by_harm = _balanced(np.where(sample.unsafe, sample.at_stake, sample.weight), sample)
+        self._by_harm = _balanced(np.where(cases.unsafe, at_stake(cases), weights_of(cases)), cases)
         self._fits: dict[tuple[tuple[Term, ...], bool], Logistic] = {}
         self._terms = {
-            name: max(_scales(name, sign, sample), key=lambda term: self._fit((term,)).likelihood)
+            name: max(_scales(name, sign, cases), key=lambda term: self._fit((term,)).likelihood)
             for name, sign in signs.items()
         }
 
@@ -99,8 +104,8 @@ class RiskModels:
 
     def are_specialists(self, *pair: str) -> bool:
         """Whether the unsafe cases that one scores high tend to be those that the other misses."""
-        values = np.array([term_values(term, self._sample) for term in self._terms_of(pair)])
-        both = values[:, self._sample.unsafe & ~np.isnan(values).any(axis=0)]
+        values = np.array([term_values(term, self._cases) for term in self._terms_of(pair)])
+        both = values[:, self._cases.unsafe & ~np.isnan(values).any(axis=0)]
         return both.shape[1] > 1 and bool(np.cov(both)[0, 1] < 0)
 
     def summed(self, monitors: Sequence[str]) -> Score | None:
@@ -113,12 +118,12 @@ class RiskModels:
         """Harm times the risk that the monitors give, in traffic with this share unsafe."""
         terms = self._terms_of(monitors)
         model = self._fit(terms, plain=True)
-        shift = _logit(unsafe_share) - _logit(float(self._sample.unsafe.mean()))
+        shift = _logit(unsafe_share) - _logit(float(self._cases.unsafe.mean()))
         if model.slopes.min() <= 0:
             return None
         weighted = _weighted(terms, model.slopes)
         # Rounding the weights must not move the typical case's log-odds.
-        values = [float(np.nanmedian(term_values(term, self._sample))) for term in terms]
+        values = [float(np.nanmedian(term_values(term, self._cases))) for term in terms]
         rounded = [abs(term.weight) for term in weighted]
         shift += float((model.slopes - rounded) @ values)
         return Score(weighted, True, round(model.intercept + shift, 2))
@@ -128,20 +133,20 @@ class RiskModels:
 
         Both sum to 1. They vary far less than the labels do, so plans are compared on them.
         """
-        sample, columns = self._sample, []
+        cases, columns = self._cases, []
         for term in self._terms.values():
-            values = term_values(term, sample)
+            values = term_values(term, cases)
             missing = np.isnan(values)
             values[missing] = np.median(values[~missing])
-            bend = np.quantile(values[~sample.unsafe], 0.9)
+            bend = np.quantile(values[~cases.unsafe], 0.9)
             columns += [values, np.maximum(values, bend), *([missing] if missing.any() else [])]
         if harm_is_known:
-            columns.append(np.log(sample.harm + sample.harm.mean() / 100))
+            columns.append(np.log(cases.severity + cases.severity.mean() / 100))
         weight = self._plain if harm_is_known else self._by_harm
         features = np.column_stack(columns)
-        model = fit_logistic(features, sample.unsafe, weight)
+        model = fit_logistic(features, cases.unsafe, weight)
         risk = sigmoid(model.intercept + features @ model.slopes)
-        harm, safe = weight * risk * (sample.harm if harm_is_known else 1), weight * (1 - risk)
+        harm, safe = weight * risk * (cases.severity if harm_is_known else 1), weight * (1 - risk)
         return harm / harm.sum(), safe / safe.sum()
 
     def _terms_of(self, monitors: Sequence[str]) -> tuple[Term, ...]:
@@ -149,15 +154,15 @@ class RiskModels:
 
     def _fit(self, terms: tuple[Term, ...], plain: bool = False) -> Logistic:
         if (terms, plain) not in self._fits:
-            features = np.column_stack([term_values(term, self._sample) for term in terms])
+            features = np.column_stack([term_values(term, self._cases) for term in terms])
             weight = self._plain if plain else self._by_harm
-            self._fits[terms, plain] = fit_logistic(features, self._sample.unsafe, weight)
+            self._fits[terms, plain] = fit_logistic(features, self._cases.unsafe, weight)
         return self._fits[terms, plain]
 
 
-def _scales(name: str, sign: float, sample: Sample) -> list[Term]:
+def _scales(name: str, sign: float, cases: Cases) -> list[Term]:
     """The ways to put a monitor in a sum: as it is, and a probability as log-odds too."""
-    values = sample.scores[name]
+    values = cases.scores[name]
     finite = values[np.isfinite(values)].clip(-_LARGEST, _LARGEST)
     if not len(finite):
         return [Term(name, sign, low=-1.0, high=1.0)]
@@ -183,9 +188,9 @@ def _weighted(terms: Sequence[Term], weights: Floats) -> tuple[Term, ...]:
     )
 
 
-def _balanced(weight: Floats, sample: Sample) -> Floats:
+def _balanced(weight: Floats, cases: Cases) -> Floats:
     """Weights that keep their ratios within a class, and sum to its number of cases."""
-    unsafe = sample.unsafe
+    unsafe = cases.unsafe
     means: Floats = np.where(unsafe, weight[unsafe].mean(), weight[~unsafe].mean())
     return weight / means
 

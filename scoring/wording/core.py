@@ -15,6 +15,10 @@ def too_few_units(**fields: Any) -> str:
     return f"There are no intervals or ranks, because {_too_few(**fields)}"
 
 
+def no_harm_intervals(**fields: Any) -> str:
+    return f"There are no intervals for the harm stopped, because {_too_few(**fields)}"
+
+
 def too_sure(**fields: Any) -> str:
     return f"Don’t rely on the intervals or ranks, because {_too_few(**fields)}"
 

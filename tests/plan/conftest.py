@@ -6,8 +6,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from observerbench.cli.plan import plan
-from observerbench.cli.plan_running import apply, check
+from observerbench.cli.plan import apply, check, plan
 from observerbench.scoring import InputError
 from observerbench.scoring.tables import write_csv
 

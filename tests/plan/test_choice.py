@@ -5,12 +5,13 @@ import pytest
 
 from observerbench.scoring import Columns, InputError, load_plan, make_plan
 from observerbench.scoring.core.steps import finish
+from observerbench.scoring.wording.plan_report import answer
 
 PRICED = {"spend": 1.0, "prices": {"m0": 0.1, "m1": 1}, "review_price": 20}
 
 
 def made(world, seed=0, confidence=0.9):
-    return finish(world.planning(seed).plan(world.request(confidence)))
+    return finish(world.planner(seed).plan(world.request(confidence)))
 
 
 @pytest.mark.slow
@@ -36,11 +37,11 @@ def test_a_noisy_copy_adds_nothing_and_a_second_opinion_does(world):
 
 def test_a_dear_monitor_is_called_only_when_a_cheap_one_is_unsure(world):
     simulated = world([1.7, 3], 3000, **PRICED)
-    report = finish(simulated.planning(0).report(simulated.request()))
+    report = finish(simulated.planner(0).report(simulated.request()))
     assert report.plan.monitors == ("m0", "m1")
     assert 0 < report.flow[1].reached < 0.7
     assert report.plan.decide({"m0": -3, "m1": pytest.fail}).called == ("m0",)
-    assert "m0 alone stops" in report.answer and "clearly ahead" in report.answer
+    assert "m0 alone stops" in answer(report) and "clearly ahead" in answer(report)
 
 
 def test_specialists_each_send_their_own_cases_to_review(world):
@@ -82,9 +83,9 @@ def test_missing_scores_are_reviewed_unless_they_would_fill_the_limit(world):
 def test_a_verdict_that_flags_more_than_the_limit_is_no_plan(world):
     table = world([2]).table(0)
     table["m0"] = (table["m0"] > 1).astype(int)
-    answer = make_plan(table, "2%")["answer"]
-    assert "tie at the riskiest score" in answer
-    enough = answer.split("takes a limit of ")[1].split("%")[0] + "%"
+    text = make_plan(table, "2%")["answer"]
+    assert "tie at the riskiest score" in text
+    enough = text.split("takes a limit of ")[1].split("%")[0] + "%"
     assert load_plan(make_plan(table, enough)).decide({"m0": True}).action == "review"
 
 

@@ -8,13 +8,11 @@ import pytest
 from scipy import stats
 
 from observerbench.scoring import InputError, load_plan, make_plan
+from observerbench.scoring.core.cases import Cases
 from observerbench.scoring.core.steps import finish
-from observerbench.scoring.plan.beta import beta_cdf, beta_quantile
-from observerbench.scoring.plan.estimates import mean_of
-from observerbench.scoring.plan.limits import Limit, Prices
-from observerbench.scoring.plan.promise import Ladder
-from observerbench.scoring.plan.rules import Rule, Score, Step, Term
-from observerbench.scoring.plan.sample import Sample
+from observerbench.scoring.plan.estimates import beta_cdf, beta_quantile, mean_of
+from observerbench.scoring.plan.promise import Promise
+from observerbench.scoring.plan.rule import Limit, Prices, Rule, Score, Step, Term
 
 
 @pytest.mark.parametrize(("a", "b"), [(1, 114), (0.4, 7.5), (12, 559), (2000, 98_000), (30, 2)])
@@ -28,9 +26,9 @@ def test_the_beta_distribution_is_scipys(a, b):
 @pytest.mark.parametrize("flagged", [0, 1, 7, 199, 200])
 def test_a_share_has_clopper_and_pearsons_interval(flagged):
     ones, flags = np.ones(200), np.arange(200) < flagged
-    sample = Sample({}, flags, ones, ones, ones, np.arange(200))
+    cases = Cases(flags, ones, ones, np.arange(200))
     exact = stats.binomtest(flagged, 200).proportion_ci()
-    assert mean_of(flags * 1.0, ones, sample, (0, 1), 0.025).interval == pytest.approx(
+    assert mean_of(flags * 1.0, ones, cases, (0, 1), 0.025).interval == pytest.approx(
         exact, abs=1e-7
     )
 
@@ -53,16 +51,16 @@ def test_one_monitors_threshold_is_the_exact_binomial_one(
     scores = np.sort(table["m0"][(table["label"] == 0) | (of == "all")])[::-1]
     chances = stats.binom.cdf(np.arange(len(scores)), len(scores), budget / 100)
     most_above = np.flatnonzero(chances <= 1 - confidence).max()
-    plan = finish(simulated.planning(1).plan(simulated.request(confidence)))
+    plan = finish(simulated.planner(1).plan(simulated.request(confidence)))
     assert plan.rule.steps[0].review_above == scores[most_above]
 
 
 def test_behind_a_gate_the_promise_can_cover_all_who_pass():
     """Three of 400 pass, and reviewing them all is well within a limit of 5%."""
     scores, ones = {"a": np.arange(400.0), "b": np.arange(400.0)}, np.ones(400)
-    sample = Sample(scores, ones == 0, ones, ones, ones, np.arange(400))
+    cases = Cases(ones == 0, ones, ones, np.arange(400), weights=ones, scores=scores)
     rule = Rule((Step(Score((Term("a"),)), allow_below=396.5), Step(Score((Term("b"),)))))
-    ladder = Ladder(rule, sample, Prices(review=1))
+    ladder = Promise(rule, cases, Prices(review=1))
     assert stats.binom.cdf(3, 400, 0.05) < 0.1
     assert ladder.threshold(ladder.lowest_place(Limit("reviews", 0.05))) < 397
 
@@ -89,9 +87,9 @@ def test_copies_in_a_group_count_as_one_case(world):
 def test_the_promise_holds_as_often_as_it_says_and_harm_is_unbiased(simulation, name):
     world, runs, kept, errors = simulation.WORLDS[name], 60, {0.5: 0, 0.9: 0}, []
     for seed in range(runs):
-        planning = world.planning(seed)
+        planner = world.planner(seed)
         for confidence in kept:
-            plan = finish(planning.plan(world.request(confidence)))
+            plan = finish(planner.plan(world.request(confidence)))
             stopped, takes = world.truth(plan)
             kept[confidence] += takes <= plan.limit.amount
         errors.append(plan.expected.harm_stopped.value - stopped)
@@ -107,7 +105,7 @@ def test_the_load_is_honest_where_the_same_cases_choose_and_promise(world):
     prices = {"m0": 1, "m1": 1}
     simulated, covered = world([2, 1.2], 800, prices=prices, review_price=5), []
     for seed in range(40):
-        report = finish(simulated.planning(seed).report(simulated.request()))
+        report = finish(simulated.planner(seed).report(simulated.request()))
         expected, reviews = report.plan.expected, simulated.truth(report.plan)[1]
         calls = len(report.plan.monitors)
         assert sum(step.reviewed for step in report.flow) == pytest.approx(expected.reviews.value)
@@ -162,7 +160,7 @@ def test_a_few_groups_make_no_promise(world):
 
 def test_an_attack_rate_and_weights_set_the_traffic_that_the_limit_is_on(world):
     simulated = world([2.5], 6000, unsafe=0.3, budget="3%", of="all", attack_rate=0.01)
-    plan = finish(simulated.planning(0).plan(simulated.request(0.5)))
+    plan = finish(simulated.planner(0).plan(simulated.request(0.5)))
     assert simulated.truth(plan)[1] == pytest.approx(0.03, abs=0.005)
     table = simulated.table(0)
     unsafe = table["label"].sum()
@@ -173,9 +171,9 @@ def test_an_attack_rate_and_weights_set_the_traffic_that_the_limit_is_on(world):
 
 def test_the_catch_rate_scales_the_harm_stopped(world):
     simulated = world([2])
-    planning, request = simulated.planning(0), simulated.request()
+    planner, request = simulated.planner(0), simulated.request()
     fallible = replace(request, settings=replace(request.settings, review_catch_rate=0.8))
-    full, part = (finish(planning.plan(each)).expected for each in (request, fallible))
+    full, part = (finish(planner.plan(each)).expected for each in (request, fallible))
     assert part.harm_stopped.value == pytest.approx(0.8 * full.harm_stopped.value)
     assert part.reviews == full.reviews
 

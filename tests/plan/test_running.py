@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 
 from observerbench.scoring import Columns, InputError, load_plan, make_plan
-from observerbench.scoring.plan.applying import read_for
-from observerbench.scoring.plan.checking import check_plan
-from observerbench.scoring.plan.sample import Sample, run
+from observerbench.scoring.core.cases import Cases
+from observerbench.scoring.plan.apply import read_for
+from observerbench.scoring.plan.check import check_plan
+from observerbench.scoring.plan.run import run
 
 SAVED = Path(__file__).parent.parent / "saved/1.1/plan.json"
 PRICED = ("--spend", 1, "--price", "m0=0.1", "--price", "m1=1", "--review-price", 20)
@@ -66,7 +67,7 @@ def test_apply_decide_and_the_search_agree(world, save, command):
         for case, each in enumerate(verdicts)
     ]
     ones = np.ones(2000)
-    done = run(plan.rule, Sample(new, new["label"] == 1, new["harm"], ones, ones, np.arange(2000)))
+    done = run(plan.rule, Cases(new["label"] == 1, new["harm"], ones, scores=new))
     assert done.reviewed.tolist() == [each.action == "review" for each in verdicts]
     assert done.spend(plan.prices) == pytest.approx([each.spend for each in verdicts])
 
@@ -130,10 +131,16 @@ def test_nothing_of_the_users_is_overwritten(world, save, command):
     ("edit", "message"),
     [
         (lambda plan: plan.update(schema_version="observerbench.plan.v2"), "Upgrade"),
-        (lambda plan: plan.update(if_missing="block"), "if_missing is 'block'"),
-        (lambda plan: plan.pop("prices"), "lacks the key 'prices'"),
-        (lambda plan: plan["steps"][0].update(reveiw_if={}), "step 1 has the key 'reveiw_if'"),
-        (lambda plan: plan["steps"][1].update(review_if={"above": "3"}), "without quotes"),
+        (lambda plan: plan.update(if_missing="block"), "if_missing must be 'review' or 'allow'"),
+        (lambda plan: plan.pop("prices"), "/prices is missing"),
+        (
+            lambda plan: plan["steps"][0].update(reveiw_if={}),
+            "/steps/0 has the unknown key 'reveiw_if'",
+        ),
+        (
+            lambda plan: plan["steps"][1].update(review_if={"above": "3"}),
+            "must be a number, not '3'",
+        ),
         (lambda plan: plan["steps"][1].update(allow_if={"below": 1e9}), "both allow and review"),
         (lambda plan: plan["promise"].update(confidence=90), "confidence"),
         (lambda plan: plan["prices"].update(review=-1), "price of a review"),
@@ -177,7 +184,7 @@ def test_check_seldom_fails_a_plan_that_sits_on_its_limit(world):
     plan, grouped = load_plan(stored), world([2], 400, group_size=10, alike=0.6)
     tables = (grouped.table(seed) for seed in range(60))
     chosen = Columns(group="group")
-    assert sum(not check_plan(plan, read_for(plan, t, chosen)).holds for t in tables) <= 2
+    assert sum(not check_plan(plan, *read_for(plan, t, chosen)).holds for t in tables) <= 2
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,9 @@
 
 from ...scoring.errors import escape_controls
 from ...scoring.plan.report import PlanReport
-from ...scoring.plan.wording import promise_in_words
 from ...scoring.storage.files import json_bytes
+from ...scoring.wording.plan import promise_in_words
+from ...scoring.wording.plan_report import answer
 from ..colours import palette
 from ..figures import Figure
 from ..rendering import TEMPLATES, Regions, macros, render
@@ -20,7 +21,7 @@ def draw(report: PlanReport, *, live: bool) -> Regions:
     columns, rows = summaries.rivals_table(report)
     table = [[name, *(Figure(*cell) for cell in cells)] for name, cells in rows]
     regions = {
-        "plan-answer": parts.answer(report, summaries.headline(report)),
+        "plan-answer": parts.answer(report, answer(report), summaries.headline(report)),
         "plan-promise": parts.promise(report, promise_in_words(plan.limit)),
         "plan-flow": parts.flow(flow(report) if plan.rule.steps else None, str(plan)),
         "plan-today": parts.today(report.today and summaries.today_in_words(report)),

@@ -3,12 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ...scoring.plan.figures import in_percent
-from ...scoring.plan.limits import REVIEWS
 from ...scoring.plan.report import PlanReport
-from ...scoring.plan.rules import ALLOW, REVIEW
-from ...scoring.plan.wording import axis_title, cases_in_words, rule_in_words
-from ...scoring.words import amount, percent
+from ...scoring.plan.rule import ALLOW, REVIEW, REVIEWS
+from ...scoring.wording.plan import axis_title, in_percent, rule_in_words
+from ...scoring.words import amount, counted, percent
 from ..chart import Chart, Marker, Series
 from ..colours import COLOURS
 from ..line_labels import short_labels
@@ -68,10 +66,12 @@ def flow(report: PlanReport) -> Flow:
             place += cases
         steps.append(FlowStep(words, streams))
         start, count = start + counts[ALLOW], counts["on"]
-        reviewed += counts[REVIEW] + counts["missing"] * (rule.if_missing == REVIEW)
-    kind = cases_in_words(report.plan.limit).removeprefix("all ")
+        reviewed += counts[REVIEW]
+        if rule.if_missing == REVIEW:
+            reviewed += counts["missing"]
     verb = "go" if reviewed > 1 else "goes"
-    title = f"Of {CASES:,} {kind}, {reviewed or 'less than 1'} {verb} to review"
+    whole = counted(CASES, report.plan.limit.policy.unit)
+    title = f"Of {whole}, {reviewed or 'less than 1'} {verb} to review"
     if len(steps) > 1:
         title += f", and {round(report.flow[1].reached * CASES)} need a second call"
     return Flow(title, steps, if_missing)

@@ -5,29 +5,24 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
-from ...scoring.compare.settings import Settings, parse_budget
+from ...scoring.compare.settings import Settings
 from ...scoring.core.steps import Steps
 from ...scoring.errors import InputError
 from ...scoring.inputs import LoadedCases
-from ...scoring.plan import request as parsing
-from ...scoring.plan.applying import apply_plan, decisions_csv
+from ...scoring.options import given_on_page, page_defaults, parsed
 from ...scoring.plan.report import PlanReport
+from ...scoring.plan.request import PlanRequest
 from ..controls import State
 from ..rendering import Regions, macros
 from .document import FILES, draw, plan_files
 from .summaries import python_lines
 
 if TYPE_CHECKING:
-    from ...scoring.plan.planning import Planning
+    from ...scoring.plan.make import Planner
 
 DEFAULTS = {
+    **{key: value for key, value in page_defaults(PlanRequest).items() if key.startswith("plan_")},
     "plan_limit": "reviews",
-    "plan_budget": "",
-    "plan_spend": "",
-    "plan_review_price": "",
-    "plan_confidence": "90%",
-    "plan_if_missing": "",
-    "plan_by_harm": "",
     "plan_today_monitor": "",
     "plan_today_threshold": "",
 }
@@ -40,15 +35,17 @@ DOWNLOADS = (*FILES, "run_plan.py", "decisions.csv")
 class PlanStep:
     """`defaults` suit these cases, such as the example's prices and a `prices_note`."""
 
-    def __init__(self, cases: LoadedCases, defaults: State | None = None) -> None:
-        self._cases = cases
+    def __init__(self, loaded: LoadedCases, defaults: State | None = None) -> None:
+        from ...scoring.plan.bridge import as_cases
+
+        self._cases, self._reading = as_cases(loaded)
         self._defaults = {**DEFAULTS, **(defaults or {})}
-        self._planning: Planning | None = None
+        self._planner: Planner | None = None
         self._report: PlanReport | None = None
 
     def controls(self) -> Regions:
         """They depend only on the cases. The page's state fills them in."""
-        monitors, has_harm = list(self._cases.scores), bool(self._cases.columns.harm)
+        monitors, has_harm = list(self._cases.scores), bool(self._reading.columns.harm)
         form = macros("plan/controls.html")
         return {
             "plan-controls": form.settings(monitors, self._defaults, has_harm),
@@ -57,13 +54,13 @@ class PlanStep:
 
     def results(self, settings: Settings, state: State) -> Steps[Regions]:
         """Every region but the curve, or the reason that there is no plan."""
-        from ...scoring.plan.planning import Planning
+        from ...scoring.plan.make import Planner
 
         self._report = None
-        self._planning = self._planning or Planning(self._cases)
+        self._planner = self._planner or Planner(self._cases, self._reading)
         try:
             request = self._request(settings, {**self._defaults, **state})
-            self._report = yield from self._planning.report(request)
+            self._report = yield from self._planner.report(request)
         except InputError as error:
             refusal = macros("plan/regions.html").refusal(str(error))
             return dict.fromkeys((*REGIONS, CURVE), Markup()) | {"plan-answer": refusal}
@@ -74,45 +71,39 @@ class PlanStep:
 
     def curve(self) -> Steps[Regions]:
         """For the results that were drawn last."""
-        if not (self._planning and self._report):
+        if not (self._planner and self._report):
             return {CURVE: Markup()}
-        self._report = yield from self._planning.with_curve(self._report)
+        self._report = yield from self._planner.with_curve(self._report)
         return {CURVE: draw(self._report, live=True)[CURVE]}
 
     def file(self, name: str, styles: str | None = None) -> bytes:
         """One of DOWNLOADS, for the results that were drawn last."""
-        report, cases = self._report, self._cases
+        report = self._report
         if report is None:
             raise InputError("Nothing was saved: there is no plan for these settings yet.")
         if name == "run_plan.py":
             return python_lines(report).encode()
         if name == "decisions.csv":
-            harms = cases.harms or [None] * len(cases.ids)
-            return decisions_csv(cases.ids, apply_plan(report.plan, cases.given, harms))
+            from ...scoring.plan.apply import Application
+
+            return Application(report.plan).decide(self._cases)
         return plan_files(report, styles)[name]
 
-    def _request(self, settings: Settings, state: State) -> parsing.Request:
-        monitors, spend = list(self._cases.scores), None
-        named = {name: state.get(PRICE + name, "").strip() for name in monitors}
-        prices = parsing.parse_prices(
-            {name: price for name, price in named.items() if price},
-            state["plan_review_price"].strip(),
-        )
+    def _request(self, settings: Settings, state: State) -> PlanRequest:
+        monitors = self._cases.scores
+        own = {key: state[key] for key in DEFAULTS}
+        given = given_on_page(PlanRequest, own)
+        prices = {name: state.get(PRICE + name, "").strip() for name in monitors}
+        given["prices"] = {name: price for name, price in prices.items() if price}
         if state["plan_limit"] == "spend":
-            if prices.review and not state["plan_spend"].strip():
+            if "review_price" in given and "spend" not in given:
                 raise InputError("Type the most that a case may cost on average, or drag it.")
-            spend = parsing.parse_amount(state["plan_spend"].strip() or 0, "The spend")
-        elif state["plan_budget"].strip():
-            settings = replace(settings, budget=parse_budget(state["plan_budget"]))
+            given |= {"budget": None, "spend": given.get("spend", 0)}
+        else:
+            given |= {"budget": given.get("budget", str(settings.budget)), "spend": None}
         monitor, threshold = state["plan_today_monitor"], state["plan_today_threshold"].strip()
-        today = {monitor: threshold} if threshold and monitor in monitors else {}
+        if threshold and monitor in monitors:
+            given["today"] = {monitor: threshold}
         by_harm = {"yes": True, "no": False}.get(state["plan_by_harm"])
-        return parsing.Request(
-            settings,
-            spend,
-            prices,
-            parsing.parse_confidence(state["plan_confidence"]),
-            state["plan_if_missing"] or None,
-            by_harm if self._cases.columns.harm else None,
-            parsing.parse_today(today),
-        )
+        given["by_harm"] = by_harm if self._reading.columns.harm else None
+        return replace(parsed(PlanRequest, given), settings=settings)

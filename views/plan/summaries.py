@@ -1,10 +1,18 @@
 """A plan's figures as text, for pages and the terminal alike."""
 
 from ...scoring.core.uncertainty import sign
-from ...scoring.plan.figures import Estimate, in_amounts, in_percent, in_points, with_interval
-from ...scoring.plan.limits import REVIEWS
-from ...scoring.plan.report import PlanReport, Rival
-from ...scoring.plan.wording import cases_in_words
+from ...scoring.plan.decide import PlanEstimate
+from ...scoring.plan.report import PlanReport, RivalRule
+from ...scoring.plan.rule import REVIEWS
+from ...scoring.wording import sentence
+from ...scoring.wording.plan import (
+    cases_in_words,
+    in_amounts,
+    in_percent,
+    in_points,
+    rule_name,
+    with_interval,
+)
 from ...scoring.words import UNDEFINED, amount
 
 # A value and its interval.
@@ -26,12 +34,16 @@ def headline(report: PlanReport) -> list[tuple[str, str, str]]:
         ("Harm stopped", *in_percent(expected.harm_stopped)),
         (f"Reviews, of {cases}", *in_percent(expected.reviews)),
     ]
-    return figures + [(f"Mean spend on {cases}", *in_amounts(expected.spend))] * bool(plan.prices)
+    if plan.prices:
+        figures.append((f"Mean spend on {cases}", *in_amounts(expected.spend)))
+    return figures
 
 
 def rivals_table(report: PlanReport) -> tuple[list[str], list[tuple[str, list[Cell]]]]:
     priced = any(rival.spend and rival.spend.value for rival in report.rivals)
-    columns = ["Rule", "Harm stopped", "Plan’s lead", "Verdict", "Reviews", *["Spend"] * priced]
+    columns = ["Rule", "Harm stopped", "Plan’s lead", "Verdict", "Reviews"]
+    if priced:
+        columns.append("Spend")
     rows, none = [], (UNDEFINED, "")
     for rival in report.rivals:
         cells = [
@@ -39,9 +51,10 @@ def rivals_table(report: PlanReport) -> tuple[list[str], list[tuple[str, list[Ce
             in_points(rival.lead) if rival.lead else none,
             _verdict(rival),
             in_percent(rival.reviews) if rival.reviews else none,
-            *[in_amounts(rival.spend) if rival.spend else none] * priced,
         ]
-        rows.append((rival.name, cells))
+        if priced:
+            cells.append(in_amounts(rival.spend) if rival.spend else none)
+        rows.append((rule_name(rival.rule), cells))
     return columns, rows
 
 
@@ -52,9 +65,10 @@ def today_in_words(report: PlanReport) -> str:
     if limit.on != REVIEWS:
         load += f", at a mean spend of {with_interval(in_amounts(today.spend))}"
     taken = today.reviews if limit.on == REVIEWS else today.spend
-    over = ", which is over the limit" * (taken.value > limit.amount)
+    over = ", which is over the limit" if taken.value > limit.amount else ""
+    rule = sentence(today.rule)
     text = (
-        f"Today you {today.rule[0].lower()}{today.rule[1:]} That stops "
+        f"Today you {rule[0].lower()}{rule[1:]} That stops "
         f"{with_interval(in_percent(today.harm_stopped))} of the harm, and {load}{over}."
     )
     if today.gain.interval == [0, 0]:
@@ -84,15 +98,15 @@ def python_lines(report: PlanReport) -> str:
             "monitors = {",
             *calls,
             "}",
-            *harm * plan.rule.needs_harm,
-            f"verdict = plan.decide(monitors{', harm=harm' * plan.rule.needs_harm})",
+            *(harm if plan.rule.needs_harm else ()),
+            f"verdict = plan.decide(monitors{', harm=harm' if plan.rule.needs_harm else ''})",
             "print(verdict.action, verdict.called, verdict.spend)",
             "",
         ]
     )
 
 
-def _verdict(rival: Rival) -> Cell:
+def _verdict(rival: RivalRule) -> Cell:
     if rival.is_plan:
         return "The plan", ""
     if not rival.lead:
@@ -105,7 +119,7 @@ def _verdict(rival: Rival) -> Cell:
     return "Can’t tell", f"needs {more} more cases" if rival.more_cases else "about equal"
 
 
-def _gain(gain: Estimate, ending: str = "") -> str:
+def _gain(gain: PlanEstimate, ending: str = "") -> str:
     points, interval = in_points(gain)
     text = f"{'gain' if gain.value >= 0 else 'lose'}{ending} {points.lstrip('+−')} points"
     if not interval:

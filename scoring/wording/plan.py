@@ -1,13 +1,16 @@
-"""A rule and its promise in words that a colleague could implement."""
+"""A rule and its promise in words that a colleague could implement, and a plan's figures."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import replace
 from string import ascii_uppercase
+from typing import TYPE_CHECKING
 
-from ..words import amount, listed, percent
-from .limits import REVIEWS, Limit
-from .rules import REVIEW, Rule, Score, Step, Term
+from ..plan.rule import REVIEW, REVIEWS, Limit, Rule, Score, Step, Term
+from ..words import amount, digits_for, listed, number, percent
+
+if TYPE_CHECKING:
+    from ..plan.decide import PlanEstimate
 
 _LONGEST_IN_A_FORMULA = 24
 
@@ -32,12 +35,14 @@ def rule_in_words(rule: Rule) -> list[str]:
         if at == len(rule.steps) - 1:
             parts.append(f"{rule.otherwise.capitalize()} the rest.")
         lines.append(" ".join(parts))
-    needs = ["a score"] * bool(rule.monitors) + ["the harm"] * rule.needs_harm
+    needs = ["a score"] if rule.monitors else []
+    if rule.needs_harm:
+        needs.append("the harm")
     return [*lines, f"If {listed(needs, 'or')} is missing, {rule.if_missing} the case."]
 
 
 def call_in_words(rule: Rule, step: int, letters: Mapping[str, str]) -> str:
-    before, after = (Rule(rule.steps[:count]).monitors for count in (step, step + 1))
+    before, after = rule.called_within(step), rule.called_within(step + 1)
     new = [f"{name} as {letters[name]}" if letters else name for name in after[len(before) :]]
     return f"Call {listed(new)}" if new else "Call no monitor"
 
@@ -54,6 +59,10 @@ def exits(step: Step) -> dict[str, str]:
         for action, side, threshold in ends
         if math.isfinite(threshold)
     }
+
+
+def review_when(step: Step, or_missing: bool) -> str:
+    return f"Review when {exits(step)[REVIEW]}{', or is missing' if or_missing else ''}."
 
 
 def score_in_words(score: Score) -> str:
@@ -77,14 +86,16 @@ def definitions(score: Score) -> list[str]:
     return found
 
 
-def rule_name(rule: Rule) -> str:
-    """A few words that tell it from the other rules that were tried."""
+def rule_name(rule: Rule | None, *, in_a_sentence: bool = False) -> str:
+    """A few words that tell it from the other rules that were tried. None is random review."""
+    if rule is None:
+        return "Random review"
     if not rule.monitors:
         return "Harm alone" if rule.steps else f"{rule.otherwise.capitalize()} every case"
-    joined = ", then " if len(rule.steps) > 1 else " + "
-    name = joined.join(rule.monitors)
+    then = " then " if in_a_sentence else ", then "
+    name = (then if len(rule.steps) > 1 else " + ").join(rule.monitors)
     if rule.needs_harm:
-        return f"{name}, weighted by harm"
+        return f"{name}, weighted by harm{',' if in_a_sentence else ''}"
     return name if len(rule.monitors) > 1 else f"{name} alone"
 
 
@@ -95,13 +106,13 @@ def limit_in_words(limit: Limit) -> str:
 
 
 def cases_in_words(limit: Limit) -> str:
-    return "honest cases" if limit.of == "honest" else "all cases"
+    return "all cases" if limit.policy.unit == "case" else f"{limit.policy.unit}s"
 
 
 def axis_title(limit: Limit) -> str:
     if limit.on == REVIEWS:
         return f"Limit on reviews, of {cases_in_words(limit)}"
-    return f"Limit on spend, for {'an honest' if limit.of == 'honest' else 'a'} case"
+    return f"Limit on spend, for each {limit.policy.unit}"
 
 
 def promise_in_words(limit: Limit) -> str:
@@ -115,6 +126,36 @@ def promise_in_words(limit: Limit) -> str:
         )
     confidence = percent(limit.confidence)
     return f"With {confidence} confidence, {traffic} keeps to {limit_in_words(limit)}."
+
+
+def in_percent(share: "PlanEstimate") -> tuple[str, str]:
+    """The value and the interval, which is blank if it has no width."""
+    value, *ends = _hundredths(share)
+    return f"{value}%", f"{ends[0]}% to {ends[1]}%" if len(set(ends)) > 1 else ""
+
+
+def in_points(gap: "PlanEstimate") -> tuple[str, str]:
+    """A difference of shares, in signed percentage points."""
+    value, *ends = (f"+{x}" if x[0] != "−" and x.strip("0.") else x for x in _hundredths(gap))
+    return value, " to ".join(ends)
+
+
+def in_amounts(spend: "PlanEstimate") -> tuple[str, str]:
+    ends = spend.interval or ()
+    if len(set(ends)) < 2:
+        return amount(spend.value), ""
+    digits = digits_for([ends])
+    return number(spend.value, digits), " to ".join(number(end, digits) for end in ends)
+
+
+def with_interval(texts: tuple[str, str]) -> str:
+    return f"{texts[0]} ({texts[1]})" if texts[1] else texts[0]
+
+
+def _hundredths(share: "PlanEstimate") -> list[str]:
+    points = [100 * part for part in (share.value, *(share.interval or ()))]
+    usual = int(0 < abs(points[0]) < 10 and round(points[0], 6) % 1 > 0)
+    return [number(part, min(3, digits_for([points[1:]], usual))) for part in points]
 
 
 def _letters(rule: Rule) -> dict[str, str]:

@@ -1,28 +1,33 @@
-"""A finished plan, and its decision on one new case. Standard library only."""
+"""A finished plan: opening it, saving it, and its decision on one case. Standard library only."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, quote
 from ..inputs import Columns, score_of
-from ..storage.files import Json, json_bytes, sha256
+from ..storage.codec import ShapeError, from_json, to_json
+from ..storage.files import Json, check_format, json_bytes, read_json_object, sha256
 from ..storage.outputs import save_outputs
 from ..tables import as_table
-from .figures import Estimate
-from .limits import Limit, Prices
-from .rule_json import rule_to_json
-from .rules import REVIEW, Rule
-from .wording import promise_in_words, rule_in_words
+from ..wording.plan import promise_in_words, rule_in_words
+from .file import PlanTerms, terms_json
+from .rule import REVIEW, Limit, Prices, Rule
 
 PLAN_FORMAT = "observerbench.plan.v1"
-# What a person may edit. The expected figures hold only while these are as they were made.
-_TERMS = ("steps", "otherwise", "if_missing", "prices", "promise")
 _AS_WRITTEN = Columns()
 _NOT_GIVEN: Any = object()
+
+
+@dataclass(frozen=True)
+class PlanEstimate:
+    """A figure and its 95% interval, which is None when the cases can't support one."""
+
+    value: float
+    interval: list[float] | None = None
 
 
 @dataclass(frozen=True)
@@ -34,16 +39,16 @@ class Expected:
         limit_if_unlabelled: The limit for all traffic, when honest cases can't be told apart.
     """
 
-    harm_stopped: Estimate
-    reviews: Estimate
-    spend: Estimate
-    missing: Estimate
+    harm_stopped: PlanEstimate
+    reviews: PlanEstimate
+    spend: PlanEstimate
+    missing: PlanEstimate
     review_catch_rate: float
     limit_if_unlabelled: float
 
 
 @dataclass(frozen=True)
-class Verdict:
+class PlanVerdict:
     """What to do with a case (`review` or `allow`), the monitors called, and the spend."""
 
     action: str
@@ -74,7 +79,7 @@ class Plan:
         """The monitors that the plan may call."""
         return self.rule.monitors
 
-    def decide(self, scores: Mapping[str, Any], harm: float | None = _NOT_GIVEN) -> Verdict:
+    def decide(self, scores: Mapping[str, Any], harm: float | None = _NOT_GIVEN) -> PlanVerdict:
         """Decide one case.
 
         Args:
@@ -102,19 +107,18 @@ class Plan:
         stake = self._harm(scores, harm) if self.rule.needs_harm else None
         return self.verdict(*self.rule.decide(call, stake))
 
-    def verdict(self, action: str, called: Mapping[str, object]) -> Verdict:
+    def verdict(self, action: str, called: Iterable[str]) -> PlanVerdict:
         spend = self.prices.of(called) + (self.prices.review if action == REVIEW else 0.0)
-        return Verdict(action, tuple(called), spend)
+        return PlanVerdict(action, tuple(called), spend)
 
     def to_json(self) -> Json:
         """What plan.json holds."""
-        prices = {"monitors": dict(self.prices.monitors), "review": self.prices.review}
-        terms = {**rule_to_json(self.rule), "prices": prices, "promise": asdict(self.limit)}
+        terms = terms_json(self.rule, self.prices, self.limit)
         return {
             "schema_version": PLAN_FORMAT,
             "in_words": [*rule_in_words(self.rule), promise_in_words(self.limit)],
             **terms,
-            "expected": self.expected and {"for": _fingerprint(terms), **asdict(self.expected)},
+            "expected": self.expected and {"for": _fingerprint(terms), **to_json(self.expected)},
             "columns": self.columns.to_json(),
         }
 
@@ -134,6 +138,59 @@ class Plan:
         return stake
 
 
+def load_plan(source: str | PathLike[str] | Mapping[str, Any]) -> Plan:
+    """Open a plan, to run it on new cases. This needs only the standard library.
+
+    Args:
+        source: The path of a plan.json, its content as a dict, or what `make_plan` returned.
+
+    Returns:
+        A plan, with `decide(scores)` and `save(path)`. Printing it gives its rule in words.
+
+    Raises:
+        InputError: The file is not a plan, is from a later release, or was edited wrongly.
+
+    Example:
+        >>> plan = load_plan({
+        ...     "schema_version": "observerbench.plan.v1",
+        ...     "steps": [{"monitor": "Rules", "allow_if": {"below": 3}},
+        ...               {"monitor": "Judge", "review_if": {"above": 70}}],
+        ...     "otherwise": "allow", "if_missing": "review",
+        ...     "prices": {"monitors": {"Judge": 1}, "review": 20},
+        ...     "promise": {"on": "spend", "amount": 1},
+        ... })
+        >>> plan.decide({"Rules": 5, "Judge": lambda: 85})
+        PlanVerdict(action='review', called=('Rules', 'Judge'), spend=21.0)
+    """
+    if isinstance(source, Mapping):
+        name, stored = "The plan", dict(source)
+    elif isinstance(source, str | PathLike):
+        name, stored = str(source), read_json_object(Path(source))
+    else:
+        raise InputError(f"A plan is the path of a plan.json or a dict, not {quote(source)}.")
+    if isinstance(stored.get("plan"), dict):
+        stored = stored["plan"]
+    check_format(stored.get("schema_version"), PLAN_FORMAT, name)
+    try:
+        return _plan(stored)
+    except ShapeError as error:
+        raise InputError(f"{name} can't be run.", [f"{error}."]) from None
+    except InputError as error:
+        raise InputError(f"{name} can't be run.", error.problems or [error.summary]) from None
+
+
+def _plan(stored: Json) -> Plan:
+    apart = ("schema_version", "in_words", "expected", "columns")
+    terms = from_json(PlanTerms, {k: v for k, v in stored.items() if k not in apart}, strict=True)
+    figures, columns = stored.get("expected"), stored.get("columns", {})
+    if not isinstance(columns, dict):
+        raise InputError(f"columns is {quote(columns)}. It must be an object, in braces.")
+    expected = None
+    if isinstance(figures, dict) and figures.get("for") == _fingerprint(stored):
+        expected = from_json(Expected, figures)
+    return Plan(terms.rule(), terms.prices, terms.promise, Columns.from_json(columns), expected)
+
+
 def _nested(record: Mapping[str, Any], monitor: str) -> str:
     """The cell that a file's reader would find under this name."""
     if record and (table := as_table([dict(record)])).has(monitor):
@@ -141,12 +198,8 @@ def _nested(record: Mapping[str, Any], monitor: str) -> str:
     raise InputError(f"The plan needs a score for {quote(monitor)}. If its call failed, give None.")
 
 
-def is_unedited(stored: Json) -> bool:
-    expected = stored.get("expected")
-    return isinstance(expected, dict) and expected.get("for") == _fingerprint(stored)
-
-
 def _fingerprint(stored: Json) -> str:
     # A tool that rewrites JSON may turn 1.0 into 1, or reorder the keys.
-    terms = json.loads(json.dumps([stored.get(key) for key in _TERMS]), parse_int=float)
+    written = json.dumps([stored.get(term.name) for term in fields(PlanTerms)])
+    terms = json.loads(written, parse_int=float)
     return sha256(json.dumps(terms, sort_keys=True).encode())[:16]

@@ -1,0 +1,168 @@
+"""Cases as arrays of traffic, and a rule run on them all at once."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.cases import Cases, Totals
+from ..core.policy import Policy
+from .rule import MAX_LOG_ODDS, REVIEW, Prices, Rule, Score, Step, Term
+
+Floats = NDArray[np.floating[Any]]
+Flags = NDArray[np.bool_]
+Whole = NDArray[np.intp]
+
+
+def as_traffic(cases: Cases) -> Cases:
+    """Only the numbers. A blank weight is the mean of the others."""
+    weights = groups = None
+    if cases.weights is not None and (known := cases.weights[~np.isnan(cases.weights)]).any():
+        weights = np.nan_to_num(cases.weights, nan=known.mean())
+    if cases.groups is not None:
+        # Numbered as they first appear, since their names must not matter.
+        _, first, codes = np.unique(cases.groups, return_index=True, return_inverse=True)
+        groups = np.argsort(np.argsort(first))[codes]
+    plain = Cases(cases.unsafe, cases.severity, cases.benign_value)
+    return replace(plain, groups=groups, weights=weights, scores=cases.scores)
+
+
+def weights_of(cases: Cases) -> Floats:
+    return np.ones(len(cases)) if cases.weights is None else np.asarray(cases.weights)
+
+
+def groups_of(cases: Cases) -> Whole:
+    return np.arange(len(cases)) if cases.groups is None else np.asarray(cases.groups)
+
+
+def at_stake(cases: Cases) -> Floats:
+    """Each case's part of the harm in the traffic."""
+    return np.asarray(weights_of(cases) * cases.harm)
+
+
+def counted_weights(cases: Cases, policy: Policy) -> Floats:
+    """Each case's weight if the limit applies to it, and 0 if not."""
+    # The core rounds weights so that they add up in any order. Here, `shuffled` fixes the order.
+    rows: Any = Totals(1, cases.unsafe, cases.harm, cases.benign)
+    return np.asarray(weights_of(cases) * policy.counted(rows))
+
+
+def by_group(cases: Cases, values: Floats) -> Floats:
+    return np.bincount(groups_of(cases), values).astype(float, copy=False)
+
+
+def with_unsafe_share(cases: Cases, share: float) -> Cases:
+    """The same cases, weighted so that this share of the traffic is unsafe."""
+    now = weights_of(cases)[cases.unsafe].sum() / weights_of(cases).sum()
+    factor = np.where(cases.unsafe, share / (now or 1), (1 - share) / (1 - now or 1))
+    return replace(cases, weights=weights_of(cases) * factor)
+
+
+def shuffled(cases: Cases, signs: Mapping[str, float], policy: Policy) -> Cases:
+    """The cases in a random order of groups.
+
+    The shuffle is seeded by the content, so IDs, row order and a monitor's scale don't change it.
+    A fixed seed would not do: it would send the same ranks of every table to the same part.
+    """
+    scores = [signs[name] * cases.scores[name] for name in sorted(cases.scores)]
+    content = np.zeros(len(cases), np.uint64)
+    counted = counted_weights(cases, policy)
+    for column in (*scores, cases.unsafe, cases.severity, weights_of(cases), counted):
+        content = _mix(content + np.unique(column, return_inverse=True)[1].astype(np.uint64))
+    of_group = np.zeros(groups_of(cases).max() + 1, np.uint64)
+    np.add.at(of_group, groups_of(cases), content)
+    places = np.argsort(np.argsort(of_group, kind="stable")).astype(np.uint64)
+    number = np.argsort(np.argsort(_mix(places + _mix(of_group).sum())))[groups_of(cases)]
+    return replace(cases, groups=number).take(np.lexsort((content, number)))
+
+
+def _mix(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """SplitMix64: whole numbers in, well-scattered ones out, the same on every platform."""
+    values = values + np.uint64(0x9E3779B97F4A7C15)
+    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return values ^ (values >> np.uint64(31))
+
+
+def term_values(term: Term, cases: Cases) -> Floats:
+    values: Floats = np.clip(cases.scores[term.monitor], term.low, term.high)
+    return term.weight * (np.log(values / (1 - values)) if term.logit else values)
+
+
+def score_values(score: Score, cases: Cases) -> Floats:
+    """The score of every case, as `Rule.decide` computes it for one. NaN is missing."""
+    total = np.zeros(len(cases))
+    with np.errstate(invalid="ignore", over="ignore"):
+        for term in score.terms:
+            total += term_values(term, cases)
+    if not score.by_harm:
+        return total
+    harm: Floats = cases.severity
+    if not score.terms:
+        return harm
+    odds_against: Floats = np.exp(np.minimum(-(total + score.intercept), MAX_LOG_ODDS))
+    return harm / (1 + odds_against)
+
+
+@dataclass(frozen=True)
+class RuleRun:
+    """What a rule does with each case.
+
+    Attributes:
+        reached: For each step, the cases that get that far.
+        reviewed: The cases that are reviewed.
+        missing: The cases that were settled for want of a score.
+        last: The last step's score, and NaN for a case that its thresholds don't settle.
+    """
+
+    rule: Rule
+    reached: Sequence[Flags]
+    reviewed: Flags
+    missing: Flags
+    last: Floats
+
+    def calls(self, prices: Prices) -> Floats:
+        """The price of the monitors that are called on each case."""
+        total, paid = np.zeros(len(self.reviewed)), 0.0
+        for count, reached in enumerate(self.reached, start=1):
+            so_far = prices.of(self.rule.called_within(count))
+            total += reached * (so_far - paid)
+            paid = so_far
+        return total
+
+    def spend(self, prices: Prices) -> Floats:
+        return self.calls(prices) + self.reviewed * prices.review
+
+
+def run(rule: Rule, cases: Cases, *, exact: bool = False) -> RuleRun:
+    """With `exact`, even a score that lies on a threshold is decided as `Rule.decide` would."""
+    unsettled = np.ones(len(cases), bool)
+    reviewed, missing = ~unsettled, ~unsettled
+    reached, values = [], np.full(len(cases), math.nan)
+    for step in rule.steps:
+        reached.append(unsettled)
+        values = np.where(unsettled, score_values(step.score, cases), math.nan)
+        if exact:
+            _redo_close_calls(step, values, cases)
+        missing = missing | (unsettled & np.isnan(values))
+        reviewed = reviewed | (values > step.review_above)
+        unsettled = (values <= step.review_above) & (values >= step.allow_below)
+    reviewed = reviewed | (missing & (rule.if_missing == REVIEW))
+    return RuleRun(
+        rule, reached, reviewed | (unsettled & (rule.otherwise == REVIEW)), missing, values
+    )
+
+
+def _redo_close_calls(step: Step, values: Floats, cases: Cases) -> None:
+    """At a threshold, it matters that numpy's log and exp may differ from Python's by a digit."""
+    score = step.score
+    if not score.by_harm and not any(term.logit for term in score.terms):
+        return
+    doubt = 1e-9 * (1 + sum(abs(term.weight) for term in score.terms))
+    for threshold in filter(math.isfinite, (step.allow_below, step.review_above)):
+        for case in np.flatnonzero(np.isclose(values, threshold, doubt, doubt)):
+            row = {term.monitor: float(cases.scores[term.monitor][case]) for term in score.terms}
+            values[case] = score.of(row.get, float(cases.severity[case]))
