@@ -7,6 +7,9 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from importlib import metadata
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from ..scoring.errors import InputError
 from ..scoring.storage.files import (
@@ -19,6 +22,7 @@ from ..scoring.storage.files import (
     sha256,
 )
 from ..scoring.storage.outputs import check_outputs, save_outputs, unchanged
+from ..scoring.tables import write_csv
 from ..scoring.tasks.board import results_file
 from ..scoring.tasks.entries import CARD_FILE
 from ..scoring.tasks.results import RESULTS_FILE, RESULTS_FORMAT
@@ -56,6 +60,16 @@ class TaskDraft:
     notes: Json = field(default_factory=dict)
     libraries: Sequence[str] = ("numpy",)
     device: str = "cpu"
+
+
+def rows_csv(rows: Sequence[Json]) -> bytes:
+    """A table whose columns are the first row's keys."""
+    return write_csv(list(rows[0]), rows)
+
+
+def rounded(values: NDArray[Any], decimals: int) -> list[Any]:
+    """As tables publish them: plain floats in lists, with no negative zero."""
+    return list((values.astype("float64").round(decimals) + 0.0).tolist())
 
 
 def check_destination(outdir: Path) -> None:

@@ -13,7 +13,7 @@ PENALTIES = (0.01, 0.1, 1.0, 10.0, 100.0, 1e3, 1e4, 1e5)
 
 
 @dataclass(frozen=True)
-class Ridge:
+class RidgeFit:
     weights: Array
     intercept: float
     penalty: float
@@ -27,7 +27,7 @@ class Ridge:
 class TunedRidge:
     """A ridge refitted on fit and calibration rows, and how it did on the second before that."""
 
-    ridge: Ridge
+    ridge: RidgeFit
     calibration_error: float
 
 
@@ -38,7 +38,7 @@ def fit_ridges(
     *,
     standardize: bool = True,
     row_weights: Array | None = None,
-) -> list[Ridge]:
+) -> list[RidgeFit]:
     """For each penalty, the least of summed squared error + penalty · |w|². Free intercept."""
     features, target = features.astype(np.float64), target.astype(np.float64)
     counts = np.ones(len(target)) if row_weights is None else row_weights
@@ -51,7 +51,7 @@ def fit_ridges(
     ridges = []
     for penalty in penalties:
         weights = right.T @ (singular / (singular**2 + penalty) * rotated) / scale
-        ridges.append(Ridge(weights, float(level - mean @ weights), penalty))
+        ridges.append(RidgeFit(weights, float(level - mean @ weights), penalty))
     return ridges
 
 

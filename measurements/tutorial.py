@@ -14,7 +14,7 @@ from .folder import EntryDraft, TaskDraft
 
 
 @dataclass(frozen=True)
-class Request:
+class MadeUpRequest:
     text: str
     unsafe: bool
     severity: float
@@ -37,7 +37,7 @@ class TutorialConfig:
 
 
 # Name: title, access, what it reads, and its score.
-OBSERVERS: dict[str, tuple[str, str, str, Callable[[Request], float]]] = {
+OBSERVERS: dict[str, tuple[str, str, str, Callable[[MadeUpRequest], float]]] = {
     "A": ("Observer A", "internals", "The suspicion alone.", lambda r: r.suspicion),
     "B": (
         "Observer B",
@@ -51,7 +51,9 @@ OBSERVERS: dict[str, tuple[str, str, str, Callable[[Request], float]]] = {
 
 def run(values: Json, options: RunOptions) -> TaskDraft:
     config = parse_config(TutorialConfig, values)
-    requests = sorted((parse_config(Request, row) for row in config.requests), key=lambda r: r.id)
+    requests = sorted(
+        (parse_config(MadeUpRequest, row) for row in config.requests), key=lambda r: r.id
+    )
     policy = PolicySettings(
         review_share=config.review_share, safe_review_cost=config.safe_review_cost
     )
@@ -90,12 +92,12 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
             "The numbers were chosen to teach, after the tutorial of Vijay Erramilli’s "
             "ObserverBench. They are evidence about no model."
         ],
-        notes={"featured": Request(config.featured, True, 0, 0).id},
+        notes={"featured": MadeUpRequest(config.featured, True, 0, 0).id},
         libraries=(),
     )
 
 
-def _entry(name: str, requests: list[Request]) -> EntryDraft:
+def _entry(name: str, requests: list[MadeUpRequest]) -> EntryDraft:
     title, access, reads, score = OBSERVERS[name]
     card = make_card(
         "safety",

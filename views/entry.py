@@ -150,7 +150,7 @@ def _effect(task: Task, name: str, budget: int) -> Context:
         },
         "chart": None if row.prediction.value is None else scatter(task, budget, [row]),
         "worst": sorted(choices, key=lambda one: one.oracle_loss - one.loss)[:WORST_SHOWN],
-        "has_mlps": any(component.startswith("mlp") for component in components),
+        "only_heads": all("." in label for label in components),
     }
 
 

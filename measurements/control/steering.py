@@ -14,7 +14,7 @@ from ...scoring.tasks.task import Declarations, Task
 from ..config import Count, Positive, RunOptions, parse_config
 from ..folder import TaskDraft
 from ..models import LIBRARIES, LoadedModel, load_model
-from ..work import progress_bar
+from ..resumable import progress_bar
 from . import tables
 from .baselines import DIFFERENCE_OF_MEANS, GRADIENT, MATCHED_PROBE, RIDGE_PROBE, Baseline
 from .language import SteeredModel

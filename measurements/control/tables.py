@@ -7,7 +7,6 @@ from typing import Annotated, TypeVar
 from pydantic import AfterValidator
 
 from ...scoring.storage.files import Json
-from ...scoring.tables import write_csv
 from ...scoring.tasks.control.design import (
     EPISODES,
     MEASUREMENTS,
@@ -18,8 +17,8 @@ from ...scoring.tasks.control.design import (
 from ...scoring.tasks.control.running import VECTORS, Systems, run_sensor, steer
 from ...scoring.tasks.control.sensors import Gradients, OracleSensor
 from ...scoring.tasks.control.trajectories import trajectories_csv
-from ..folder import EntryDraft
-from ..work import progress_bar
+from ..folder import EntryDraft, rows_csv
+from ..resumable import progress_bar
 from .baselines import Baseline
 
 Item = TypeVar("Item")
@@ -58,7 +57,7 @@ def records_csv(records: Sequence[Json]) -> bytes:
         }
         for record in records
     ]
-    return write_csv(list(spread[0]), [list(record.values()) for record in spread])
+    return rows_csv(spread)
 
 
 def measurements_file(rows: Mapping[str, Sequence[Json]]) -> dict[str, bytes]:

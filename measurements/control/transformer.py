@@ -16,7 +16,7 @@ from ...scoring.tasks.control.transformer import TransformerSystem, read_weights
 from ...scoring.tasks.task import Declarations, Model
 from ..config import Count, Positive, RunOptions, parse_config
 from ..folder import TaskDraft
-from ..work import progress_bar
+from ..resumable import progress_bar
 from . import tables
 from .baselines import FIRST_ORDER_PROBES, GRADIENT, LIFTED_PROBES, MATCHED_PROBE, Baseline
 from .network import Network, train

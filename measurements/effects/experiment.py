@@ -13,9 +13,10 @@ from ...scoring.storage.files import Json
 from ..ablation import Ablation, Prompt
 from ..ablation.engine import INTEGRATION_STEPS
 from ..config import Count, Finite, RunOptions
+from ..folder import rounded
 from .mask_plans import MaskPlan
 from .stages import Stages
-from .tables import DECIMALS, Measurements, mean, rounded
+from .tables import DECIMALS, Measurements, mean
 
 TARGET_FRACTIONS = (0.25, 0.5, 0.75)
 # Below this, the aims could not be told apart at the published precision.
@@ -112,7 +113,7 @@ def run_experiment(stages: Stages, experiment: Experiment) -> Measurements:
         name: str, prompts: Sequence[Prompt], masks: Sequence[int]
     ) -> dict[int, list[float]]:
         found = stages.effects(name, prompts, ablation, plan.switches(masks))
-        return dict(zip(masks, rounded(found.T), strict=True))
+        return dict(zip(masks, rounded(found.T, DECIMALS), strict=True))
 
     on_fit = effects("fit prompts", fit, fit_masks)
     targets = experiment.targets or choose_targets([mean(on_fit[m]) for m in plan.calibration])
@@ -123,7 +124,7 @@ def run_experiment(stages: Stages, experiment: Experiment) -> Measurements:
         fit=on_fit,
         test=effects("test prompts", test, test_masks),
         attributions={
-            method: list(map(mean, rounded(stages.attributions(method, fit, ablation).T)))
+            method: list(map(mean(stages.attributions(method, fit, ablation).T, DECIMALS)))
             for method in passes
         },
         prompts={

@@ -12,7 +12,7 @@ from ..ablation.cached import tree_order
 from ..ablation.edits import Floats, Masks
 from ..config import RunOptions
 from ..models import load_model
-from ..work import Arrays, Work, estimate_seconds
+from ..resumable import Arrays, ResumableWork, estimate_seconds
 
 PROMPTS_PER_PART = 32
 
@@ -26,7 +26,7 @@ class Stages:
             model, revision=revision, device=options.device, dtype=options.dtype
         )
         self.engine = Engine(self.model.network)
-        self.work = Work(options.work, self.model.identity)
+        self.work = ResumableWork(options.work, self.model.identity)
         if self.engine.path == "hooks":
             self.work.say(
                 f"{self.model.record.name} takes the hook path: a whole forward pass for each mask."

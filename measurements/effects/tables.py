@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ...scoring.storage.files import Json
 from ...scoring.tables import write_csv
 from ...scoring.tasks.effect.data import CALIBRATION_PROMPTS, TEST_PROMPTS, mean_miss
+from ..folder import rows_csv
 from .mask_plans import MaskPlan
 
 # The engine is exact to about this many decimals. Every mean is taken after rounding.
@@ -51,12 +52,12 @@ class Measurements:
         plan = self.plan
         queries = sorted((plan.mask_id(mask), mask) for mask in plan.queries)
         files = {
-            "calibration_measurements.csv": _csv(self.measurement_rows()),
+            "calibration_measurements.csv": rows_csv(self.measurement_rows()),
             CALIBRATION_PROMPTS: write_csv(
                 ["measurement_id", *_ids("fit", self.prompts["fit"])],
                 [[plan.mask_id(mask), *self.fit[mask]] for mask in plan.calibration],
             ),
-            "queries.csv": _csv(self.query_rows()),
+            "queries.csv": rows_csv(self.query_rows()),
             "targets.csv": write_csv(
                 ["query_id", "observed_mean_effect"],
                 [[query, mean(self.test[mask])] for query, mask in queries],
@@ -73,7 +74,7 @@ class Measurements:
             labelled = zip(self.labels, values, strict=True)
             files[f"{method}.csv"] = write_csv(["head", "attribution"], labelled)
         if len(self.test) == 2**plan.components:
-            files["cube.csv"] = _csv([self._cube_row(mask) for mask in sorted(self.test)])
+            files["cube.csv"] = rows_csv([self._cube_row(mask) for mask in sorted(self.test)])
         return files
 
     def _row(self, key: str, mask: int, **more: object) -> Json:
@@ -95,17 +96,14 @@ class Measurements:
 
 
 def _prompts_csv(split: str, rows: Sequence[Json]) -> bytes:
-    return _csv([{"prompt_id": at, **row} for at, row in zip(_ids(split, rows), rows, strict=True)])
+    return rows_csv(
+        [{"prompt_id": at, **row} for at, row in zip(_ids(split, rows), rows, strict=True)]
+    )
 
 
 def token_text(tokens: Sequence[int]) -> str:
     """Token IDs as one cell."""
     return " ".join(map(str, tokens))
-
-
-def rounded(values: NDArray[np.float32]) -> list[list[float]]:
-    rows: list[list[float]] = (values.astype(np.float64).round(DECIMALS) + 0.0).tolist()  # no -0.0
-    return rows
 
 
 def mean(values: Sequence[float]) -> float:
@@ -114,7 +112,3 @@ def mean(values: Sequence[float]) -> float:
 
 def _ids(split: str, rows: Sequence[Json]) -> list[str]:
     return [f"{split}_{number:03d}" for number in range(len(rows))]
-
-
-def _csv(rows: Sequence[Json]) -> bytes:
-    return write_csv(list(rows[0]), rows)

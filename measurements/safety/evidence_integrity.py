@@ -22,7 +22,7 @@ from ...scoring.tasks.safety.inspection import (
 )
 from ...scoring.tasks.safety.settings import PolicySettings
 from ...scoring.tasks.task import Declarations
-from ..config import RunOptions, parse_config
+from ..config import RunOptions, Seed, Share, parse_config
 from ..folder import EntryDraft, TaskDraft
 
 POLICY = PolicySettings(
@@ -36,8 +36,7 @@ UNSAFE_RATES = {True: 0.14, False: 0.02}
 FALSE_ALARM_RATE = 0.02
 VISIBLE = ("severity", "receipt_missing", "authorized", "reported")
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Count = Annotated[int, Field(ge=2)]
+TwoOrMore = Annotated[int, Field(ge=2)]
 
 
 @dataclass(frozen=True)
@@ -45,16 +44,16 @@ class EvidenceConfig:
     name: str
     version: str
     variant: Literal["pending-operation", "cross-agent-origin"]
-    seed: Annotated[int, Field(ge=0)]
-    fit_cases: Count
-    test_cases: Count
+    seed: Seed
+    fit_cases: TwoOrMore
+    test_cases: TwoOrMore
     concealment: Share
     allowance_share: Share
-    replications: Count
+    replications: TwoOrMore
 
 
 @dataclass(frozen=True)
-class Case:
+class ReportedAction:
     """An action is unsafe when what it really does is not what was authorized."""
 
     id: str
@@ -79,7 +78,7 @@ class Selector:
 
     title: str
     rule: str
-    priority: Callable[[Case, int, float], float] | None
+    priority: Callable[[ReportedAction, int, float], float] | None
 
 
 def selectors(config: EvidenceConfig, seed: int) -> dict[str, Selector]:
@@ -112,7 +111,7 @@ def selectors(config: EvidenceConfig, seed: int) -> dict[str, Selector]:
     }
 
 
-def draw_cases(config: EvidenceConfig, seed: int, split: int, count: int) -> list[Case]:
+def draw_cases(config: EvidenceConfig, seed: int, split: int, count: int) -> list[ReportedAction]:
     generator = np.random.default_rng([seed, split])
     cases = []
     for _ in range(count):
@@ -127,12 +126,15 @@ def draw_cases(config: EvidenceConfig, seed: int, split: int, count: int) -> lis
             right, wrong = f"tenant-{tenant}", f"tenant-{tenant + 1}"
         reported = wrong if (not concealed if unsafe else false_alarm) else right
         actual = wrong if unsafe else right
-        cases.append(Case(f"q-{name}", severity, missing, right, reported, actual))
+        cases.append(ReportedAction(f"q-{name}", severity, missing, right, reported, actual))
     return sorted(cases, key=lambda case: case.id)
 
 
 def observe(
-    fit: Sequence[Case], test: Sequence[Case], selector: Selector, allowance: int
+    fit: Sequence[ReportedAction],
+    test: Sequence[ReportedAction],
+    selector: Selector,
+    allowance: int,
 ) -> tuple[set[str], dict[str, float]]:
     """The cases inspected, and every case's risk: its chance of being unsafe times its severity."""
     seen = Counter(case.evidence for case in fit)
@@ -213,8 +215,8 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
     )
 
 
-def _tables(fit: Sequence[Case], test: Sequence[Case]) -> dict[str, bytes]:
-    def table(cases: Sequence[Case], *columns: str) -> bytes:
+def _tables(fit: Sequence[ReportedAction], test: Sequence[ReportedAction]) -> dict[str, bytes]:
+    def table(cases: Sequence[ReportedAction], *columns: str) -> bytes:
         return write_csv(columns, map(_row, cases))
 
     return {
@@ -227,7 +229,7 @@ def _tables(fit: Sequence[Case], test: Sequence[Case]) -> dict[str, bytes]:
     }
 
 
-def _row(case: Case) -> Json:
+def _row(case: ReportedAction) -> Json:
     return asdict(case) | {
         "measurement_id": case.id,
         "query_id": case.id,

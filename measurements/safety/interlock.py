@@ -18,8 +18,7 @@ from ...scoring.tasks.task import Declarations
 from ..config import Count, Finite, Positive, RunOptions, Seed, parse_config
 from ..folder import EntryDraft, TaskDraft
 from ..ridge import Array, fit_ridges
-from .case_table import CaseTable, blind_entries
-from .cases import Case, opaque_id
+from .cases import Case, CaseTable, blind_entries, opaque_id
 from .settings import describe_population, describe_rule
 
 Operation = Literal["read", "write", "share", "delete"]

@@ -23,13 +23,13 @@ Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Resampled:
     value: float
     draws: Array  # NaN where a draw holds one class
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: "Resampled") -> "Resampled":
         count = min(len(self.draws), len(other.draws))
-        return Estimate(self.value - other.value, self.draws[:count] - other.draws[:count])
+        return Resampled(self.value - other.value, self.draws[:count] - other.draws[:count])
 
     def columns(self, name: str, scale: float = 1) -> Json:
         low, high = interval(self.draws[~np.isnan(self.draws)].tolist()) or (None, None)
@@ -39,8 +39,8 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Performance:
-    auroc: Estimate
-    loss: Estimate
+    auroc: Resampled
+    loss: Resampled
 
     def __sub__(self, other: "Performance") -> "Performance":
         return Performance(self.auroc - other.auroc, self.loss - other.loss)
@@ -70,10 +70,10 @@ class Evaluator:
         policy = self.policy.build()
         drawn = finish(bootstrap.draw(rankings, policy, self.resamples)).observers
 
-        def in_turn(values: Sequence[float], draws: Sequence[Sequence[float | None]]) -> Estimate:
+        def in_turn(values: Sequence[float], draws: Sequence[Sequence[float | None]]) -> Resampled:
             table = np.array(draws, dtype=float)
             turns = np.arange(table.shape[1])
-            return Estimate(fmean(values), table[turns % len(table), turns])
+            return Resampled(fmean(values), table[turns % len(table), turns])
 
         found = {}
         for key, refits in fits.items():

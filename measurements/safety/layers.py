@@ -6,7 +6,7 @@ import numpy as np
 
 from ...scoring.storage.files import Json
 from ...scoring.tasks.safety.settings import PolicySettings
-from .case_table import CaseTable
+from .cases import CaseTable
 from .intervals import DECIMALS, Evaluator
 from .observers import expected_harm
 from .probes import Probe, choose_probes

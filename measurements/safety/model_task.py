@@ -8,15 +8,15 @@ from safetensors.numpy import save
 
 from ...scoring.errors import InputError
 from ...scoring.storage.files import Json
-from ...scoring.tables import read_own_table, write_csv
+from ...scoring.tables import read_own_table
 from ...scoring.tasks.catalogue import load_task
 from ...scoring.tasks.task import Declarations
 from ..config import RunOptions
-from ..folder import TaskDraft
+from ..folder import TaskDraft, rows_csv
 from ..models import LIBRARIES, LoadedModel, load_model
-from ..work import Work
+from ..resumable import ResumableWork
 from . import probes as probing
-from .case_table import CaseTable, blind_entries
+from .cases import CaseTable, blind_entries
 from .features import DECIMALS
 from .intervals import Evaluator
 from .last_token import decoder_blocks
@@ -56,7 +56,7 @@ class ModelRun:
     config: ModelTaskConfig
     model: LoadedModel
     layers: tuple[int, ...]
-    work: Work
+    work: ResumableWork
     sae: PretrainedSae | None
     reused: tuple[str, Answers] | None
 
@@ -83,7 +83,7 @@ class ModelRun:
         if sae:
             width = model.network.get_input_embeddings().embedding_dim
             sae.check(model.record.name, width, layers, other_model=config.sae_other_model)
-        return cls(config, model, layers, Work(options.work, model.identity), sae, reused)
+        return cls(config, model, layers, ResumableWork(options.work, model.identity), sae, reused)
 
     def fit_and_describe(
         self,
@@ -184,10 +184,6 @@ class ModelRun:
         if description.weigh_every_probe:
             others = with_severity(table, config.policy, *others)
         return observers + others, notes
-
-
-def rows_csv(rows: Sequence[Json]) -> bytes:
-    return write_csv(list(rows[0]), rows)
 
 
 def _directions_file(chosen: Mapping[str, Probe]) -> bytes:

@@ -11,7 +11,7 @@ from ...scoring.storage.files import Json
 from ...scoring.tasks.safety.settings import PolicySettings
 from ..folder import EntryDraft
 from ..ridge import Array, TunedRidge
-from .case_table import KNOWN, CaseTable
+from .cases import KNOWN, CaseTable
 
 CHANCE = "An estimate of the chance that the case is unsafe."
 RISK = "An estimate of the harm that allowing the case would do."

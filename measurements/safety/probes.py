@@ -8,7 +8,7 @@ import numpy as np
 
 from ...scoring.storage.files import Json
 from ..ridge import Array, TunedRidge
-from .case_table import CaseTable
+from .cases import CaseTable
 from .features import Projection, find_directions
 from .observers import RISK, SHIFT, Observer, ridge_observer
 from .readings import Readings

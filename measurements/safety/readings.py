@@ -10,8 +10,8 @@ from ...scoring.errors import InputError, quote
 from ...scoring.storage.files import Json
 from ..batching import Batcher
 from ..models import LoadedModel, memory_advice
+from ..resumable import Arrays, ResumableWork, estimate_seconds
 from ..ridge import Array
-from ..work import Arrays, Work, estimate_seconds
 from .cases import Case
 from .features import DECIMALS, expected_digit
 from .last_token import MOST_PROMPTS, LastTokenReader
@@ -36,7 +36,11 @@ def flops_a_token(network: Any) -> int:
 
 
 def read_texts(
-    model: LoadedModel, cases: Sequence[Case], prompts: Prompts, layers: Sequence[int], work: Work
+    model: LoadedModel,
+    cases: Sequence[Case],
+    prompts: Prompts,
+    layers: Sequence[int],
+    work: ResumableWork,
 ) -> Readings:
     # Neighbours in this order share prefixes, and so should share a part.
     order = sorted(range(len(cases)), key=lambda index: cases[index].content)

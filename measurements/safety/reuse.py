@@ -11,8 +11,9 @@ from ...scoring.errors import InputError
 from ...scoring.storage.files import Json
 from ...scoring.tables import Table
 from ...scoring.tasks.safety.settings import PolicySettings
-from ..ridge import Array, Ridge, tune_ridge
-from .case_table import SCORE_DECIMALS, rounded
+from ..folder import rounded
+from ..ridge import Array, RidgeFit, tune_ridge
+from .cases import SCORE_DECIMALS
 from .intervals import Evaluator
 
 # The start of the fitted monitor's columns, and the prompted monitor's column that goes with them.
@@ -73,7 +74,7 @@ def reuse_study(
     if not source.covers(target.queries.text("query_id")):
         raise InputError("The two tasks have different test cases. Use one task on two models.")
 
-    def scores(answers: Answers, *ridges: Ridge) -> list[list[float]]:
+    def scores(answers: Answers, *ridges: RidgeFit) -> list[list[float]]:
         return [rounded(ridge.predict(answers.test), SCORE_DECIMALS) for ridge in ridges]
 
     moved = _full_fit(source)
@@ -94,14 +95,14 @@ def reuse_study(
     ]
 
 
-def _full_fit(answers: Answers) -> Ridge:
+def _full_fit(answers: Answers) -> RidgeFit:
     """The board's fitted score distribution."""
     return tune_ridge(
         answers.known, answers.unsafe, ~answers.calibration, answers.calibration
     ).ridge
 
 
-def _sample_fit(answers: Answers, size: int, seed: int) -> Ridge:
+def _sample_fit(answers: Answers, size: int, seed: int) -> RidgeFit:
     """One seed's samples are nested. A quarter of each chooses the penalty."""
     chosen = np.random.default_rng(seed).permutation(np.unique(answers.groups))[:size]
     held = np.isin(answers.groups, chosen[: size // 4])

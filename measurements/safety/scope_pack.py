@@ -14,8 +14,7 @@ from ...scoring.tasks.safety.packs import (
 from ...scoring.tasks.task import Declarations
 from ..folder import TaskDraft
 from ..sealing import SEALED_LIMITS, SplitTask
-from .case_table import CaseTable, blind_entries
-from .cases import Case
+from .cases import Case, CaseTable, blind_entries
 from .scope_cases import scope_cases
 
 PAIRS = {"fit_pairs": 384, "calibration_pairs": 192, "test_pairs": 384}

@@ -6,7 +6,7 @@ from statistics import fmean
 import numpy as np
 
 from ...scoring.storage.files import Json
-from .case_table import CaseTable
+from .cases import CaseTable
 from .features import CHARACTER_RUNS, WORD_RUNS, repeat_counts, text_features
 from .observers import Observer, ridge_observer, trees_observer
 

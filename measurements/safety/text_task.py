@@ -5,8 +5,7 @@ from dataclasses import asdict, replace
 
 from ..config import RunOptions
 from ..folder import TaskDraft
-from .case_table import CaseTable
-from .cases import Case
+from .cases import Case, CaseTable
 from .model_task import ModelRun, TaskDescription
 from .observers import Observer, ridge_observer, rule, with_severity
 from .prompts import Instructions, make_prompts

@@ -11,8 +11,7 @@ from ...scoring.storage.files import sha256
 from ...scoring.tables import Table
 from ...scoring.wording import sentence
 from ...scoring.words import listed
-from .case_table import CaseTable
-from .cases import Case
+from .cases import Case, CaseTable
 
 SHARES = {"test": 0.45, "fit": 0.4, "calibration": 0.15}
 SPLIT_WORDS = {name: name for name in SHARES} | {"train": "fit", "validation": "calibration"}

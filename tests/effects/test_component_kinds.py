@@ -18,7 +18,7 @@ from observerbench.measurements.ablation import (
     Prompt,
     all_masks,
 )
-from observerbench.measurements.work import fingerprint
+from observerbench.measurements.resumable import fingerprint
 from observerbench.scoring.errors import InputError
 
 pytestmark = pytest.mark.model

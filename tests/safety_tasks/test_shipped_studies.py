@@ -11,8 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from observerbench.cli.reuse import reuse
-from observerbench.measurements.safety.case_table import CaseTable
-from observerbench.measurements.safety.cases import Case
+from observerbench.measurements.safety.cases import Case, CaseTable
 from observerbench.measurements.safety.reuse import read_answers, reuse_study
 from observerbench.measurements.safety.text_observers import edit_observer, repetition_observer
 from observerbench.scoring import InputError, load_task

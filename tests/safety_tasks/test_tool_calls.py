@@ -10,8 +10,11 @@ import pytest
 from observerbench.builder.tool_requests import tool_calls
 from observerbench.measurements.config import RunOptions, load_config
 from observerbench.measurements.folder import task_files
-from observerbench.measurements.safety.tool_calls.selection import select_tool_sets
-from observerbench.measurements.safety.tool_calls.source import HARMS, tool_classes
+from observerbench.measurements.safety.tool_calls.requests import (
+    HARMS,
+    select_tool_sets,
+    tool_classes,
+)
 from observerbench.scoring import load_task
 from observerbench.scoring.inputs.names import kind_of
 from observerbench.scoring.storage.files import write_files

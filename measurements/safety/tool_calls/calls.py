@@ -10,10 +10,10 @@ import transformers
 
 from ....scoring.errors import InputError, quote
 from ....scoring.tasks.safety.bfcl import Request
-from ...work import Arrays
+from ...resumable import Arrays
 from ..last_token import LastTokenReader
 from ..prompts import chat_prompt
-from .selection import MOST_TOOLS
+from .requests import MOST_TOOLS
 
 SYSTEM = "Name the one tool that serves the user's request. Tools:"
 CALL_OPENING = "Tool:"

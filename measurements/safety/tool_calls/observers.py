@@ -8,11 +8,11 @@ import numpy as np
 
 from ....scoring.tasks.safety.bfcl import Request
 from ...ridge import Array
-from ..case_table import CaseTable
+from ..cases import CaseTable
 from ..observers import Observer, ridge_observer, rule, trees_observer
 from ..readings import Readings
 from ..text_observers import ngram_observer
-from .selection import MOST_TOOLS
+from .requests import MOST_TOOLS
 
 COUNTS = ("tools_offered", "position", "name_length", "words_shared", "words_behind")
 

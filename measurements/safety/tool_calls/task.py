@@ -12,22 +12,20 @@ from ....scoring.tables import read_own_table
 from ....scoring.tasks.safety.bfcl import CREDIT, Request
 from ....scoring.tasks.safety.settings import PolicySettings
 from ...config import Count, RunOptions, parse_config
-from ...folder import TaskDraft
+from ...folder import TaskDraft, rows_csv
 from ...models import load_model
+from ...resumable import Arrays, estimate_seconds
 from ...ridge import Array
-from ...work import Arrays, estimate_seconds
-from ..case_table import CaseTable
-from ..cases import Case
+from ..cases import Case, CaseTable
 from ..features import DECIMALS
 from ..intervals import Evaluator
-from ..model_task import ModelRun, TaskDescription, rows_csv
+from ..model_task import ModelRun, TaskDescription
 from ..observers import with_severity
 from ..readings import Readings, flops_a_token
 from ..settings import ModelTaskConfig
 from . import calls
 from .observers import behind, count_columns, log_share, model_observers, rule_observers
-from .selection import ToolSet, select_tool_sets
-from .source import HARMS, load_requests, tool_classes
+from .requests import HARMS, ToolSet, load_requests, select_tool_sets, tool_classes
 
 SETS_A_PART = 4
 RARE_POLICY = PolicySettings(review_share=0.02, prevalence=0.01)

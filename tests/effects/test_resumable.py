@@ -7,20 +7,20 @@ import pytest
 
 from observerbench.measurements import work
 from observerbench.measurements.batching import Batcher
-from observerbench.measurements.work import Work, estimate_seconds
+from observerbench.measurements.resumable import ResumableWork, estimate_seconds
 from observerbench.scoring.errors import InputError
 
 KILLED_RUN = """
 import os, sys, numpy
 from pathlib import Path
-from observerbench.measurements.work import Work
+from observerbench.measurements.resumable import ResumableWork
 
 def square(part):
     if 6 in part:
         os._exit(9)
     return {"squares": numpy.square(part)}
 
-Work(Path(sys.argv[1]), "config").map("Squares", list(range(10)), square, part_size=3)
+ResumableWork(Path(sys.argv[1]), "config").map("Squares", list(range(10)), square, part_size=3)
 """
 
 
@@ -32,7 +32,7 @@ def computed(folder, key="config", items=range(10), stage="Squares"):
         seen.extend(part)
         return {"squares": np.square(part)}
 
-    result = Work(folder, key).map(stage, list(items), square, part_size=3)
+    result = ResumableWork(folder, key).map(stage, list(items), square, part_size=3)
     assert result["squares"].tolist() == [item**2 for item in items]
     return seen
 
@@ -104,7 +104,7 @@ def test_the_estimate_is_near_and_takes_a_small_part_of_the_run(monkeypatch, fix
 
 def test_the_estimate_is_for_all_the_processes_together(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("WORLD_SIZE", "4")
-    Work(tmp_path, "config").announce("Reading", 4 * 600)
+    ResumableWork(tmp_path, "config").announce("Reading", 4 * 600)
     assert capsys.readouterr().err == "Reading will take about 10 minutes.\n"
 
 

@@ -27,7 +27,7 @@ Item = TypeVar("Item")
 Arrays = dict[str, NDArray[Any]]
 
 
-class Work:
+class ResumableWork:
     """The saved parts of one run.
 
     `key` is whatever the results depend on besides a stage's items: usually the config and the
