@@ -124,7 +124,7 @@ def run_experiment(stages: Stages, experiment: Experiment) -> Measurements:
         fit=on_fit,
         test=effects("test prompts", test, test_masks),
         attributions={
-            method: list(map(mean(stages.attributions(method, fit, ablation).T, DECIMALS)))
+            method: list(map(mean, rounded(stages.attributions(method, fit, ablation).T, DECIMALS)))
             for method in passes
         },
         prompts={
