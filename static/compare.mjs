@@ -124,7 +124,7 @@ async function openFiles(warmingUp) {
   const { entries, choices } = files;
   if (entries !== opened?.entries && (live || !isExample())) reading.awaited(entries);
   // Every table needs these, so they download while Python starts.
-  await Promise.all([scorer.start(), fetchLibrary("numpy"), fetchLibrary("arro3")]);
+  await Promise.all([scorer.start(), ...["numpy", "arro3", "charset_normalizer"].map(fetchLibrary)]);
   const given = entries.length ? entries : [(example ??= await fetchExample())];
   if (entries !== files.entries) return;
   const state = page.state;
@@ -157,7 +157,11 @@ async function draw(warmingUp) {
   const offScreen = ({ top, bottom }) => top > innerHeight || bottom < 0;
   const below = resultNames.filter((_, at) => offScreen(results[at].getBoundingClientRect()));
   const drawn = await call("draw", { state: page.state, unseen: below });
-  if (warmingUp) return false;
+  if (warmingUp) {
+    // A long file needs these, and the example doesn't.
+    await scorer.call("libraries.load", { modules: ["arro3.io", "arro3.compute"] });
+    return false;
+  }
   // While a slider moves, the answer may grow but not shrink, so that nothing under it jumps.
   if (opened.drawn) region("answer").style.minHeight = `${region("answer").offsetHeight}px`;
   live = opened.drawn = true;
