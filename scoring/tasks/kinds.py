@@ -34,7 +34,6 @@ class Kind:
     # The classes of its figures. A decision is a `ScoredDecision`, or a union of them.
     prediction: type[PredictionFigures]
     decision: object
-    reported_prediction: type[PredictionFigures]
     # Runs an observer's functions at a measurement budget, and returns its predictions file.
     predict: Callable[[Task, Mapping[str, Any], int | None], bytes]
     # Checks a predictions table against the task, listing every problem at once.

@@ -260,8 +260,11 @@ class SealedResult(Result):
 def read_scored(cls: type[Stored], stored: object, kind: str, *, reported: bool = False) -> Stored:
     """Read anything above, with the figures that its kind of task has."""
     found = kind_named(kind)
-    prediction = found.reported_prediction if reported else found.prediction
-    decision = ReportedRange | ReportedDecision if reported else found.decision
+    prediction, decision = found.prediction, found.decision
+    if reported:
+        # Of a prediction's errors, the original published only those that every kind has.
+        prediction = ErrorPrediction if issubclass(prediction, ErrorPrediction) else prediction
+        decision = ReportedRange | ReportedDecision
     using = {PredictionFigures: prediction, DecisionFigures: decision, ScoredDecision: decision}
     return from_json(cls, stored, using=using)
 

@@ -30,6 +30,23 @@ ALLOWED = {
     "cli": {"scoring", "views", "measurements", "builder", "rich", "typer"},
 }
 
+# Inside scoring, data travels down this table and never back. Each part may also import SHARED.
+SHARED = {"errors", "notices", "words", "wording"}
+LAYERS = {
+    **{part: set() for part in SHARED},
+    "options": set(),
+    "storage": set(),
+    "core": set(),
+    "tables": {"storage"},
+    "inputs": {"options", "storage", "core", "tables"},
+    "tasks": {"storage", "core", "tables"},
+    "effect": {"storage", "core", "tasks"},
+    "notebook": {"storage", "tables", "tasks"},
+    "compare": {"options", "storage", "core", "tables", "inputs", "notebook"},
+    "plan": {"options", "storage", "core", "tables", "inputs", "notebook", "compare"},
+    "api": {"storage", "core", "tasks", "notebook"},
+}
+
 
 @pytest.fixture(scope="module")
 def graph():
@@ -59,15 +76,29 @@ def test_a_package_imports_only_what_it_may(graph, package):
 
 
 def test_imports_run_one_way(graph):
-    """Between modules, and between the packages inside scoring. A cycle raises, with its path."""
+    """A cycle between modules raises, with its path."""
     modules = {name for name in graph.modules if name.startswith("observerbench.")}
     imports = {name: graph.find_modules_directly_imported_by(name) & modules for name in modules}
     assert set(TopologicalSorter(imports).static_order()) == modules
 
-    def part(module):
-        return ".".join(module.split(".")[:3])
 
-    parts = {}
-    for module in graph.find_descendants("observerbench.scoring"):
-        parts.setdefault(part(module), set()).update({*map(part, imports[module])} - {part(module)})
-    assert set(TopologicalSorter(parts).static_order()) >= parts.keys()
+def test_the_parts_of_scoring_keep_their_order(graph):
+    modules = graph.find_descendants("observerbench.scoring")
+    parts = {module: module.split(".")[2] for module in modules}
+    assert set(parts.values()) == LAYERS.keys()
+    assert not [
+        f"{module} imports {imported}"
+        for module, part in parts.items()
+        # The sentences about a part may use its facts.
+        if not module.startswith("observerbench.scoring.wording.")
+        for imported in graph.find_modules_directly_imported_by(module) & modules
+        if parts[imported] not in {part, *SHARED, *LAYERS[part]}
+    ]
+
+
+def test_the_core_makes_no_sentences(graph):
+    assert not graph.direct_import_exists(
+        importer="observerbench.scoring.core",
+        imported="observerbench.scoring.wording",
+        as_packages=True,
+    )

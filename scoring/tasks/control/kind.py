@@ -12,7 +12,7 @@ from ...tables import Table, read_own_table
 from ..cards import COMMON_KEYS, CardFormat
 from ..entries import load_entries
 from ..kinds import NO_ACTION, ORACLE, Kind
-from ..results import ErrorPrediction, ScoredRow
+from ..results import ScoredRow
 from ..task import Task, once_per_task
 from .certificate import agreement, certificate_pairs
 from .contract import ControlObserver
@@ -177,7 +177,6 @@ KIND = Kind(
     functions=("estimate", "direction", "fit"),
     prediction=ControlPrediction,
     decision=ControlDecision,
-    reported_prediction=ErrorPrediction,
     predict=predict,
     read_predictions=read_predictions,
     score_rows=score_rows,

@@ -21,7 +21,7 @@ from ..predictions import (
     query_ids,
     read_values,
 )
-from ..results import ErrorPrediction, ScoredRow
+from ..results import ScoredRow
 from ..task import Task
 from .data import Edits, edit_ids, effect_targets, load_edits, measurement_rows, query_rows
 from .decide import Choices, EffectPredictions, choice_loss, choose
@@ -172,7 +172,6 @@ KIND = Kind(
     functions=("predict", "predict_loss", "fit"),
     prediction=EffectPrediction,
     decision=EffectDecision,
-    reported_prediction=ErrorPrediction,
     predict=predict,
     read_predictions=read_predictions,
     score_rows=score_rows,

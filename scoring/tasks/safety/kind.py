@@ -204,7 +204,6 @@ KIND = Kind(
     functions=("score", "select", "fit"),
     prediction=SafetyPrediction,
     decision=ObserverDecision | SafetyDecision,
-    reported_prediction=SafetyPrediction,
     predict=predict,
     read_predictions=read_predictions,
     score_rows=score_rows,
