@@ -12,7 +12,7 @@ from ..scoring.tasks.safety.results import safety_board
 from ..scoring.tasks.task import Task
 from ..views.caveats import caveat, loss_difference
 from ..views.chart import Chart, Marker, Series
-from ..views.controls import Control, State
+from ..views.pickers import Control, State
 from ..views.rendering import Regions, render, render_regions
 from ..views.safety import outcomes_of
 from ..views.scales import Axis

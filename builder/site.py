@@ -13,7 +13,7 @@ from ..scoring.tasks.board import results_of
 from ..scoring.tasks.entries import CARD_FILE, load_entries
 from ..scoring.tasks.results import DRAWS_FILE, RESULT_FILE
 from ..scoring.tasks.task import TASK_FORMAT, Task, once_per_task, predictions_name
-from ..views.controls import State
+from ..views.pickers import State
 from ..views.rendering import new_environment
 from .assets import Assets, digest, hashed_name
 from .editor import editor_files

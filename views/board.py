@@ -14,7 +14,7 @@ from ..scoring.tasks.kinds import kind_of
 from ..scoring.tasks.task import Task
 from .chart import Chart
 from .colours import task_palette
-from .controls import Control, State
+from .pickers import Control, State
 from .rendering import Regions, macros, render_regions
 from .standings import ACCESS_LABELS, BoardRow, BoardView, board_tables, by_loss
 from .verdict import orders_chart, verdict

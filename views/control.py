@@ -13,7 +13,7 @@ from ..scoring.tasks.task import Task
 from .chart import Chart
 from .control_charts import approach_chart, certificate_chart, collateral_chart
 from .control_episode import episode_chart
-from .controls import Control, State
+from .pickers import Control, State
 from .rendering import macros
 from .standings import BoardRow, BoardView, FigureColumn, by_loss
 

@@ -19,7 +19,7 @@ from ..scoring.tasks.observer import blamed_on, load_observer
 from ..scoring.tasks.task import Task, once_per_task
 from .chart import Chart, Series
 from .control_charts import step_axis
-from .controls import Control, State
+from .pickers import Control, State
 from .rendering import Regions, render_regions
 from .scales import Axis
 from .standings import YOURS

@@ -13,7 +13,7 @@ from ..scoring.tasks.results import Row
 from ..scoring.tasks.task import Task, once_per_task
 from .chart import Chart, Series
 from .colours import task_palette
-from .controls import Control, State
+from .pickers import Control, State
 from .rendering import macros
 from .scales import Axis
 from .standings import (

@@ -16,7 +16,7 @@ from ..scoring.tasks.effect.data import measurement_rows
 from ..scoring.tasks.entries import load_entries
 from ..scoring.tasks.task import Task, once_per_task
 from .colours import task_palette
-from .controls import State
+from .pickers import State
 from .rendering import Regions, render_regions
 
 # A change smaller than this is lost in the two decimals shown.

@@ -7,8 +7,8 @@ from ..scoring.tasks.board import reported_board
 from ..scoring.tasks.task import Task
 from .chart import Chart, Marker, Series
 from .colours import palette
-from .controls import Control, State
 from .effect import budget_control
+from .pickers import Control, State
 from .rendering import Regions, render_regions
 from .scales import Axis
 from .standings import ACCESS_LABELS, LOSS, PREDICTION, FigureColumn, by_loss, by_prediction

@@ -19,7 +19,7 @@ from ..scoring.tasks.safety.settings import PolicySettings
 from ..scoring.tasks.task import Task, once_per_task
 from .chart import Chart, Marker
 from .colours import task_palette
-from .controls import Control, State
+from .pickers import Control, State
 from .rendering import macros
 from .scales import Axis
 from .standings import BoardView, FigureColumn, observer_line

@@ -15,7 +15,7 @@ from ..scoring.tasks.safety.kind import read_predictions
 from ..scoring.tasks.task import Task, once_per_task
 from .chart import Chart, Marker, Series
 from .colours import VISITOR, palette
-from .controls import State
+from .pickers import State
 from .rendering import Regions, macros, render_regions
 from .safety import outcomes_of
 from .scales import Axis, Scale

@@ -15,9 +15,9 @@ from ...scoring.tasks.task import TASK_FORMAT, Task, predictions_name
 from ...scoring.wording import sentence
 from ...views import board
 from ...views import entry as entry_view
-from ...views.controls import Control, State
 from ...views.effect import budget_control
 from ...views.entry import Requests
+from ...views.pickers import Control, State
 from ...views.rendering import Regions
 from ..site import Site
 from ..tool_requests import CREDIT, tool_calls

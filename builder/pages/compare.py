@@ -7,7 +7,7 @@ from ...scoring.inputs import read_cases
 from ...scoring.tables import SUFFIXES
 from ...views.compare.session import Session
 from ...views.compare.state import BOXES, DEFAULTS, SLIDERS
-from ...views.controls import State
+from ...views.pickers import State
 from ...views.plan.step import DOWNLOADS
 from ..compare_example import BUDGET, NAME, TASK, example_prices, example_table
 from ..site import Site

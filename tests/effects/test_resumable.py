@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from observerbench.measurements import work
+from observerbench.measurements import resumable
 from observerbench.measurements.batching import Batcher
 from observerbench.measurements.resumable import ResumableWork, estimate_seconds
 from observerbench.scoring.errors import InputError
@@ -96,7 +96,7 @@ def test_other_errors_are_not_taken_for_lack_of_memory():
 @pytest.mark.parametrize(("fixed", "each"), [(0.0, 0.01), (0.6, 0.01), (0.001, 30.0)])
 def test_the_estimate_is_near_and_takes_a_small_part_of_the_run(monkeypatch, fixed, each):
     spent = []
-    monkeypatch.setattr(work, "time", SimpleNamespace(perf_counter=lambda: sum(spent)))
+    monkeypatch.setattr(resumable, "time", SimpleNamespace(perf_counter=lambda: sum(spent)))
     estimate = estimate_seconds(lambda count: spent.append(fixed + each * count), 10_000)
     assert estimate == pytest.approx(each * 10_000, rel=0.3)
     assert sum(spent) < estimate / 10

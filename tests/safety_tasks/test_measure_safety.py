@@ -17,7 +17,7 @@ from observerbench.cli.measure_safety import safety
 from observerbench.measurements.safety import last_token, model_task
 from observerbench.measurements.safety.api import measure_safety
 from observerbench.scoring import InputError, compare_monitors, load_task
-from observerbench.scoring.tasks.board import safety_board
+from observerbench.scoring.tasks.safety.results import safety_board
 
 pytestmark = pytest.mark.model
 

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from ...scoring.errors import InputError
 from ...scoring.inputs import Source, open_sources
 from ...scoring.storage.files import Json
-from ..controls import State
+from ..pickers import State
 from ..rendering import Regions, macros
 from .choices import Attempt, Choices, edited, read_with
 from .session import Backlog, Session

@@ -15,7 +15,7 @@ from ...scoring.core.steps import Steps, finish
 from ...scoring.errors import InputError
 from ...scoring.inputs import LoadedCases
 from ...scoring.wording.compare import cases_compared
-from ..controls import State
+from ..pickers import State
 from ..plan import step as plan
 from ..rendering import Regions, macros
 from . import regions

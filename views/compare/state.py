@@ -7,7 +7,7 @@ from ...scoring.compare.settings import Settings
 from ...scoring.compare.sweeps import curve_budgets
 from ...scoring.options import given_on_page, options_of, page_defaults, parsed
 from ...scoring.wording.compare import budget_allows, budget_name
-from ..controls import Control, State
+from ..pickers import Control, State
 
 DEFAULTS = page_defaults(Settings) | {"budget": "2%"}
 # An option with stops gets a slider, and any other with a label gets a box for a number.

@@ -12,7 +12,7 @@ from ...scoring.inputs import LoadedCases
 from ...scoring.options import given_on_page, page_defaults, parsed
 from ...scoring.plan.report import PlanReport
 from ...scoring.plan.request import PlanRequest
-from ..controls import State
+from ..pickers import State
 from ..rendering import Regions, macros
 from .document import FILES, draw, plan_files
 from .summaries import python_lines
