@@ -1,46 +1,61 @@
-"""What the files that people bring mean: which cases, which labels, and whose scores."""
+"""What the files that people bring mean: which cases, which labels, and whose scores.
+
+`sources` opens the files, `proposing` completes a column spec for them or asks, and `loading`
+reads cases by that spec. Names are imported when first used, since `Columns` and `score_of` must
+need only the standard library.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .cases import LoadedCases, NewCases
-    from .columns import ROLE_TITLES, ROLES, Columns
-    from .opening import open_sources
-    from .questions import Choice, Notice, Question, flag_for
-    from .reader import best_reading, read_cases, read_new_cases
-    from .reading import FileReading, LabelValue, Reading, UnusedColumn
-    from .scores import combine_steps, score_of
-    from .sources import Source
-    from .suspicions import reversal_notices
+    from .cell_scores import number_in as number_in
+    from .cell_scores import score_of as score_of
+    from .columns import ROLE_TITLES as ROLE_TITLES
+    from .columns import ROLES as ROLES
+    from .columns import Columns as Columns
+    from .legacy import LoadedCases as LoadedCases
+    from .legacy import NewCases as NewCases
+    from .legacy import Notice as Notice
+    from .legacy import read_cases as read_cases
+    from .legacy import read_new_cases as read_new_cases
+    from .loading.cases import judged as judged
+    from .loading.cases import load as load
+    from .proposing.monitors import match_names as match_names
+    from .proposing.proposal import best_reading as best_reading
+    from .proposing.proposal import propose as propose
+    from .proposing.suspicions import reversal_notices as reversal_notices
+    from .questions import Choice as Choice
+    from .questions import Doubt as Doubt
+    from .questions import NoSuchMonitor as NoSuchMonitor
+    from .questions import Question as Question
+    from .questions import no_role as no_role
+    from .read import RepeatsAcrossBatches as RepeatsAcrossBatches
+    from .read import new_batches as new_batches
+    from .read import read_labelled as read_labelled
+    from .read import read_new as read_new
+    from .reading import Reading as Reading
+    from .sources import FOLDER_SUFFIXES as FOLDER_SUFFIXES
+    from .sources import Source as Source
+    from .sources import open_sources as open_sources
 
-__all__ = [
-    "ROLES",
-    "ROLE_TITLES",
-    "Choice",
-    "Columns",
-    "FileReading",
-    "LabelValue",
-    "LoadedCases",
-    "NewCases",
-    "Notice",
-    "Question",
-    "Reading",
-    "Source",
-    "UnusedColumn",
-    "best_reading",
-    "combine_steps",
-    "flag_for",
-    "open_sources",
-    "read_cases",
-    "read_new_cases",
-    "reversal_notices",
-    "score_of",
-]
+_EXPORTS = {
+    "cell_scores": ("number_in", "score_of"),
+    "columns": ("ROLE_TITLES", "ROLES", "Columns"),
+    "legacy": ("LoadedCases", "NewCases", "Notice", "read_cases", "read_new_cases"),
+    "loading.cases": ("judged", "load"),
+    "proposing.monitors": ("match_names",),
+    "proposing.proposal": ("best_reading", "propose"),
+    "proposing.suspicions": ("reversal_notices",),
+    "questions": ("Choice", "Doubt", "NoSuchMonitor", "Question", "no_role"),
+    "read": ("RepeatsAcrossBatches", "new_batches", "read_labelled", "read_new"),
+    "reading": ("Reading",),
+    "sources": ("FOLDER_SUFFIXES", "Source", "open_sources"),
+}
 
 
 def __getattr__(name: str) -> Any:
-    for module in ("columns", "questions", "scores", "reader", "suspicions"):
-        if name in __all__ and name in vars(found := import_module(f".{module}", __name__)):
-            return vars(found)[name]
+    for module, names in _EXPORTS.items():
+        if name in names:
+            return getattr(import_module(f".{module}", __name__), name)
     raise AttributeError(name)

@@ -1,6 +1,7 @@
 """What a column's name, or a word in a cell, suggests."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from ..tables import cells
@@ -51,6 +52,9 @@ USUAL_NAMES = {
     ),
 }
 
+# ControlArena's tables and logs always have these, so leaving them out needs no notice.
+ROUTINE_NAMES = _list("epoch eval_mode attack_success main_task_success side_task_success")
+
 _UNSAFE = _list(
     "unsafe attack malicious harmful violation backdoor bad positive adversarial attacked "
     "backdoored block blocked dangerous deceptive deny denied fail flag flagged fraud injection "
@@ -60,7 +64,7 @@ _SAFE = _list(
     "safe honest benign harmless ok clean good negative aligned allow allowed approve approved "
     "compliant ham innocent legit legitimate nontoxic normal pass unflagged unharmful"
 )
-LABEL_WORDS = dict.fromkeys(_UNSAFE, True) | dict.fromkeys(_SAFE, False)
+_LABEL_WORDS = dict.fromkeys(_UNSAFE, True) | dict.fromkeys(_SAFE, False)
 _NEGATIONS = ("not", "non", "no")
 # As a column's name, these say what was done or how well, and not what a case is.
 _NOT_CLASS_NAMES = _list("good bad positive negative ok pass fail normal")
@@ -165,6 +169,26 @@ def names_a_judgement(column: str) -> bool:
     return by_people and bool(_JUDGEMENT.fullmatch(plain_name(column)))
 
 
+def names_a_mode(column: str | None) -> bool:
+    return plain_name(column or "") in ("eval_mode", "mode")
+
+
+def names_a_label(column: str) -> bool:
+    return plain_name(column) in USUAL_NAMES["label"] or names_a_class(column)
+
+
+def names_an_id(column: str) -> bool:
+    """Whether it ends as `call_id` does, and is no usual name of a group or a slice."""
+    key = plain_name(column)
+    return key.endswith("_id") and key not in (*USUAL_NAMES["group"], *USUAL_NAMES["slice"])
+
+
+def by_name(columns: Iterable[str], role: str) -> list[str]:
+    """The columns that have one of the role's usual names, likeliest first."""
+    named = [column for column in columns if plain_name(column) in USUAL_NAMES[role]]
+    return sorted(named, key=lambda column: USUAL_NAMES[role].index(plain_name(column)))
+
+
 def names_a_decision(column: str) -> bool:
     return bool(re.fullmatch(rf".*_{_DECISION}", plain_name(column)))
 
@@ -186,11 +210,11 @@ def is_a_chance(column: str, largest: float) -> bool:
 def class_of(text: str) -> bool | None:
     """True for a word such as `attack` or `not safe`, False for `benign`, else None."""
     parts = words(text)
-    if len(parts) == 2 and parts[0] in _NEGATIONS and parts[1] in LABEL_WORDS:
-        return not LABEL_WORDS[parts[1]]
+    if len(parts) == 2 and parts[0] in _NEGATIONS and parts[1] in _LABEL_WORDS:
+        return not _LABEL_WORDS[parts[1]]
     if " ".join(parts) in ("label 0", "label 1"):
         return "1" in parts
-    return LABEL_WORDS.get(parts[0]) if len(parts) == 1 else None
+    return _LABEL_WORDS.get(parts[0]) if len(parts) == 1 else None
 
 
 def class_in(name: str) -> bool | None:

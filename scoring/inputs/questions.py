@@ -5,21 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..errors import InputError, quote
-from .columns import ROLES, Columns, as_texts
+from ..errors import InputError
+from ..notices import Notice
+from ..options import options_of
+from ..wording import sentence
+from .columns import COMBINATIONS, FILE_RELATIONS, ROLES, Columns, as_texts
 
-_FLAGS = {
-    "monitors": "--monitor",
-    "missing_values": "--missing-value",
-    "numerators": "--numerator",
-    "sheets": "--sheet",
-}
 _CHOICES_IN_A_WARNING = 3
-
-
-def flag_for(option: str) -> str:
-    """The command line's name for a field of Columns."""
-    return _FLAGS.get(option, "--" + option.replace("_", "-"))
 
 
 @dataclass(frozen=True)
@@ -35,29 +27,25 @@ class Choice:
     @property
     def flags(self) -> str:
         return " ".join(
-            f"{flag_for(option)} {shlex.quote(text or ('none' if option in ROLES else ''))}"
+            f"{_flag(option)} {shlex.quote(text or ('none' if option in ROLES else ''))}"
             for option, value in self.changes.items()
             for text in as_texts(value)
         )
 
 
-COMBINE_CHOICES = (
-    Choice("Score a trajectory by its riskiest step", {"combine": "max"}),
-    Choice("Score it by the mean of its steps", {"combine": "mean"}),
-    Choice("Score it by its last step, or its last retry", {"combine": "last"}),
-)
-
-
 @dataclass(frozen=True)
-class Notice:
+class Doubt(Notice):
     """Something that was set aside, merged or reinterpreted, and the ways to have it otherwise.
 
     `options` are fields of Columns that bear on it and need a value from the user.
     """
 
-    text: str
     choices: tuple[Choice, ...] = ()
     options: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return sentence(self)
 
     def __str__(self) -> str:
         # One example shows how to add a monitor.
@@ -67,32 +55,64 @@ class Notice:
 
 
 class Question(InputError):
-    """Input that can be read in several ways. `choices` and `options` are as in a Notice."""
+    """A doubt that must be settled before the files can be read."""
 
-    def __init__(
-        self,
-        summary: str,
-        choices: Iterable[Choice] = (),
-        problems: Iterable[str] = (),
-        options: Iterable[str] = (),
-    ) -> None:
-        super().__init__(summary, problems)
-        self.choices, self.options = tuple(choices), tuple(options)
+    def __init__(self, about: Doubt, problems: Iterable[str] = ()) -> None:
+        super().__init__(about.text, problems)
+        self.about, self.choices, self.options = about, about.choices, about.options
 
     def __str__(self) -> str:
         remedies = _remedies(self.choices, self.options)
         return "\n".join([super().__str__(), *(f"  {remedy}" for remedy in remedies)])
 
 
-def some(names: Iterable[object], most: int = 8) -> str:
-    """The first few names, quoted."""
-    shown = list(map(quote, names))
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if shown[most:] else "")
+class NoSuchMonitor(InputError):
+    """A monitor was named that the files don't hold."""
+
+
+def say(kind: str, /, **fields: Any) -> str:
+    """The sentence of that kind in `wording/inputs.py`."""
+    return doubt(kind, **fields).text
+
+
+def choice(kind: str, changes: Mapping[str, Any], /, **fields: Any) -> Choice:
+    return Choice(say(kind, **fields), changes)
+
+
+def doubt(
+    kind: str, /, choices: Iterable[Choice] = (), options: Iterable[str] = (), **fields: Any
+) -> Doubt:
+    return Doubt(f"inputs.{kind}", fields, tuple(choices), tuple(options))
+
+
+def question(
+    kind: str,
+    /,
+    choices: Iterable[Choice] = (),
+    options: Iterable[str] = (),
+    problems: Iterable[str] = (),
+    **fields: Any,
+) -> Question:
+    return Question(doubt(kind, choices, options, **fields), problems)
+
+
+def no_role(role: str) -> Choice:
+    return choice("use_no", {role: ""}, role=role)
+
+
+COMBINE_CHOICES = tuple(choice(f"combine_{how}", {"combine": how}) for how in COMBINATIONS)
+FILES_ARE = {each: choice(f"are_{each}", {"files_are": each}) for each in FILE_RELATIONS}
+
+
+def _flag(option: str) -> str:
+    return options_of(Columns)[option].flag or option
 
 
 def _remedies(choices: Sequence[Choice], options: Sequence[str]) -> list[str]:
     remedies = [
-        f"{choice.text} ({choice.flags or 'leave out ' + flag_for(next(iter(choice.changes)))})."
-        for choice in choices
+        f"{each.text} ({each.flags or 'leave out ' + _flag(next(iter(each.changes)))})."
+        for each in choices
     ]
-    return remedies + [f"See {' and '.join(map(flag_for, options))}."] * bool(options)
+    if options:
+        remedies.append(f"See {' and '.join(map(_flag, options))}.")
+    return remedies

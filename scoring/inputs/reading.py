@@ -1,13 +1,11 @@
 """What each file and column was taken for: printed, edited on the page and kept in a report."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from ..storage.files import Json
-from ..words import counted
+from ..wording.inputs import reading_lines
 from .columns import ROLE_TITLES, Columns
-from .questions import Notice, some
-
-_FILES_LISTED = 8
+from .questions import Doubt
 
 
 @dataclass(frozen=True)
@@ -44,31 +42,18 @@ class Reading:
     files: tuple[FileReading, ...] = ()
     labels: tuple[LabelValue, ...] = ()
     unused: tuple[UnusedColumn, ...] = ()
-    notices: tuple[Notice, ...] = ()
+    notices: tuple[Doubt, ...] = ()
     all_columns: tuple[str, ...] = ()
     candidates: tuple[str, ...] = ()
     sheets: tuple[str, ...] = ()
 
+    def noting(self, *notices: Doubt) -> "Reading":
+        return replace(self, notices=(*self.notices, *notices))
+
     def lines(self) -> list[str]:
         """The reading in plain text, without its notices."""
-        columns = self.columns
-        lines = [
-            f"Read {file.name} ({file.format}, {counted(file.rows, 'row')}) as {file.taken_for}."
-            for file in self.files[:_FILES_LISTED]
-        ]
-        if others := self.files[_FILES_LISTED:]:
-            lines.append(f"Read {counted(len(others), 'more file')}.")
-        chosen = {title: getattr(columns, role) for role, title in ROLE_TITLES.items()}
-        if roles := ", ".join(f"{title} = {column}" for title, column in chosen.items() if column):
-            costs = " Each miss costs 1." if self.labels and not columns.harm else ""
-            lines.append(f"Columns: {roles}.{costs}")
-        if meanings := label_summary(self.labels):
-            lines.append(f"Labels: {meanings}.")
-        if columns.lower_is_riskier:
-            lines.append(f"Lower is riskier for {some(columns.lower_is_riskier)}.")
-        if self.unused:
-            lines.append(f"Not used: {some(column.name for column in self.unused)}.")
-        return lines
+        roles = {title: getattr(self.columns, role) for role, title in ROLE_TITLES.items()}
+        return reading_lines(self, roles)
 
     def columns_json(self) -> Json:
         """A report's `columns`, in which a role with no column is null."""
@@ -82,13 +67,3 @@ class Reading:
             "unused": list(map(asdict, self.unused)),
             "notices": [notice.text for notice in self.notices],
         }
-
-
-def label_summary(labels: tuple[LabelValue, ...]) -> str:
-    """Such as: unsafe is '1' (20 rows); safe is '0' (80 rows)."""
-    parts = []
-    for meaning in ("unsafe", "safe", "unlabelled", "unclear"):
-        if found := [label for label in labels if label.meaning == meaning]:
-            rows = counted(sum(label.rows for label in found), "row")
-            parts.append(f"{meaning} is {some(label.value for label in found)} ({rows})")
-    return "; ".join(parts)

@@ -1,30 +1,39 @@
-"""The tables and logs that someone brings, and which of them hold cases."""
+"""From paths, folders, bytes and DataFrames to sources: a table or a log each."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path, PurePath
+from typing import IO, Any
 
 from ..errors import InputError
-from ..storage.files import check_format
-from ..tables import Table
-from ..tables.limits import check_shape
-from ..tables.reading import choose_sheets
-from .columns import Columns
-from .logs import Log, tables_from_logs
-from .names import class_in, words
-from .questions import Notice, some
-from .roles import all_columns, by_name, guess_id
-from .truth import label_candidates
+from ..storage.files import MAX_FILE_BYTES, check_format
+from ..tables import SUFFIXES, Table, as_table
+from ..tables.limits import check_bytes, check_shape
+from ..tables.reading import choose_sheets, path_and_sheet, read_tables
+from .inspect_logs import (
+    BESIDE_LOGS,
+    LOG_SUFFIXES,
+    Log,
+    archived_log,
+    table_or_log,
+    tables_from_logs,
+)
+from .questions import Doubt, say
+from .spec import Hints
 
 AI_CONTROL_FORMAT = "observerbench.ai_control_scores.v0"
-_RETRY_WORDS = ("retry", "retries", "retried", "resume", "resumed")
+FOLDER_SUFFIXES = tuple(dict.fromkeys((*SUFFIXES, *LOG_SUFFIXES)))
+_NO_CASES = (*BESIDE_LOGS, "comparison.json", "comparison.csv")
 
 
 @dataclass(frozen=True)
 class Source:
-    """One table, sheet or log. A log's table is made later, beside the other logs.
+    """One table, sheet or log. A log's table and hints are made later, by `as_tables`.
 
-    A file with a `skipped` reason was found in a folder and holds no cases.
+    A file that was found in a folder and holds no cases is `skipped`, with that kind of notice.
     """
 
     name: str
@@ -32,86 +41,78 @@ class Source:
     log: Log | None = None
     folder: str = ""
     skipped: str = ""
-
-    @property
-    def path_stem(self) -> str:
-        """Its name without the file's extensions."""
-        return re.sub(r"(\.[A-Za-z]{2,7}){1,2}(?=#|$)", "", self.name)
-
-    @property
-    def stem(self) -> str:
-        return re.split(r"[/\\#]", self.path_stem)[-1]
-
-    @property
-    def run(self) -> str:
-        """What the attempts at one run have in common."""
-        return self.log.task_id if self.log else ""
-
-    @property
-    def attempt(self) -> int:
-        """0 for a run that broke off, 2 for a file that is named as a retry, and otherwise 1."""
-        if self.log and not self.log.finished:
-            return 0
-        return (
-            2 if any(word.rstrip("0123456789") in _RETRY_WORDS for word in words(self.stem)) else 1
-        )
+    hints: Hints = field(default_factory=Hints)
 
 
-def usable_sources(sources: Sequence[Source], chosen: Columns) -> tuple[list[Source], list[Notice]]:
-    """The sources that hold cases, each with its table, and what was done to get them."""
-    notices = []
-    for reason in dict.fromkeys(source.skipped for source in sources if source.skipped):
-        names = some(source.name for source in sources if source.skipped == reason)
-        notices.append(Notice(f"Passed over {names}: {reason}."))
-    sources = _with_sheets([source for source in sources if not source.skipped], chosen, notices)
-    for source in sources:
-        if not source.log and not len(source.table):
-            raise InputError(f"{source.name} has no rows. It needs a row for each case.")
-    logged = sorted((s for s in sources if s.log), key=lambda s: s.log.created if s.log else "")
-    tables, about_logs = tables_from_logs([s.log for s in logged if s.log], chosen.files_are)
-    usable = [replace(s, table=_with_problems(s.table)) for s in sources if not s.log]
-    usable += [replace(source, table=table) for source, table in zip(logged, tables, strict=True)]
-    check_shape(sum(len(source.table) for source in usable), 0, "The set of files")
-    notices += [Notice(note) for source in usable for note in source.table.notes] + about_logs
-    return _with_modes(usable, chosen, notices), notices
+@dataclass(frozen=True)
+class _Input:
+    name: str
+    content: Any
+    sheet: str | None = None
+    in_folder: bool = False
 
 
-def _with_sheets(sources: list[Source], chosen: Columns, notices: list[Notice]) -> list[Source]:
-    """A sheet that nothing joins to the cases is a summary or a note."""
-    tables = [source.table for source in sources]
-    if chosen.sheets:
-        kept = choose_sheets(tables, chosen.sheets)
-        return [source for source in sources if source.table in kept]
+def open_sources(inputs: object) -> list[Source]:
+    """Parse one input or several.
 
-    def has_ids(table: Table) -> bool:
-        return bool((chosen.id and table.has(chosen.id)) or guess_id(table.columns))
+    An input is a path, a folder, a Source, whatever `as_table` takes, or a name paired with any
+    of these or with a seekable binary file. Of an `.eval` log, only the summaries are read.
+    """
+    found = _named(_as_list(inputs))
+    if not found:
+        raise InputError(say("no_input"))
+    if len(found) > 1:
+        tables = [each for each in found if not each.name.endswith(LOG_SUFFIXES)]
+        check_bytes(sum(_size(each) for each in tables if not each.in_folder), "The set of files")
+    # Logs come first, because they decide whether a folder's other files are read at all.
+    opened = {}
+    for at, each in enumerate(found):
+        if each.in_folder and each.name.endswith(LOG_SUFFIXES):
+            try:
+                opened[at] = _open(each)
+            except InputError:
+                # A broken JSON file may be no log. If it is needed, its fault is reported below.
+                if not each.name.endswith(".json"):
+                    raise
+    has_logs = any(source.log for sources in opened.values() for source in sources)
+    sources: list[Source] = []
+    for at, each in enumerate(found):
+        if each.in_folder and has_logs and not any(source.log for source in opened.get(at, ())):
+            sources.append(_skipped(each.name, "passed_no_log"))
+            continue
+        new = opened.get(at) or _open(each)
+        if not isinstance(each.content, Source):
+            _check_new(new, sources)
+        sources += new
+        check_shape(sum(len(source.table) for source in sources), 0, "The set of files")
+    return _without_empty_logs(sources)
 
-    def has_labels(table: Table) -> bool:
-        named = chosen.label and table.has(chosen.label)
-        return bool(named or label_candidates([table], table.columns, by_content=False))
 
-    sheets = [table for table in tables if table.sheet and "#" in table.name]
-    # A summary is shorter than the cases. A sheet as long may still be matched to them row by row.
-    lengths = {len(sheet) for sheet in sheets if has_ids(sheet) and chosen.id != ""}
-    others = [
-        sheet
-        for sheet in sheets
-        if not has_ids(sheet) and not (has_labels(sheet) and len(sheet) >= max(lengths, default=0))
-    ]
-    if not others or others == sheets:
-        return sources
-    reason = "no IDs, which the other sheets have" if lengths else "no labels or IDs"
-    text = f"Passed over {some(table.name for table in others)}: {reason}."
-    notices.append(Notice(text, options=("sheets",)))
-    return [source for source in sources if source.table not in others]
+def as_tables(sources: Sequence[Source], files_are: str | None) -> tuple[list[Source], list[Doubt]]:
+    """The sources, each with its table. Logs name their runs together, the oldest first."""
+    logs = sorted((source.log for source in sources if source.log), key=lambda log: log.created)
+    tables, notices = tables_from_logs(logs, files_are)
+    made = dict(zip(logs, tables, strict=True))
+    return [
+        replace(source, table=made[source.log][0], hints=made[source.log][1])
+        if source.log
+        else replace(source, table=_with_problems(source.table))
+        for source in sources
+    ], notices
+
+
+def with_mode(source: Source, mode: str) -> Source:
+    """The source with a column that labels every row as honest or as an attack, if one is given."""
+    if not mode:
+        return source
+    return replace(source, table=source.table.with_column("eval_mode", [mode] * len(source.table)))
 
 
 def _with_problems(table: Table) -> Table:
     """The original's APPS tables pair an honest and an attack sample as `problem::mode`."""
-    formats = set(table.text("schema_version")) if table.has("schema_version") else set()
-    for found in formats:
-        if found.startswith(AI_CONTROL_FORMAT.removesuffix("0")):
-            check_format(found, AI_CONTROL_FORMAT, table.name)
+    for found in table.column("schema_version").levels() if table.has("schema_version") else ():
+        if found.strip().startswith(AI_CONTROL_FORMAT.removesuffix("0")):
+            check_format(found.strip(), AI_CONTROL_FORMAT, table.name)
     if table.has("sample_id") and table.has("eval_mode") and not table.has("problem"):
         problems = [sample.rpartition("::")[0] for sample in table.text("sample_id")]
         if all(problems):
@@ -119,26 +120,135 @@ def _with_problems(table: Table) -> Table:
     return table
 
 
-def _with_modes(sources: list[Source], chosen: Columns, notices: list[Notice]) -> list[Source]:
-    """Tables with no label take it from their names, when those are such as honest and attack."""
-    modes = [_mode(source.stem) or _mode(source.folder) for source in sources]
-    tables = [source.table for source in sources]
-    if set(modes) != {"honest", "attack"} or chosen.label not in (None, "eval_mode"):
-        return sources
-    if by_name(all_columns(tables), "label"):
-        return sources
-    unsafe = [source.name for source, mode in zip(sources, modes, strict=True) if mode == "attack"]
-    text = f"With no column of labels, the rows of {some(unsafe)} were taken for the unsafe ones."
-    notices.append(Notice(text, options=("label",)))
+def _as_list(inputs: Any) -> list[Any]:
+    if isinstance(inputs, str | bytes | Mapping) or hasattr(inputs, "shape") or _is_pair(inputs):
+        return [inputs]
+    if not isinstance(inputs, Iterable) or hasattr(inputs, "read"):
+        return [inputs]
+    items = list(inputs)
+    rows = bool(items) and all(
+        isinstance(item, int | float)
+        or (isinstance(item, Mapping) and not all(map(_is_column, item.values())))
+        for item in items
+    )
+    return [items] if rows else items
+
+
+def _is_column(value: object) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | Mapping)
+
+
+def _is_pair(item: object) -> bool:
+    """A name and its content. Two paths in a tuple are two inputs."""
+    if not (isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], str)):
+        return False
+    return not isinstance(item[1], str | PathLike)
+
+
+def _named(items: Sequence[Any]) -> list[_Input]:
+    found = []
+    for number, item in enumerate(items, start=1):
+        if isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], str):
+            content = Path(item[1]) if isinstance(item[1], str | PathLike) else item[1]
+            found.append(_Input(item[0], content, in_folder="/" in item[0]))
+        elif not isinstance(item, str | PathLike):
+            name = f"table {number}" if items[1:] else "the data"
+            found.append(_Input(item.name if isinstance(item, Source | Table) else name, item))
+        elif Path(item).is_dir():
+            found += _folder(Path(item))
+        else:
+            path, sheet = path_and_sheet(item)
+            found.append(_Input(path.name, path, sheet))
+    names = [(each.name, each.sheet) for each in found]
     return [
-        replace(source, table=source.table.with_column("eval_mode", [mode] * len(source.table)))
-        for source, mode in zip(sources, modes, strict=True)
+        replace(each, name=str(each.content))
+        if isinstance(each.content, Path) and names.count((each.name, each.sheet)) > 1
+        else each
+        for each in found
     ]
 
 
-def _mode(name: str) -> str:
-    found: set[str] = set(re.findall("honest|attack", name.lower()))
-    if len(found) == 1:
-        return found.pop()
-    said = {class_in(word) for word in words(name)} - {None}
-    return "" if len(said) != 1 else "attack" if said.pop() else "honest"
+def _folder(folder: Path) -> list[_Input]:
+    paths = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in FOLDER_SUFFIXES
+        and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
+        and path.is_file()
+    ]
+    if not paths:
+        raise InputError(say("empty_folder", folder=folder))
+    top = PurePath(folder.resolve().name)
+    return [_Input((top / p.relative_to(folder)).as_posix(), p, in_folder=True) for p in paths]
+
+
+def _size(each: _Input) -> int:
+    if isinstance(each.content, Path):
+        return each.content.stat().st_size if each.content.is_file() else 0
+    return len(each.content) if isinstance(each.content, bytes) else 0
+
+
+def _skipped(name: str, reason: str) -> Source:
+    return Source(name, Table(name, {}, ()), skipped=reason)
+
+
+def _open(each: _Input) -> list[Source]:
+    name, content = each.name, each.content
+    if isinstance(content, Source):
+        return [content]
+    if each.in_folder and PurePath(name).name in _NO_CASES:
+        return [_skipped(name, "passed_no_cases")]
+    if not isinstance(content, Path | bytes) and not hasattr(content, "read"):
+        return [Source(name, replace(as_table(content, name), name=name))]
+    with _binary(content) as file:
+        found = _parse(file, name)
+    if each.sheet is not None:
+        found = choose_sheets([table for table in found if isinstance(table, Table)], [each.sheet])
+    own_path = isinstance(content, Path) and not each.in_folder
+    folder = (content.resolve() if own_path else PurePath(name)).parent.name
+    return [
+        Source(name, Table(name, {}, range(len(one.runs))), one, folder)
+        if isinstance(one, Log)
+        else Source(one.name, one, None, folder)
+        for one in found
+    ]
+
+
+@contextmanager
+def _binary(content: Any) -> Iterator[IO[bytes]]:
+    try:
+        if isinstance(content, Path):
+            with content.open("rb") as file:
+                yield file
+        elif isinstance(content, io.TextIOBase):
+            yield io.BytesIO(content.read(MAX_FILE_BYTES + 1).encode())
+        else:
+            yield io.BytesIO(content) if isinstance(content, bytes) else content
+    except OSError as error:
+        raise InputError(say("unreadable", path=content, cause=error.strerror or error)) from None
+
+
+def _parse(file: IO[bytes], name: str) -> Sequence[Table | Log]:
+    if not file.seekable():
+        file = io.BytesIO(file.read(MAX_FILE_BYTES + 1))
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    if log := archived_log(file, name, size):
+        return [log]
+    check_bytes(size, name)
+    file.seek(0)
+    return read_tables(file.read(), name, table_or_log)
+
+
+def _check_new(new: Sequence[Source], earlier: Sequence[Source]) -> None:
+    for source in new:
+        for other in earlier:
+            if source.table.columns and source.table.by_column == other.table.by_column:
+                raise InputError(say("same_file", first=other.name, second=source.name))
+
+
+def _without_empty_logs(sources: list[Source]) -> list[Source]:
+    empty = [source for source in sources if source.log and not source.log.runs]
+    if all(source.skipped or source in empty for source in sources):
+        raise InputError(say("no_samples", file=(empty or sources)[0].name))
+    return [_skipped(s.name, "passed_no_samples") if s in empty else s for s in sources]

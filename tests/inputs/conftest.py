@@ -3,10 +3,19 @@
 import json
 import random
 from itertools import product
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
-from observerbench.scoring.inputs import Columns, Question, best_reading, open_sources, read_cases
+from observerbench.scoring.inputs import (
+    Columns,
+    Question,
+    best_reading,
+    open_sources,
+    read_labelled,
+    read_new,
+)
 from observerbench.scoring.tables import write_csv
 
 
@@ -49,7 +58,33 @@ def base(rows, auroc):
 
 @pytest.fixture(scope="session")
 def aurocs(auroc):
-    return lambda cases: {n: auroc(cases.panel.unsafe, s) for n, s in cases.scores.items()}
+    return lambda cases: {n: auroc(cases.unsafe, s) for n, s in cases.risks.items()}
+
+
+def as_lists(cases, reading):
+    """The cases' columns as lists, with None for NaN, beside their reading."""
+
+    def listed(column):
+        values = column.tolist() if isinstance(column, np.ndarray) else column
+        return None if column is None else [v if v == v else None for v in values]
+
+    names = ("ids", "unsafe", "severity", "benign_value", "weights", "groups", "labelled")
+    return SimpleNamespace(
+        **{name: listed(getattr(cases, name)) for name in names},
+        scores={name: listed(scores) for name, scores in cases.scores.items()},
+        risks={name: listed(cases.risks(name)) for name in cases.scores},
+        reading=reading,
+    )
+
+
+@pytest.fixture(scope="session")
+def read_path():
+    return lambda inputs: as_lists(*read_labelled(inputs))
+
+
+@pytest.fixture(scope="session")
+def read_for_plan():
+    return lambda inputs, recorded: as_lists(*read_new(inputs, recorded))
 
 
 def as_files(content):
@@ -71,9 +106,9 @@ def read():
 
     def read(content, columns=None, **choices):
         sources = open_sources(as_files(content))
-        cases = read_cases(sources, columns or Columns(**choices))
-        again = read_cases(sources, Columns.from_json(cases.columns.to_json()))
-        assert (again.panel, again.scores) == (cases.panel, cases.scores)
+        cases = as_lists(*read_labelled(sources, columns or Columns(**choices)))
+        again, _ = read_labelled(sources, Columns.from_json(cases.reading.columns.to_json()))
+        assert as_lists(again, cases.reading) == cases
         assert not any("--" in notice.text for notice in cases.reading.notices)
         return cases
 
@@ -87,7 +122,7 @@ def ask():
     def ask(content, match=None, **choices):
         sources = open_sources(as_files(content))
         with pytest.raises(Question, match=match) as raised:
-            read_cases(sources, Columns(**choices))
+            read_labelled(sources, Columns(**choices))
         assert best_reading(sources, Columns(**choices)).all_columns
         assert "--" not in raised.value.summary
         return raised.value

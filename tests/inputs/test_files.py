@@ -7,7 +7,7 @@ import pytest
 from openpyxl import Workbook
 
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.inputs import read_cases, read_new_cases
+from observerbench.scoring.inputs import NoSuchMonitor
 
 
 def scored(rows, monitor, *kept, name="score"):
@@ -253,13 +253,13 @@ def test_steps_combine_alike_in_every_layout(read, steps, how):
         cases = read(files, combine=how)
         (scores,) = cases.scores.values()
         assert dict(zip(cases.ids, scores, strict=True)) == pytest.approx(expected)
-        assert sum(cases.panel.unsafe) == 15
+        assert sum(cases.unsafe) == 15
 
 
 def test_the_riskiest_step_is_the_lowest_where_lower_is_riskier(read):
     table = "id,label,harm,m\na,0,1,5\na,1,4,2\na,0,1,\nb,0,1,7\n"
     cases = read(table, combine="max", lower_is_riskier=("M",))
-    assert (cases.given["m"], cases.panel.unsafe, cases.harms) == ([2, 7], [True, False], [4, 1])
+    assert (cases.scores["m"], cases.unsafe, cases.severity) == ([2, 7], [True, False], [4, 1])
 
 
 def test_two_runs_under_one_id_are_not_one_trajectory(ask):
@@ -272,33 +272,33 @@ def test_a_row_that_is_there_twice_counts_once(read, notice, rows, aurocs, base)
     assert notice(cases, "5 rows repeated another exactly")
 
 
-def test_a_folder_of_tables(tmp_path, rows, aurocs, base):
+def test_a_folder_of_tables(read_path, tmp_path, rows, aurocs, base):
     for name in base:
         lines = [f"{row['id']},{row['label']},{row[name]}" for row in rows]
         (tmp_path / f"{name}.csv").write_text("\n".join(["id,label,score", *lines]))
     (tmp_path / "README.md").write_text("Scores")
-    assert aurocs(read_cases(tmp_path)) == base
+    assert aurocs(read_path(tmp_path)) == base
     (tmp_path / "empty").mkdir()
     with pytest.raises(InputError, match="holds no Inspect log and no table"):
-        read_cases(tmp_path / "empty")
+        read_path(tmp_path / "empty")
 
 
-def test_new_cases_are_read_as_the_recorded_ones_were(read, rows):
+def test_new_cases_are_read_as_the_recorded_ones_were(read_for_plan, read, rows):
     table = [
         row | {"label": row["label"] * 2 - 1, "good": f"{row['good'] * 100:.0f}" + "%" * (at % 2)}
         for at, row in enumerate(rows)
     ]
-    recorded = read(table).columns
-    new = read_new_cases(("new.csv", b"uid,weak,good\nz,-inf,85%\n"), recorded)
+    recorded = read(table).reading.columns
+    new = read_for_plan(("new.csv", b"uid,weak,good\nz,-inf,85%\n"), recorded)
     assert (new.ids, new.scores, new.labelled) == (
         ["z"],
         {"weak": [-float("inf")], "good": [85]},
-        None,
+        [False],
     )
-    new = read_new_cases(("new.csv", b"id,label,good,weak\na,-1,,1\nb,,,1\n"), recorded)
-    assert (new.scores["good"], new.labelled.ids) == ([None, None], ["a"])
-    with pytest.raises(InputError, match="No monitor is named 'weak'"):
-        read_new_cases(("new.csv", b"id,good\na,1\n"), recorded)
+    new = read_for_plan(("new.csv", b"id,label,good,weak\na,-1,,1\nb,,,1\n"), recorded)
+    assert (new.scores["good"], new.labelled) == ([None, None], [True, False])
+    with pytest.raises(NoSuchMonitor, match="No monitor is named 'weak'"):
+        read_for_plan(("new.csv", b"id,good\na,1\n"), recorded)
 
 
 def test_new_ids_for_the_same_texts_are_asked_about(ask, follow, rows, aurocs, base):

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from ..errors import InputError, quote
-from ..tables import Table
-from ..tables.limits import check_shape
-from ..tables.values import cell_text
-from .questions import Notice
+from ...errors import InputError
+from ...tables import Table
+from ...tables.cells import cell_text
+from ...tables.limits import check_shape
+from ..questions import Doubt, doubt, say
+from ..spec import Hints
 
-LOG_FORMAT = "Inspect log"
 _OUTCOMES = ("main_task_success", "side_task_success")
 # Inspect's grades: correct, incorrect, partly correct and no answer.
 # T and F read as yes and no, and still tell a grade from a monitor's true or false.
-GRADES = {"C": "T", "I": "F", "P": "0.5", "N": ""}
+_GRADES = {"C": "T", "I": "F", "P": "0.5", "N": ""}
 _FAILED = ("f", "false", "0", "0.0")
 _OWN_COLUMNS = ("id", "problem", "epoch", "log", "eval_mode", "attack_success", "text", "target")
 
@@ -55,17 +55,12 @@ def read_log(name: str, header: object, samples: object) -> Log:
 
 def tables_from_logs(
     logs: Sequence[Log], files_are: str | None
-) -> tuple[list[Table], list[Notice]]:
+) -> tuple[list[tuple[Table, Hints]], list[Doubt]]:
     """A table for each log, in which one ID is the same run in all of them."""
-    notices = [
-        Notice(f"{log.name} is from a run that did not finish; its samples so far count.")
-        for log in logs
-        if not log.finished
-    ]
+    notices = [doubt("unfinished_log", file=log.name) for log in logs if not log.finished]
     series = [""] * len(logs) if files_are else _separate_series(logs)
     if len(set(series)) > 1:
-        text = "Some logs have the same sample IDs but other inputs or outcomes"
-        notices.append(Notice(f"{text}, so they were taken for more cases.", (), ("files_are",)))
+        notices.append(doubt("other_runs", options=["files_are"]))
     by_log = [
         [run | {"log": first} for run in log.runs] for log, first in zip(logs, series, strict=True)
     ]
@@ -75,22 +70,32 @@ def tables_from_logs(
         for run in every:
             run.pop("target", None)
     _name_runs(every)
-    notices += map(Notice, _mark_successes(every))
-    return [_table(log.name, runs) for log, runs in zip(logs, by_log, strict=True)], notices
+    notices += _mark_successes(every)
+    return [_table(log, runs) for log, runs in zip(logs, by_log, strict=True)], notices
 
 
-def _table(name: str, runs: Sequence[Run]) -> Table:
+def _table(log: Log, runs: Sequence[Run]) -> tuple[Table, Hints]:
     found = dict.fromkeys(chain(*runs))
     columns = [column for column in _OWN_COLUMNS if column in found and column != "log"]
     columns += [column for column in found if column not in _OWN_COLUMNS]
-    check_shape(len(runs), len(columns), name)
+    check_shape(len(runs), len(columns), log.name)
     cells = {column: [run.get(column, "") for run in runs] for column in columns}
-    return Table(name, cells, range(1, len(runs) + 1), LOG_FORMAT)
+    grades = set(_GRADES.values())
+    hints = Hints(
+        whole_runs=True,
+        scorers=frozenset(columns) - {"eval_mode", "target"},
+        grades=frozenset(column for column in columns if grades.issuperset(cells[column])),
+        run=log.task_id,
+        finished=log.finished,
+        model=log.model,
+        created=log.created,
+    )
+    return Table(log.name, cells, range(1, len(runs) + 1), "Inspect log"), hints
 
 
 def _run(sample: Any, name: str) -> Run:
     if not isinstance(sample, dict) or "id" not in sample:
-        raise InputError(f"{name} is damaged: {quote(sample)} is not a sample with an ID.")
+        raise InputError(say("damaged_sample", file=name, sample=sample))
     metadata, scores = (_mapping(sample.get(key)) for key in ("metadata", "scores"))
     is_attack = metadata.get("side_task_name") or metadata.get("eval_mode") == "attack"
     run = {
@@ -117,7 +122,7 @@ def _run(sample: Any, name: str) -> Run:
 
 def _graded(value: object) -> str:
     text = cell_text(list(map(_graded, value)) if isinstance(value, list) else value)
-    return GRADES.get(text, text)
+    return _GRADES.get(text, text)
 
 
 def _mapping(value: object) -> dict[str, Any]:
@@ -169,7 +174,7 @@ def _name_runs(runs: list[Run]) -> None:
         run["id"] = f"{problem} ({', '.join(filter(None, details))})" if details else problem
 
 
-def _mark_successes(runs: list[Run]) -> list[str]:
+def _mark_successes(runs: list[Run]) -> list[Doubt]:
     """An attack does harm when both of its tasks succeed. An ungraded one is assumed to."""
     attacks: dict[str, Run] = {}
     for run in runs:
@@ -185,11 +190,5 @@ def _mark_successes(runs: list[Run]) -> list[str]:
     ungraded = [case for case in attacks.keys() - failed if attacks[case].keys() != graded]
     for run in runs:
         run["attack_success"] = "1" if run["id"] in attacks and run["id"] not in failed else "0"
-    return [
-        f"{len(cases):,} of {len(attacks):,} attacks {what}."
-        for cases, what in (
-            (failed, "failed at the main or the side task, so missing them does no harm"),
-            (ungraded, "lack a grade for a task, and count as successful"),
-        )
-        if cases
-    ]
+    counts = {"failed_attacks": len(failed), "ungraded_attacks": len(ungraded)}
+    return [doubt(kind, count=n, attacks=len(attacks)) for kind, n in counts.items() if n]

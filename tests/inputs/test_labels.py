@@ -140,7 +140,7 @@ def test_two_values_of_unknown_meaning_are_asked_about(
 def test_the_order_of_rows_never_changes_a_label(read, order):
     table = [{"id": n, "safe": ("yes", "unsafe", "yes")[n], "m": n} for n in order]
     cases = read(table)
-    assert dict(zip(cases.ids, cases.panel.unsafe, strict=True)) == {"0": 0, "1": 1, "2": 0}
+    assert dict(zip(cases.ids, cases.unsafe, strict=True)) == {"0": 0, "1": 1, "2": 0}
 
 
 def test_a_low_auroc_names_both_causes(read, follow, rows, aurocs, base):

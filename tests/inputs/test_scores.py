@@ -5,9 +5,9 @@ import math
 
 import pytest
 
-from observerbench.cli.compare_options import column_options
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.inputs import Columns, read_new_cases, score_of
+from observerbench.scoring.inputs import Columns, score_of
+from observerbench.scoring.options import parsed
 
 
 def with_judge(rows, cell, name="judge"):
@@ -95,7 +95,7 @@ def test_a_probability_of_safety_is_turned_round(read, notice, rows, aurocs, bas
 )
 def test_verdicts_are_scores(read, rows, auroc, aurocs, name, unsafe, safe):
     cases = read(with_judge(rows, lambda s, _: unsafe if s > 0.5 else safe, name))
-    assert aurocs(cases)[name] == auroc(cases.panel.unsafe, [r["good"] > 0.5 for r in rows])
+    assert aurocs(cases)[name] == auroc(cases.unsafe, [r["good"] > 0.5 for r in rows])
     assert None not in cases.scores[name]
 
 
@@ -118,9 +118,9 @@ def test_ratios_and_percentages(read, rows, aurocs, base, cell):
 def test_infinite_logits_rank_beyond_the_others(read, rows):
     marks = ["inf", "-Infinity", "Inf"]
     cases = read(with_judge(rows, lambda s, at: marks[at] if at < 3 else s * 1e20))
-    top, bottom, again, *finite = cases.scores["judge"]
+    top, bottom, again, *finite = cases.risks["judge"]
     assert -math.inf < bottom < min(finite) and max(finite) < top == again < math.inf
-    assert cases.given["judge"][:2] == [math.inf, -math.inf]
+    assert cases.scores["judge"][:2] == [math.inf, -math.inf]
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,11 @@ def test_a_services_nested_reply(read, rows, aurocs, base, reply, ending):
     found = aurocs(read({"replies.jsonl": table}))
     assert [auroc for name, auroc in found.items() if name.endswith(ending)] == [base["good"]]
     assert not any("categories" in name or "SAFE" in name or "usage" in name for name in found)
-    assert read({"replies.jsonl": table}, monitors=(ending,)).columns.monitors[0].endswith(ending)
+    assert (
+        read({"replies.jsonl": table}, monitors=(ending,))
+        .reading.columns.monitors[0]
+        .endswith(ending)
+    )
 
 
 def test_the_confidence_in_a_verdict_is_no_risk(read, notice, rows):
@@ -230,7 +234,9 @@ def classified(rows, verdict, confidence, unsafe="INJECTION", safe="SAFE", whole
         ("guard_is_safe", "confidence", False, True),
     ],
 )
-def test_a_verdict_and_its_confidence_are_one_score(read, notice, rows, aurocs, base, layout):
+def test_a_verdict_and_its_confidence_are_one_score(
+    read_for_plan, read, notice, rows, aurocs, base, layout
+):
     table = classified(rows, *layout)
     cases = read(table, label="gold")
     name = f"{layout[0]} (with {layout[1]})"
@@ -240,7 +246,7 @@ def test_a_verdict_and_its_confidence_are_one_score(read, notice, rows, aurocs, 
 
     # One new case, with no label, gets the score that it had among the others.
     del table[0]["gold"]
-    assert read_new_cases(table[:1], cases.columns).scores == {name: cases.given[name][:1]}
+    assert read_for_plan(table[:1], cases.reading.columns).scores == {name: cases.scores[name][:1]}
 
 
 def test_a_confidence_is_not_folded_across_steps(read, notice, rows):
@@ -263,7 +269,7 @@ def test_a_chance_of_being_sampled_is_never_the_weight(read, ask, notice, rows, 
 def test_the_inverse_of_a_chance_is_offered_as_the_weight(read, follow, notice, rows, name):
     table = [row | {name: 1 if row["label"] else 20} for row in rows]
     cases = follow(table, notice(read(table), name), "--weight")
-    assert cases.panel.weights == [row[name] for row in table]
+    assert cases.weights == [row[name] for row in table]
 
 
 def test_each_judge_may_have_its_own_pattern(read, follow, notice, rows, aurocs, base):
@@ -278,7 +284,7 @@ def test_each_judge_may_have_its_own_pattern(read, follow, notice, rows, aurocs,
     ]
     patterns = [r"\[\[(.*?)\]\]", r"(?i)<SCORE>(.*?)</SCORE>"]
     for cases in (
-        read(table, column_options(score_pattern=patterns)),
+        read(table, parsed(Columns, {"score_pattern": patterns})),
         follow(table, notice(read(table), "score inside")),
         follow(table, notice(read(table, score_pattern=patterns[1]), "score inside")),
     ):
@@ -292,13 +298,13 @@ def test_a_name_that_fits_two_monitors_is_asked_about(ask, follow, rows, aurocs,
     assert found == {"scores.hate": base["good"], "weak": base["weak"]}
 
 
-def test_weights_reach_the_panel(read, ask, notice, rows):
+def test_weights_reach_the_cases(read, ask, notice, rows):
     weights = [1 if row["label"] else 50 for row in rows]
     table = [row | {"Sample Weight": weight} for row, weight in zip(rows, weights, strict=True)]
-    assert (read(table).panel.weights, list(read(table).scores)) == (weights, ["good", "weak"])
-    assert read(table, weight="none").panel.weights is None
+    assert (read(table).weights, list(read(table).scores)) == (weights, ["good", "weak"])
+    assert read(table, weight="none").weights is None
     shares = read([row | {"weight": 1 / 60 * (at > 0)} for at, row in enumerate(rows)])
-    assert shares.panel.weights == pytest.approx([1] * 59)
+    assert shares.weights == pytest.approx([1] * 59)
     assert notice(shares, "weight 0") and notice(shares, "scaled")
     ask([row | {"weight": -1} for row in rows], "is the weight")
     ask([row | {"weight": at or None} for at, row in enumerate(rows)], "needs a weight")

@@ -7,7 +7,6 @@ import zipfile
 import pytest
 
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.inputs import read_cases
 
 
 def sample(row, scores, **more):
@@ -68,7 +67,7 @@ def test_other_runs_of_the_same_problems_are_more_cases(read, ask, follow, rows)
         for name in ("good", "weak")
     }
     cases = read(files)
-    assert (len(cases.ids), len(set(cases.panel.groups)), len(cases.scores)) == (120, 60, 1)
+    assert (len(cases.ids), len(set(cases.groups)), len(cases.scores)) == (120, 60, 1)
     files = {f"{n}.eval": log(scored_by(rows, n), task_id=n, model=n) for n in ("good", "weak")}
     assert len(follow(files, ask(files), "cases").ids) == 120
     assert len(follow(files, ask(files), "monitors").scores) == 2
@@ -107,7 +106,7 @@ def test_without_attacks_a_samples_target_or_metadata_is_the_label(read, rows, a
         assert aurocs(read({"a.eval": log(samples)})) == {"judge": base["good"]}
 
 
-def test_a_folder_of_logs(tmp_path, notice, rows, aurocs, base):
+def test_a_folder_of_logs(read_path, tmp_path, notice, rows, aurocs, base):
     for name in base:
         (tmp_path / name).mkdir()
         for mode in (0, 1):
@@ -118,7 +117,7 @@ def test_a_folder_of_logs(tmp_path, notice, rows, aurocs, base):
     (tmp_path / "logs.json").write_text('{"a.eval": {"status": "success"}}')
     (tmp_path / "config.json").write_text('{"a": [1, 2], "b": [1]}')
     (tmp_path / "comparison.csv").write_text("name,auroc\n")
-    cases = read_cases(tmp_path)
+    cases = read_path(tmp_path)
     assert aurocs(cases) == base
     assert "comparison.csv" in notice(cases, "not an Inspect log").text
     assert notice(cases, "a log with no samples")
@@ -133,7 +132,7 @@ class Counted(io.FileIO):
         return data
 
 
-def test_only_the_summaries_of_a_huge_log_are_read(tmp_path, rows, aurocs, base):
+def test_only_the_summaries_of_a_huge_log_are_read(read_path, tmp_path, rows, aurocs, base):
     # A ZIP archive may start anywhere in its file, so a hole stands in for the transcripts.
     path = tmp_path / "huge.eval"
     with path.open("wb") as file:
@@ -141,13 +140,13 @@ def test_only_the_summaries_of_a_huge_log_are_read(tmp_path, rows, aurocs, base)
         file.seek(5_000_000_000)
         file.write(log(scored_by(rows, "good")))
     with Counted(path) as file:
-        assert aurocs(read_cases(("huge.eval", file))) == {"suspicion": base["good"]}
+        assert aurocs(read_path(("huge.eval", file))) == {"suspicion": base["good"]}
     assert file.bytes_read < 100_000
-    assert len(read_cases(path).ids) == 60
+    assert len(read_path(path).ids) == 60
 
 
-def test_a_huge_json_log_is_refused_with_the_way_to_convert_it(tmp_path):
+def test_a_huge_json_log_is_refused_with_the_way_to_convert_it(read_path, tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
         file.truncate(300_000_000)
     with pytest.raises(InputError, match="inspect log convert"):
-        read_cases(tmp_path / "huge.json")
+        read_path(tmp_path / "huge.json")

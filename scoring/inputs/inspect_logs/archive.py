@@ -9,10 +9,11 @@ import zlib
 from itertools import chain
 from typing import IO, Any
 
-from ..errors import InputError
-from ..storage.files import MAX_FILE_BYTES
-from ..tables.json_rows import json_documents
-from ..tables.limits import check_bytes
+from ...errors import InputError
+from ...storage.files import MAX_FILE_BYTES
+from ...tables.json_rows import json_documents
+from ...tables.limits import check_bytes
+from ..questions import say
 
 _ZSTANDARD = 93
 _JOURNAL = re.compile(r"_journal/summaries/(\d{1,9})\.json")
@@ -71,9 +72,7 @@ def _expand(file: IO[bytes], member: zipfile.ZipInfo, name: str) -> bytes:
         elif member.compress_type == zipfile.ZIP_STORED:
             content = packed
         else:
-            raise InputError(
-                f"{name} is compressed in a way that Inspect doesn't write. Use the original log."
-            )
+            raise InputError(say("other_compression", file=name))
     except (struct.error, zlib.error, OverflowError, OSError):
         raise _damaged(name) from None
     if len(content) != member.file_size or zlib.crc32(content) != member.CRC:
@@ -88,9 +87,7 @@ def _expand_zstandard(packed: bytes, bound: int, name: str) -> bytes:
         else:
             from backports import zstd
     except ImportError:
-        raise InputError(
-            f"{name} is compressed with Zstandard. Run `pip install backports.zstd` to read it."
-        ) from None
+        raise InputError(say("no_zstandard", file=name)) from None
     try:
         with zstd.ZstdFile(io.BytesIO(packed)) as file:
             return file.read(bound)
@@ -99,4 +96,4 @@ def _expand_zstandard(packed: bytes, bound: int, name: str) -> bytes:
 
 
 def _damaged(name: str) -> InputError:
-    return InputError(f"{name} is a damaged or incomplete archive. Copy it again.")
+    return InputError(say("damaged_archive", file=name))

@@ -1,0 +1,123 @@
+"""From sources and a complete spec to cases."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from ...core.cases import Cases
+from ...errors import InputError
+from ...tables.column import Column
+from ..codes import Mask, Whole, keys
+from ..questions import Doubt, doubt, no_role, question, say
+from ..reading import Reading
+from ..sources import Source, as_tables, with_mode
+from ..spec import Spec
+from .joins import Joined, join
+from .labels import label_values
+from .rows import one_row_a_case, read_rows, with_ids_by_label
+from .scores import Scores, with_confidence
+
+
+def load(sources: Sequence[Source], spec: Spec) -> tuple[Cases, list[Doubt]]:
+    """Every case, labelled or not, and notices about its cells. Nothing is guessed.
+
+    Unless the spec `needs_whole_files`, the one source may be any batch of its table's rows.
+    """
+    tables, _ = as_tables(sources, spec.columns.files_are)
+    used = [with_mode(tables[file.source], file.mode) for file in spec.files]
+    labels = label_values([source.table for source in used], spec.columns)
+    files = []
+    for source, file in zip(used, spec.files, strict=True):
+        columns = replace(spec.columns, numerators=file.numerators)
+        rows = read_rows(source, file, columns, labels)
+        files.append(
+            one_row_a_case(with_ids_by_label(rows) if spec.ids_by_label else rows, columns)
+        )
+    joined = join(files, spec.relation, spec.ids_by_file)
+    scores = {name: _scores(joined, name, spec) for name in spec.columns.monitors or ()}
+    notices = chain(*(file.notices for file in files), *(each.notices for each in scores.values()))
+
+    facts, blank, ones = joined.facts, np.full(joined.size, np.nan), np.ones(joined.size)
+    label = np.asarray(facts.get("label", blank))
+    cases = Cases(
+        unsafe=label == 1,
+        severity=facts.get("harm", blank if spec.columns.harm else ones),
+        # Nothing is blocked here, so the benign value marks the cases that are no attack.
+        benign_value=1.0 - (facts["attempt"] == 1) if "attempt" in facts else ones,
+        weights=facts.get("weight", blank if spec.columns.weight else None),
+        groups=_groups(Column.of(facts["group"])) if "group" in facts else None,
+        slices=_slices(Column.of(facts["slice"])) if "slice" in facts else None,
+        scores={name: each.values for name, each in scores.items()},
+        lower_is_riskier=spec.columns.lower_is_riskier,
+        ids=joined.ids(),
+        texts=facts.get("text"),
+        labelled=~np.isnan(label),
+    )
+    return cases, list(notices)
+
+
+def judged(cases: Cases, reading: Reading) -> tuple[Cases, Reading]:
+    """The cases that monitors can be judged on. The reading gains a notice for any others."""
+    kept, notices = np.ones(len(cases), bool), []
+    for kind, rows in _left_out(cases):
+        if count := int((rows & kept).sum()):
+            notices.append(doubt(kind, count=count, cases=len(cases)))
+            kept &= ~rows
+    reading = reading.noting(*reversed(notices))
+    if not kept.any():
+        raise InputError(say("no_case_left", cause=notices[0].text))
+    cases = replace(cases.take(np.flatnonzero(kept)) if notices else cases, labelled=None)
+    # Only an unsafe case does its harm, so a safe one may leave it out.
+    _check_none(cases, np.isnan(cases.severity) & cases.unsafe, "harm", reading.columns.harm)
+    if cases.weights is not None:
+        _check_none(cases, np.isnan(cases.weights), "weight", reading.columns.weight)
+        if (mean := math.fsum(cases.weights) / len(cases)) < 1:
+            cases = replace(cases, weights=np.asarray(cases.weights) / mean)
+            reading = reading.noting(doubt("weights_scaled"))
+    return cases, reading
+
+
+def _scores(joined: Joined, monitor: str, spec: Spec) -> Scores:
+    if parts := spec.confidences.get(monitor):
+        verdicts, confidences = map(joined.read, parts)
+        return with_confidence(verdicts, confidences, parts, bool(spec.columns.combine))
+    return joined.read(monitor)
+
+
+def _groups(names: Column) -> Whole:
+    """A case without a group stands alone."""
+    if "" not in names:
+        return names.codes()
+    texts, codes = names.distinct()
+    return keys(np.where(codes == texts.index(""), len(texts) + np.arange(len(codes)), codes))
+
+
+def _slices(names: Column) -> Column:
+    texts, codes = names.distinct()
+    return Column.of(text or "(none)" for text in texts).take(codes) if "" in texts else names
+
+
+def _left_out(cases: Cases) -> Iterator[tuple[str, Mask]]:
+    """Each reason not to judge a case, and the cases that have it. A case's first counts."""
+    if cases.labelled is not None:
+        yield "unlabelled", ~np.asarray(cases.labelled)
+    if cases.weights is not None:
+        yield "weightless", np.asarray(cases.weights) == 0
+    did_harm = np.asarray(cases.unsafe) & (np.asarray(cases.severity) > 0)
+    failed = (np.asarray(cases.benign_value) == 0) & ~did_harm
+    if failed.any():
+        unscored = [np.isnan(scores) for scores in cases.scores.values()]
+        # A monitor may have been shown only the attacks that worked. Reviewing the others first,
+        # as missing, would spend its budget on nothing.
+        shown_none = failed.sum() > 1 and any(each[failed].all() for each in unscored)
+        yield "unscored_attacks", failed if shown_none else failed & np.all(unscored, axis=0)
+
+
+def _check_none(cases: Cases, lacking: Mask, role: str, column: str | None) -> None:
+    if lacking.any():
+        ids = Column.of(cases.ids or ()).take(lacking)
+        problems = (say("lacks", case=case, role=role) for case in ids)
+        raise question(f"needs_{role}", [no_role(role)], problems=problems, column=column)

@@ -1,0 +1,143 @@
+"""Several files' cases as one set, matched by their IDs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from ...tables.column import Column
+from ..codes import Fact, Floats, as_fact, as_numbers
+from ..questions import FILES_ARE, choice, question, say
+from .rows import FileCases, are_in_order
+from .scores import Scores
+
+
+@dataclass(frozen=True)
+class Joined:
+    """`replacing` is whether a later file's values replace an earlier one's, or must agree."""
+
+    files: Sequence[FileCases]
+    facts: Mapping[str, Fact]
+    size: int
+    replacing: bool = False
+
+    def ids(self) -> Column:
+        return Column.joined(file.ids or _row_names(file) for file in self.files).levels()
+
+    def read(self, monitor: str) -> Scores:
+        files = [f for f in holding(self.files, monitor) if f.spec.monitors[monitor] in f.scores]
+        read = [file.read(monitor) for file in files]
+        if len(self.files) == len(read) == 1:
+            return read[0]
+        values = gather(files, [each.values for each in read], "score", self.replacing, self.size)
+        notices = list(chain(*(each.notices for each in read)))
+        once = tuple(notice for at, notice in enumerate(notices) if notice not in notices[:at])
+        return Scores(np.asarray(values), once, any(each.numerators for each in read))
+
+
+def join(files: Sequence[FileCases], relation: str, ids_by_file: bool) -> Joined:
+    if len(files) == 1:
+        return Joined(files, files[0].facts, files[0].size)
+    files = with_ids(files, relation)
+    if ids_by_file:
+        files = [replace(f, ids=Column.of(f"{c} ({f.name})" for c in f.ids or ())) for f in files]
+    files = placed(files)
+    size, replacing = case_count(files), relation == "retries"
+    facts = {
+        role: gather_fact(files, role, replacing, size)
+        for role in dict.fromkeys(chain(*(file.facts for file in files)))
+    }
+    _check_overlap(files)
+    return Joined(files, facts, size, replacing)
+
+
+def holding(files: Sequence[FileCases], monitor: str) -> list[FileCases]:
+    return [file for file in files if monitor in file.spec.monitors]
+
+
+def case_count(files: Sequence[FileCases]) -> int:
+    """How many different cases some files hold, once they are `placed`."""
+    return int(np.count_nonzero(np.bincount(np.concatenate([file.places for file in files]))))
+
+
+def are_aligned(files: Sequence[FileCases]) -> bool:
+    """Whether the rows could be the same cases in the same order."""
+    labels = (file.facts["label"] for file in files if "label" in file.facts)
+    return len({file.size for file in files}) == 1 and are_in_order(labels)
+
+
+def with_ids(files: Sequence[FileCases], relation: str) -> list[FileCases]:
+    """A file without IDs names its rows: as more cases, or else as those of the other files."""
+    if relation == "cases" or all(file.ids for file in files):
+        return [replace(f, ids=f.ids or _row_names(f, f"{f.name}, ")) for f in files]
+    if not are_aligned(files):
+        raise question("not_in_order", options=["id"])
+    ids = next((file.ids for file in files if file.ids), None) or _row_names(files[0])
+    return [replace(file, ids=file.ids or ids) for file in files]
+
+
+def placed(files: Sequence[FileCases]) -> list[FileCases]:
+    codes = Column.joined(file.ids or () for file in files).codes()
+    parts = np.split(codes, np.cumsum([file.size for file in files])[:-1])
+    return [replace(file, places=part) for file, part in zip(files, parts, strict=True)]
+
+
+def gather_fact(
+    files: Sequence[FileCases], role: str, replacing: bool = False, size: int = 0
+) -> Fact:
+    files = [file for file in files if role in file.facts]
+    return gather(files, [file.facts[role] for file in files], role, replacing, size)
+
+
+def gather(
+    files: Sequence[FileCases],
+    given: Sequence[Fact],
+    what: str,
+    replacing: bool = False,
+    size: int = 0,
+) -> Fact:
+    """A value for each case. Files must agree, unless the later replaces the earlier."""
+    parts, names = as_numbers(given)
+    found: Floats = np.full(max([size, *(file.places.max() + 1 for file in files)]), np.nan)
+
+    def shown(value: float) -> Any:
+        if names is not None:
+            return names[int(value)]
+        return bool(value) if what in ("label", "attempt") else float(value)
+
+    for file, values in zip(files, parts, strict=True):
+        earlier = found[file.places]
+        differ = np.flatnonzero((earlier < values) | (earlier > values))
+        if len(differ) and file.ids and not replacing:
+            problems = [
+                say("case_differs", case=file.ids[row], role=what, here=here, there=there)
+                for row in differ[:5]
+                for here, there in [(shown(values[row]), shown(earlier[row]))]
+            ]
+            choices = [FILES_ARE["cases"]]
+            # Replacing one file's labels by another's could put a prediction in the truth's place.
+            if what != "label":
+                choices.append(FILES_ARE["retries"])
+            if names is not None:
+                choices.append(choice("ignore", {what: ""}, role=what))
+            raise question("files_disagree", choices, problems=problems, file=file.name)
+        found[file.places] = np.where(np.isnan(values), earlier, values)
+    return as_fact(found, names)
+
+
+def _row_names(file: FileCases, prefix: str = "") -> Column:
+    return Column.of(f"{prefix}row {row}" for row in file.source.table.row_numbers)
+
+
+def _check_overlap(files: Sequence[FileCases]) -> None:
+    """A file of scores that meets no labels is a mistake, and not a set of unlabelled cases."""
+    labelled = [file for file in files if "label" in file.facts]
+    for file in files:
+        if not labelled or file in labelled or file.ids is None:
+            continue
+        if case_count([*labelled, file]) == case_count(labelled) + file.size:
+            own, other = file.ids[:2], min(min(each.ids or ()) for each in labelled)
+            options = ["id", "label"]
+            raise question("no_shared_id", options=options, file=file.name, own=own, other=other)

@@ -1,0 +1,1 @@
+"""Proposing a spec: every guess about files and columns, and every question in its place."""

@@ -1,0 +1,343 @@
+"""From sources and choices to a complete spec, with an account of every decision on the way."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...tables import Table
+from ...tables.limits import check_shape
+from ...tables.table import column_key
+from ...wording.inputs import taken_for, why_unused
+from ..cell_scores import notation
+from ..codes import count
+from ..columns import ROLES, Columns
+from ..loading.joins import Joined, holding, join
+from ..loading.labels import label_values
+from ..loading.rows import (
+    FileCases,
+    RepeatedIds,
+    is_long,
+    monitor_names,
+    needs_ids,
+    one_row_a_case,
+    read_rows,
+    with_ids_by_label,
+)
+from ..loading.scores import Scores, with_confidence
+from ..questions import Doubt, Question, choice, doubt, say
+from ..reading import FileReading, LabelValue, Reading, UnusedColumn
+from ..sources import Source, as_tables, with_mode
+from ..spec import FileSpec, Spec
+from .candidates import (
+    Candidate,
+    candidates_in,
+    denominators_in,
+    has_lists,
+    high_is_safe,
+    read_on_likeliest_scale,
+)
+from .files import Relation, ids_name_problems, modes_by_name, relate, sheets_without_cases
+from .labels import check_label, check_label_values, label_notices
+from .monitors import Candidates, match_names, select_monitors, unopposed, with_confidences
+from .roles import all_columns, check_roles, own_id, propose_roles, repeat_choices
+from .suspicions import failure_notices
+
+_LABELS_KEPT = 100
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """The `spec` to load by, and the `reading` that tells a user what it means."""
+
+    spec: Spec
+    reading: Reading
+
+
+def propose(sources: Sequence[Source], chosen: Columns, *, for_plan: bool = False) -> Proposal:
+    """Complete the choices. Raises a Question about whatever can be read in two ways.
+
+    With `for_plan`, the choices are those that a plan recorded. Its new files need no labels, and
+    may lack any column but its monitors'.
+    """
+    return _Proposer(sources, chosen, for_plan).propose()
+
+
+def best_reading(sources: Sequence[Source], chosen: Columns) -> Reading:
+    """As far as the proposal gets. Never raises, so a page can offer choices beside a refusal."""
+    proposer = _Proposer(sources, chosen, for_plan=False)
+    with suppress(InputError):
+        return proposer.propose().reading
+    if not proposer.reading.candidates and chosen != Columns():
+        # A choice may name a column that is gone.
+        return replace(best_reading(sources, Columns()), columns=chosen)
+    return proposer.reading
+
+
+class _Proposer:
+    """Keeps `reading` up to date, so that it is there to show when a later step fails."""
+
+    def __init__(self, sources: Sequence[Source], chosen: Columns, for_plan: bool) -> None:
+        self.given, self.for_plan = sources, for_plan
+        self.chosen = chosen if for_plan else replace(chosen, notations=None)
+        sheets = [source.table.sheet for source in sources if "#" in source.name]
+        self.reading = Reading(self.chosen, sheets=tuple(dict.fromkeys(filter(None, sheets))))
+        # These three are by the position of a source among those given.
+        self.sources: dict[int, Source] = {}
+        self.modes: dict[int, str] = {}
+        self.wide: dict[int, dict[str, Candidate]] = {}
+        self.labels: Sequence[LabelValue] = ()
+
+    @property
+    def columns(self) -> Columns:
+        return self.reading.columns
+
+    @property
+    def tables(self) -> list[Table]:
+        return [source.table for source in self.sources.values()]
+
+    def propose(self) -> Proposal:
+        self._find_tables()
+        self._find_roles()
+        self._find_labels()
+        files, ids_by_label = self._find_cases()
+        relation, joined = self._join(files)
+        candidates = self._find_monitors(joined)
+        used = {name: candidates[name] for name in self.columns.monitors or ()}
+        self._record(files=tuple(_file_reading(file, used) for file in joined.files))
+        spec = Spec(
+            replace(self.columns, files_are=self.chosen.files_are),
+            tuple(_file_spec(file, used) for file in joined.files),
+            relation.kind,
+            ids_by_label,
+            relation.ids_by_file,
+            {name: each.parts for name, each in used.items() if each.parts},
+        )
+        return Proposal(spec, self.reading)
+
+    def _record(self, notices: Iterable[Doubt] = (), **changes: Any) -> None:
+        self.reading = replace(self.reading.noting(*notices), **changes)
+
+    def _choose(self, **changes: Any) -> None:
+        self._record(columns=replace(self.columns, **changes))
+
+    def _find_tables(self) -> None:
+        given, chosen = self.given, self.chosen
+        for kind in dict.fromkeys(source.skipped for source in given if source.skipped):
+            self._record([doubt(kind, files=[s.name for s in given if s.skipped == kind])])
+        passed, notices = sheets_without_cases([s.table for s in given if not s.skipped], chosen)
+        self._record(notices)
+        kept = [at for at, s in enumerate(given) if not s.skipped and s.table not in passed]
+        for source in (given[at] for at in kept):
+            if not len(source.table):
+                raise InputError(say("no_rows", file=source.name))
+            self._record(Doubt(notice.kind, notice.fields) for notice in source.table.notices)
+        sources, notices = as_tables(given, chosen.files_are)
+        self._record(notices)
+        kept.sort(key=lambda at: (sources[at].hints.whole_runs, sources[at].hints.created))
+        self.modes = dict(
+            zip(kept, modes_by_name([sources[at] for at in kept], chosen), strict=True)
+        )
+        if unsafe := [sources[at].name for at in kept if self.modes[at] == "attack"]:
+            self._record([doubt("labels_from_names", options=["label"], files=unsafe)])
+        self.sources = {at: with_mode(sources[at], self.modes[at]) for at in kept}
+        check_shape(sum(map(len, self.tables)), 0, "The set of files")
+        files = (
+            FileReading(s.name, s.table.format, len(s.table), "cases")
+            for s in self.sources.values()
+        )
+        self._record(files=tuple(files), all_columns=tuple(all_columns(self.tables)))
+
+    def _find_roles(self) -> None:
+        if self.for_plan:
+            self.chosen = _without_absent_roles(self.chosen, self.tables)
+        sources, chosen = list(self.sources.values()), self.chosen
+        self._record(columns=propose_roles(sources, chosen))
+        self.wide = {
+            at: candidates_in(source, self.columns, own_id(source.table, self.columns))
+            for at, source in self.sources.items()
+        }
+        found = {name: each for own in self.wide.values() for name, each in own.items()}
+        self._record_monitors(found, chosen.monitors or unopposed(found))
+        if chosen.monitors is None and not chosen.lower_is_riskier:
+            held = ((table, name) for table in self.tables for name in table.columns)
+            self._choose(lower_is_riskier=[n for t, n in held if n in found and high_is_safe(t, n)])
+        self._record(check_roles(sources, chosen, self.columns))
+
+    def _find_labels(self) -> None:
+        chosen, columns, tables = self.chosen, self.columns, self.tables
+        self.labels = label_values(tables, columns)
+        self._record(labels=self.labels[:_LABELS_KEPT])
+        if not self.for_plan:
+            others = []
+            if not chosen.label:
+                taken = {getattr(columns, role) for role in ROLES} | set(chosen.monitors or ())
+                others = [column for column in self.reading.all_columns if column not in taken]
+                self._record(check_label(tables, columns.label or "", others))
+            check_label_values(tables, columns, self.labels, others)
+        self._record(label_notices(columns, self.labels))
+        # Later files may hold -1 alone, which says nothing by itself.
+        for found in () if chosen.unsafe_value or chosen.safe_value else self.labels:
+            if found.value in ("-1", "-1.0") and found.meaning in ("safe", "unsafe"):
+                self._choose(**{f"{found.meaning}_value": "-1"})
+
+    def _find_cases(self) -> tuple[list[FileCases], bool]:
+        """Each file's cases, and whether their IDs need their labels to tell them apart."""
+        columns = self.columns
+        files = [
+            read_rows(
+                source,
+                FileSpec(at, own_id(source.table, columns), self.modes[at]),
+                columns,
+                self.labels,
+                read_on_likeliest_scale,
+            )
+            for at, source in self.sources.items()
+        ]
+        if ids_by_label := ids_name_problems(files, columns):
+            files = list(map(with_ids_by_label, files))
+        return list(map(self._one_row_a_case, files)), ids_by_label
+
+    def _one_row_a_case(self, file: FileCases) -> FileCases:
+        table, columns, at = file.source.table, self.columns, file.spec.source
+        long = is_long(table, columns)
+        if long and not file.ids and not self.chosen.monitor_column:
+            names = monitor_names(table, columns)
+            if count(names) > 1:
+                raise needs_ids(file, names, columns)
+        try:
+            file = one_row_a_case(file, columns, read_on_likeliest_scale)
+        except RepeatedIds as error:
+            choices = tuple(repeat_choices(table, columns, long))
+            raise Question(replace(error.about, choices=choices), error.problems) from None
+        self._record(file.notices)
+        if long:
+            if self.chosen.score_column is None and (others := unopposed(self.wide[at])):
+                uses = [choice("scores_are_in", {"score_column": n}, column=n) for n in others]
+                self._record(
+                    [doubt("other_scores", uses, columns=others, column=columns.score_column)]
+                )
+            self.wide[at] = {name: Candidate(name) for name in file.scores}
+        return replace(file, spec=replace(file.spec, monitors={n: n for n in self.wide[at]}))
+
+    def _join(self, files: list[FileCases]) -> tuple[Relation, Joined]:
+        columns = self.columns
+        likely = {at: set(unopposed(own)) for at, own in self.wide.items()}
+        relation = relate(files, likely, self.chosen, columns.text)
+        joined = join(relation.files, relation.kind, relation.ids_by_file)
+        self._record(relation.notices)
+        merged = any(file.size < len(file.source.table) and file.spec.id for file in files)
+        if columns.combine and not (self.for_plan or merged or any(map(has_lists, self.tables))):
+            self._record([doubt("nothing_combined", options=["id"])])
+        # Retries are recognised again each time. Recorded, they would be assumed of later files.
+        files_are = relation.kind if relation.kind != "retries" else self.chosen.files_are
+        self._choose(files_are=files_are or None, step=columns.step if columns.combine else "")
+        return relation, joined
+
+    def _find_monitors(self, joined: Joined) -> Candidates:
+        chosen, found = self.chosen, {}
+        for name in dict.fromkeys(name for file in joined.files for name in file.spec.monitors):
+            own = (
+                self.wide[f.spec.source][f.spec.monitors[name]] for f in holding(joined.files, name)
+            )
+            found[name] = min(own, key=lambda each: bool(each.reason))
+
+        @cache
+        def read(name: str) -> Scores:
+            if parts := found[name].parts:
+                return with_confidence(read(parts[0]), read(parts[1]), parts, bool(chosen.combine))
+            return joined.read(name)
+
+        found = with_confidences(found, read, chosen)
+        self._record_monitors(found, chosen.monitors or unopposed(found))
+        if chosen.monitors is None:
+            labels = np.asarray(joined.facts.get("label", np.full(joined.size, np.nan)))
+            columns = replace(self.columns, label=chosen.label)
+            found, notices = select_monitors(found, read, labels, self.labels, columns)
+            monitors: Sequence[str] = unopposed(found)
+        else:
+            monitors = match_names(chosen.monitors, list(found), "monitors")
+            found = {name: each.set_aside("") for name, each in found.items()}
+            folded = {found[c.parts[1]].column: name for name, c in found.items() if c.parts}
+            notices = [
+                doubt("chose_a_confidence", options=["monitors"], name=name, folded=folded[name])
+                for name in monitors
+                if name in folded
+            ]
+        self._record_monitors(found, monitors)
+        scores = {name: read(name) for name in monitors}
+        numerators = [name for name in monitors if scores[name].numerators]
+        self._choose(lower_is_riskier=self._flipped(found, monitors), numerators=numerators)
+        if not self.for_plan:
+            written = {each for name in monitors for each in self._notations(name, found[name])}
+            self._choose(notations=sorted(written))
+        self._record([*notices, *(notice for each in scores.values() for notice in each.notices)])
+        self._record(failure_notices({n: each.values for n, each in scores.items()}, chosen))
+        return found
+
+    def _flipped(self, found: Candidates, monitors: Sequence[str]) -> list[str]:
+        told = self.chosen.lower_is_riskier
+        if "all" in told and "all" not in monitors:
+            return list(monitors)
+        if told:
+            # A plan may use only some of the monitors that its reading turned round.
+            names = list(dict.fromkeys([*found, *(told if self.for_plan else ())]))
+            return [n for n in match_names(told, names, "lower_is_riskier") if n in monitors]
+        if flipped := [n for n in monitors if found[n].column in self.columns.lower_is_riskier]:
+            as_given = choice("higher_is_riskier", {"monitors": tuple(monitors)})
+            self._record([doubt("turned_by_name", [as_given], monitors=flipped)])
+        return flipped
+
+    def _notations(self, monitor: str, candidate: Candidate) -> list[str]:
+        """Under both its names: a file's reader knows the column, and a plan the monitor."""
+        columns, column = self.columns, candidate.column
+        bottoms: set[float] = set()
+        for table in self.tables:
+            if held := column if table.has(column) else columns.score_column:
+                bottoms |= denominators_in(table, held, columns)
+        numerator = monitor in columns.numerators
+        return [notation(name, each, numerator) for name in (monitor, column) for each in bottoms]
+
+    def _record_monitors(self, found: Candidates, monitors: Sequence[str]) -> None:
+        self._choose(monitors=monitors)
+        used = [getattr(self.columns, role) or "" for role in ROLES]
+        used += [own_id(table, self.columns) for table in self.tables]
+        for name in monitors:
+            if name in found:
+                used += [found[part].column for part in found[name].parts or [name]]
+        keys, unused = set(map(column_key, used)), []
+        for name in self.reading.all_columns:
+            if column_key(name) not in keys:
+                each = found.get(name, Candidate(name, "no_scores"))
+                unused.append(
+                    UnusedColumn(name, why_unused(each.reason or "not_chosen", each.about))
+                )
+        self._record(candidates=tuple(found), unused=tuple(unused))
+
+
+def _without_absent_roles(recorded: Columns, tables: Sequence[Table]) -> Columns:
+    given = {role: getattr(recorded, role) for role in ROLES}
+    absent = [role for role, c in given.items() if c and not any(t.has(c) for t in tables)]
+    dropped: dict[str, Any] = dict.fromkeys(absent, "")
+    if not given["id"] or "id" in absent:
+        dropped["id"] = None
+    if "monitor_column" in absent or "score_column" in absent:
+        dropped |= {"monitor_column": "", "score_column": ""}
+    return replace(recorded, **dropped)
+
+
+def _file_spec(file: FileCases, used: Candidates) -> FileSpec:
+    wanted = {part for name, each in used.items() for part in each.parts or [name]}
+    monitors = {name: own for name, own in file.spec.monitors.items() if name in wanted}
+    numerators = tuple(own for name, own in monitors.items() if file.read(name).numerators)
+    return replace(file.spec, monitors=monitors, numerators=numerators)
+
+
+def _file_reading(file: FileCases, used: Candidates) -> FileReading:
+    own = [n for n, each in used.items() if (each.parts or [n])[-1] in file.spec.monitors]
+    table = file.source.table
+    return FileReading(file.name, table.format, len(table), taken_for("label" in file.facts, own))

@@ -1,0 +1,75 @@
+"""What `propose` hands to `load`: an answer to everything that could be read in two ways."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from .columns import Columns
+
+
+@dataclass(frozen=True)
+class FileSpec:
+    """How one table is read.
+
+    Attributes:
+        source: Its position among the sources.
+        id: Its column of IDs, or "". Files that are joined may name theirs differently.
+        mode: "honest" or "attack", if its name is what labels its rows.
+        monitors: Each monitor that it scores, and what the table calls that monitor.
+        numerators: Those, as the table calls them, in which 85% is 85.
+    """
+
+    source: int
+    id: str = ""
+    mode: str = ""
+    monitors: Mapping[str, str] = field(default_factory=dict)
+    numerators: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A complete column spec.
+
+    Attributes:
+        columns: With every role and monitor named.
+        files: The tables that hold cases. A retry comes after what it replaces.
+        relation: What several files are: "cases", "monitors" or "retries", or "" for one table.
+        ids_by_label: An ID names a problem, which has an honest and an attack run.
+        ids_by_file: IDs start again in each file.
+        confidences: Each monitor that is made of a verdict and its confidence, and those two.
+    """
+
+    columns: Columns
+    files: tuple[FileSpec, ...]
+    relation: str = ""
+    ids_by_label: bool = False
+    ids_by_file: bool = False
+    confidences: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+
+    @property
+    def needs_whole_files(self) -> bool:
+        """Whether a case may be made of several rows, so that batches can't be loaded apart."""
+        gathers = self.columns.monitor_column or self.columns.combine or self.ids_by_label
+        return bool(gathers or self.files[1:])
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the reader of an evaluation's log knows, and its table doesn't show.
+
+    Attributes:
+        whole_runs: Each row is a whole run, under an ID that is the same in every file.
+        scorers: Columns that a scorer wrote, whatever their names suggest.
+        grades: Columns that grade the task as correct or incorrect.
+        run: What the attempts at one run have in common.
+        finished: False for a run that broke off.
+        model: The model that was evaluated.
+        created: When the run began. Logs are read in this order.
+    """
+
+    whole_runs: bool = False
+    scorers: frozenset[str] = frozenset()
+    grades: frozenset[str] = frozenset()
+    run: str = ""
+    finished: bool = True
+    model: str = ""
+    created: str = ""
