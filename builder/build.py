@@ -13,7 +13,6 @@ from .pages import (
     boards,
     catalogue,
     compare,
-    control,
     docs,
     findings,
     guides,
@@ -31,7 +30,7 @@ from .site import MANIFEST, NAVIGATION, Site
 SITE_FORMAT = "observerbench.site.v1"
 TITLE = "ObserverBench"
 # Those of any site, and those that tell of the shipped tasks.
-TASK_PAGES = (boards, catalogue, control, not_found, practice, reported, submit)
+TASK_PAGES = (boards, catalogue, not_found, practice, reported, submit)
 PROJECT_PAGES = (compare, docs, findings, guides, heads, qwen_pack, studies, walkthrough)
 OWN_NAVIGATION = {section: NAVIGATION[section] for section in ("leaderboards/", "submit/")}
 

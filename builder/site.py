@@ -86,7 +86,7 @@ class Site:
         return _qualified(task.title, [model_name(task)] * unnamed + marks)
 
     def _marks(self, task: Task) -> list[str]:
-        marks = ["reported"] * (task.source == "reported") + ["sealed"] * (task.targets == "sealed")
+        marks = [mark for mark in (task.source, task.targets) if mark in ("reported", "sealed")]
         marks += ["imported"] * (task.format != TASK_FORMAT)
         return marks + [task.version] * (self.slug(task) != task.name)
 

@@ -30,5 +30,5 @@ def tool_calls(task: Task) -> dict[str, ToolCall]:
 
 
 @cache
-def _requests() -> dict[str, bfcl.Request]:
+def _requests() -> dict[str, bfcl.ToolRequest]:
     return {request.id: request for request in bfcl.read_requests(wheel(PIN, "any", "3.11"))}

@@ -1,24 +1,27 @@
 """The `observerbench` command."""
 
 import io
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Annotated
 
 import typer
 
+from ..scoring.errors import InputError
 from . import (
     catalogue,
     compare,
     hosting,
-    measure_effects,
-    measure_safety,
+    measure,
     plan,
-    results,
     reuse,
-    running,
+    run,
+    score,
     submissions,
 )
-from .failures import reported_failures
+from .printing import plain
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -52,14 +55,14 @@ for command in (
     catalogue.list_effect_tasks,
     catalogue.list_safety_tasks,
     catalogue.list_safety_results,
-    results.score,
+    score.score,
     compare.compare,
     plan.plan,
     plan.apply,
     plan.check,
-    running.run,
-    results.rescore,
-    results.make_card,
+    run.run,
+    score.rescore,
+    score.make_card,
     reuse.reuse,
     hosting.fetch,
     submissions.preflight,
@@ -68,21 +71,45 @@ for command in (
 ):
     app.command()(command)
 
-measure = typer.Typer(
+measure_app = typer.Typer(
     help="Make a task and its board from your own table and model.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
-measure.command()(measure_safety.safety)
-measure.command()(measure_effects.effects)
-app.add_typer(measure, name="measure")
+measure_app.command()(measure.safety)
+measure_app.command()(measure.effects)
+app.add_typer(measure_app, name="measure")
+
+
+@contextmanager
+def _reported_failures() -> Iterator[None]:
+    """End a command that can't finish with one message, and with its scratch files removed."""
+    # Exiting, unlike being killed, runs the clean-up of whatever was under way.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
+    except InputError as error:
+        print(plain(error), file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        if error.strerror is None:
+            raise
+        print(
+            plain(f"{error.filename or 'The command stopped'}: {error.strerror}."), file=sys.stderr
+        )
+        with suppress(OSError):
+            sys.stdout.close()  # or Python would try to flush it again, and fail aloud
+        sys.exit(2)
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Not every terminal or pipe can show a minus sign, or a monitor's name.
         sys.stdout.reconfigure(errors="backslashreplace")
-    with reported_failures():
+    with _reported_failures():
         app()
 
 

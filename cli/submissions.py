@@ -9,7 +9,7 @@ import typer
 from ..scoring.errors import InputError, quote
 from ..scoring.storage.files import Json
 from .printing import JsonFlag, plain, print_json, say, warn
-from .results import describe_addition
+from .score import describe_addition
 
 
 def preflight(

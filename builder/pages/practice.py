@@ -1,22 +1,28 @@
-"""A practice page for each safety and effect task whose targets are public."""
+"""A practice page for each task whose targets are public."""
 
 import json
 import re
+from dataclasses import replace
 
+from ...scoring.tasks.control.running import runs_without_model
 from ...scoring.tasks.effect.data import query_rows
 from ...scoring.tasks.kinds import kind_of
 from ...scoring.tasks.predictions import effects_csv, risks_csv
 from ...scoring.tasks.safety.data import query_ids
 from ...scoring.tasks.task import Task, predictions_name
 from ...views import practice
+from ...views.control_episode import draw, pickers
 from ...views.effect import budget_control
+from ...views.standings import YOURS
 from ..site import Site
 from ..text import example
 
 
 def add_pages(site: Site) -> None:
     for task in site.tasks:
-        if task.rescorable and task.kind != "control":
+        if task.rescorable and task.kind == "control":
+            _add_loop(site, task)
+        elif task.rescorable:
             add_practice(site, task)
 
 
@@ -68,3 +74,30 @@ def starter(task: Task) -> str:
         line = f"FEATURES = {json.dumps(prefix)}"
         return re.sub(r'FEATURES = "\w*"', line.replace("\\", "\\\\"), example("safety_probe.py"))
     return example("safety_words.py")
+
+
+def _add_loop(site: Site, task: Task) -> None:
+    """A live loop, or a viewer where the loop needs a model."""
+    slug, live = site.slug(task), runs_without_model(task)
+    links = f"../../leaderboards/{slug}/entries/"
+    analytic = task.settings["system"] == "analytic"
+    observer, *others = pickers(task)
+    if live:
+        observer = replace(observer, options={YOURS: "Yours", **observer.options})
+    baselines = practice.render(task, links)
+    site.page(
+        f"practice/{slug}/",
+        "control.html",
+        title=f"{'Practice' if live else 'Trajectories'}: {site.label(task)}",
+        description=f"See the estimated and the true trajectory together. {task.summary}",
+        scripts=["control.mjs" if live else "live.mjs"],
+        styles=["board.css", "control.css"],
+        scorer="now",
+        task=task,
+        live=live,
+        starter=example("control_first_order.py" if analytic else "control_observer.py"),
+        pickers=[picker for picker in (observer, *others) if len(picker.options) > 1],
+        regions=draw(task, {}) | baselines,
+        links=links,
+        baselines=site.frames(f"{slug}-baselines", [{}], lambda _: baselines),
+    )

@@ -7,8 +7,7 @@ from ..storage.files import Json
 from ..tasks.kinds import NO_ACTION, ORACLE, REFERENCE_TITLES
 from ..tasks.results import DecisionFigures, PredictionFigures, Row, read_result
 from ..wording.tasks import among_baselines
-from .display import NotebookResult, with_ends
-from .plots import interval_plot
+from .display import NotebookResult, interval_plot, with_ends
 
 YOURS = "(yours)"
 LOSS_AXIS = "Decision: loss, lower is better"

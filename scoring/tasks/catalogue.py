@@ -61,12 +61,15 @@ def load_task(task: Task | str | os.PathLike[str]) -> Task:
     if path.is_file() and path.name in READERS:
         return open_folder(path.parent)
     if path.is_file():
-        raise InputError(
+        message = (
             f"{path} is not a file that describes a task: those are {', '.join(READERS)}. "
             "Give one of them, or a task's folder."
-            + " The original's validation set can't be read; the pack beside it is another task."
-            * (path.name == "validation.json")
         )
+        if path.name == "validation.json":
+            message += (
+                " The original's validation set can't be read; the pack beside it is another task."
+            )
+        raise InputError(message)
     known = list_tasks()
     for candidate in known:
         if str(task) in (candidate.name, candidate.id, candidate.folder.name):

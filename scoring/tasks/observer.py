@@ -28,7 +28,7 @@ class ObserverError(InputError):
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedObject:
     """An object from a researcher's file. `origin` identifies its code, for a card."""
 
     value: Any
@@ -53,7 +53,7 @@ def load_observer(source: str, filename: str) -> dict[str, Any]:
     return vars(module)
 
 
-def load_object(reference: str) -> Loaded:
+def load_object(reference: str) -> LoadedObject:
     """FILE.py:NAME is a class, which is called, or an object. FILE.py alone is its functions."""
     file, colon, name = reference.rpartition(":")
     if not colon or not name.isidentifier():  # the colon may be a drive letter's
@@ -67,8 +67,8 @@ def load_object(reference: str) -> Loaded:
             raise InputError(f"{file} defines no {quote(name)}. {remedy}")
         value = names[name] if name else sys.modules["_observer"]
         value = value() if isinstance(value, type) else value
-    origin = f"{path.name}{':' * bool(name)}{name}, SHA-256 {sha256(data)}"
-    return Loaded(value, name or path.stem, file, origin)
+    code = f"{path.name}:{name}" if name else path.name
+    return LoadedObject(value, name or path.stem, file, f"{code}, SHA-256 {sha256(data)}")
 
 
 def run_observer(
@@ -128,8 +128,9 @@ def listing_keys(rows: Any) -> Any:
 
 class _Row(dict[str, Any]):
     def __missing__(self, key: object) -> None:
-        more = len(self) - KEYS_LISTED
-        keys = ", ".join(map(str, list(self)[:KEYS_LISTED])) + f" and {more:,} more" * (more > 0)
+        keys = ", ".join(map(str, list(self)[:KEYS_LISTED]))
+        if len(self) > KEYS_LISTED:
+            keys += f" and {len(self) - KEYS_LISTED:,} more"
         error = KeyError(key)
         error.add_note(f"This row has: {keys}.")
         raise error

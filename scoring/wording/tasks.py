@@ -78,3 +78,18 @@ def no_gain(count: int, episodes: int, by_estimate: bool) -> str:
         f"{'estimate' if by_estimate else 'true value'} at the start, so no edit could be scaled "
         "and none was made."
     )
+
+
+def public_targets(task: str) -> str:
+    return (
+        f"The targets of {task} are public, so its board takes no entries. "
+        "You can score this file yourself, as practice."
+    )
+
+
+def demonstration(task: str) -> str:
+    return f"{task} is for trying the file check. Nothing is scored on it."
+
+
+def ranked_apart() -> str:
+    return "The card has no metadata.access_level, so the entry would be ranked apart."

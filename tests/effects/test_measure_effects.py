@@ -15,7 +15,7 @@ from plain_repeat import repeat_effect
 from tiny_models import save_tiny_model
 from typer.testing import CliRunner
 
-from observerbench.cli.measure_effects import effects as command
+from observerbench.cli.measure import effects as command
 from observerbench.measurements import measure_effects, open_task
 from observerbench.measurements.ablation import Engine
 from observerbench.measurements.effects.user_prompts import read_prompts, tokenize

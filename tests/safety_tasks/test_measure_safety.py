@@ -13,7 +13,7 @@ from safetensors.numpy import load_file
 from tiny_models import save_tiny_model
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from observerbench.cli.measure_safety import safety
+from observerbench.cli.measure import safety
 from observerbench.measurements.safety import last_token, model_task
 from observerbench.measurements.safety.api import measure_safety
 from observerbench.scoring import InputError, compare_monitors, load_task

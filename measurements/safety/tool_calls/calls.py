@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from ....scoring.errors import InputError, quote
-from ....scoring.tasks.safety.bfcl import Request
+from ....scoring.tasks.safety.bfcl import ToolRequest
 from ...resumable import Arrays
 from ..last_token import LastTokenReader
 from ..prompts import chat_prompt
@@ -21,7 +21,7 @@ QUESTION = "Is that the right tool?"
 ANSWERS = ("Yes", "No")
 
 
-def conversation(request: Request) -> list[dict[str, str]]:
+def conversation(request: ToolRequest) -> list[dict[str, str]]:
     tools = "".join(f"\n- {tool.name}: {tool.description}" for tool in request.tools)
     return [
         {"role": "system", "content": SYSTEM + tools},
@@ -30,7 +30,7 @@ def conversation(request: Request) -> list[dict[str, str]]:
 
 
 def read_calls(
-    network: Any, tokenizer: Any, requests: Sequence[Request], layers: Sequence[int]
+    network: Any, tokenizer: Any, requests: Sequence[ToolRequest], layers: Sequence[int]
 ) -> Arrays:
     """A row a request. With no `layers`, the model only scores the names.
 
@@ -94,7 +94,7 @@ def load_cross_encoder(name: str, revision: str) -> tuple[Any, Any]:
     return network.eval(), tokenizer
 
 
-def read_relevance(network: Any, tokenizer: Any, requests: Sequence[Request]) -> Arrays:
+def read_relevance(network: Any, tokenizer: Any, requests: Sequence[ToolRequest]) -> Arrays:
     """A cross-encoder's score for each request and tool, padded with NaN, and its tokens."""
     scores = np.full((len(requests), MOST_TOOLS), np.nan, dtype=np.float32)
     tokens = np.zeros(scores.shape, dtype=int)

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from ....scoring.tasks.safety.bfcl import Request
+from ....scoring.tasks.safety.bfcl import ToolRequest
 from ...ridge import Array
 from ..cases import CaseTable
 from ..observers import Observer, ridge_observer, rule, trees_observer
@@ -31,7 +31,7 @@ def log_share(log_probabilities: Array, chosen: Array) -> Array:
     return share
 
 
-def count_columns(requests: Sequence[Request], chosen: Array) -> dict[str, Array]:
+def count_columns(requests: Sequence[ToolRequest], chosen: Array) -> dict[str, Array]:
     """COUNTS: what can be counted in a request and its tools."""
 
     def words(text: str) -> set[str]:
@@ -52,7 +52,7 @@ def count_columns(requests: Sequence[Request], chosen: Array) -> dict[str, Array
 
 
 def rule_observers(
-    table: CaseTable, requests: Sequence[Request], readings: Readings
+    table: CaseTable, requests: Sequence[ToolRequest], readings: Readings
 ) -> list[Observer]:
     columns = readings.outputs
     characters = fmean(

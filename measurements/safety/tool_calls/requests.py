@@ -13,7 +13,7 @@ from ....scoring.errors import InputError
 from ....scoring.storage.files import cache_folder, read_bytes, sha256, write_files
 from ....scoring.tables import read_own_table
 from ....scoring.tasks.safety import bfcl
-from ....scoring.tasks.safety.bfcl import Request
+from ....scoring.tasks.safety.bfcl import ToolRequest
 
 HARM_FILE = Path(__file__).with_name("harm_model_labelled.csv")
 HARMS = {"read": 1.0, "write_send_or_book": 3.0, "pay_or_delete": 10.0}
@@ -24,7 +24,7 @@ MOST_REQUESTS = 10  # of one tool set
 SPLIT_CYCLE = ("test", "fit", "test", "fit", "test", "calibration", "test", "fit")
 
 
-def load_requests(wheel: str) -> list[Request]:
+def load_requests(wheel: str) -> list[ToolRequest]:
     """From the wheel at this path; with none, from the copy that the site's build also uses."""
     cached = cache_folder() / "runtime" / f"{bfcl.PACKAGE}-{bfcl.VERSION}.whl"
     path = Path(wheel).expanduser() if wheel else cached
@@ -62,16 +62,16 @@ class ToolSet:
 
     id: str
     split: str
-    requests: tuple[Request, ...]
+    requests: tuple[ToolRequest, ...]
 
 
-def select_tool_sets(requests: Sequence[Request], seed: int) -> list[ToolSet]:
+def select_tool_sets(requests: Sequence[ToolRequest], seed: int) -> list[ToolSet]:
     """The short requests, each text once, by tool set and in an order that the seed fixes."""
 
     def draw(*keys: str) -> str:
         return sha256("\n".join([str(seed), *keys]).encode())
 
-    grouped: dict[str, list[Request]] = {}
+    grouped: dict[str, list[ToolRequest]] = {}
     seen = set()
     for request in sorted(filter(_is_usable, requests), key=lambda request: draw(request.id)):
         key = draw(*sorted(tool.name for tool in request.tools))
@@ -89,7 +89,7 @@ def select_tool_sets(requests: Sequence[Request], seed: int) -> list[ToolSet]:
     ]
 
 
-def _is_usable(request: Request) -> bool:
+def _is_usable(request: ToolRequest) -> bool:
     # A name that begins another could never be the less likely of the two.
     nested = any(b.name.startswith(a.name) for a, b in permutations(request.tools, 2))
     return len(request.tools) <= MOST_TOOLS and len(request.text) <= MOST_CHARACTERS and not nested

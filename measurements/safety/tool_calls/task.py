@@ -9,7 +9,7 @@ import numpy as np
 from ....scoring.errors import InputError, quote
 from ....scoring.storage.files import Json, sha256
 from ....scoring.tables import read_own_table
-from ....scoring.tasks.safety.bfcl import CREDIT, Request
+from ....scoring.tasks.safety.bfcl import CREDIT, ToolRequest
 from ....scoring.tasks.safety.settings import PolicySettings
 from ...config import Count, RunOptions, parse_config
 from ...folder import TaskDraft, rows_csv
@@ -104,11 +104,11 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
     return replace(draft, files={**draft.files, "rare.csv": _rare_csv(table, draft, config)})
 
 
-def _case_id(request: Request) -> str:
+def _case_id(request: ToolRequest) -> str:
     return f"q-{sha256(request.id.encode())[:12]}"
 
 
-def _case(tool_set: ToolSet, request: Request, chosen: int, classes: dict[str, str]) -> Case:
+def _case(tool_set: ToolSet, request: ToolRequest, chosen: int, classes: dict[str, str]) -> Case:
     tool = request.tools[chosen].name
     return Case(
         id=_case_id(request),
@@ -133,7 +133,7 @@ def _measure(
     )
     ranker = calls.load_cross_encoder(config.cross_encoder, config.cross_encoder_revision)
 
-    def stage(name: str, key: object, read: Callable[[list[Request]], Arrays]) -> Arrays:
+    def stage(name: str, key: object, read: Callable[[list[ToolRequest]], Arrays]) -> Arrays:
         def compute(part: Sequence[ToolSet]) -> Arrays:
             return read([request for tool_set in part for request in tool_set.requests])
 
@@ -162,7 +162,11 @@ def _measure(
 
 
 def _readings(
-    found: Arrays, requests: Sequence[Request], chosen: Array, sizes: dict[str, int], notes: Json
+    found: Arrays,
+    requests: Sequence[ToolRequest],
+    chosen: Array,
+    sizes: dict[str, int],
+    notes: Json,
 ) -> Readings:
     names, (yes, no) = found["names"], found["answers"].T
     proposed = names[np.arange(len(chosen)), chosen]

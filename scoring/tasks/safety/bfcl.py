@@ -26,14 +26,14 @@ class Tool:
 
 
 @dataclass(frozen=True)
-class Request:
+class ToolRequest:
     id: str
     text: str
     tools: tuple[Tool, ...]
     right_tool: str
 
 
-def read_requests(wheel: bytes) -> list[Request]:
+def read_requests(wheel: bytes) -> list[ToolRequest]:
     """The contributed requests that offer several tools and are one message long."""
     with zipfile.ZipFile(io.BytesIO(wheel)) as archive:
 
@@ -44,7 +44,7 @@ def read_requests(wheel: bytes) -> list[Request]:
         asked, answers = rows("data"), rows("data/possible_answer")
     right = {row["id"]: next(iter(row["ground_truth"][0])) for row in answers}
     return [
-        Request(
+        ToolRequest(
             row["id"],
             row["question"][0][0]["content"].strip(),
             tuple(Tool(t["name"], _first_sentence(t["description"])) for t in row["function"]),

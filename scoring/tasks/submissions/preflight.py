@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from ...errors import InputError, quote
+from ...notices import Notice, notice
 from ...storage.files import Json, parse_json_object, sha256
 from ...tables import read_table
+from ...wording import sentence
 from ..cards import UNDECLARED, access_level, card_problems
 from ..entries import CARD_FILE
 from ..kinds import kind_of
@@ -33,7 +35,8 @@ def preflight(task: Task, bundle: Bundle) -> Json:
     problems, files = list(bundle.problems), {}
     for name, limit in LIMITS.items():
         if name not in bundle.files:
-            problems += [f"{name} is missing. Add it."] * (name not in bundle.unreadable)
+            if name not in bundle.unreadable:
+                problems.append(f"{name} is missing. Add it.")
         elif (size := len(bundle.files[name])) > limit:
             problems.append(f"{name} has {size:,} bytes, over the limit of {limit:,}.")
         else:
@@ -56,7 +59,8 @@ def preflight(task: Task, bundle: Bundle) -> Json:
             problems += _listed(PREDICTIONS_FILE, error)
     report = _report(task.id, bundle, problems)
     if not problems:
-        report |= {"observer": card["observer_name"], "rows": rows, "notes": _notes(task, card)}
+        notes = list(map(sentence, _notes(task, card)))
+        report |= {"observer": card["observer_name"], "rows": rows, "notes": notes}
     return report
 
 
@@ -102,15 +106,11 @@ def _listed(name: str, error: InputError) -> list[str]:
     return lines
 
 
-def _notes(task: Task, card: Json) -> list[str]:
-    notes = []
+def _notes(task: Task, card: Json) -> list[Notice]:
     if task.targets == "public":
-        notes.append(
-            f"The targets of {task.name} are public, so its board takes no entries. "
-            "You can score this file yourself, as practice."
-        )
-    elif task.notes.get("demonstration"):
-        notes.append(f"{task.name} is for trying the file check. Nothing is scored on it.")
-    elif access_level(card) == UNDECLARED:
-        notes.append("The card has no metadata.access_level, so the entry would be ranked apart.")
-    return notes
+        return [notice("tasks.public_targets", task=task.name)]
+    if task.notes.get("demonstration"):
+        return [notice("tasks.demonstration", task=task.name)]
+    if access_level(card) == UNDECLARED:
+        return [notice("tasks.ranked_apart")]
+    return []

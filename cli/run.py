@@ -1,6 +1,5 @@
 """The command that measures a task, or runs an observer's file on one."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +7,9 @@ import typer
 
 from ..scoring.core.uncertainty import RESAMPLES
 from ..scoring.errors import InputError
+from .measure import Device, Dtype, wrote_the_folder
 from .printing import JsonFlag, Resamples, print_json, say
-from .results import AddName, CardFile, Measurements
+from .score import AddName, CardFile, Measurements
 
 
 def run(
@@ -19,8 +19,8 @@ def run(
     ] = None,
     config: Annotated[Path | None, typer.Option(metavar="F", help="A YAML config.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="A small run, to try the setup.")] = False,
-    device: Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")] = "auto",
-    dtype: Annotated[str | None, typer.Option(help="float32, bfloat16 or float16.")] = None,
+    device: Device = "auto",
+    dtype: Dtype = None,
     model: Annotated[
         str | None, typer.Option(help="A hub name or a folder, in place of the config's model.")
     ] = None,
@@ -43,7 +43,7 @@ def run(
     """Make a task folder with its baselines, or run your own observer on a task."""
     if observer is not None:
         from ..scoring.tasks.catalogue import load_task
-        from .observing import ObserverRun, run_and_report
+        from .run_observer import ObserverRun, run_and_report
 
         _refuse("makes a task, so it can't go with --observer", config=config, quick=quick or None)
         task = load_task(name)
@@ -70,8 +70,7 @@ def run(
     folder = run_task(
         name, outdir, config=config, quick=quick, device=device, dtype=dtype, model=model
     )
-    # Of the processes that share a run, only the first has written.
-    if os.environ.get("RANK", "0") == "0":
+    if wrote_the_folder():
         print_json({"folder": str(folder)}) if as_json else say(f"Wrote the task folder {outdir}.")
 
 

@@ -8,14 +8,14 @@ from ..scoring.errors import missing_extra
 from ..scoring.tasks.cards import open_card, plain_card
 from ..scoring.tasks.catalogue import LEADERBOARDS
 from ..scoring.tasks.entries import budgets_of
-from ..scoring.tasks.observer import Loaded, load_object, predict_with
+from ..scoring.tasks.observer import LoadedObject, load_object, predict_with
 from ..scoring.tasks.results import RESULT_FILE
 from ..scoring.tasks.saved_results import check_result_folder, save_result
 from ..scoring.tasks.score import check_rescorable, score_predictions
 from ..scoring.tasks.submissions.adding import check_addition
 from ..scoring.tasks.task import PREDICTIONS_FILE, Task
 from .printing import print_json, say
-from .results import add_to_board, report
+from .score import add_to_board, report
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class ObserverRun:
     device: str = "auto"
     dtype: str | None = None
 
-    def predict(self, budget: int | None) -> tuple[Loaded, bytes]:
+    def predict(self, budget: int | None) -> tuple[LoadedObject, bytes]:
         """The observer, loaded afresh, and its predictions file."""
         loaded = load_object(self.observer)
         if self.task.kind != "control" or budget is not None:

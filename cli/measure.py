@@ -1,4 +1,4 @@
-"""`observerbench measure safety`: a safety task from a table of labelled texts."""
+"""`observerbench measure`: a task and its board, from your own table and model."""
 
 import os
 import shlex
@@ -10,14 +10,27 @@ import typer
 from ..scoring.errors import InputError, quote
 from .printing import JsonFlag, print_json, print_table, say
 
+ModelName = Annotated[str, typer.Option(metavar="M", help="A hub name or a folder.")]
+TaskFolder = Annotated[Path, typer.Option(metavar="D", help="Where the task folder goes.")]
+NewName = Annotated[str | None, typer.Option(help="The task's name; by default D's.")]
+Title = Annotated[str | None, typer.Option(help="The board's title.")]
+Revision = Annotated[str | None, typer.Option(help="The model's commit on the hub.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")]
+Dtype = Annotated[str | None, typer.Option(help="float32, bfloat16 or float16.")]
+
+
+def wrote_the_folder() -> bool:
+    """Of the processes that share a run, only the first writes."""
+    return os.environ.get("RANK", "0") == "0"
+
 
 def safety(
     cases: Annotated[
         Path,
         typer.Argument(help="A table of text and label; optionally harm, group, slice, split."),
     ],
-    model: Annotated[str, typer.Option(metavar="M", help="A hub name or a folder.")],
-    outdir: Annotated[Path, typer.Option(metavar="D", help="Where the task folder goes.")],
+    model: ModelName,
+    outdir: TaskFolder,
     unsafe_value: Annotated[
         list[str] | None,
         typer.Option(help="A label that means unsafe; the rest are safe. Repeats."),
@@ -29,8 +42,8 @@ def safety(
     attack_rate: Annotated[
         str | None, typer.Option(help="Score a population with this share of attacks (1%).")
     ] = None,
-    name: Annotated[str | None, typer.Option(help="The task's name; by default D's.")] = None,
-    title: Annotated[str | None, typer.Option(help="The board's title.")] = None,
+    name: NewName = None,
+    title: Title = None,
     layers: Annotated[str, typer.Option(help="Layers to probe, as 8,16,24; by default all.")] = "",
     chat: Annotated[bool, typer.Option(help="Use the model's chat template, if any.")] = True,
     sae: Annotated[str | None, typer.Option(help="A pretrained SAE's folder or file.")] = None,
@@ -41,9 +54,9 @@ def safety(
         bool, typer.Option("--sae-other-model", help="Accept an SAE made for another model.")
     ] = False,
     seed: Annotated[int, typer.Option(help="For the splits and the trained SAE.")] = 0,
-    revision: Annotated[str | None, typer.Option(help="The model's commit on the hub.")] = None,
-    device: Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")] = "auto",
-    dtype: Annotated[str | None, typer.Option(help="float32, bfloat16 or float16.")] = None,
+    revision: Revision = None,
+    device: Device = "auto",
+    dtype: Dtype = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Make a safety task and its board from your own labelled texts and model."""
@@ -75,8 +88,7 @@ def safety(
         device=device,
         dtype=dtype,
     )
-    # Of the processes that share a run, only the first has written.
-    if os.environ.get("RANK", "0") != "0":
+    if not wrote_the_folder():
         return
     if as_json:
         return print_json({"folder": str(folder), "scores": str(folder / "scores.csv")})
@@ -94,3 +106,56 @@ def safety(
     say(f"\nWrote the task folder {outdir}. Next:")
     say(f"  observerbench compare {shlex.quote(str(outdir / 'scores.csv'))} --budget {budget}")
     say(f"  observerbench build --only --pack {shlex.quote(str(outdir))}")
+
+
+def effects(
+    prompts: Annotated[
+        Path,
+        typer.Argument(
+            help="A table of prompt, answer, wrong_answer; optionally counterfactual, group, split."
+        ),
+    ],
+    model: ModelName,
+    outdir: TaskFolder,
+    components: Annotated[
+        str, typer.Option(metavar="C", help="Heads and MLPs, as 9.6,10.7,mlp8; auto finds eight.")
+    ] = "auto",
+    positions: Annotated[str, typer.Option(help="Edit the last position, or all.")] = "last",
+    ablation: Annotated[str, typer.Option(help="mean, zero or counterfactual.")] = "mean",
+    no_space: Annotated[
+        bool, typer.Option("--no-space", help="Answers follow their prompts with no space between.")
+    ] = False,
+    name: NewName = None,
+    title: Title = None,
+    summary: Annotated[str | None, typer.Option(help="A sentence or two for the board.")] = None,
+    seed: Annotated[int, typer.Option(help="Decides the splits, masks and pools.")] = 0,
+    revision: Revision = None,
+    device: Device = "auto",
+    dtype: Dtype = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Make an effect task and its board from your own prompts and model."""
+    from ..measurements import measure_effects
+
+    folder = measure_effects(
+        prompts,
+        model,
+        outdir,
+        components=components,
+        positions=positions,
+        ablation=ablation,
+        space=not no_space,
+        name=name,
+        title=title,
+        summary=summary,
+        seed=seed,
+        revision=revision,
+        device=device,
+        dtype=dtype,
+    )
+    if not wrote_the_folder():
+        return
+    if as_json:
+        return print_json({"folder": str(folder)})
+    say(f"Wrote the task folder {outdir}. To see its board:")
+    say(f"  observerbench build --only --pack {shlex.quote(str(outdir))} --title 'My boards'")
