@@ -1,4 +1,4 @@
-"""Measures `compare` on large tables on the command line, beside release 1.0 and a peer.
+"""Measures `compare` on large tables on the command line, beside release 1.0.
 
 python benchmarks/compare.py [--json]
 """
@@ -17,7 +17,6 @@ from harness import PROGRAM, Figure, report, run
 
 CASES, MONITORS, ROUNDS = 100_000, 5, 3
 ROOT = Path(__file__).parents[1]
-PEER = Path(__file__).with_name("compare_peer.py")
 RELEASE_1_0 = "76a2f08"
 # Starts the `observerbench` that lies in the folder given as the first argument.
 LAUNCH = """
@@ -94,23 +93,12 @@ def growth(table: Path, tenfold: Path) -> list[Figure]:
     ]
 
 
-def against_the_peer(table: Path) -> list[Figure]:
-    ours = (PROGRAM, "compare", table, "--budget", "2%", "--resamples", "0")
-    own, peer = side_by_side(ours, (sys.executable, PEER, table))
-    return [
-        Figure("no_resamples_s", "A million cases, no resamples, s", own),
-        Figure("peer_s", "pandas and scikit-learn, for one monitor, s", peer),
-        Figure("peer_ratio", "Ours over theirs", own / peer, 1),
-    ]
-
-
 def measure(scratch: Path) -> Iterator[Figure]:
     table = write_table(scratch / "large.csv", CASES, MONITORS)
     yield from against_release_1_0(table, release_1_0(scratch))
     yield from large_population()
     tenfold = write_table(scratch / "tenfold.csv", 10 * CASES, MONITORS)
     yield from growth(table, tenfold)
-    yield from against_the_peer(tenfold)
 
 
 def main() -> None:

@@ -55,6 +55,7 @@ class Served:
 @dataclass(frozen=True)
 class Run:
     seconds: float
+    processor_seconds: float
     peak_bytes: int
 
 
@@ -74,7 +75,7 @@ def run(*command: object) -> Run:
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
     unit = 1 if sys.platform == "darwin" else 1024
-    return Run(time.perf_counter() - start, usage.ru_maxrss * unit)
+    return Run(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit)
 
 
 def built(site: Path | None, scratch: Path) -> Path:

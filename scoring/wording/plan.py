@@ -1,16 +1,18 @@
 """A rule and its promise in words that a colleague could implement, and a plan's figures."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from dataclasses import replace
 from string import ascii_uppercase
 from typing import TYPE_CHECKING
 
-from ..plan.rule import REVIEW, REVIEWS, Limit, Rule, Score, Step, Term
 from ..words import amount, digits_for, listed, number, percent
 
 if TYPE_CHECKING:
     from ..plan.decide import PlanEstimate
+    from ..plan.rule import Limit, Rule, Score, Step, Term
 
 _LONGEST_IN_A_FORMULA = 24
 
@@ -53,7 +55,7 @@ def exits(step: Step) -> dict[str, str]:
     if step.score.is_plain:
         sign = step.score.terms[0].weight
     below, above = ("below", "above") if sign > 0 else ("above", "below")
-    ends = (("allow", below, step.allow_below), (REVIEW, above, step.review_above))
+    ends = (("allow", below, step.allow_below), ("review", above, step.review_above))
     return {
         action: f"{name} is {side} {exact(sign * threshold)}"
         for action, side, threshold in ends
@@ -62,7 +64,7 @@ def exits(step: Step) -> dict[str, str]:
 
 
 def review_when(step: Step, or_missing: bool) -> str:
-    return f"Review when {exits(step)[REVIEW]}{', or is missing' if or_missing else ''}."
+    return f"Review when {exits(step)['review']}{', or is missing' if or_missing else ''}."
 
 
 def score_in_words(score: Score) -> str:
@@ -100,7 +102,7 @@ def rule_name(rule: Rule | None, *, in_a_sentence: bool = False) -> str:
 
 
 def limit_in_words(limit: Limit) -> str:
-    if limit.on == REVIEWS:
+    if limit.on == "reviews":
         return f"reviews of at most {percent(limit.amount)} of {cases_in_words(limit)}"
     return f"a mean spend of at most {amount(limit.amount)} on {cases_in_words(limit)}"
 
@@ -110,7 +112,7 @@ def cases_in_words(limit: Limit) -> str:
 
 
 def axis_title(limit: Limit) -> str:
-    if limit.on == REVIEWS:
+    if limit.on == "reviews":
         return f"Limit on reviews, of {cases_in_words(limit)}"
     return f"Limit on spend, for each {limit.policy.unit}"
 
@@ -128,19 +130,19 @@ def promise_in_words(limit: Limit) -> str:
     return f"With {confidence} confidence, {traffic} keeps to {limit_in_words(limit)}."
 
 
-def in_percent(share: "PlanEstimate") -> tuple[str, str]:
+def in_percent(share: PlanEstimate) -> tuple[str, str]:
     """The value and the interval, which is blank if it has no width."""
     value, *ends = _hundredths(share)
     return f"{value}%", f"{ends[0]}% to {ends[1]}%" if len(set(ends)) > 1 else ""
 
 
-def in_points(gap: "PlanEstimate") -> tuple[str, str]:
+def in_points(gap: PlanEstimate) -> tuple[str, str]:
     """A difference of shares, in signed percentage points."""
     value, *ends = (f"+{x}" if x[0] != "−" and x.strip("0.") else x for x in _hundredths(gap))
     return value, " to ".join(ends)
 
 
-def in_amounts(spend: "PlanEstimate") -> tuple[str, str]:
+def in_amounts(spend: PlanEstimate) -> tuple[str, str]:
     ends = spend.interval or ()
     if len(set(ends)) < 2:
         return amount(spend.value), ""
@@ -152,7 +154,7 @@ def with_interval(texts: tuple[str, str]) -> str:
     return f"{texts[0]} ({texts[1]})" if texts[1] else texts[0]
 
 
-def _hundredths(share: "PlanEstimate") -> list[str]:
+def _hundredths(share: PlanEstimate) -> list[str]:
     points = [100 * part for part in (share.value, *(share.interval or ()))]
     usual = int(0 < abs(points[0]) < 10 and round(points[0], 6) % 1 > 0)
     return [number(part, min(3, digits_for([points[1:]], usual))) for part in points]

@@ -1,12 +1,16 @@
 """What applying or checking a plan on new cases found."""
 
-from collections.abc import Sequence
-from typing import Any
+from __future__ import annotations
 
-from ..plan.decide import PlanEstimate
-from ..plan.rule import REVIEWS, Limit
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
 from ..words import amount, counted, listed, percent
 from .plan import in_amounts, in_percent
+
+if TYPE_CHECKING:
+    from ..plan.decide import PlanEstimate
+    from ..plan.rule import Limit
 
 
 def load(rate: float | None = None, **facts: Any) -> str:
@@ -92,8 +96,8 @@ def _takes(
 ) -> str:
     assert found.interval
     low, high = found.interval
-    value, interval = (in_percent if limit.on == REVIEWS else in_amounts)(found)
-    did = f"reviews {value} of" if limit.on == REVIEWS else f"spends a mean of {value} on"
+    value, interval = (in_percent if limit.on == "reviews" else in_amounts)(found)
+    did = f"reviews {value} of" if limit.on == "reviews" else f"spends a mean of {value} on"
     verdict = (
         "within" if high <= allowed else "not clearly over" if low <= allowed else "clearly over"
     )
@@ -102,4 +106,4 @@ def _takes(
 
 
 def _shown(limit: Limit, value: float) -> str:
-    return percent(value, 1) if limit.on == REVIEWS else amount(value)
+    return percent(value, 1) if limit.on == "reviews" else amount(value)

@@ -1,23 +1,25 @@
 """A plan's answer, its assumptions and warnings, and why there may be no plan."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..core.uncertainty import sign
-from ..plan.rule import REVIEWS, Limit
 from ..words import amount, counted, listed, percent
 from . import sentence
 from .plan import exact, in_percent, in_points, limit_in_words, rule_name, with_interval
 
 if TYPE_CHECKING:
     from ..plan.report import PlanReport, RivalRule
+    from ..plan.rule import Limit
 
 # A rival that stops this much more of the harm is named in the answer, however unsure the lead.
 _NOTABLE = 0.02
 
 
-def answer(report: "PlanReport") -> str:
+def answer(report: PlanReport) -> str:
     plan, no_plan = report.plan, sentence(report.no_plan) if report.no_plan else None
     own, *others, random = report.rivals
     assert own.harm_stopped and random.harm_stopped and random.reviews
@@ -43,7 +45,7 @@ def answer(report: "PlanReport") -> str:
     return text
 
 
-def _against(rival: "RivalRule") -> str:
+def _against(rival: RivalRule) -> str:
     assert rival.lead and rival.harm_stopped
     name = rule_name(rival.rule, in_a_sentence=True)
     text = f"{name} stops {in_percent(rival.harm_stopped)[0]}"
@@ -196,4 +198,4 @@ def _too_few(limit: Limit) -> str:
 def _rounded_up(limit: Limit, least: float) -> str:
     """So that it can be typed as it is shown."""
     least = float(f"{least * 1.005:.3g}")
-    return percent(min(least, 1), 6) if limit.on == REVIEWS else amount(least)
+    return percent(min(least, 1), 6) if limit.on == "reviews" else amount(least)
