@@ -4,11 +4,11 @@ import math
 import operator
 import sys
 from collections.abc import Collection, Mapping
-from dataclasses import InitVar, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from .columns import Column, Operations, operations_for
+from .columns import Column, Lists, Operations
 
 
 class Totals(NamedTuple):
@@ -60,18 +60,17 @@ class Cases:
     ids: Column | None = None
     texts: Column | None = None
     labelled: Column | None = None
-    families: InitVar[Column | None] = None
-
-    def __post_init__(self, families: Column | None) -> None:
-        if families is not None:
-            object.__setattr__(self, "slices", families)
 
     def __len__(self) -> int:
         return len(self.unsafe)
 
     @cached_property
     def ops(self) -> Operations:
-        return operations_for(self.unsafe)
+        if not hasattr(self.unsafe, "dtype"):
+            return Lists()
+        from .arrays import Arrays
+
+        return Arrays()
 
     def take(self, rows: Column) -> "Cases":
         """The cases at these positions."""

@@ -91,11 +91,3 @@ class Lists:
     def plain(self, column: Column) -> Sequence[Any]:
         values: Sequence[Any] = column
         return values
-
-
-def operations_for(column: Column) -> Operations:
-    if not hasattr(column, "dtype"):
-        return Lists()
-    from .arrays import Arrays
-
-    return Arrays()

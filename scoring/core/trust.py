@@ -12,7 +12,7 @@ from statistics import NormalDist
 
 from ..notices import Notice, notice
 from .cases import Cases
-from .columns import Column, operations_for
+from .columns import Column
 from .uncertainty import Interval
 
 # The fewest independent units of each class for any interval.
@@ -51,7 +51,7 @@ class Evidence:
         units = _effective(sizes[rarer])
         weights = np.asarray(cases.columns.cases, float)
         worth = min(_effective(weights[np.asarray(each, bool)]) for each in classes.values())
-        harms = _effective(np.asarray(cases.columns.harm))
+        harms = _effective(np.asarray(cases.columns.harm, float))
         reason = None
         if round(units) < FEWEST_UNITS:
             reason = notice(
@@ -127,9 +127,8 @@ def _unit_sizes(cases: Cases, members: Column) -> Column:
 
 def _effective(sizes: Column) -> float:
     """How many equal parts would give their sum the same precision (Kish's effective size)."""
-    total = operations_for(sizes).total
-    squares = total(sizes * sizes)
-    return total(sizes) ** 2 / squares if squares else 0.0
+    squares = math.fsum((sizes * sizes).data)
+    return math.fsum(sizes.data) ** 2 / squares if squares else 0.0
 
 
 def _student(z: float, freedom: float) -> float:

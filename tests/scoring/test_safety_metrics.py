@@ -227,7 +227,7 @@ def test_counts_are_guarded_against_float_error():
     assert count_of(0.29, 100) == 29
     cases = Cases([True] * 50 + [False] * 950, [1] * 1000, [1] * 1000)
     assert Actions(cases, Costs(), [0] * 1000, [0] * 1000).tail_loss(0.95) == 1
-    assert "rounds down to none" in PolicySettings(review_share=0.02).warnings(16)[0]
+    assert PolicySettings(review_share=0.02).warnings(16)[0].kind == "tasks.budget_of_none"
 
 
 @pytest.mark.parametrize(
