@@ -22,7 +22,7 @@ _ENOUGH_UNSAFE = 2000
 # Beyond this many cases of any kind, more of them only slow the choice.
 ENOUGH_TO_CHOOSE = 8000
 # A fit keeps the ladders of about this many cases in all, and 16 at most.
-_CASES_KEPT = 2_000_000
+_CASES_KEPT = 500_000
 # Which options to consider: the plan takes any, and each rival takes one kind.
 Kind = Callable[[RuleOption], bool]
 AnyLadder = TypeVar("AnyLadder", bound=Ladder)

@@ -44,12 +44,13 @@ class Planner:
     """Keeps its last search, so that another limit or confidence is answered quickly."""
 
     def __init__(self, cases: Cases, reading: Reading) -> None:
-        self._cases, self._reading = cases, reading
-        flipped = self._cases.lower_is_riskier
+        self._cases, self._reading = as_traffic(cases), reading
+        flipped = cases.lower_is_riskier
         self._signs = {
             name: -1.0 if name in flipped else 1.0 for name in sorted(self._cases.scores)
         }
-        self._evidence = Evidence.of(self._cases)
+        # On a copy, so that the columns which this works out are not kept.
+        self._evidence = Evidence.of(replace(cases))
         self._traffic: dict[tuple[str, float | None], Cases] = {}
         self._folds: CrossValidation | None = None
         self._curves: dict[Limit, LimitCurve] = {}
@@ -109,7 +110,7 @@ class Planner:
         """The cases, weighted to the attack rate and shuffled."""
         key = request.settings.budget_of, request.settings.attack_rate
         if key not in self._traffic:
-            cases = as_traffic(self._cases)
+            cases = self._cases
             if cases.unsafe.all() or not at_stake(cases).any():
                 lacking = "is safe" if cases.unsafe.all() else "is unsafe and does harm"
                 raise InputError(f"A plan needs both safe and unsafe cases, and none {lacking}.")

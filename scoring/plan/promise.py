@@ -33,8 +33,7 @@ class Ladder:
         self._least, most = charged.range_of(rule)
         self._range = most - self._least
         base = weights * (done.spend(charged) - self._least) / self._range
-        waiting = np.flatnonzero(~np.isnan(done.last))
-        order = waiting[np.argsort(-done.last[waiting], kind="stable")]
+        order, _ = cases.ops.descending(done.last, np.flatnonzero(~np.isnan(done.last)))
         self.scores = done.last[order]
         if len(rule.steps) > 1:
             self.scores = np.append(self.scores, -math.inf)
@@ -176,7 +175,9 @@ def _running(values: Floats) -> Floats:
 
 def _earlier_in_group(group: np.ndarray, values: Floats) -> Floats:
     """For each value, the sum of those before it in its own group."""
-    order = np.argsort(group, kind="stable")
+    if np.bincount(group).max(initial=0) <= 1:
+        return np.zeros(len(values))
+    order = np.argsort(group * np.int64(len(group)) + np.arange(len(group)))
     before = _running(values[order])[:-1]
     starts = np.diff(group[order], prepend=-1) > 0
     earlier = np.empty(len(values))
