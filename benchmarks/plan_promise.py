@@ -12,8 +12,8 @@ import numpy as np
 from plan_worlds import WORLDS, World
 
 from observerbench.scoring.core.steps import finish
+from observerbench.scoring.inputs import read_labelled
 from observerbench.scoring.options import parsed
-from observerbench.scoring.plan.bridge import read_labelled
 from observerbench.scoring.plan.make import Planner
 from observerbench.scoring.plan.request import PlanRequest
 

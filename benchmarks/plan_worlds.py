@@ -8,7 +8,7 @@ import numpy as np
 
 from observerbench.scoring.compare.settings import Settings, parse_budget
 from observerbench.scoring.core.cases import Cases
-from observerbench.scoring.plan.bridge import read_labelled
+from observerbench.scoring.inputs import read_labelled
 from observerbench.scoring.plan.decide import Plan
 from observerbench.scoring.plan.make import Planner
 from observerbench.scoring.plan.request import PlanRequest

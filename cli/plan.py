@@ -1,6 +1,5 @@
 """`observerbench plan`, `apply` and `check`: making a plan, running it and testing it."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -64,7 +63,7 @@ def apply(
     columns: Columns,
 ) -> None:
     """Decide new cases by a plan. They are read as the plan's own cases were."""
-    from ..scoring.plan.apply import Application, batches_for
+    from ..scoring.plan.apply import apply_plan
     from ..scoring.plan.check import check_plan
     from ..scoring.plan.decide import load_plan
     from ..scoring.storage.outputs import check_outputs, save_outputs
@@ -72,16 +71,11 @@ def apply(
 
     plan, inputs = load_plan(plan_file), [plan_file, *files]
     check_outputs(out.parent, [out.name], inputs=inputs)
-    done, readings = Application(plan), []
-
-    def rows() -> Iterator[bytes]:
-        for cases, reading in batches_for(plan, files, columns):
-            readings.append(reading)
-            yield done.decide(cases)
-
-    save_outputs(out.parent, {out.name: rows()}, inputs=inputs)
+    done, reading = apply_plan(
+        plan, files, columns, lambda rows: save_outputs(out.parent, {out.name: rows}, inputs=inputs)
+    )
     say(f"Wrote {out}: {words.decided(done.cases, done.reviews, done.spend, bool(plan.prices))}")
-    sample, reading = done.sample(), readings[-1]
+    sample = done.sample()
     if not reading.columns.id:
         warn(["No column was taken for the ID, so cases are named by their row. Name one (--id)."])
     checked = check_plan(plan, sample, reading)

@@ -85,7 +85,7 @@ def make_plan(
 
 
 def plan_report(files: object, columns: Columns | None, request: PlanRequest) -> "PlanReport":
-    from .bridge import read_labelled
+    from ..inputs import read_labelled
     from .make import Planner
 
     planner = Planner(*read_labelled(files, columns))

@@ -1,6 +1,6 @@
 """Applying a plan to new files, a batch of cases at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -8,11 +8,10 @@ import numpy as np
 
 from ..core.cases import Cases
 from ..errors import InputError, quote
-from ..inputs import Columns, Reading
+from ..inputs import Columns, NoSuchMonitor, Reading, RepeatsAcrossBatches, new_batches, read_new
 from ..tables import write_columns
 from ..tables.column import Column
 from ..words import listed
-from .bridge import NoSuchMonitor, new_batches, read_new
 from .decide import Plan
 from .request import spelt
 from .rule import ALLOW, REVIEW
@@ -25,14 +24,8 @@ MOST_CHECKED = 100_000
 def read_for(plan: Plan, inputs: object, chosen: Columns) -> tuple[Cases, Reading]:
     """New cases, read as the plan's own were but for what `chosen` says."""
     with _recorded(plan, chosen) as recorded:
-        return _named_for(plan, recorded, *read_new(inputs, recorded, chosen))
-
-
-def batches_for(plan: Plan, inputs: object, chosen: Columns) -> Iterator[tuple[Cases, Reading]]:
-    """The same in batches. The last reading has the notices of them all."""
-    with _recorded(plan, chosen) as recorded:
-        for cases, reading in new_batches(inputs, recorded, chosen):
-            yield _named_for(plan, recorded, cases, reading)
+        cases, reading = read_new(inputs, recorded, chosen)
+    return _named_for(plan, recorded, cases, reading), reading
 
 
 class Application:
@@ -92,6 +85,33 @@ class Application:
         return cases.take(np.flatnonzero(self._lots.random(len(cases)) < share))
 
 
+def apply_plan(
+    plan: Plan, inputs: object, chosen: Columns, save: Callable[[Iterable[bytes]], None]
+) -> tuple[Application, Reading]:
+    """Decide every case. `save` takes the CSV file in parts, and keeps none if they raise."""
+
+    def applied(batches: Iterable[tuple[Cases, Reading]]) -> tuple[Application, Reading]:
+        done, readings = Application(plan), []
+
+        def parts() -> Iterator[bytes]:
+            for cases, reading in batches:
+                readings.append(reading)
+                yield done.decide(_named_for(plan, recorded, cases, reading))
+
+        save(parts())
+        return done, readings[-1]
+
+    with _recorded(plan, chosen) as recorded:
+        try:
+            return applied(new_batches(inputs, recorded, chosen))
+        except RepeatsAcrossBatches as repeats:
+            # Read whole, exact copies count once.
+            try:
+                return applied([read_new(inputs, recorded, chosen)])
+            except InputError as error:
+                raise InputError(repeats.summary, [error.summary, *error.problems]) from None
+
+
 @contextmanager
 def _recorded(plan: Plan, chosen: Columns) -> Iterator[Columns]:
     """How to read new files. Inside it, the lack of a monitor is explained by the plan."""
@@ -114,9 +134,7 @@ def _recorded(plan: Plan, chosen: Columns) -> Iterator[Columns]:
         ) from None
 
 
-def _named_for(
-    plan: Plan, recorded: Columns, cases: Cases, reading: Reading
-) -> tuple[Cases, Reading]:
+def _named_for(plan: Plan, recorded: Columns, cases: Cases, reading: Reading) -> Cases:
     if plan.rule.needs_harm and not reading.columns.harm:
         raise InputError(
             f"The plan weighs by the harm at stake, and no column is named {quote(recorded.harm)}. "
@@ -124,4 +142,4 @@ def _named_for(
         )
     # A file may spell a monitor's name in another case.
     named = {name: cases.scores[spelt(name, cases.scores)] for name in plan.monitors}
-    return replace(cases, scores=named), reading
+    return replace(cases, scores=named)

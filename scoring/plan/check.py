@@ -8,12 +8,11 @@ import numpy as np
 
 from ..core.cases import Cases
 from ..errors import InputError
-from ..inputs import Reading
+from ..inputs import Reading, judged
 from ..notices import Notice, notice
 from ..storage.codec import NOT_STORED, to_json
 from ..storage.files import Json
 from ..words import percent
-from .bridge import judged
 from .decide import Plan, PlanEstimate
 from .estimates import mean_of
 from .rule import ALLOW

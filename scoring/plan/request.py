@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from ..compare.settings import Budget, Settings, parse_budget
 from ..core.policy import Policy
 from ..errors import InputError, quote
+from ..inputs import number_in
 from ..options import option, options_from
-from ..tables import cells
 from .rule import ACTIONS, Prices
 
 Amount = str | float
@@ -17,8 +17,6 @@ def parse_amount(what: str) -> Callable[[Amount], float]:
     """A parser, whose message opens with `what`."""
 
     def parse(value: Amount) -> float:
-        from ..inputs.scores import number_in
-
         text = str(value).strip()
         amount = None if text.endswith("%") else number_in(text)
         if amount is None:
@@ -30,9 +28,7 @@ def parse_amount(what: str) -> Callable[[Amount], float]:
 
 def _parse_confidence(value: Amount) -> float:
     """A share as 90% or 0.9."""
-    share = cells.number(str(value).strip(), ".")
-    if share is None:
-        share = cells.number(str(value).strip(), ",")
+    share = number_in(str(value).strip())
     if share is None or not 0 <= share <= 1:
         raise InputError(f"The confidence is {quote(value)}. Give a share, such as 90%.")
     return share
@@ -154,6 +150,6 @@ class PlanRequest:
 
 def spelt(name: str, monitors: Iterable[str]) -> str:
     """A monitor's name as the files spell it."""
-    from ..inputs.selection import match_names
+    from ..inputs import match_names
 
     return match_names([name], list(monitors))[0]

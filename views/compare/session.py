@@ -100,7 +100,7 @@ class Session:
         self.comparison = Comparison(*as_columns(cases))
         self.report = self.comparison.quick_report(Settings())
         self.work = Backlog()
-        self._plan = plan.PlanStep(cases, prices)
+        self._plan = plan.PlanStep(*as_columns(cases), prices)
         self._plan_state: State = {}
         self._pair: tuple[str, str] | None = None
         self._pair_is_chosen = False

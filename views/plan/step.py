@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from ...scoring.compare.settings import Settings
+from ...scoring.core.cases import Cases
 from ...scoring.core.steps import Steps
 from ...scoring.errors import InputError
-from ...scoring.inputs import LoadedCases
+from ...scoring.inputs import Reading
 from ...scoring.options import given_on_page, page_defaults, parsed
 from ...scoring.plan.report import PlanReport
 from ...scoring.plan.request import PlanRequest
@@ -35,10 +36,8 @@ DOWNLOADS = (*FILES, "run_plan.py", "decisions.csv")
 class PlanStep:
     """`defaults` suit these cases, such as the example's prices and a `prices_note`."""
 
-    def __init__(self, loaded: LoadedCases, defaults: State | None = None) -> None:
-        from ...scoring.plan.bridge import as_cases
-
-        self._cases, self._reading = as_cases(loaded)
+    def __init__(self, cases: Cases, reading: Reading, defaults: State | None = None) -> None:
+        self._cases, self._reading = cases, reading
         self._defaults = {**DEFAULTS, **(defaults or {})}
         self._planner: Planner | None = None
         self._report: PlanReport | None = None
