@@ -17,7 +17,9 @@ from ..tables.formats import FORMATS
 from .columns import Columns
 from .loading.cases import judged, load
 from .loading.labels import label_values
+from .proposing.labels import label_notices
 from .proposing.proposal import Proposal, propose
+from .proposing.suspicions import failure_notices
 from .questions import Doubt, doubt, no_role, question, say
 from .reading import Reading
 from .sources import Source, open_sources
@@ -100,6 +102,7 @@ def _loaded(batches: Iterable[Source], proposal: Proposal) -> Iterator[tuple[Cas
         if spec.files[0].id:
             hashes.append(np.fromiter(map(hash, cases.ids or ()), np.int64))
         if number:
+            notices += failure_notices(cases.scores, spec.columns)
             reading = _extended(reading, batch, notices)
         yield cases, reading
     if hashes[1:]:
@@ -117,8 +120,8 @@ def _extended(reading: Reading, batch: Source, notices: Sequence[Doubt]) -> Read
         rows[replace(label, rows=0)] += label.rows
     labels = tuple(replace(label, rows=count) for label, count in rows.items())
     merged: dict[tuple[str, str], Doubt] = {}
-    for notice in (*reading.notices, *notices):
-        key = notice.kind, repr({**notice.fields, "count": 0})
+    for notice in (*reading.notices, *notices, *label_notices(reading.columns, labels)):
+        key = notice.kind, repr({**notice.fields, "count": 0, "labels": ()})
         if key in merged and "count" in notice.fields:
             total = merged[key].fields["count"] + notice.fields["count"]
             notice = replace(notice, fields={**notice.fields, "count": total})

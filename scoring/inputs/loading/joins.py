@@ -24,17 +24,18 @@ class Joined:
     replacing: bool = False
 
     def ids(self) -> Column:
-        return Column.joined(file.ids or _row_names(file) for file in self.files).levels()
+        if len(self.files) == 1:
+            return self.files[0].ids or _row_names(self.files[0])
+        return Column.joined(file.ids or () for file in self.files).levels()
 
     def read(self, monitor: str) -> Scores:
-        files = [f for f in holding(self.files, monitor) if f.spec.monitors[monitor] in f.scores]
-        read = [file.read(monitor) for file in files]
-        if len(self.files) == len(read) == 1:
-            return read[0]
-        values = gather(files, [each.values for each in read], "score", self.replacing, self.size)
-        notices = list(chain(*(each.notices for each in read)))
+        if len(self.files) == 1:
+            return self.files[0].read(monitor)
+        read = {file: file.read(monitor) for file in holding(self.files, monitor)}
+        values = gather({file: each.values for file, each in read.items()}, "score", self.replacing)
+        notices = list(chain(*(each.notices for each in read.values())))
         once = tuple(notice for at, notice in enumerate(notices) if notice not in notices[:at])
-        return Scores(np.asarray(values), once, any(each.numerators for each in read))
+        return Scores(np.asarray(values), once, any(each.numerators for each in read.values()))
 
 
 def join(files: Sequence[FileCases], relation: str, ids_by_file: bool) -> Joined:
@@ -43,14 +44,15 @@ def join(files: Sequence[FileCases], relation: str, ids_by_file: bool) -> Joined
     files = with_ids(files, relation)
     if ids_by_file:
         files = [replace(f, ids=Column.of(f"{c} ({f.name})" for c in f.ids or ())) for f in files]
-    files = placed(files)
-    size, replacing = case_count(files), relation == "retries"
-    facts = {
-        role: gather_fact(files, role, replacing, size)
-        for role in dict.fromkeys(chain(*(file.facts for file in files)))
-    }
+    files, replacing = placed(files), relation == "retries"
+    roles = dict.fromkeys(chain(*(file.facts for file in files)))
+    facts = {role: gather(facts_of(files, role), role, replacing) for role in roles}
     _check_overlap(files)
-    return Joined(files, facts, size, replacing)
+    return Joined(files, facts, files[0].total, replacing)
+
+
+def facts_of(files: Sequence[FileCases], role: str) -> dict[FileCases, Fact]:
+    return {file: file.facts[role] for file in files if role in file.facts}
 
 
 def holding(files: Sequence[FileCases], monitor: str) -> list[FileCases]:
@@ -64,7 +66,7 @@ def case_count(files: Sequence[FileCases]) -> int:
 
 def are_aligned(files: Sequence[FileCases]) -> bool:
     """Whether the rows could be the same cases in the same order."""
-    labels = (file.facts["label"] for file in files if "label" in file.facts)
+    labels = facts_of(files, "label").values()
     return len({file.size for file in files}) == 1 and are_in_order(labels)
 
 
@@ -81,41 +83,28 @@ def with_ids(files: Sequence[FileCases], relation: str) -> list[FileCases]:
 def placed(files: Sequence[FileCases]) -> list[FileCases]:
     codes = Column.joined(file.ids or () for file in files).codes()
     parts = np.split(codes, np.cumsum([file.size for file in files])[:-1])
-    return [replace(file, places=part) for file, part in zip(files, parts, strict=True)]
+    total = int(codes.max()) + 1
+    return [replace(f, places=part, total=total) for f, part in zip(files, parts, strict=True)]
 
 
-def gather_fact(
-    files: Sequence[FileCases], role: str, replacing: bool = False, size: int = 0
-) -> Fact:
-    files = [file for file in files if role in file.facts]
-    return gather(files, [file.facts[role] for file in files], role, replacing, size)
-
-
-def gather(
-    files: Sequence[FileCases],
-    given: Sequence[Fact],
-    what: str,
-    replacing: bool = False,
-    size: int = 0,
-) -> Fact:
+def gather(given: Mapping[FileCases, Fact], what: str, replacing: bool = False) -> Fact:
     """A value for each case. Files must agree, unless the later replaces the earlier."""
-    parts, names = as_numbers(given)
-    found: Floats = np.full(max([size, *(file.places.max() + 1 for file in files)]), np.nan)
+    parts, names = as_numbers(list(given.values()))
+    found: Floats = np.full(max((file.total for file in given), default=0), np.nan)
 
     def shown(value: float) -> Any:
         if names is not None:
             return names[int(value)]
         return bool(value) if what in ("label", "attempt") else float(value)
 
-    for file, values in zip(files, parts, strict=True):
+    for file, values in zip(given, parts, strict=True):
         earlier = found[file.places]
         differ = np.flatnonzero((earlier < values) | (earlier > values))
         if len(differ) and file.ids and not replacing:
-            problems = [
-                say("case_differs", case=file.ids[row], role=what, here=here, there=there)
-                for row in differ[:5]
-                for here, there in [(shown(values[row]), shown(earlier[row]))]
-            ]
+            problems = []
+            for row in differ[:5]:
+                case, here, there = file.ids[row], shown(values[row]), shown(earlier[row])
+                problems.append(say("case_differs", case=case, role=what, here=here, there=there))
             choices = [FILES_ARE["cases"]]
             # Replacing one file's labels by another's could put a prediction in the truth's place.
             if what != "label":
@@ -133,7 +122,7 @@ def _row_names(file: FileCases, prefix: str = "") -> Column:
 
 def _check_overlap(files: Sequence[FileCases]) -> None:
     """A file of scores that meets no labels is a mistake, and not a set of unlabelled cases."""
-    labelled = [file for file in files if "label" in file.facts]
+    labelled = list(facts_of(files, "label"))
     for file in files:
         if not labelled or file in labelled or file.ids is None:
             continue

@@ -15,7 +15,16 @@ from ..cell_scores import combine_steps
 from ..codes import Fact, Floats, Whole, as_fact, as_numbers, cell_error, count, first_alike
 from ..columns import MAX_MONITORS, Columns
 from ..names import is_a_chance
-from ..questions import COMBINE_CHOICES, Doubt, Question, choice, doubt, question, say
+from ..questions import (
+    COMBINE_CHOICES,
+    Doubt,
+    NoSuchMonitor,
+    Question,
+    choice,
+    doubt,
+    question,
+    say,
+)
 from ..reading import LabelValue
 from ..sources import Source
 from ..spec import FileSpec
@@ -29,7 +38,8 @@ _LARGEST = 1e100
 class FileCases:
     """`facts` has a value a case for each role, and `attempt` is 1 for an attack, failed or not.
 
-    `scores` are under the table's own names. `places` are the cases' positions among all files'.
+    `scores` are under the table's own names. Once files are joined, their cases have `places`
+    among the `total` of all.
     """
 
     source: Source
@@ -39,6 +49,7 @@ class FileCases:
     scores: Mapping[str, LazyScores]
     notices: tuple[Doubt, ...] = ()
     places: Any = None
+    total: int = 0
 
     @property
     def name(self) -> str:
@@ -49,7 +60,9 @@ class FileCases:
         return len(self.ids or self.source.table)
 
     def read(self, monitor: str) -> Scores:
-        return self.scores[self.spec.monitors[monitor]]()
+        if (own := self.spec.monitors[monitor]) not in self.scores:
+            raise NoSuchMonitor(say("no_such_monitor", name=own, known=list(self.scores)))
+        return self.scores[own]()
 
 
 class RepeatedIds(Question):
@@ -129,8 +142,14 @@ def monitor_names(table: Table, columns: Columns) -> Column:
     column = columns.monitor_column or ""
     names = _names(table, column, "monitor_column")
     if (found := count(names)) > MAX_MONITORS:
-        facts: dict[str, Any] = {"file": table.name, "column": column, "limit": MAX_MONITORS}
-        raise question("too_many_names", options=["monitor_column"], count=found, **facts)
+        raise question(
+            "too_many_names",
+            options=["monitor_column"],
+            file=table.name,
+            column=column,
+            count=found,
+            limit=MAX_MONITORS,
+        )
     return names
 
 

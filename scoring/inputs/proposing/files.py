@@ -10,15 +10,17 @@ import numpy as np
 from ...errors import InputError
 from ...tables import Table
 from ...tables.column import Column
+from ...tables.limits import check_shape
 from ...tables.reading import choose_sheets
 from ...tables.table import column_key
 from ..codes import count
 from ..columns import Columns
-from ..loading.joins import are_aligned, case_count, gather, gather_fact, holding, placed, with_ids
+from ..loading.joins import are_aligned, case_count, facts_of, gather, holding, placed, with_ids
 from ..loading.rows import FileCases
 from ..names import by_name, class_in, names_a_mode, words
 from ..questions import FILES_ARE, Doubt, choice, doubt, question, say
-from ..sources import Source
+from ..sources import Source, as_tables, with_mode
+from ..spec import FileSpec
 from .labels import label_candidates
 from .roles import all_columns, likely_id
 
@@ -40,7 +42,33 @@ class Relation:
     notices: list[Doubt] = field(default_factory=list)
 
 
-def sheets_without_cases(
+def files_with_cases(
+    given: Sequence[Source], chosen: Columns
+) -> tuple[list[tuple[Source, FileSpec]], list[Doubt]]:
+    """The sources that hold cases, each with its table, and what was done to get them."""
+    notices = [
+        doubt(kind, files=[source.name for source in given if source.skipped == kind])
+        for kind in dict.fromkeys(source.skipped for source in given if source.skipped)
+    ]
+    passed, about_sheets = _sheets_without_cases([s.table for s in given if not s.skipped], chosen)
+    notices += about_sheets
+    kept = [at for at, each in enumerate(given) if not each.skipped and each.table not in passed]
+    for at in kept:
+        if not len(given[at].table):
+            raise InputError(say("no_rows", file=given[at].name))
+        notices += (Doubt(notice.kind, notice.fields) for notice in given[at].table.notices)
+    check_shape(sum(len(given[at].table) for at in kept), 0, "The set of files")
+    sources, about_logs = as_tables(given, chosen.files_are)
+    notices += about_logs
+    kept.sort(key=lambda at: (sources[at].hints.whole_runs, sources[at].hints.created))
+    modes = _modes_by_name([sources[at] for at in kept], chosen)
+    specs = [FileSpec(at, mode=mode) for at, mode in zip(kept, modes, strict=True)]
+    if unsafe := [sources[spec.source].name for spec in specs if spec.mode == "attack"]:
+        notices.append(doubt("labels_from_names", options=["label"], files=unsafe))
+    return [(with_mode(sources[spec.source], spec.mode), spec) for spec in specs], notices
+
+
+def _sheets_without_cases(
     tables: Sequence[Table], chosen: Columns
 ) -> tuple[list[Table], list[Doubt]]:
     """A sheet that nothing joins to the cases is a summary or a note."""
@@ -65,7 +93,7 @@ def sheets_without_cases(
     return others, [doubt(kind, options=["sheets"], files=[table.name for table in others])]
 
 
-def modes_by_name(sources: Sequence[Source], chosen: Columns) -> list[str]:
+def _modes_by_name(sources: Sequence[Source], chosen: Columns) -> list[str]:
     """Tables with no label take it from their names, when those are such as honest and attack."""
     modes = [_mode(_stem(source)) or _mode(source.folder) for source in sources]
     labels = by_name(all_columns([source.table for source in sources]), "label")
@@ -173,7 +201,7 @@ def _repeated(files: Sequence[FileCases]) -> int:
 def _is_contested(files: Sequence[FileCases], monitor: str) -> bool:
     """Whether two files give one case different scores under this name."""
     try:
-        gather(files, [file.read(monitor).values for file in files], "score")
+        gather({file: file.read(monitor).values for file in files}, "score")
     except InputError:
         # A column that can't be read is reported later, if it is used.
         return True
@@ -225,7 +253,7 @@ def _relation(files: Sequence[FileCases], contested: Sequence[str]) -> str:
     if all(_are_retries(holding(files, name), name) for name in contested):
         return "retries"
     for role in ("label", "text"):
-        gather_fact(files, role)
+        gather(facts_of(files, role), role)
     holders = [file for file in files if not file.spec.monitors.keys().isdisjoint(contested)]
     # Logs of different models may be more runs of the same problems, or each a monitor.
     models = {file.source.hints.model for file in holders if file.source.hints.whole_runs}

@@ -74,6 +74,13 @@ def select_monitors(
     return found, [*notices, *label_like_notices(found, scores, labels)]
 
 
+def confidence_notices(candidates: Candidates, chosen: Sequence[str]) -> Iterator[Doubt]:
+    """For a confidence that was chosen as a monitor."""
+    folded = {candidates[c.parts[1]].column: name for name, c in candidates.items() if c.parts}
+    for name in filter(folded.__contains__, chosen):
+        yield doubt("chose_a_confidence", options=["monitors"], name=name, folded=folded[name])
+
+
 def unopposed(candidates: Candidates) -> list[str]:
     return [name for name, each in candidates.items() if not each.reason]
 

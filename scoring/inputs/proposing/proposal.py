@@ -10,13 +10,12 @@ import numpy as np
 
 from ...errors import InputError
 from ...tables import Table
-from ...tables.limits import check_shape
 from ...tables.table import column_key
 from ...wording.inputs import taken_for, why_unused
 from ..cell_scores import notation
 from ..codes import count
 from ..columns import ROLES, Columns
-from ..loading.joins import Joined, holding, join
+from ..loading.joins import Joined, join
 from ..loading.labels import label_values
 from ..loading.rows import (
     FileCases,
@@ -29,9 +28,9 @@ from ..loading.rows import (
     with_ids_by_label,
 )
 from ..loading.scores import Scores, with_confidence
-from ..questions import Doubt, Question, choice, doubt, say
+from ..questions import Doubt, Question, choice, doubt
 from ..reading import FileReading, LabelValue, Reading, UnusedColumn
-from ..sources import Source, as_tables, with_mode
+from ..sources import Source
 from ..spec import FileSpec, Spec
 from .candidates import (
     Candidate,
@@ -41,9 +40,16 @@ from .candidates import (
     high_is_safe,
     read_on_likeliest_scale,
 )
-from .files import Relation, ids_name_problems, modes_by_name, relate, sheets_without_cases
+from .files import Relation, files_with_cases, ids_name_problems, relate
 from .labels import check_label, check_label_values, label_notices
-from .monitors import Candidates, match_names, select_monitors, unopposed, with_confidences
+from .monitors import (
+    Candidates,
+    confidence_notices,
+    match_names,
+    select_monitors,
+    unopposed,
+    with_confidences,
+)
 from .roles import all_columns, check_roles, own_id, propose_roles, repeat_choices
 from .suspicions import failure_notices
 
@@ -86,10 +92,9 @@ class _Proposer:
         self.chosen = chosen if for_plan else replace(chosen, notations=None)
         sheets = [source.table.sheet for source in sources if "#" in source.name]
         self.reading = Reading(self.chosen, sheets=tuple(dict.fromkeys(filter(None, sheets))))
-        # These three are by the position of a source among those given.
-        self.sources: dict[int, Source] = {}
-        self.modes: dict[int, str] = {}
-        self.wide: dict[int, dict[str, Candidate]] = {}
+        self.files: list[tuple[Source, FileSpec]] = []
+        # Each source's possible monitors, under its position and its own names for them.
+        self.candidates: dict[int, dict[str, Candidate]] = {}
         self.labels: Sequence[LabelValue] = ()
 
     @property
@@ -98,7 +103,7 @@ class _Proposer:
 
     @property
     def tables(self) -> list[Table]:
-        return [source.table for source in self.sources.values()]
+        return [source.table for source, _ in self.files]
 
     def propose(self) -> Proposal:
         self._find_tables()
@@ -126,42 +131,21 @@ class _Proposer:
         self._record(columns=replace(self.columns, **changes))
 
     def _find_tables(self) -> None:
-        given, chosen = self.given, self.chosen
-        for kind in dict.fromkeys(source.skipped for source in given if source.skipped):
-            self._record([doubt(kind, files=[s.name for s in given if s.skipped == kind])])
-        passed, notices = sheets_without_cases([s.table for s in given if not s.skipped], chosen)
-        self._record(notices)
-        kept = [at for at, s in enumerate(given) if not s.skipped and s.table not in passed]
-        for source in (given[at] for at in kept):
-            if not len(source.table):
-                raise InputError(say("no_rows", file=source.name))
-            self._record(Doubt(notice.kind, notice.fields) for notice in source.table.notices)
-        sources, notices = as_tables(given, chosen.files_are)
-        self._record(notices)
-        kept.sort(key=lambda at: (sources[at].hints.whole_runs, sources[at].hints.created))
-        self.modes = dict(
-            zip(kept, modes_by_name([sources[at] for at in kept], chosen), strict=True)
-        )
-        if unsafe := [sources[at].name for at in kept if self.modes[at] == "attack"]:
-            self._record([doubt("labels_from_names", options=["label"], files=unsafe)])
-        self.sources = {at: with_mode(sources[at], self.modes[at]) for at in kept}
-        check_shape(sum(map(len, self.tables)), 0, "The set of files")
-        files = (
-            FileReading(s.name, s.table.format, len(s.table), "cases")
-            for s in self.sources.values()
-        )
-        self._record(files=tuple(files), all_columns=tuple(all_columns(self.tables)))
+        self.files, notices = files_with_cases(self.given, self.chosen)
+        files = (FileReading(s.name, s.table.format, len(s.table), "cases") for s, _ in self.files)
+        self._record(notices, files=tuple(files), all_columns=tuple(all_columns(self.tables)))
 
     def _find_roles(self) -> None:
         if self.for_plan:
             self.chosen = _without_absent_roles(self.chosen, self.tables)
-        sources, chosen = list(self.sources.values()), self.chosen
+        sources, chosen = [source for source, _ in self.files], self.chosen
         self._record(columns=propose_roles(sources, chosen))
-        self.wide = {
-            at: candidates_in(source, self.columns, own_id(source.table, self.columns))
-            for at, source in self.sources.items()
-        }
-        found = {name: each for own in self.wide.values() for name, each in own.items()}
+        self.files = [
+            (s, replace(spec, id=own_id(s.table, self.columns))) for s, spec in self.files
+        ]
+        for source, spec in self.files:
+            self.candidates[spec.source] = candidates_in(source, self.columns, spec.id)
+        found = {name: each for own in self.candidates.values() for name, each in own.items()}
         self._record_monitors(found, chosen.monitors or unopposed(found))
         if chosen.monitors is None and not chosen.lower_is_riskier:
             held = ((table, name) for table in self.tables for name in table.columns)
@@ -187,17 +171,8 @@ class _Proposer:
 
     def _find_cases(self) -> tuple[list[FileCases], bool]:
         """Each file's cases, and whether their IDs need their labels to tell them apart."""
-        columns = self.columns
-        files = [
-            read_rows(
-                source,
-                FileSpec(at, own_id(source.table, columns), self.modes[at]),
-                columns,
-                self.labels,
-                read_on_likeliest_scale,
-            )
-            for at, source in self.sources.items()
-        ]
+        columns, labels = self.columns, self.labels
+        files = [read_rows(*file, columns, labels, read_on_likeliest_scale) for file in self.files]
         if ids_by_label := ids_name_problems(files, columns):
             files = list(map(with_ids_by_label, files))
         return list(map(self._one_row_a_case, files)), ids_by_label
@@ -216,17 +191,16 @@ class _Proposer:
             raise Question(replace(error.about, choices=choices), error.problems) from None
         self._record(file.notices)
         if long:
-            if self.chosen.score_column is None and (others := unopposed(self.wide[at])):
+            column, others = columns.score_column, unopposed(self.candidates[at])
+            if others and self.chosen.score_column is None:
                 uses = [choice("scores_are_in", {"score_column": n}, column=n) for n in others]
-                self._record(
-                    [doubt("other_scores", uses, columns=others, column=columns.score_column)]
-                )
-            self.wide[at] = {name: Candidate(name) for name in file.scores}
-        return replace(file, spec=replace(file.spec, monitors={n: n for n in self.wide[at]}))
+                self._record([doubt("other_scores", uses, columns=others, column=column)])
+            self.candidates[at] = {name: Candidate(name) for name in file.scores}
+        return replace(file, spec=replace(file.spec, monitors={n: n for n in self.candidates[at]}))
 
     def _join(self, files: list[FileCases]) -> tuple[Relation, Joined]:
         columns = self.columns
-        likely = {at: set(unopposed(own)) for at, own in self.wide.items()}
+        likely = {at: set(unopposed(own)) for at, own in self.candidates.items()}
         relation = relate(files, likely, self.chosen, columns.text)
         joined = join(relation.files, relation.kind, relation.ids_by_file)
         self._record(relation.notices)
@@ -239,12 +213,14 @@ class _Proposer:
         return relation, joined
 
     def _find_monitors(self, joined: Joined) -> Candidates:
-        chosen, found = self.chosen, {}
-        for name in dict.fromkeys(name for file in joined.files for name in file.spec.monitors):
-            own = (
-                self.wide[f.spec.source][f.spec.monitors[name]] for f in holding(joined.files, name)
-            )
-            found[name] = min(own, key=lambda each: bool(each.reason))
+        chosen = self.chosen
+        found: dict[str, Candidate] = {}
+        # One file in which a column looks like a monitor is enough.
+        for file in joined.files:
+            for name, own in file.spec.monitors.items():
+                each = self.candidates[file.spec.source][own]
+                if name not in found or (found[name].reason and not each.reason):
+                    found[name] = each
 
         @cache
         def read(name: str) -> Scores:
@@ -262,12 +238,7 @@ class _Proposer:
         else:
             monitors = match_names(chosen.monitors, list(found), "monitors")
             found = {name: each.set_aside("") for name, each in found.items()}
-            folded = {found[c.parts[1]].column: name for name, c in found.items() if c.parts}
-            notices = [
-                doubt("chose_a_confidence", options=["monitors"], name=name, folded=folded[name])
-                for name in monitors
-                if name in folded
-            ]
+            notices = list(confidence_notices(found, monitors))
         self._record_monitors(found, monitors)
         scores = {name: read(name) for name in monitors}
         numerators = [name for name in monitors if scores[name].numerators]
@@ -305,7 +276,7 @@ class _Proposer:
     def _record_monitors(self, found: Candidates, monitors: Sequence[str]) -> None:
         self._choose(monitors=monitors)
         used = [getattr(self.columns, role) or "" for role in ROLES]
-        used += [own_id(table, self.columns) for table in self.tables]
+        used += [spec.id for _, spec in self.files]
         for name in monitors:
             if name in found:
                 used += [found[part].column for part in found[name].parts or [name]]
@@ -313,9 +284,8 @@ class _Proposer:
         for name in self.reading.all_columns:
             if column_key(name) not in keys:
                 each = found.get(name, Candidate(name, "no_scores"))
-                unused.append(
-                    UnusedColumn(name, why_unused(each.reason or "not_chosen", each.about))
-                )
+                reason = why_unused(each.reason or "not_chosen", each.about)
+                unused.append(UnusedColumn(name, reason))
         self._record(candidates=tuple(found), unused=tuple(unused))
 
 
