@@ -16,11 +16,10 @@ from zlib import crc32
 import numpy as np
 
 from observerbench.scoring.compare.comparison import Comparison
-from observerbench.scoring.compare.loaded import read_labelled
 from observerbench.scoring.compare.report import Report
 from observerbench.scoring.compare.settings import Budget, Settings
 from observerbench.scoring.core.steps import finish
-from observerbench.scoring.inputs import Columns
+from observerbench.scoring.inputs import Columns, read_labelled
 
 NORMAL = NormalDist()
 POPULATION = 1500

@@ -36,8 +36,8 @@ def compare(
 ) -> None:
     """Compare your own monitors on labelled cases, and say which to deploy at a budget."""
     from ..scoring.compare.comparison import Comparison
-    from ..scoring.compare.loaded import read_labelled
     from ..scoring.core.uncertainty import check_resamples
+    from ..scoring.inputs import read_labelled
     from ..scoring.storage.outputs import check_outputs, save_outputs
 
     check_resamples(resamples or 0)

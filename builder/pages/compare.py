@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 
-from ...scoring.inputs import read_cases
+from ...scoring.inputs import read_labelled
 from ...scoring.tables import SUFFIXES, write_csv
 from ...scoring.tasks.task import Task
 from ...views.compare.session import Session
@@ -27,7 +27,7 @@ BUDGET = "20%"
 def add_pages(site: Site) -> None:
     task, state = site.task(TASK), DEFAULTS | {"budget": BUDGET}
     data, prices = example_table(task), example_prices(task)
-    session = Session(read_cases([(NAME, data)]), prices)
+    session = Session(*read_labelled([(NAME, data)]), prices)
     drawn = session.draw(state)
     regions = session.describe([NAME]) | drawn.regions
     while (progress := session.work.advance()).doing:

@@ -7,13 +7,12 @@ from typing import Any, TypeVar
 from ..core.cases import Cases
 from ..core.steps import Steps, finish
 from ..core.uncertainty import check_resamples
-from ..inputs import Columns, Reading, reversal_notices
+from ..inputs import Columns, Reading, read_labelled, reversal_notices
 from ..notebook.results import ComparisonResult
 from ..options import parsed, takes_options
 from . import standings
 from .breakdown import Breakdown
 from .intervals import Resampler
-from .loaded import read_labelled
 from .report import LossCurve, Report, TrafficCounts, WinnerMap
 from .settings import Budget, Settings
 from .sweeps import loss_curve, winner_map

@@ -8,8 +8,7 @@ from typing import Literal
 
 from ..core.policy import Policy
 from ..core.uncertainty import Interval
-from ..inputs import Notice as Doubt
-from ..inputs import Reading
+from ..inputs import Doubt, Reading
 from ..notices import Notice
 from ..storage import codec
 from ..storage.codec import NOT_STORED, OMIT_NONE, stored_as

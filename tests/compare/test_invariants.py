@@ -11,11 +11,11 @@ from sklearn.metrics import roc_auc_score
 
 from observerbench.scoring import Columns
 from observerbench.scoring.compare.comparison import Comparison
-from observerbench.scoring.compare.loaded import read_labelled
 from observerbench.scoring.compare.settings import Settings, parse_budget
 from observerbench.scoring.core.policy import TopShare
 from observerbench.scoring.core.ranking import Ranking
 from observerbench.scoring.core.traffic import Population
+from observerbench.scoring.inputs import read_labelled
 
 SETTINGS = [
     {},

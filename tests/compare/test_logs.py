@@ -8,11 +8,12 @@ import sys
 import tracemalloc
 import zipfile
 
+import numpy as np
 import pytest
 
 from observerbench.scoring import Columns, compare_monitors
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.inputs import read_cases
+from observerbench.scoring.inputs import read_labelled
 
 if sys.version_info >= (3, 14):
     zstd_zipfile = zipfile
@@ -117,7 +118,7 @@ def test_other_archives_and_empty_logs_are_named(save):
 @pytest.mark.parametrize("folder", ["zstd", "deflate"])
 def test_a_damaged_archive_is_refused_or_read_correctly(logs, folder):
     path = logs / folder / "attack.eval"
-    data, expected = path.read_bytes(), read_cases(path).scores
+    data, expected = path.read_bytes(), read_labelled(path)[0].scores
     generator = random.Random(0)
     refused = 0
     for _ in range(150):
@@ -125,7 +126,7 @@ def test_a_damaged_archive_is_refused_or_read_correctly(logs, folder):
         tail = data[at + 1 :] if generator.random() < 0.9 else b""
         try:
             damaged = data[:at] + generator.randbytes(1) + tail
-            assert read_cases(("a.eval", damaged)).scores == expected
+            np.testing.assert_equal(read_labelled(("a.eval", damaged))[0].scores, expected)
         except InputError:
             refused += 1
     assert refused

@@ -4,8 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ...scoring.core.cases import Cases
 from ...scoring.errors import InputError
-from ...scoring.inputs import ROLES, Columns, LoadedCases, Reading, Source, best_reading, read_cases
+from ...scoring.inputs import (
+    ROLES,
+    Columns,
+    NoSuchMonitor,
+    Reading,
+    Source,
+    best_reading,
+    read_labelled,
+)
 from ...scoring.storage.files import Json
 
 _TICKED = ("monitors", "lower_is_riskier", "sheets")
@@ -35,7 +44,7 @@ class Attempt:
 
     choices: Choices
     reading: Reading
-    cases: LoadedCases | None = None
+    cases: Cases | None = None
     error: InputError | None = None
 
 
@@ -44,8 +53,7 @@ def read_with(sources: Sequence[Source], choices: Choices) -> Attempt:
     attempt = _attempt(sources, choices.columns)
     for _ in range(2):  # once for the roles, and once for the monitors that they leave
         if attempt.error and (kept := _still_there(attempt)) != attempt.choices.columns:
-            again = _attempt(sources, kept)
-            attempt = again if str(again.error) != str(attempt.error) else attempt
+            attempt = _attempt(sources, kept)
     columns = attempt.choices.columns
     if columns.monitors and (new := set(attempt.reading.candidates) - set(choices.offered)):
         guessed = best_reading(sources, replace(columns, monitors=None)).columns.monitors or ()
@@ -98,24 +106,27 @@ def _label_changes(reading: Reading, changed: str, meaning: str) -> Mapping[str,
 
 def _attempt(sources: Sequence[Source], columns: Columns) -> Attempt:
     try:
-        cases = read_cases(sources, columns)
+        cases, reading = read_labelled(sources, columns)
     except InputError as error:
         return Attempt(Choices(columns), best_reading(sources, columns), error=error)
-    return Attempt(Choices(columns), cases.reading, cases)
+    return Attempt(Choices(columns), reading, cases)
 
 
 def _still_there(attempt: Attempt) -> Columns:
+    """The choices, but for those that the files are known to lack."""
     chosen, reading = attempt.choices.columns, attempt.reading
+    chosen = replace(chosen, sheets=tuple(n for n in chosen.sheets if n in reading.sheets))
     gone: dict[str, Any] = {
         role: None
         for role in ROLES
         if getattr(chosen, role) and getattr(chosen, role) not in reading.all_columns
     }
-    if gone:
+    if gone and reading.all_columns:
         return replace(chosen, **gone, **(_LABEL_VALUES if "label" in gone else {}))
+    if not isinstance(attempt.error, NoSuchMonitor):
+        return chosen
     return replace(
         chosen,
         monitors=tuple(n for n in chosen.monitors or () if n in reading.candidates) or None,
         lower_is_riskier=tuple(n for n in chosen.lower_is_riskier if n in reading.candidates),
-        sheets=tuple(name for name in chosen.sheets if name in reading.sheets),
     )

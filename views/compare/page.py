@@ -1,8 +1,6 @@
 """What static/compare.mjs calls. The visitor's cases stay here, in the worker, between calls."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 
 from ...scoring.errors import InputError
@@ -26,18 +24,6 @@ class _Open:
 _open = _Open()
 
 
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """Hides what is made from the collector, which would stall the page walking long columns."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
-@_uncollected()
 def open_files(
     names: Sequence[str],
     paths: Sequence[str],
@@ -70,7 +56,7 @@ def open_files(
             "regions": {"question": question, "reading": "", "columns": columns},
             "needs_columns": not getattr(attempt.error, "choices", ()),
         }
-    _open.session = session = Session(attempt.cases, prices)
+    _open.session = session = Session(attempt.cases, attempt.reading, prices)
     changes = _suitable_settings(session, state)
     drawn = session.describe(names, has_choices=bool(reply["choices"]))
     return reply | {"regions": {"question": "", **drawn}, "settings": changes}
@@ -81,7 +67,6 @@ def draw(state: State, unseen: Sequence[str] = ()) -> Json:
     return vars(drawn) | {"slider": asdict(drawn.slider)}
 
 
-@_uncollected()
 def advance() -> Json:
     return vars(_session().work.advance())
 

@@ -8,12 +8,12 @@ from functools import partial
 from markupsafe import Markup
 
 from ...scoring.compare.comparison import Comparison
-from ...scoring.compare.loaded import as_columns
 from ...scoring.compare.report import Report
 from ...scoring.compare.settings import Settings
+from ...scoring.core.cases import Cases
 from ...scoring.core.steps import Steps, finish
 from ...scoring.errors import InputError
-from ...scoring.inputs import LoadedCases
+from ...scoring.inputs import Reading
 from ...scoring.wording.compare import cases_compared
 from ..pickers import State
 from ..plan import step as plan
@@ -96,11 +96,11 @@ class Drawn:
 class Session:
     """`prices` are the plan's settings that suit these cases, where they are known."""
 
-    def __init__(self, cases: LoadedCases, prices: State | None = None) -> None:
-        self.comparison = Comparison(*as_columns(cases))
+    def __init__(self, cases: Cases, reading: Reading, prices: State | None = None) -> None:
+        self.comparison = Comparison(cases, reading)
         self.report = self.comparison.quick_report(Settings())
         self.work = Backlog()
-        self._plan = plan.PlanStep(*as_columns(cases), prices)
+        self._plan = plan.PlanStep(cases, reading, prices)
         self._plan_state: State = {}
         self._pair: tuple[str, str] | None = None
         self._pair_is_chosen = False
