@@ -26,7 +26,7 @@ pytestmark = pytest.mark.model
 
 class Attention(Component):
     noun = "attention layer"
-    label = "attn{}"
+    label = "attention{}"  # every test that runs later in this process can parse it
     module_name = Head.module_name
     order = 1.5
 
@@ -115,11 +115,13 @@ def test_a_task_can_be_measured_on_it_and_opened(tmp_path):
     model = save_tiny_model(tmp_path / "model", "gpt2", ["is", "are"])
     prompts = [f"The key {number}" for number in range(8)]
     table = {"prompt": prompts, "answer": ["is"] * 8, "wrong_answer": ["are"] * 8}
-    folder = measure_effects(table, model, tmp_path / "task", components="attn1,2.1,attn0")
+    folder = measure_effects(
+        table, model, tmp_path / "task", components="attention1,2.1,attention0"
+    )
     opened = open_task(folder, model=model)
     assert opened.components == (Attention(1), Head(2, 1), Attention(0))
     assert "3 components" in opened.task.summary
-    with pytest.raises(InputError, match=r"no attn9\. Its attention layers run from attn0"):
+    with pytest.raises(InputError, match=r"no attention9\. Its attention layers run from"):
         opened.engine.check(PROMPTS, Ablation((Attention(9),)))
 
 
