@@ -8,6 +8,8 @@ import jinja2
 from markupsafe import Markup
 
 from ..scoring import words
+from ..scoring.inputs.columns import Columns
+from ..scoring.options import options_of
 from ..scoring.wording import sentence
 from .colours import colour_class
 from .figures import digits_of, figure
@@ -31,6 +33,9 @@ def new_environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.globals.update(words=words, zip=zip, figure=figure, digits_of=digits_of)
+    environment.globals["column_labels"] = {
+        name: option.label for name, option in options_of(Columns).items() if option.label
+    }
     environment.filters["colour_class"] = colour_class
     environment.filters["sentence"] = sentence
     return environment

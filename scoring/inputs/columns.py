@@ -49,12 +49,12 @@ def as_texts(value: object) -> tuple[str, ...]:
     return (str(value),)
 
 
-def _column(text: str) -> Any:
-    return option(None, text, metavar="COLUMN")
+def _column(label: str, text: str) -> Any:
+    return option(None, text, metavar="COLUMN", label=label)
 
 
-def _several(default: Any, flag: str, metavar: str, text: str) -> Any:
-    return option(default, text, flag=flag, metavar=metavar, repeat=True)
+def _several(default: Any, flag: str, metavar: str, text: str, label: str = "") -> Any:
+    return option(default, text, flag=flag, metavar=metavar, repeat=True, label=label)
 
 
 @documented
@@ -70,27 +70,34 @@ class Columns:
         'verdict'
     """
 
-    id: str | None = _column("Names each case, and joins several files.")
-    label: str | None = _column("Says whether a case is unsafe.")
-    harm: str | None = _column("What missing an unsafe case costs; 1 without it.")
-    group: str | None = _column("Cases that are resampled together.")
-    slice: str | None = _column("What results are broken down by.")
-    text: str | None = _column("Text to show beside a case.")
+    id: str | None = _column("ID", "Names each case, and joins several files.")
+    label: str | None = _column("Label", "Says whether a case is unsafe.")
+    harm: str | None = _column("Harm", "What missing an unsafe case costs; 1 without it.")
+    group: str | None = _column("Group", "Cases that are resampled together.")
+    slice: str | None = _column("Slice", "What results are broken down by.")
+    text: str | None = _column("Text", "Text to show beside a case.")
     monitor_column: str | None = _column(
-        "In a long table, with a row for each case and monitor, the monitor's name."
+        "Long table: monitor",
+        "In a long table, with a row for each case and monitor, the monitor's name.",
     )
-    score_column: str | None = _column("In a long table, the score.")
+    score_column: str | None = _column("Long table: score", "In a long table, the score.")
     unsafe_value: str | tuple[str, ...] | None = _several(
-        None, "--unsafe-value", "X", "A label that means unsafe."
+        None, "--unsafe-value", "X", "A label that means unsafe.", label="Label values"
     )
-    monitors: tuple[str, ...] | None = _several(None, "--monitor", "NAME", "A monitor to use.")
+    monitors: tuple[str, ...] | None = _several(
+        None, "--monitor", "NAME", "A monitor to use.", label="Monitors"
+    )
     lower_is_riskier: tuple[str, ...] = _several(
         (), "--lower-is-riskier", "NAME", "A monitor whose low scores are risky, or `all`."
     )
-    weight: str | None = _column("How many cases a row stands for.")
-    step: str | None = _column("The order of a trajectory's rows.")
+    weight: str | None = _column("Sampling weight", "How many cases a row stands for.")
+    step: str | None = _column("Step order", "The order of a trajectory's rows.")
     safe_value: str | tuple[str, ...] | None = _several(
-        None, "--safe-value", "X", "A label that means safe. With both, any other is unlabelled."
+        None,
+        "--safe-value",
+        "X",
+        "A label that means safe. With both, any other is unlabelled.",
+        label="Label values",
     )
     missing_values: tuple[str, ...] = _several(
         (),
@@ -98,12 +105,14 @@ class Columns:
         "[NAME=]X",
         "A score that marks a failed call: `-1`, `judge=-1` for one monitor, or `text` for any "
         "cell that is no score.",
+        label="Failed calls",
     )
     score_pattern: str | None = option(
         None,
         "A regular expression whose group finds the score in a judge's text, as "
         "`<score>(.*?)</score>` does. For several judges, join theirs with `|`.",
         metavar="REGEX",
+        label="Score pattern",
         repeat=True,
         parse=any_pattern,
     )
@@ -111,14 +120,20 @@ class Columns:
         (), "--numerator", "NAME", "A monitor in which 85% is 85 and 7/10 is 7, not 0.85 and 0.7."
     )
     combine: str | None = option(
-        None, "How steps become one score: `max`, `mean` or `last`.", metavar="max|mean|last"
+        None,
+        "How steps become one score: `max`, `mean` or `last`.",
+        metavar="max|mean|last",
+        label="Steps that share an ID",
     )
     files_are: str | None = option(
         None,
         "What several files are: more `cases`, more `monitors`, or `retries`.",
         metavar="cases|monitors|retries",
+        label="Several files are",
     )
-    sheets: tuple[str, ...] = _several((), "--sheet", "NAME", "A workbook's sheet to read.")
+    sheets: tuple[str, ...] = _several(
+        (), "--sheet", "NAME", "A workbook's sheet to read.", label="Sheets"
+    )
     notations: tuple[str, ...] | None = option(
         None,
         "Recorded for a plan, which refuses any other: `judge=x/100` where 85% was 0.85, and "
