@@ -3,8 +3,8 @@
 import json
 from dataclasses import asdict
 
-from ...scoring.inputs import read_labelled
-from ...scoring.tables import SUFFIXES, write_csv
+from ...scoring.inputs import FOLDER_SUFFIXES, read_labelled
+from ...scoring.tables import write_csv
 from ...scoring.tasks.task import Task
 from ...views.compare.session import Session
 from ...views.compare.state import BOXES, DEFAULTS, SLIDERS
@@ -67,7 +67,7 @@ def add_pages(site: Site) -> None:
         reports=reports,
         plan_files=plan_files,
         prices=prices,
-        suffixes=(*SUFFIXES, ".eval"),
+        suffixes=FOLDER_SUFFIXES,
         example=example_address,
         example_name=NAME,
         frames=site.frames("compare", ({"budget": stop} for stop in drawn.slider.stops), frame),

@@ -1,14 +1,12 @@
 """The one reader of tables, however they were saved, and the one writer."""
 
 from .formats import SUFFIXES
-from .limits import MAX_ROWS
 from .objects import as_table
 from .reading import read_batches, read_own_table, read_table
 from .table import Table
 from .writing import write_columns, write_csv
 
 __all__ = [
-    "MAX_ROWS",
     "SUFFIXES",
     "Table",
     "as_table",

@@ -52,9 +52,6 @@ def is_missing(cell: str) -> bool:
 def number(cell: str, decimal: str) -> float | None:
     """The cell's finite value when `decimal` is the decimal mark, or None when it has none."""
     text = cell.strip().translate(_PLAIN_CHARACTERS)
-    if text.endswith("-") or (text.startswith("(") and text.endswith(")")):
-        # Accountants' ways to write a negative number.
-        text = "-" + (text[:-1] if text.endswith("-") else text[1:-1])
     percent = text.endswith("%")
     text = text.removesuffix("%").rstrip()
     if _SPACED_THOUSANDS.fullmatch(text):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import Any, cast, overload
+from typing import Any, NamedTuple, cast, overload
 
 import numpy as np
 from arro3.core import Array, ChunkedArray, DataType, dictionary_dictionary, dictionary_indices
@@ -16,6 +16,14 @@ TEXT = DataType.string()
 NUMBER = DataType.float64()
 # Where a rule needs Python's strings, this many exist at a time.
 _SLICE = 32_768
+
+
+class _Survey(NamedTuple):
+    """What one pass over a column's texts finds."""
+
+    padded: bool
+    blank: bool
+    hashes_differ: bool
 
 
 class Column(Sequence[str]):
@@ -35,12 +43,9 @@ class Column(Sequence[str]):
 
     @classmethod
     def of_numbers(cls, values: ArrayLike) -> "Column":
-        """Floats, with NaN for an empty cell."""
-        return cls(Array.from_numpy(np.array(values, dtype=np.float64)))
-
-    @classmethod
-    def of_integers(cls, values: ArrayLike) -> "Column":
-        return cls(Array.from_numpy(np.ascontiguousarray(values, dtype=np.int64)).cast(TEXT))
+        """Floats, with NaN for an empty cell. Integers become text, which keeps every digit."""
+        array = Array.from_numpy(np.array(values))
+        return cls(array.cast(cell_type(array.type) or NUMBER))
 
     @classmethod
     def joined(cls, parts: Iterable[Sequence[str]]) -> "Column":
@@ -72,7 +77,7 @@ class Column(Sequence[str]):
         return chain.from_iterable(self._slices())
 
     def __contains__(self, text: object) -> bool:
-        if text == "" and not self.has_blank():
+        if text == "" and not self._survey.blank:
             return False
         return any(text in texts for texts in self._slices())
 
@@ -84,9 +89,6 @@ class Column(Sequence[str]):
         if isinstance(other, Column) and self.array == other.array:
             return True
         return all(mine == theirs for mine, theirs in zip(self, other, strict=True))
-
-    def __repr__(self) -> str:
-        return f"Column({len(self):,} cells, starting {self[:3]})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Column.of, (list(self),)
@@ -100,8 +102,7 @@ class Column(Sequence[str]):
 
     def distinct(self) -> tuple[list[str], NDArray[np.int32]]:
         """The different texts in order of appearance, and each row's position among them."""
-        values, codes = self._encoded
-        return list(values), codes
+        return list(self.levels()), self.codes()
 
     def codes(self) -> NDArray[np.int32]:
         """The second half of `distinct`, which makes no strings."""
@@ -112,76 +113,60 @@ class Column(Sequence[str]):
         return self._encoded[0]
 
     def is_unique(self) -> bool:
-        return len(self.levels()) == len(self)
-
-    def has_blank(self) -> bool:
-        return self._spaces[1]
+        sample = self[: cells.SAMPLE]
+        if len(set(sample)) < len(sample):
+            return False
+        return self._survey.hashes_differ or len(self.levels()) == len(self)
 
     def stripped(self) -> "Column":
         """Cells without the spaces around them. A cell of several lines is kept whole."""
-        return self._stripped if self._spaces[0] else self
+        return self._rewritten(cells.stripped) if self._survey.padded else self
 
     def as_text(self) -> "Column":
         return self if self.array.type == TEXT else self._rewritten(list)
 
     def numbers(self) -> NDArray[np.float64] | None:
-        """The values, with NaN for the missing. None unless all are finite and written plainly."""
-        if not cells.all_numeric(self[: cells.SAMPLE]):
-            return None
-        values, others = self.plain_numbers()
-        return None if len(others) else values
-
-    def plain_numbers(self) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-        """The plain numbers with NaN elsewhere, and the rows that are neither plain nor missing.
-
-        85%, inf and 1,234.5 are not plain. The arrays are shared, and can't be written to.
-        """
+        """The values, read-only, with NaN for the missing. None unless all are plain and finite."""
         return self._numbers
 
     @cached_property
-    def _numbers(self) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    def _numbers(self) -> NDArray[np.float64] | None:
+        if not cells.all_numeric(self[: cells.SAMPLE]):
+            return None
         source = self
         if self.decimal_comma and self.array.type == TEXT:
             # With the marks swapped, 0,5 is plain and 1.234 is not.
             proved = cells.decimal_marks(self[: cells.SAMPLE]) == {","}
             marks = str.maketrans(",.", ".," if proved else ",,")
             source = self._rewritten(lambda texts: [text.translate(marks) for text in texts])
-        values = _filled(source.array.cast(NUMBER), math.nan)
-        unread = np.flatnonzero(~np.isfinite(values))
-        if not len(unread):
-            return values, unread
-        texts, codes = source.take(unread).distinct()
-        readings = list(map(cells.plain_number, texts))
-        values = values.copy()
-        values[unread] = np.array(readings, dtype=np.float64)[codes]
+        values = _without_nulls(source.array.cast(NUMBER), math.nan).to_numpy().copy()
+        if (unread := ~np.isfinite(values)).any():
+            texts, codes = source.take(unread).distinct()
+            readings = list(map(cells.plain_number, texts))
+            if None in readings:
+                return None
+            values[unread] = np.array(readings)[codes]
         values.flags.writeable = False
-        return values, unread[np.array([reading is None for reading in readings])[codes]]
+        return values
 
     @cached_property
     def _encoded(self) -> tuple["Column", NDArray[np.int32]]:
-        array = self.array
-        if array.type == NUMBER:
-            array = Array.from_numpy(_filled(array, math.nan))
-        elif array.null_count:
-            array = _without_nulls(array)
+        array = _without_nulls(self.array, math.nan if self.array.type == NUMBER else "")
         encoded = array.cast(DataType.dictionary(DataType.int32(), array.type))
         values = Column(dictionary_dictionary(encoded), self.decimal_comma)
-        return values, _filled(dictionary_indices(encoded), 0)
+        codes = dictionary_indices(encoded).to_numpy()
+        codes.flags.writeable = False
+        return values, codes
 
     @cached_property
-    def _spaces(self) -> tuple[bool, bool]:
-        """Whether any cell has spaces around it, and whether any is blank."""
-        if self.array.type == NUMBER:
-            return False, bool(np.isnan(_filled(self.array, math.nan)).any())
+    def _survey(self) -> _Survey:
         padded = blank = False
+        hashes = [np.empty(0, np.int64)]
         for texts in self._slices():
-            bare = list(map(str.strip, texts))
-            padded, blank = padded or bare != texts, blank or not all(bare)
-        return padded, blank
-
-    @cached_property
-    def _stripped(self) -> "Column":
-        return self._rewritten(cells.stripped)
+            padded = padded or list(map(str.strip, texts)) != texts
+            blank = blank or not all(texts)
+            hashes.append(np.fromiter(map(hash, texts), np.int64, len(texts)))
+        return _Survey(padded, blank, bool(np.diff(np.sort(np.concatenate(hashes))).all()))
 
     def _slices(self) -> Iterator[list[str]]:
         return (self[start : start + _SLICE] for start in range(0, len(self), _SLICE))
@@ -207,23 +192,11 @@ def _texts(array: Array) -> list[str]:
     return [value or "" for value in values] if array.null_count else cast(list[str], values)
 
 
-def _filled(array: Array, gap: float) -> NDArray[Any]:
-    """A read-only numpy array, with `gap` for each null."""
-    if array.null_count:
-        from arro3.compute import filter, is_not_null
-
-        present = is_not_null(array)
-        known = filter(array, present).to_numpy()
-        values = np.full(len(array), gap, dtype=known.dtype)
-        values[present.to_numpy()] = known
-    else:
-        values = array.to_numpy()
-    values.flags.writeable = False
-    return values
-
-
-def _without_nulls(texts: Array) -> Array:
+def _without_nulls(array: Array, gap: str | float) -> Array:
+    if not array.null_count:
+        return array
     from arro3.compute import is_null
 
-    rows = np.where(is_null(texts).to_numpy(), len(texts), np.arange(len(texts)))
-    return ChunkedArray([texts, Array([""], TEXT)]).combine_chunks().take(Array.from_numpy(rows))
+    rows = np.where(is_null(array).to_numpy(), len(array), np.arange(len(array)))
+    ending_in_gap = ChunkedArray([array, Array([gap], array.type)]).combine_chunks()
+    return ending_in_gap.take(Array.from_numpy(rows))

@@ -6,11 +6,9 @@ from typing import Any
 
 from ..errors import InputError, quote
 from .limits import check_shape
-from .reading import path_and_sheet, read_path, read_table
+from .reading import read_path, read_table
 from .table import Table
 from .values import columns_of, table_from_values
-
-__all__ = ["as_table", "path_and_sheet"]
 
 NamedValues = list[tuple[str, Sequence[Any]]]
 
@@ -74,14 +72,12 @@ def _from_pandas(frame: Any) -> NamedValues:
 
 
 def _values(column: Any, what: str) -> Sequence[Any]:
-    if getattr(column, "ndim", 0) == 1 and type(column.dtype).__module__.startswith("numpy"):
+    # A masked array has `filled`, and only tolist keeps its gaps.
+    if getattr(column, "ndim", 0) == 1 and not hasattr(column, "filled"):
         from .column import Column
 
-        if not hasattr(column, "filled"):  # a masked array, whose gaps only tolist keeps
-            if column.dtype.kind == "f":
-                return Column.of_numbers(column)
-            if column.dtype.kind == "i":
-                return Column.of_integers(column)
+        if str(column.dtype) in ("float32", "float64", "int32", "int64"):
+            return Column.of_numbers(column)
     if hasattr(column, "isna") and getattr(column, "ndim", 0) == 1:
         return list(column.astype(object).where(~column.isna(), None))
     for method in ("tolist", "to_list", "to_pylist"):

@@ -24,16 +24,7 @@ def _recognises(content: Content) -> bool:
 
 
 def _read(content: Content) -> list[Table]:
-    name = content.name
-    with damage_reported(name, "Parquet file"):
-        titles, reads = _opened(io.BytesIO(content.data))
-        parts, rows, size = [], 0, 0
-        for arrays in reads:
-            rows, size = rows + len(arrays[0]), size + sum(map(_size, arrays))
-            check_shape(rows, len(titles), name)
-            check_bytes(size, name, expanded=True)
-            parts.append(arrays)
-        return [_table(titles, parts, range(1, rows + 1), name)]
+    return list(_tables(io.BytesIO(content.data), content.name, whole=True))
 
 
 def _batches(file: IO[bytes], name: str) -> Iterator[Table]:
@@ -44,41 +35,34 @@ def _batches(file: IO[bytes], name: str) -> Iterator[Table]:
         # Parquet is read by seeking, which gzip does by starting again.
         with tempfile.TemporaryFile() as unpacked:
             shutil.copyfileobj(file, unpacked)
-            yield from _batches(unpacked, name)
-        return
-    with damage_reported(name, "Parquet file"):
-        titles, reads = _opened(file)
-        parts: list[list[Any]] = []
-        above = rows = size = 0
-        for arrays in reads:
-            if rows >= _BATCH_ROWS or size >= 4 * PIECE_BYTES:
-                yield _table(titles, parts, range(above + 1, above + rows + 1), name)
-                parts, above, rows, size = [], above + rows, 0, 0
-            rows, size = rows + len(arrays[0]), size + sum(map(_size, arrays))
-            parts.append(arrays)
-        yield _table(titles, parts, range(above + 1, above + rows + 1), name)
+            yield from _tables(unpacked, name, whole=False)
+    else:
+        yield from _tables(file, name, whole=False)
 
 
 PARQUET = Format((".parquet",), _recognises, _read, _batches)
 
 
-def _opened(file: IO[bytes]) -> tuple[list[str], Iterator[list[Any]]]:
-    """The columns' names, and their arrays a few rows at a time."""
+def _tables(file: IO[bytes], name: str, *, whole: bool) -> Iterator[Table]:
     from arro3.io import read_parquet
 
     from .column import cell_type
 
-    reader = read_parquet(file, batch_size=_ROWS_A_READ)
-    titles = [_PANDAS_INDEX.sub("", title) for title in reader.schema.names]
-    types = [cell_type(type) for type in reader.schema.types]
-    reads = (
-        [
-            array if type is None else array.cast(type)
-            for array, type in zip(batch.columns, types, strict=True)
-        ]
-        for batch in reader
-    )
-    return titles, reads
+    with damage_reported(name, "Parquet file"):
+        reader = read_parquet(file, batch_size=_ROWS_A_READ)
+        titles = [_PANDAS_INDEX.sub("", title) for title in reader.schema.names]
+        types = [cell_type(type) or type for type in reader.schema.types]
+        parts: list[list[Any]] = []
+        above = rows = size = 0
+        for read in reader:
+            if not whole and (rows >= _BATCH_ROWS or size >= 4 * PIECE_BYTES):
+                yield _table(titles, parts, range(above + 1, above + rows + 1), name)
+                parts, above, rows, size = [], above + rows, 0, 0
+            parts.append([a.cast(type) for a, type in zip(read.columns, types, strict=True)])
+            rows, size = rows + read.num_rows, size + sum(map(_size, parts[-1]))
+            check_shape(rows, len(titles), name)
+            check_bytes(size, name, expanded=True)
+        yield _table(titles, parts, range(above + 1, above + rows + 1), name)
 
 
 def _table(titles: list[str], parts: list[list[Any]], rows: range, name: str) -> Table:

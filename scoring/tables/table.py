@@ -14,7 +14,7 @@ from . import cells
 
 if TYPE_CHECKING:
     import numpy as np
-    from numpy.typing import ArrayLike, NDArray
+    from numpy.typing import NDArray
 
     from .column import Column
 
@@ -45,14 +45,8 @@ class Table:
     repeated: Mapping[str, str] = field(default_factory=dict)
     # What the reader left out or assumed that its user may want to know about.
     notices: tuple[Notice, ...] = ()
-    # The decimal marks of the table that this one is a part of.
+    # The decimal marks of the file, where this table is a batch of it.
     known_marks: set[str] | None = None
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        from ..wording import sentence
-
-        return tuple(map(sentence, self.notices))
 
     def __post_init__(self) -> None:
         self.columns = tuple(self.by_column)
@@ -119,15 +113,6 @@ class Table:
         texts, codes = held.distinct()
         meaning = self._number_meanings(column, texts, optional)
         return np.array([meaning[text] for text in texts], dtype=np.float64)[codes]
-
-    def take(self, rows: "ArrayLike") -> "Table":
-        """The rows at these positions, or where a mask is true, with their numbers in the file."""
-        import numpy as np
-
-        positions = np.asarray(rows) if np.size(rows) else np.empty(0, dtype=int)
-        taken = {name: self.column(name).take(positions) for name in self.columns}
-        numbers = np.asarray(self.row_numbers)[positions].tolist()
-        return replace(self, by_column=taken, row_numbers=numbers, known_marks=self.decimal_marks)
 
     def text(self, column: str) -> list[str]:
         """Cells without the spaces around them. A cell of several lines is kept whole."""
@@ -200,10 +185,6 @@ class Table:
                 return list(values)
         meaning = self._number_meanings(column, set(texts), optional)
         return list(map(meaning.__getitem__, texts))
-
-    def plain_numbers(self, column: str) -> list[float | None] | None:
-        values = self.column(column).numbers()
-        return None if values is None else [v if v == v else None for v in values.tolist()]
 
     def _number_meanings(
         self, column: str, distinct: Collection[str], optional: bool

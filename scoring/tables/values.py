@@ -9,8 +9,6 @@ from .header import named_table
 from .limits import check_shape
 from .table import Table
 
-__all__ = ["cell_text", "columns_of", "table_from_values"]
-
 _NESTING_FLATTENED = 8
 # A shorter column stays a list: loading the libraries would take longer than reading it.
 _MANY_ROWS = 20_000

@@ -166,7 +166,7 @@ def test_a_new_format_is_one_module_and_one_registration(tmp_path):
     (tmp_path / "runs/scores.toml").write_text("".join(cases))
     program = (
         "from copied.inputs import open_sources; from copied.tables import read_batches;"
-        "[source], [batch] = open_sources('runs/scores.toml'), read_batches('runs/scores.toml');"
+        "[source], [batch] = open_sources('runs'), read_batches('runs/scores.toml');"
         "print(source.table.format, batch.numbers('judge')[-1])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path) == b"TOML 0.5\n"

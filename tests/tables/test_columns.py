@@ -27,16 +27,15 @@ def test_a_column_agrees_with_a_list(seed):
     levels, codes = column.distinct()
     assert (levels, [levels[code] for code in codes]) == (list(dict.fromkeys(texts)), texts)
     assert column.is_unique() == (len(set(texts)) == len(texts))
-    assert column.has_blank() == ("" in column) == ("" in texts)
+    assert ("" in column) == ("" in texts)
     assert list(column.stripped()) == [text.replace(" 2", "2") for text in texts]
     assert list(Column.joined([column, ["z"], Column.of_numbers([1, math.nan])])) == [
         *texts,
         *("z", "1", ""),
     ]
-    values, others = column.plain_numbers()
-    np.testing.assert_equal(values, [PLAIN.get(text, math.nan) for text in texts])
-    assert list(others) == [row for row, t in enumerate(texts) if t not in {*PLAIN, *MISSING}]
-    assert (column.numbers() is None) == bool(len(others))
+    plain = set(texts) <= {*PLAIN, *MISSING}
+    expected = [PLAIN.get(text, math.nan) for text in texts]
+    np.testing.assert_equal(column.numbers(), expected if plain else None)
     written = write_columns({"a": column, "b": texts[::-1]})
     assert written == write_csv(["a", "b"], zip(texts, texts[::-1], strict=True))
 
@@ -50,11 +49,10 @@ def test_arrays_follow_the_tables_decimal_mark():
         table.number_array("a", optional=False)
 
 
-def test_rows_taken_from_a_table_keep_their_numbers_and_its_decimal_mark():
-    table = read_table(b"a;b;c\n0,5;2;x\n1;1.234;y\n", "t.csv").take([1])
-    assert table.numbers("b") == [1234]
-    with pytest.raises(InputError, match="Row 3 is 'y'"):
-        table.numbers("c")
+def test_a_repeat_far_down_a_column_is_found():
+    ids = [f"case-{number}" for number in range(50_000)]
+    assert Column.of(ids).is_unique()
+    assert not Column.of([*ids, "case-7"]).is_unique()
 
 
 def test_typed_numbers_are_spelt_as_a_file_would_hold_them():

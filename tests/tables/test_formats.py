@@ -209,3 +209,24 @@ def test_our_own_tables_need_only_the_standard_library():
         "assert not {'charset_normalizer', 'numpy', 'python_calamine', 'arro3'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_parquet_columns_of_every_kind_are_spelt_as_text():
+    text, integer = arro3.core.DataType.string(), arro3.core.DataType.int32()
+    words = arro3.core.Array(["b", None, "b"], text)
+    counts = arro3.core.Array([7, None, -1], integer)
+    table = read_table(
+        parquet(
+            coded=words.cast(arro3.core.DataType.dictionary(integer, text)),
+            count=counts,
+            single=arro3.core.Array.from_numpy(np.array([0.5, np.nan, 2], "f4")),
+            nested=arro3.core.struct_array([counts], fields=[arro3.core.Field("n", integer)]),
+        ),
+        "a.parquet",
+    )
+    assert {name: table.text(name) for name in table.columns} == {
+        "coded": ["b", "", "b"],
+        "count": ["7", "", "-1"],
+        "single": ["0.5", "", "2"],
+        "nested.n": ["7", "", "-1"],
+    }

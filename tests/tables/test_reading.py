@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.tables import MAX_ROWS, read_table, write_csv
+from observerbench.scoring.tables import read_table, write_csv
+from observerbench.scoring.tables.limits import MAX_ROWS
 
 CLEAN = "id,label,score\n007,1,0.5\nré,0,-1234.25\n"
 EXPECTED = (["007", "ré"], [True, False], [0.5, -1234.25])
@@ -40,7 +41,7 @@ def content_of(table):
         "id,label,score\n007,1,0.5\nid,label,score\nré,0,-1234.25\n",
         "Score;ID;LABEL\n0,5;007;WAHR\n-1.234,25;ré;FALSCH\n",
         'id, label, score\n"007", yes, 50%\n ré , No, "−1,234.25"\n',
-        "id\tlabel\tscore\n007\tT\t5E-1\nré\tF\t(1\xa0234.25)\n",
+        "id\tlabel\tscore\n007\tT\t5E-1\nré\tF\t-1\xa0234.25\n",
         '"id" "label" "score"\n"1" "007" TRUE 0.5\n"2" "ré" FALSE -1234.25\n',
         FRAME.to_csv(),
         "Unnamed: 0" + FRAME.to_csv(),
