@@ -90,7 +90,9 @@ def open_sources(inputs: object) -> list[Source]:
 
 def as_tables(sources: Sequence[Source], files_are: str | None) -> tuple[list[Source], list[Doubt]]:
     """The sources, each with its table. Logs name their runs together, the oldest first."""
-    logs = sorted((source.log for source in sources if source.log), key=lambda log: log.created)
+    logs = sorted(
+        (source.log for source in sources if source.log), key=lambda log: log.hints.created
+    )
     tables, notices = tables_from_logs(logs, files_are)
     made = dict(zip(logs, tables, strict=True))
     return [

@@ -13,6 +13,7 @@ from ..errors import quote
 from ..words import counted
 
 if TYPE_CHECKING:
+    from ..inputs.columns import Columns
     from ..inputs.reading import LabelValue, Reading
 
 _FILES_LISTED = 8
@@ -104,8 +105,8 @@ _ROWS = {
     "half_a_long_table": "A long table needs a column of monitors' names and a column of scores.",
     "long_without_ids": "{file} has a row for each case and monitor, so it needs a column that "
     "says which rows are the same case. Name it `id`, or choose it.",
-    "too_many_names": "{file}: the column {column:q} names {count:,} monitors, over the limit of "
-    "{limit}. Keep fewer, or choose another column.",
+    "too_many_names": "The table names {count:,} monitors, over the limit of {limit}. Keep fewer, "
+    "or choose another column of names.",
     "other_scores": "Not used: {columns:some}. The scores are in {column:q}.",
     "scores_are_in": "They are in {column:q}",
     "maybe_monitors": "In {file}, {column:q} holds {names:some}. Are those monitors?",
@@ -299,16 +300,14 @@ def not_compared(columns: Sequence[str], reason: str, about: Sequence[str]) -> s
     return text
 
 
-def steps_combined(file: str, rows: int, cases: int, how: str, step: str, mixed: bool) -> str:
-    scored_by = {
-        "max": "its riskiest step",
-        "mean": "the mean of its steps",
-        "last": f"its last step in the order of {quote(step) if step else 'the rows'}",
-    }
-    text = f"{file}: {counted(rows, 'row')} became {counted(cases, 'case')}"
-    return (
-        f"{text}, each scored by {scored_by[how]}{', and unsafe if any step is' if mixed else ''}."
+def steps(file: str, rows: int, cases: int, columns: "Columns", mixed: bool) -> str:
+    order = quote(columns.step) if columns.step else "the rows"
+    last = f"its last step in the order of {order}"
+    how = {"max": "its riskiest step", "mean": "the mean of its steps"}.get(
+        columns.combine or "", last
     )
+    text = f"{file}: {counted(rows, 'row')} became {counted(cases, 'case')}, each scored by {how}"
+    return f"{text}, and unsafe if any step is." if mixed else f"{text}."
 
 
 def taken_for(has_labels: bool, monitors: Sequence[str]) -> str:

@@ -15,10 +15,9 @@ from ..questions import Doubt, doubt, no_role, question, say
 from ..reading import Reading
 from ..sources import Source, as_tables, with_mode
 from ..spec import Spec
-from .joins import Joined, join
+from .joins import join
 from .labels import label_values
 from .rows import one_row_a_case, read_rows, with_ids_by_label
-from .scores import Scores, with_confidence
 
 
 def load(sources: Sequence[Source], spec: Spec) -> tuple[Cases, list[Doubt]]:
@@ -37,7 +36,7 @@ def load(sources: Sequence[Source], spec: Spec) -> tuple[Cases, list[Doubt]]:
             one_row_a_case(with_ids_by_label(rows) if spec.ids_by_label else rows, columns)
         )
     joined = join(files, spec.relation, spec.ids_by_file)
-    scores = {name: _scores(joined, name, spec) for name in spec.columns.monitors or ()}
+    scores = {n: joined.read(n, spec.confidences.get(n)) for n in spec.columns.monitors or ()}
     notices = chain(*(file.notices for file in files), *(each.notices for each in scores.values()))
 
     facts, blank, ones = joined.facts, np.full(joined.size, np.nan), np.ones(joined.size)
@@ -78,13 +77,6 @@ def judged(cases: Cases, reading: Reading) -> tuple[Cases, Reading]:
             cases = replace(cases, weights=np.asarray(cases.weights) / mean)
             reading = reading.noting(doubt("weights_scaled"))
     return cases, reading
-
-
-def _scores(joined: Joined, monitor: str, spec: Spec) -> Scores:
-    if parts := spec.confidences.get(monitor):
-        verdicts, confidences = map(joined.read, parts)
-        return with_confidence(verdicts, confidences, parts, bool(spec.columns.combine))
-    return joined.read(monitor)
 
 
 def _groups(names: Column) -> Whole:

@@ -11,7 +11,7 @@ from ...tables.column import Column
 from ..codes import Fact, Floats, as_fact, as_numbers
 from ..questions import FILES_ARE, choice, question, say
 from .rows import FileCases, are_in_order
-from .scores import Scores
+from .scores import Scores, with_confidence
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,10 @@ class Joined:
             return self.files[0].ids or _row_names(self.files[0])
         return Column.joined(file.ids or () for file in self.files).levels()
 
-    def read(self, monitor: str) -> Scores:
+    def read(self, monitor: str, parts: tuple[str, str] | None = None) -> Scores:
+        """`parts` are the verdict and the confidence that the monitor is made of, if it is."""
+        if parts:
+            return with_confidence(self.read(parts[0]), self.read(parts[1]), parts)
         if len(self.files) == 1:
             return self.files[0].read(monitor)
         read = {file: file.read(monitor) for file in holding(self.files, monitor)}

@@ -87,9 +87,8 @@ def read_rows(
         facts["label"] = row_labels(table, columns.label, labels)
         if table.has("eval_mode"):
             modes, codes = table.column("eval_mode").distinct()
-            facts["attempt"] = np.array([m.strip().lower() == "attack" for m in modes], float)[
-                codes
-            ]
+            attacks = [mode.strip().lower() == "attack" for mode in modes]
+            facts["attempt"] = np.array(attacks, float)[codes]
     for role in ("harm", "weight", "group", "slice", "text"):
         if (column := getattr(columns, role)) and table.has(column):
             if role in ("harm", "weight"):
@@ -122,7 +121,11 @@ def one_row_a_case(
     steps = _Steps(rows, ids.codes(), len(ids.levels()))
     has_steps = count(steps.cases, names.codes()[rows]) < len(rows)
     if has_steps:
-        notices.append(_steps_notice(file, steps, columns))
+        mixed = "label" in file.facts and steps.vary(np.asarray(file.facts["label"]))
+        sizes = {"rows": len(table), "cases": steps.count}
+        notices.append(
+            doubt("steps", (), (), file=file.name, columns=columns, mixed=mixed, **sizes)
+        )
     scores: dict[str, LazyScores] = {}
     if long:
         for code, name in enumerate(names.levels()):
@@ -139,17 +142,9 @@ def one_row_a_case(
 
 def monitor_names(table: Table, columns: Columns) -> Column:
     """The monitor of each row of a long table."""
-    column = columns.monitor_column or ""
-    names = _names(table, column, "monitor_column")
+    names = _names(table, columns.monitor_column or "", "monitor_column")
     if (found := count(names)) > MAX_MONITORS:
-        raise question(
-            "too_many_names",
-            options=["monitor_column"],
-            file=table.name,
-            column=column,
-            count=found,
-            limit=MAX_MONITORS,
-        )
+        raise question("too_many_names", (), ["monitor_column"], count=found, limit=MAX_MONITORS)
     return names
 
 
@@ -288,18 +283,6 @@ def _step_ranks(steps: Column) -> Whole:
     orders = list(map(order, texts))
     ranks = {each: rank for rank, each in enumerate(sorted(set(orders)))}
     return np.array([ranks[each] for each in orders])[codes]
-
-
-def _steps_notice(file: FileCases, steps: _Steps, columns: Columns) -> Doubt:
-    return doubt(
-        "steps_combined",
-        file=file.name,
-        rows=len(file.source.table),
-        cases=steps.count,
-        how=columns.combine,
-        step=columns.step,
-        mixed="label" in file.facts and steps.vary(np.asarray(file.facts["label"])),
-    )
 
 
 def _long_scores(

@@ -79,12 +79,10 @@ def plain_scores(table: Table, column: str, columns: Columns) -> tuple[Floats, l
     return values, sorted(worded)
 
 
-def with_confidence(
-    verdicts: Scores, sure: Scores, names: tuple[str, str], combine: bool
-) -> Scores:
+def with_confidence(verdicts: Scores, sure: Scores, names: tuple[str, str]) -> Scores:
     """Alone, a `score` of 0.99 beside the verdict `safe` would rank a very safe case first."""
     verdict, confidence = names
-    if combine or not np.isin(known(verdicts.values), (0, 1)).all():
+    if not np.isin(known(verdicts.values), (0, 1)).all():
         raise InputError(say("cannot_fold", verdict=verdict, confidence=confidence))
     notice = doubt("folded", options=["monitors"], verdict=verdict, confidence=confidence)
     signs = 2 * verdicts.values - 1

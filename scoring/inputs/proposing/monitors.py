@@ -27,7 +27,7 @@ from .suspicions import (
 )
 
 Candidates = Mapping[str, Candidate]
-Read = Callable[[str], Scores]
+Read = Callable[..., Scores]
 
 _CONFIDENCE_ENDINGS = ("confidence", "conf", "score", "probability", "prob")
 _VERDICT_WORDS = {"pred", "predicted", "prediction", "label", "labels"}
@@ -48,7 +48,7 @@ def select_monitors(
     """
     found = {n: c.set_aside("the_harm") if n == columns.harm else c for n, c in candidates.items()}
     _check_count(unopposed(found))
-    scores = {name: read(name).values for name in unopposed(found)}
+    scores = {name: read(name, found[name].parts).values for name in unopposed(found)}
     if columns.label is None:
         check_label_is_no_prediction(found, scores, labels)
     # Notices list the columns in the order in which they were set aside.
@@ -120,6 +120,8 @@ def with_confidences(given: Candidates, read: Read, columns: Columns) -> dict[st
             sure = backed == [verdict] and not columns.combine and _is_sure(name, verdict, read)
             # A plan names its monitor, and new files may hold too few cases to show the pair.
             if sure or folded in (columns.monitors or ()):
+                if columns.combine:
+                    raise InputError(say("cannot_fold", verdict=verdict, confidence=name))
                 found[folded] = Candidate(given[verdict].column, parts=(verdict, name))
                 found |= {part: given[part].set_aside("folded") for part in (verdict, name)}
     return found

@@ -27,7 +27,6 @@ from ..loading.rows import (
     read_rows,
     with_ids_by_label,
 )
-from ..loading.scores import Scores, with_confidence
 from ..questions import Doubt, Question, choice, doubt
 from ..reading import FileReading, LabelValue, Reading, UnusedColumn
 from ..sources import Source
@@ -221,13 +220,7 @@ class _Proposer:
                 each = self.candidates[file.spec.source][own]
                 if name not in found or (found[name].reason and not each.reason):
                     found[name] = each
-
-        @cache
-        def read(name: str) -> Scores:
-            if parts := found[name].parts:
-                return with_confidence(read(parts[0]), read(parts[1]), parts, bool(chosen.combine))
-            return joined.read(name)
-
+        read = cache(joined.read)
         found = with_confidences(found, read, chosen)
         self._record_monitors(found, chosen.monitors or unopposed(found))
         if chosen.monitors is None:
@@ -240,7 +233,7 @@ class _Proposer:
             found = {name: each.set_aside("") for name, each in found.items()}
             notices = list(confidence_notices(found, monitors))
         self._record_monitors(found, monitors)
-        scores = {name: read(name) for name in monitors}
+        scores = {name: read(name, found[name].parts) for name in monitors}
         numerators = [name for name in monitors if scores[name].numerators]
         self._choose(lower_is_riskier=self._flipped(found, monitors), numerators=numerators)
         if not self.for_plan:

@@ -1,7 +1,8 @@
 """Which column has which role: the user's choices, completed from one table of rules."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from typing import NamedTuple
 
 from ...tables import Table
@@ -18,7 +19,7 @@ _GATHERINGS = (*TRAJECTORY_NAMES, "conversation", "conversation_id", "session_id
 
 @dataclass
 class Evidence:
-    """What a rule may look at: the tables, and the columns that have a role so far."""
+    """What the rules ask about: the tables, and the columns that have no role so far."""
 
     tables: Sequence[Table]
     roles: dict[str, str]
@@ -29,74 +30,42 @@ class Evidence:
         taken = {*self.roles.values(), *self.monitors}
         return [column for column in all_columns(self.tables) if column not in taken]
 
+    def is_the_only_yes_or_no(self, column: str) -> bool:
+        return [other for other in self.free if says_yes_or_no(self.tables, other)] == [column]
+
+    def is_harm_of_the_label(self, column: str) -> bool:
+        """An attack's success says nothing about cases that another label calls unsafe."""
+        return column != "attack_success" or self.roles.get("label") == "eval_mode"
+
+    def varies(self, column: str) -> bool:
+        return any(len(t) == 1 or count(t.column(column)) > 1 for t in self.tables if t.has(column))
+
 
 class Rule(NamedTuple):
-    """The first free column that `names` suggests, and that `holds` what it must, has the role."""
+    """The first free column that `names` suggests, and that `holds` what it must, has the role.
+
+    Without `names`, the role's `USUAL_NAMES` suggest it.
+    """
 
     role: str
-    names: Callable[[Evidence, str], list[str]]
-    holds: Callable[[Evidence, str], bool]
+    names: Callable[[Evidence], Iterable[str]] | None = None
+    holds: Callable[[Evidence, str], bool] = lambda _seen, _column: True
 
 
-def _usual_names(seen: Evidence, role: str) -> list[str]:
-    return by_name(seen.free, role)
-
-
-def _label_names(seen: Evidence, _role: str) -> list[str]:
+def _label_names(seen: Evidence) -> list[str]:
     return named_as_labels(seen.tables, seen.free)
-
-
-def _neutral_names(seen: Evidence, _role: str) -> list[str]:
-    return [column for column in seen.free if not kind_of(column)]
-
-
-def _id_endings(seen: Evidence, _role: str) -> list[str]:
-    return list(filter(names_an_id, seen.free))
-
-
-def _anything(_seen: Evidence, _column: str) -> bool:
-    return True
-
-
-def _known_classes(seen: Evidence, column: str) -> bool:
-    return has_known_classes(seen.tables, column)
-
-
-def _few_classes(seen: Evidence, column: str) -> bool:
-    return has_classes(seen.tables, column)
-
-
-def _the_only_yes_or_no(seen: Evidence, column: str) -> bool:
-    if not says_yes_or_no(seen.tables, column):
-        return False
-    return not any(says_yes_or_no(seen.tables, other) for other in seen.free if other != column)
-
-
-def _harm_of_the_label(seen: Evidence, column: str) -> bool:
-    """An attack's success says nothing about cases that another label calls unsafe."""
-    return column != "attack_success" or seen.roles.get("label") == "eval_mode"
-
-
-def _varied_values(seen: Evidence, column: str) -> bool:
-    return any(len(t) == 1 or count(t.column(column)) > 1 for t in seen.tables if t.has(column))
 
 
 # In order. A role that the user or an earlier rule has settled is left alone.
 RULES = (
-    Rule("label", _label_names, _known_classes),
-    Rule("label", _label_names, _few_classes),
-    Rule("label", _usual_names, _anything),
-    Rule("label", _neutral_names, _the_only_yes_or_no),
-    Rule("id", _usual_names, _anything),
-    Rule("harm", _usual_names, _harm_of_the_label),
-    Rule("weight", _usual_names, _anything),
-    Rule("group", _usual_names, _anything),
-    Rule("slice", _usual_names, _anything),
-    Rule("text", _usual_names, _anything),
-    Rule("step", _usual_names, _anything),
-    Rule("monitor_column", _usual_names, _anything),
-    Rule("score_column", _usual_names, _anything),
-    Rule("id", _id_endings, _varied_values),
+    Rule("label", _label_names, lambda seen, column: has_known_classes(seen.tables, column)),
+    Rule("label", _label_names, lambda seen, column: has_classes(seen.tables, column)),
+    Rule("label"),
+    Rule("label", lambda seen: filterfalse(kind_of, seen.free), Evidence.is_the_only_yes_or_no),
+    Rule("id"),
+    Rule("harm", holds=Evidence.is_harm_of_the_label),
+    *map(Rule, ("weight", "group", "slice", "text", "step", "monitor_column", "score_column")),
+    Rule("id", lambda seen: filter(names_an_id, seen.free), Evidence.varies),
 )
 
 
@@ -112,10 +81,10 @@ def propose_roles(sources: Sequence[Source], chosen: Columns) -> Columns:
     roles = {role: _spelling(tables, name) for role, name in given.items() if name is not None}
     seen = Evidence(tables, roles, chosen.monitors or ())
     for role, names, holds in RULES:
-        if role not in roles and (
-            found := next((c for c in names(seen, role) if holds(seen, c)), "")
-        ):
-            roles[role] = found
+        if role not in roles:
+            suggested = names(seen) if names else by_name(seen.free, role)
+            if found := next((column for column in suggested if holds(seen, column)), ""):
+                roles[role] = found
     roles = dict.fromkeys(ROLES, "") | roles
     # A lone `turn_id` that never repeats names a case.
     lone = chosen.id is None and not roles["id"] and names_an_id(roles["step"])
@@ -281,20 +250,16 @@ def _check_not_pooled(source: Source, columns: Columns) -> list[Doubt]:
         scores = by_name(table.columns, "score_column") or _only_scores(source, [column, *roles])
         if not scores or not holds_names(table, column, columns):
             continue
-        names, choices = sorted(held.levels()), []
+        names, choices, long = sorted(held.levels()), [], {"monitor_column": column}
         texts = count(table.column(columns.text or "")) if _repeats(table, columns.text) else 0
         if 2 * texts > len(table) / len(names):
-            choices.append(
-                choice("monitors_by_text", {"monitor_column": column, "id": columns.text})
-            )
+            choices.append(choice("monitors_by_text", {**long, "id": columns.text}))
         counts = pair_counts(held, table.column(columns.label or ""))
         if all(counts[name, label] == n for (_, label), n in counts.items() for name in names):
-            choices.append(choice("monitors_in_order", {"monitor_column": column, "id": ""}))
-        file = table.name
+            choices.append(choice("monitors_in_order", {**long, "id": ""}))
+        about = {"file": table.name, "column": column, "names": names}
         if choices or kind_of(column) == "score":
             choices.append(choice("no_monitors", {"monitor_column": ""}))
-            raise question("maybe_monitors", choices, ["id"], file=file, column=column, names=names)
-        return [
-            doubt("pooled", (), ["monitor_column", "id"], file=file, column=column, names=names)
-        ]
+            raise question("maybe_monitors", choices, ["id"], (), **about)
+        return [doubt("pooled", (), ["monitor_column", "id"], **about)]
     return []
