@@ -11,25 +11,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .cell_scores import number_in as number_in
     from .cell_scores import score_of as score_of
-    from .columns import ROLE_TITLES as ROLE_TITLES
     from .columns import ROLES as ROLES
     from .columns import Columns as Columns
-    from .legacy import LoadedCases as LoadedCases
-    from .legacy import NewCases as NewCases
-    from .legacy import Notice as Notice
-    from .legacy import read_cases as read_cases
-    from .legacy import read_new_cases as read_new_cases
     from .loading.cases import judged as judged
     from .loading.cases import load as load
     from .proposing.monitors import match_names as match_names
     from .proposing.proposal import best_reading as best_reading
     from .proposing.proposal import propose as propose
     from .proposing.suspicions import reversal_notices as reversal_notices
-    from .questions import Choice as Choice
     from .questions import Doubt as Doubt
     from .questions import NoSuchMonitor as NoSuchMonitor
     from .questions import Question as Question
-    from .questions import no_role as no_role
     from .read import RepeatsAcrossBatches as RepeatsAcrossBatches
     from .read import new_batches as new_batches
     from .read import read_labelled as read_labelled
@@ -41,13 +33,12 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "cell_scores": ("number_in", "score_of"),
-    "columns": ("ROLE_TITLES", "ROLES", "Columns"),
-    "legacy": ("LoadedCases", "NewCases", "Notice", "read_cases", "read_new_cases"),
+    "columns": ("ROLES", "Columns"),
     "loading.cases": ("judged", "load"),
     "proposing.monitors": ("match_names",),
     "proposing.proposal": ("best_reading", "propose"),
     "proposing.suspicions": ("reversal_notices",),
-    "questions": ("Choice", "Doubt", "NoSuchMonitor", "Question", "no_role"),
+    "questions": ("Doubt", "NoSuchMonitor", "Question"),
     "read": ("RepeatsAcrossBatches", "new_batches", "read_labelled", "read_new"),
     "reading": ("Reading",),
     "sources": ("FOLDER_SUFFIXES", "Source", "open_sources"),

@@ -31,7 +31,8 @@ class Evidence:
         return [column for column in all_columns(self.tables) if column not in taken]
 
     def is_the_only_yes_or_no(self, column: str) -> bool:
-        return [other for other in self.free if says_yes_or_no(self.tables, other)] == [column]
+        others = (says_yes_or_no(self.tables, other) for other in self.free if other != column)
+        return says_yes_or_no(self.tables, column) and not any(others)
 
     def is_harm_of_the_label(self, column: str) -> bool:
         """An attack's success says nothing about cases that another label calls unsafe."""

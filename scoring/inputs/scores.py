@@ -1,1 +1,0 @@
-from .cell_scores import number_in as number_in

@@ -1,1 +1,0 @@
-from .proposing.monitors import match_names as match_names
