@@ -1,6 +1,6 @@
 """Applying a plan to new files, a batch of cases at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -9,13 +9,13 @@ import numpy as np
 from ..core.cases import Cases
 from ..errors import InputError, quote
 from ..inputs import Columns, NoSuchMonitor, Reading, RepeatsAcrossBatches, new_batches, read_new
-from ..tables import write_columns
+from ..tables import write_columns, write_csv
 from ..tables.column import Column
 from ..words import listed
-from .decide import Plan
+from .decide import Plan, PlanVerdict
 from .request import spelt
 from .rule import ALLOW, REVIEW
-from .run import run
+from .run import Whole, run
 
 # Past this many cases, `apply` checks the plan on a random part of them.
 MOST_CHECKED = 100_000
@@ -46,14 +46,10 @@ class Application:
     def decide(self, cases: Cases) -> bytes:
         """The next rows of the CSV file. IDs are left exactly as they were, so that it joins."""
         done, verdicts = run(self.plan.rule, cases, exact=True), self._verdicts
-        which = 2 * np.sum(done.reached, axis=0, dtype=np.int32) + done.reviewed
-        columns = {
-            "id": Column.of(cases.ids or ()),
-            "action": Column.of(each.action for each in verdicts).take(which),
-            "called": Column.of(";".join(each.called) for each in verdicts).take(which),
-            "spend": Column.of(repr(float(f"{each.spend:.12g}")) for each in verdicts).take(which),
-        }
-        rows = write_columns(columns, header=not self.cases)
+        which = 2 * np.sum(done.reached, axis=0, dtype=np.intp) + done.reviewed
+        rows = _rows(Column.of(cases.ids or ()), verdicts, which)
+        if not self.cases:
+            rows = write_csv(("id", "action", "called", "spend"), ()) + rows
         self.cases += len(cases)
         self.reviews += int(done.reviewed.sum())
         self.spend += float(np.take([each.spend for each in verdicts], which).sum())
@@ -110,6 +106,18 @@ def apply_plan(
                 return applied([read_new(inputs, recorded, chosen)])
             except InputError as error:
                 raise InputError(repeats.summary, [error.summary, *error.problems]) from None
+
+
+def _rows(ids: Column, verdicts: Sequence[PlanVerdict], which: Whole) -> bytes:
+    """Each row is written with a mark in place of its verdict, which is formatted only once."""
+    # A mark is written as ,"""3", which no ID can hold: its own quotes are written in pairs.
+    marks = Column.of(f'"{number}' for number in range(len(verdicts)))
+    rows = write_columns({"id": ids, "verdict": marks.take(which)}, header=False)
+    for number, each in enumerate(verdicts):
+        spend = repr(float(f"{each.spend:.12g}"))
+        ending = write_csv((each.action, ";".join(each.called), spend), ())
+        rows = rows.replace(b',"""%d"\n' % number, b"," + ending)
+    return rows
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from observerbench.scoring.core.cases import Cases
 from observerbench.scoring.plan.apply import MOST_CHECKED, Application
 from observerbench.scoring.plan.decide import Plan
 from observerbench.scoring.plan.rule import Limit, Prices, Rule, Score, Step, Term
+from observerbench.scoring.tables import read_batches
 
 RELEASE_1_1 = Path(__file__).parent / "release_1_1"
 
@@ -31,6 +32,7 @@ def random_cases(random, count):
 
     harms = random.choice([0.0, 1.0, 2.5, math.nan], count, p=[0.1, 0.4, 0.4, 0.1])
     scores, ids = {name: column() for name in "abc"}, [f"c{case}" for case in range(count)]
+    ids[:4] = 'a,"1\n', ',"""2"\n', "b,", "c;d"
     return Cases(np.zeros(count, bool), harms, np.ones(count), scores=scores, ids=ids)
 
 
@@ -65,6 +67,7 @@ def test_columns_are_decided_exactly_as_single_cases_are(monkeypatch, last_digit
         plan = random_plan(random, cases := random_cases(random, 60))
         for at, row in enumerate(rows(Application(plan).decide(cases))):
             verdict = plan.decide(one_case(cases, at), float(cases.severity[at]))
+            assert row["id"] == cases.ids[at]
             assert (row["action"], row["called"]) == (verdict.action, ";".join(verdict.called))
             assert float(row["spend"]) == pytest.approx(verdict.spend)
 
@@ -92,3 +95,15 @@ def test_a_cascade_from_release_1_1_opens_and_decides_as_it_did(command):
     assert rows(Path("out.csv").read_bytes()) == before
     verdicts = map(plan.decide, rows(cases.read_bytes()))
     assert [each.action for each in verdicts] == [row["action"] for row in before]
+
+
+def test_a_copy_of_a_row_in_a_later_batch_counts_once_and_a_clash_writes_nothing(command):
+    padding = "x" * 400
+    lines = ["id,harm,Probe,Judge,note", *(f"c{case},1,0.5,9,{padding}" for case in range(30_000))]
+    Path("copy.csv").write_text("\n".join([*lines, lines[1]]))
+    Path("clash.csv").write_text("\n".join([*lines, lines[1].replace("0.5", "0.9")]))
+    assert len(list(read_batches(Path("copy.csv")))) > 1
+    command("apply", RELEASE_1_1 / "plan_report.json", "copy.csv", "--out", "out.csv")
+    assert len(rows(Path("out.csv").read_bytes())) == 30_000
+    command("apply", RELEASE_1_1 / "plan_report.json", "clash.csv", "--out", "no.csv", status=2)
+    assert not Path("no.csv").exists()
