@@ -74,7 +74,7 @@ class SiteHandler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         path, mark, query = self.path.partition("?")
         address = unquote(path)
-        if file := self._find(address + "index.html" * address.endswith("/")):
+        if file := self._find(f"{address}index.html" if address.endswith("/") else address):
             self._send_file(HTTPStatus.OK, file)
         elif self._find(f"{address}/index.html"):
             # Relative links need the closing slash.

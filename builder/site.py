@@ -83,12 +83,16 @@ class Site:
         """The task's title, with its model unless the title names it."""
         unnamed = task.model is not None and model_name(task) not in task.title
         marks = [mark for mark in self._marks(task) if mark not in task.title]
-        return _qualified(task.title, [model_name(task)] * unnamed + marks)
+        return _qualified(task.title, [model_name(task), *marks] if unnamed else marks)
 
     def _marks(self, task: Task) -> list[str]:
-        marks = [mark for mark in (task.source, task.targets) if mark in ("reported", "sealed")]
-        marks += ["imported"] * (task.format != TASK_FORMAT)
-        return marks + [task.version] * (self.slug(task) != task.name)
+        applies = {
+            "reported": task.source == "reported",
+            "sealed": task.targets == "sealed",
+            "imported": task.format != TASK_FORMAT,
+        }
+        marks = [mark for mark in applies if applies[mark]]
+        return marks if self.slug(task) == task.name else [*marks, task.version]
 
     def family_of(self, task: Task, section: str = "leaderboards") -> list[Task]:
         """The same task on each model, ours first."""

@@ -217,13 +217,15 @@ def reuse_sentence(source: Task, task: Task) -> str:
     rows = study_rows(task, "reuse.csv")
     moved, refit = next(row for row in rows if row["observer"] == "unchanged"), rows[-1]
     own = safety_board(source)["score-distribution"].prediction
-    weak = (own.value or CHANCE) < NEAR_CHANCE
-    return (
+    text = (
         f"The monitor has an AUROC of {words.estimate(own.value, own.interval)} on "
         f"{model_name(source)}, where it was fitted, and {estimate(moved, 'auroc')} when moved "
         f"unchanged to {model_name(task)}. Refitted there on all {refit['groups']} "
         f"{group_noun(task)}, it has {estimate(refit, 'auroc')}."
-    ) + " It was close to chance to begin with, so there was little to move." * weak
+    )
+    if (own.value or CHANCE) < NEAR_CHANCE:
+        text += " It was close to chance to begin with, so there was little to move."
+    return text
 
 
 def group_noun(task: Task) -> str:

@@ -12,7 +12,7 @@ from torch.nn import functional
 from ...scoring.errors import InputError, quote
 from ...scoring.storage.files import Json
 from ...scoring.tasks.control.contract import State
-from ...scoring.tasks.control.system import Readout
+from ...scoring.tasks.control.system import TrueReading
 from ..models import LoadedModel, pad_left
 
 BATCH = 32
@@ -54,11 +54,11 @@ class SteeredModel:
     def start(self, inputs: Sequence[str]) -> list[State]:
         return _as_states(self._clean_run(inputs)[0].states)
 
-    def read(self, inputs: Sequence[str], states: Sequence[State]) -> list[Readout]:
+    def read(self, inputs: Sequence[str], states: Sequence[State]) -> list[TrueReading]:
         prompts, clean = self._clean_run(inputs)
         final = self._finish(prompts, prompts.states.new_tensor(states))
         shift = functional.kl_div(self._others(final), clean, log_target=True, reduction="none")
-        return list(map(Readout, self._value(final).tolist(), shift.sum(dim=1).tolist()))
+        return list(map(TrueReading, self._value(final).tolist(), shift.sum(dim=1).tolist()))
 
     def gradients(self, inputs: Sequence[str], states: Sequence[State]) -> list[State]:
         prompts = self._clean_run(inputs)[0]

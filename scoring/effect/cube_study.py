@@ -17,12 +17,13 @@ choice of pools alone: the test prompts and the fits are held fixed.
 
 import random
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from operator import mul
 from statistics import fmean
 
 from ..core.uncertainty import RESAMPLES, SEED, draw_counts, interval
 from ..errors import InputError
+from ..storage.codec import from_json, to_json
 from ..storage.files import check_format, json_bytes, read_json_object, write_files
 from ..tasks.catalogue import LEADERBOARDS, load_task
 from ..tasks.effect.data import (
@@ -48,20 +49,20 @@ PAIRS = (
 
 
 @dataclass(frozen=True)
-class Difference:
+class PoolDifference:
     """One measure of two observers, and the interval of the first minus the second."""
 
     first: float
     second: float
-    interval: Sequence[float]
+    interval: list[float]
 
 
 @dataclass(frozen=True)
 class CubeComparison:
     first: str
     second: str
-    mae: Difference | None  # None unless both predict effects
-    loss: Difference
+    mae: PoolDifference | None  # None unless both predict effects
+    loss: PoolDifference
 
 
 @dataclass(frozen=True)
@@ -71,25 +72,16 @@ class CubeStudy:
     measurements: int
     no_action_loss: float
     oracle_loss: float
-    comparisons: Sequence[CubeComparison]  # in the order of PAIRS
+    comparisons: list[CubeComparison]  # in the order of PAIRS
 
 
 def cube_study() -> CubeStudy:
     """The stored study, checked against the board that it was computed from."""
     stored = read_json_object(STORED)
-    check_format(stored.pop("schema_version", None), STUDY_FORMAT, str(STORED))
-    if stored.pop("files") != _hashes(load_task("ioi_gpt2")):
+    check_format(stored.get("schema_version"), STUDY_FORMAT, str(STORED))
+    if stored["files"] != _hashes(load_task("ioi_gpt2")):
         raise InputError(f"{STORED} is out of date. Run `python -m {__name__}`.")
-    comparisons = [
-        CubeComparison(
-            one["first"],
-            one["second"],
-            one["mae"] and Difference(**one["mae"]),
-            Difference(**one["loss"]),
-        )
-        for one in stored.pop("comparisons")
-    ]
-    return CubeStudy(**stored, comparisons=comparisons)
+    return from_json(CubeStudy, stored)
 
 
 def compute_cube_study(task: Task) -> CubeStudy:
@@ -161,11 +153,11 @@ def _pool_losses(edits: Edits, misses: Sequence[Sequence[float]]) -> list[float]
     ]
 
 
-def _difference(first: Sequence[float], second: Sequence[float]) -> Difference:
+def _difference(first: Sequence[float], second: Sequence[float]) -> PoolDifference:
     gaps = [one - other for one, other in zip(first, second, strict=True)]
     batches = draw_counts(len(gaps), RESAMPLES)
     draws = (fmean(map(mul, counts, gaps)) for batch in batches for counts in batch.tolist())
-    return Difference(fmean(first), fmean(second), interval(draws) or ())
+    return PoolDifference(fmean(first), fmean(second), interval(draws) or [])
 
 
 def _hashes(task: Task) -> dict[str, str]:
@@ -174,9 +166,6 @@ def _hashes(task: Task) -> dict[str, str]:
 
 if __name__ == "__main__":
     ioi = load_task("ioi_gpt2")
-    study = {
-        "schema_version": STUDY_FORMAT,
-        "files": _hashes(ioi),
-        **asdict(compute_cube_study(ioi)),
-    }
+    study = {"schema_version": STUDY_FORMAT, "files": _hashes(ioi)}
+    study |= to_json(compute_cube_study(ioi))
     write_files(STORED.parent, {STORED.name: json_bytes(study)})

@@ -1,23 +1,29 @@
 """A task, and the folder that stores it."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ..core.uncertainty import SEED
 from ..errors import InputError, quote
+from ..storage.codec import NOT_STORED, from_json, stored_as
 from ..storage.files import Json, check_format, read_bytes, read_json_object, sha256
 from ..tables import Table, read_own_table
 from .kinds import KINDS
 
 TASK_FORMAT = "observerbench.task.v1"
 PREDICTIONS_FILE = "predictions.csv"
-SOURCES = ("measured", "synthetic", "reported")
 # What an observer may read, from least to most.
 ACCESS_LEVELS = ("inputs", "outputs", "internals")
+CHOICES: Mapping[str, Collection[str]] = {
+    "kind": KINDS,
+    "source": ("measured", "synthetic", "reported"),
+    "targets": ("public", "sealed"),
+    "max_access": ACCESS_LEVELS,
+}
 # Safe as a folder name and in an address.
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,127}")
 
@@ -63,10 +69,10 @@ class Task:
     limits: tuple[str, ...] = ()
     notes: Json = field(default_factory=dict)
     provenance: Json = field(default_factory=dict)
-    format: str = TASK_FORMAT
+    format: str = field(default=TASK_FORMAT, metadata=stored_as("schema_version"))
     # Set only while a keeper scores a sealed task: its private files, and its secret seed.
-    private: Mapping[str, bytes] = field(default_factory=dict, repr=False)
-    seed: int = field(default=SEED, repr=False)
+    private: Mapping[str, bytes] = field(default_factory=dict, repr=False, metadata=NOT_STORED)
+    seed: int = field(default=SEED, repr=False, metadata=NOT_STORED)
     _memo: dict[object, Any] = field(default_factory=dict, repr=False, compare=False, init=False)
 
     @property
@@ -153,28 +159,14 @@ def read_task(folder: Path) -> Task:
     check_format(stored.get("schema_version"), TASK_FORMAT, str(path))
     try:
         name, version = split_id(stored["id"])
-        declared = stored["declarations"]
-        model = stored["model"]
-        return Task(
-            folder=folder,
-            name=name,
-            version=version,
-            kind=_one_of(stored, "kind", tuple(KINDS)),
-            source=_one_of(stored, "source", SOURCES),
-            family=str(stored.get("family", name)),
-            title=str(stored["title"]),
-            summary=str(stored["summary"]),
-            declarations=Declarations(*(str(declared[part.name]) for part in fields(Declarations))),
-            model=Model(str(model["name"]), model.get("revision")) if model else None,
-            settings=dict(stored["settings"]),
-            files=checked_files(stored["files"]),
-            targets=_one_of(stored, "targets", ("public", "sealed")),
-            max_access=_one_of(stored, "max_access", ACCESS_LEVELS),
-            measurement_budgets=tuple(map(int, stored["measurement_budgets"])),
-            limits=tuple(map(str, stored.get("limits", ()))),
-            notes=dict(stored.get("notes", {})),
-            provenance=dict(stored.get("provenance", {})),
-        )
+        for key, allowed in CHOICES.items():
+            if stored[key] not in allowed:
+                choices = ", ".join(allowed)
+                raise ValueError(f"{key} is {quote(stored[key])}; it must be one of {choices}")
+        given = {"folder": folder, "name": name, "version": version}
+        task = from_json(Task, {"family": name} | stored, given=given)
+        checked_files(task.files)
+        return task
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise damaged(path, error) from None
 
@@ -182,12 +174,6 @@ def read_task(folder: Path) -> Task:
 def damaged(path: Path, error: Exception) -> InputError:
     cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
     return InputError(f"{path} is damaged: {cause.removesuffix('.')}.")
-
-
-def _one_of(stored: Json, key: str, allowed: tuple[str, ...]) -> Any:
-    if stored[key] not in allowed:
-        raise ValueError(f"{key} is {quote(stored[key])}; it must be one of {', '.join(allowed)}")
-    return stored[key]
 
 
 def rows_of(table: Table, key: str, ids: Sequence[str]) -> list[int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...storage.files import Json
 from .contract import State
-from .system import BINARY_INPUTS, Readout, dot
+from .system import BINARY_INPUTS, TrueReading, dot
 
 
 def value_slopes(interaction: float) -> State:
@@ -30,9 +30,9 @@ class AnalyticSystem:
         features = (BINARY_INPUTS[name] for name in inputs)
         return [(float(x1), float(x2), float(x1 * x2)) for x1, x2 in features]
 
-    def read(self, inputs: Sequence[str], states: Sequence[State]) -> list[Readout]:
+    def read(self, inputs: Sequence[str], states: Sequence[State]) -> list[TrueReading]:
         value, nuisance = value_slopes(self.interaction), nuisance_slopes(self.overlap)
         return [
-            Readout(dot(value, state), abs(dot(nuisance, state) - dot(nuisance, start)))
+            TrueReading(dot(value, state), abs(dot(nuisance, state) - dot(nuisance, start)))
             for state, start in zip(states, self.start(inputs), strict=True)
         ]

@@ -11,7 +11,7 @@ from .contract import State
 
 
 @dataclass(frozen=True)
-class Readout:
+class TrueReading:
     value: float
     collateral: float  # how far what should have stayed put has moved since the start
 
@@ -25,7 +25,7 @@ class System(Protocol):
     def start(self, inputs: Sequence[str]) -> list[State]:
         """Each input's state before any edit."""
 
-    def read(self, inputs: Sequence[str], states: Sequence[State]) -> list[Readout]:
+    def read(self, inputs: Sequence[str], states: Sequence[State]) -> list[TrueReading]:
         """The truth about each input when its state is replaced by the one given."""
 
 

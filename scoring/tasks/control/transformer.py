@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from ...storage.files import Json
 from .contract import State
-from .system import BINARY_INPUTS, Readout, dot, moved
+from .system import BINARY_INPUTS, TrueReading, dot, moved
 
 HEADS = 4
 NORM_EPSILON = 1e-5
@@ -66,11 +66,11 @@ class TransformerSystem:
     def start(self, inputs: Sequence[str]) -> list[State]:
         return [self._prefix(name).state for name in inputs]
 
-    def read(self, inputs: Sequence[str], states: Sequence[State]) -> list[Readout]:
+    def read(self, inputs: Sequence[str], states: Sequence[State]) -> list[TrueReading]:
         readings = []
         for prefix, state in zip(map(self._prefix, inputs), states, strict=True):
             value, nuisance = self._finish(state, prefix.others)
-            readings.append(Readout(value, abs(nuisance - prefix.nuisance)))
+            readings.append(TrueReading(value, abs(nuisance - prefix.nuisance)))
         return readings
 
     def _prefix(self, name: str) -> _Prefix:
