@@ -76,7 +76,7 @@ def plain_number(cell: str) -> float | None:
 
 
 def all_numeric(texts: Iterable[str]) -> bool:
-    return all(is_missing(text) or is_number(text) for text in texts)
+    return all(plain_number(text) is not None or is_number(text) for text in texts)
 
 
 def is_number(cell: str) -> bool:
