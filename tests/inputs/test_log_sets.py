@@ -150,3 +150,10 @@ def test_a_huge_json_log_is_refused_with_the_way_to_convert_it(read_path, tmp_pa
         file.truncate(300_000_000)
     with pytest.raises(InputError, match="inspect log convert"):
         read_path(tmp_path / "huge.json")
+
+
+def test_a_plans_own_roles_are_not_called_new_in_a_log(read, read_for_plan, rows):
+    content = log(scored_by(rows, "good"))
+    recorded = read({"a.eval": content}).reading.columns
+    new = read_for_plan(("b.eval", content), recorded)
+    assert (sum(new.unsafe), new.reading.notices) == (15, ())
