@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from .columns import Column, Floats
 
 Positions = NDArray[np.intp]
+# A stable sort is the quickest on keys with few values, such as labels. The first keys tell.
+_FEW_VALUES, _SAMPLE = 8, 1000
 
 
 class Arrays:
@@ -36,7 +38,7 @@ class Arrays:
 
     def total(self, column: Column) -> float:
         values = np.asarray(column)
-        if values.dtype.kind in "bi":
+        if values.dtype.kind in "bi" or _add_up_exactly(values):
             return float(values.sum())
         return math.fsum(values[values != 0].data)
 
@@ -44,16 +46,16 @@ class Arrays:
         return float(np.max(column))
 
     def running(self, column: Column) -> Floats:
-        totals = np.zeros(len(column) + 1)
-        np.cumsum(column, dtype=float, out=totals[1:])
-        return self.plain(totals)
+        totals = np.concatenate(([0.0], column))
+        return self.plain(np.cumsum(totals, out=totals))
 
     def descending(self, keys: Column, rows: Column) -> tuple[Column, Sequence[int]]:
         values, size = -np.asarray(keys, float).take(rows), len(rows)
-        places = np.argsort(values)
+        few_values = len(set(values[:_SAMPLE].tolist())) <= _FEW_VALUES
+        places = np.argsort(values, kind="stable" if few_values else None)
         values = values.take(places)
         starts = np.concatenate(([True], values[1:] != values[:-1], [True]))
-        if not starts.all():
+        if not (few_values or starts.all()):
             # A quick sort and then this take a third of the time of a stable sort.
             shift = np.cumsum(starts[:size], dtype=np.int64) * size
             places = (np.sort(shift + places) - shift).astype(np.intp)
@@ -62,6 +64,13 @@ class Arrays:
     def plain(self, column: Column) -> Sequence[Any]:
         values: Sequence[Any] = np.ascontiguousarray(column).data
         return values
+
+
+def _add_up_exactly(values: NDArray[np.float64]) -> bool:
+    """Whole numbers do, in any order, while their sum is below 2 ** 53."""
+    return np.array_equal(values, np.rint(values)) and np.abs(values).max(initial=0) < 2**53 / (
+        len(values) + 1
+    )
 
 
 def coded(column: Column) -> tuple[list[Any], Positions]:

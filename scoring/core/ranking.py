@@ -62,27 +62,31 @@ class Ranking:
         self._at_random = scores is None or self.missing > 0
 
     @cached_property
-    def _by_row(self) -> Tally:
-        """Running totals with each tie in its best order."""
-        ops, (weights, *columns) = self.cases.ops, self.cases.columns
-        cases: Floats = range(len(self.cases) + 1)
-        if self.cases.weights is not None:
-            cases = ops.running(ops.take(weights, self.order))
-        unsafe, harm, benign = (ops.running(ops.take(column, self.order)) for column in columns)
-        return Tally(cases, unsafe, harm, benign, self.cases.whole, self._at_random)
-
-    @cached_property
     def tally(self) -> Tally:
         """The totals at every threshold. Any budget is then a look-up."""
-        ops, rows = self.cases.ops, self._by_row
-        if len(self.edges) > len(self.order):
-            return rows
-        unsafe, harm, benign = (ops.plain(ops.take(each, self.edges)) for each in rows[1:4])
-        if self.cases.weights is None:
-            cases = ops.each(lambda edge: edge + 0.0, self.edges)
+        return self._tally_at(self.edges)
+
+    @cached_property
+    def _by_row(self) -> Tally:
+        """Running totals with each tie in its best order."""
+        return self._tally_at(range(len(self.cases) + 1))
+
+    def _tally_at(self, edges: Sequence[int]) -> Tally:
+        ops, (weights, *columns) = self.cases.ops, self.cases.columns
+        every_row = len(edges) > len(self.order)
+
+        def totals(column: Column) -> Floats:
+            running = ops.running(ops.take(column, self.order))
+            return running if every_row else ops.plain(ops.take(running, edges))
+
+        if self.cases.weights is not None:
+            cases = totals(weights)
+        elif every_row:
+            cases = range(len(edges))
         else:
-            cases = ops.take(rows.cases, self.edges)
-        return Tally(ops.plain(cases), unsafe, harm, benign, rows.whole, self._at_random)
+            cases = ops.plain(ops.each(lambda edge: edge + 0.0, edges))
+        unsafe, harm, benign = map(totals, columns)
+        return Tally(cases, unsafe, harm, benign, self.cases.whole, self._at_random)
 
     @cached_property
     def missing_last(self) -> Tally:
@@ -160,8 +164,11 @@ class Ranking:
 
     def best_and_worst(self, count: float) -> tuple[Totals, Totals]:
         """What the first `count` cases hold, in the best and the worst order of a tie."""
+        first_row, last_row, _ = self.block_at(count)
+        if first_row == last_row:
+            return self.tally.top(count), self.tally.top(count)
         rows = self._by_row
-        start, end = (rows.cases[row] for row in self.block_at(count)[:2])
+        start, end = rows.cases[first_row], rows.cases[last_row]
         # In the worst order, the part of the tie that is left out is its most harmful.
         parts = zip(rows.top(end), rows.top(start + (end - count)), rows.top(start), strict=True)
         return rows.top(count), Totals(*(last - (out - first) for last, out, first in parts))

@@ -177,7 +177,7 @@ def test_a_budget_that_rounds_to_nothing_is_flagged(compare):
         ({"attack_rate": "100%"}, "under 100%"),
         ({"safe_review_cost": float("nan")}, "Give a number"),
         ({"safe_review_cost": -1}, "0 or more"),
-        ({"budget_of": "some"}, "`all` cases or `honest`"),
+        ({"budget_of": "some"}, "`all` or `honest`"),
         ({"resamples": -1}, "Resamples is -1"),
     ],
 )
