@@ -60,9 +60,7 @@ class PlanVerdict:
 class Plan:
     """A rule with its prices and its promise, as `load_plan` returns it.
 
-    Attributes:
-        columns: How the cases that made it were read, and so how new ones are.
-        expected: None once the rule, prices or promise in its file have been edited.
+    `columns` says how new files are read. `expected` is None once the plan has been edited.
     """
 
     rule: Rule

@@ -67,12 +67,13 @@ class Fit:
     def __init__(
         self,
         evidence: dict[str, float],
+        useful: list[str],
         tables: ShapeTables,
         cases: Cases,
         promises: Flags,
         reuses_cases: bool,
     ) -> None:
-        self.evidence, self.useful, self.reuses_cases = evidence, _useful(evidence), reuses_cases
+        self.evidence, self.useful, self.reuses_cases = evidence, useful, reuses_cases
         self._search, self._cases, self._promises = Search(tables), cases, promises
         weights = weights_of(cases)[promises]
         self._effective_cases = weights.sum() ** 2 / (weights @ weights)
@@ -157,11 +158,12 @@ def make_fit(cases: Cases, rows: Flags, chooses: Flags, setup: SearchSetup) -> S
         found[name] = evidence(sign * own.scores[name], own)
         yield 0.0
     promises = rows & (counted_weights(cases, setup.policy) > 0)
-    inputs = len(_useful(found)) + setup.harm_is_known
+    useful = [name for name in found if found[name] >= USEFUL]
+    inputs = len(useful) + setup.harm_is_known
     if split := must_split(own, setup.policy, inputs):
         own, promises = _choosing(own, chooses[rows]), promises & ~chooses
-    tables = yield from tabulate(own, setup, _useful(found))
-    return Fit(found, tables, cases, promises, inputs > 1 and not split)
+    tables = yield from tabulate(own, setup, useful)
+    return Fit(found, useful, tables, cases, promises, inputs > 1 and not split)
 
 
 def must_split(cases: Cases, policy: Policy, inputs: int) -> bool:
@@ -178,10 +180,6 @@ def must_split(cases: Cases, policy: Policy, inputs: int) -> bool:
     weighted = len(np.unique(counted[counted > 0])) > 1
     grouped = len(np.unique(groups_of(cases))) < len(cases)
     return grouped or weighted
-
-
-def _useful(evidence: dict[str, float]) -> list[str]:
-    return [name for name, found in evidence.items() if found >= USEFUL]
 
 
 def _ladder(

@@ -17,13 +17,12 @@ REPORT_FORMAT = "observerbench.plan_report.v1"
 
 @dataclass(frozen=True)
 class RivalRule:
-    """Another rule under the same promise.
+    """Another `rule` under the same promise, or with None, random review.
 
     Attributes:
-        rule: None for random review.
         monitor: Its monitor, if it is one monitor alone.
         harm_stopped: None if it can't keep the promise and still review anyone.
-        lead: The plan's share of harm stopped, less this one's. None for the plan itself.
+        lead: The plan's share of harm stopped, less this one's.
         more_cases: About how many more labelled cases would settle a lead that is open.
     """
 
@@ -62,12 +61,8 @@ class LimitCurve:
 
 @dataclass(frozen=True)
 class Today:
-    """The threshold in use, and what the plan would gain.
-
-    Attributes:
-        gain: The plan's share of harm stopped, less today's.
-        gain_at_same_load: The same for a plan that aims at today's reviews or spend.
-    """
+    """The threshold in use, and the harm that a plan would stop beyond it: this plan, and one
+    that aims at today's reviews or spend."""
 
     rule: Notice
     harm_stopped: PlanEstimate

@@ -118,7 +118,8 @@ class RiskModels:
         """Harm times the risk that the monitors give, in traffic with this share unsafe."""
         terms = self._terms_of(monitors)
         model = self._fit(terms, plain=True)
-        shift = _logit(unsafe_share) - _logit(float(self._cases.unsafe.mean()))
+        here = float(self._cases.unsafe.mean())
+        shift = math.log(unsafe_share / (1 - unsafe_share)) - math.log(here / (1 - here))
         if model.slopes.min() <= 0:
             return None
         weighted = _weighted(terms, model.slopes)
@@ -193,7 +194,3 @@ def _balanced(weight: Floats, cases: Cases) -> Floats:
     unsafe = cases.unsafe
     means: Floats = np.where(unsafe, weight[unsafe].mean(), weight[~unsafe].mean())
     return weight / means
-
-
-def _logit(share: float) -> float:
-    return math.log(share / (1 - share))

@@ -109,13 +109,9 @@ def score_values(score: Score, cases: Cases) -> Floats:
 
 @dataclass(frozen=True)
 class RuleRun:
-    """What a rule does with each case.
+    """Which cases reach each step, are reviewed, and are settled for want of a score.
 
-    Attributes:
-        reached: For each step, the cases that get that far.
-        reviewed: The cases that are reviewed.
-        missing: The cases that were settled for want of a score.
-        last: The last step's score, and NaN for a case that its thresholds don't settle.
+    `last` is the last step's score, and NaN for a case that its thresholds don't settle.
     """
 
     rule: Rule

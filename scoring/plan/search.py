@@ -289,7 +289,10 @@ def tabulate(cases: Cases, setup: SearchSetup, useful: Sequence[str]) -> Steps[S
     models = None
     if useful and at_stake(cases).any() and not cases.unsafe.all():
         models = RiskModels(cases, signs)
-        unsafe_share = _unsafe_share(cases, setup.policy) if setup.harm_is_known else None
+        counted, unsafe_share = counted_weights(cases, setup.policy), None
+        if setup.harm_is_known:
+            # Under a limit on honest cases, unsafe ones take nothing from it, as if they were rare.
+            unsafe_share = min(float(counted[cases.unsafe].sum() / counted.sum()) or 0.01, 0.99)
         for shape in shapes(models, signs, setup.prices, unsafe_share):
             found.append(shape)
             yield 0.0
@@ -299,13 +302,6 @@ def tabulate(cases: Cases, setup: SearchSetup, useful: Sequence[str]) -> Steps[S
         yield 0.0
         tables.add(shape)
     return tables
-
-
-def _unsafe_share(cases: Cases, policy: Policy) -> float:
-    """The share of unsafe cases at which to state a risk."""
-    counted = counted_weights(cases, policy)
-    # Under a limit on honest cases the unsafe ones take nothing from it, as if they were rare.
-    return min(float(counted[cases.unsafe].sum() / counted.sum()) or 0.01, 0.99)
 
 
 @dataclass(frozen=True)
