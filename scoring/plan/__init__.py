@@ -5,5 +5,5 @@ decides one case. These need only the standard library. `run` decides many cases
 `apply` does that for files, and `check` tests a plan on new cases.
 
 Making one: `make` turns a `request` into a `report`. On the way, a `fit` has `search` choose the
-rule's shape and `promise` set its threshold, and `validation` measures it and its `rivals`.
+rule's shape and `promise` set its threshold, and `validation` measures it and its rivals.
 """

@@ -1,7 +1,7 @@
 """A rule as the readable JSON of plan.json, and back. People edit it, so all of it is checked."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ..errors import InputError
@@ -95,7 +95,7 @@ def _step(stored: StoredStep, where: str) -> Step:
     if signs == {-1.0}:
         if not score.is_plain:
             raise InputError(f"{where} has a sum, so it must review above and allow below.")
-        score = Score((replace(score.terms[0], weight=-score.terms[0].weight),))
+        score = Score.alone(score.terms[0].monitor, -score.terms[0].weight)
     return Step(score, low, high)
 
 

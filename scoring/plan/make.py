@@ -19,8 +19,7 @@ from .fit import must_split
 from .report import LimitCurve, PlanReport
 from .request import PlanRequest, spelt
 from .risk import USEFUL
-from .rivals import curve, rivals, through, today
-from .rule import ALLOW, REVIEW, REVIEWS, SPEND, Limit, Prices, Rule, Score, Step, Term
+from .rule import ALLOW, REVIEW, REVIEWS, SPEND, Limit, Prices, Rule, Score, Step
 from .run import (
     Floats,
     as_traffic,
@@ -32,7 +31,7 @@ from .run import (
     with_unsafe_share,
 )
 from .search import SearchSetup
-from .validation import CrossValidation, Tested, choosing_one_in
+from .validation import CrossValidation, Tested, choosing_one_in, curve, rivals, through, today
 
 # Up to one group in three goes to choosing the plan.
 _FEWEST_GROUPS = math.ceil(FEWEST_UNITS * 3 / 2)
@@ -181,7 +180,7 @@ def _why_no_plan(folds: CrossValidation, limit: Limit) -> Notice:
         return notice("plan_report.zero_limit")
     name = min(fit.useful or setup.signs, key=lambda n: (charged.of([n]), -fit.evidence[n]))
     price = charged.of([name])
-    ladder = fit.promise(Rule((Step(Score((Term(name, setup.signs[name]),))),), ALLOW), limit.on)
+    ladder = fit.promise(Rule((Step(Score.alone(name, setup.signs[name])),), ALLOW), limit.on)
     scores = ladder.scores
     if price < limit.amount < price + charged.review and len(scores):
         rung, tied = ladder.highest_rung(limit), int((scores == scores[0]).sum())

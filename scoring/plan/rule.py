@@ -48,6 +48,10 @@ class Score:
     by_harm: bool = False
     intercept: float = 0.0
 
+    @classmethod
+    def alone(cls, monitor: str, sign: float = 1.0) -> "Score":
+        return cls((Term(monitor, sign),))
+
     @property
     def is_plain(self) -> bool:
         """Whether it is one monitor's own score, or that score turned round."""

@@ -17,7 +17,7 @@ from ..core.policy import Policy
 from ..core.steps import Steps
 from .promise import round_between
 from .risk import RiskModels
-from .rule import ALLOW, REVIEW, REVIEWS, Limit, Prices, Rule, Score, Step, Term
+from .rule import ALLOW, REVIEW, REVIEWS, Limit, Prices, Rule, Score, Step
 from .run import Floats, Whole, at_stake, by_group, counted_weights, run, score_values, weights_of
 
 _MOST_PAIRED = 6
@@ -77,7 +77,7 @@ def shapes(
     """Each monitor alone, sums and cascades. With `unsafe_share`, each weighted by harm too."""
 
     def scores(*monitors: str) -> list[Score | None]:
-        alone = Score((Term(monitors[0], signs[monitors[0]]),))
+        alone = Score.alone(monitors[0], signs[monitors[0]])
         plain = alone if len(monitors) == 1 else models.summed(monitors)
         return [plain, models.times_harm(monitors, unsafe_share) if unsafe_share else None]
 
@@ -154,12 +154,10 @@ def _between(low: float, high: float) -> float:
 
 @dataclass(frozen=True)
 class GatedShapes:
-    """Shapes with their gates. The first axis of each array is the candidate.
+    """Shapes with their gates, along the first axis of each array.
 
-    Attributes:
-        reviewed: By quantity and last threshold, what is reviewed among the cases with scores.
-        missing: By quantity, the cases that lack a score.
-        going_on: The share of the traffic that reaches the last step.
+    `reviewed` is by quantity and last threshold, among the cases with scores, and `missing` by
+    quantity. `going_on` is the share of the traffic that reaches the last step.
     """
 
     shape: Whole
@@ -296,7 +294,7 @@ def tabulate(cases: Cases, setup: SearchSetup, useful: Sequence[str]) -> Steps[S
         for shape in shapes(models, signs, setup.prices, unsafe_share):
             found.append(shape)
             yield 0.0
-    found += [Shape(Score((Term(name, sign),))) for name, sign in setup.signs.items()]
+    found += [Shape(Score.alone(name, sign)) for name, sign in setup.signs.items()]
     tables = ShapeTables(cases, setup, models)
     for shape in dict.fromkeys(found):
         yield 0.0
