@@ -1,7 +1,6 @@
 """One set of cases, ready to be compared in any setting."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 from ..core.cases import Cases
@@ -68,7 +67,7 @@ class Comparison:
         self.both_classes = ranked.both_classes
         aurocs = {name: ranking.auroc for name, ranking in ranked.monitors.items()}
         self._doubts = [*reading.notices, *reversal_notices(reading, aurocs)]
-        self._resampler = Resampler(ranked)
+        self._breakdown, self._resampler = Breakdown(ranked), Resampler(ranked)
         self._curves: dict[Settings, LossCurve] = {}
         self._maps: dict[Settings, WinnerMap] = {}
 
@@ -135,10 +134,6 @@ class Comparison:
     def with_intervals(self, report: Report, resamples: int | None = None) -> Steps[Report]:
         """Intervals, ranks and verdicts, or the reason why they are withheld."""
         return self._resampler.with_intervals(report, resamples)
-
-    @cached_property
-    def _breakdown(self) -> Breakdown:
-        return Breakdown(self._ranked)
 
 
 def _kept(known: dict[Settings, Sweep], key: Settings, steps: Steps[Sweep]) -> Steps[Sweep]:

@@ -91,7 +91,7 @@ def _stops(values: str) -> dict[str, str]:
 class Settings:
     """Each field is an option of `compare` and `plan`: a flag, an argument and a control."""
 
-    budget: Budget = option(  # noqa: RUF009
+    budget: Budget = option(
         0,
         "Reviews, as a count (4) or a share (2%).",
         parse=parse_budget,

@@ -66,7 +66,7 @@ def _by_monitor(given: object, what: str) -> dict[str, Amount]:
 class PlanRequest:
     """The limit is the `budget` or the `spend`."""
 
-    budget: Budget | None = option(  # noqa: RUF009
+    budget: Budget | None = option(
         None,
         "The limit on reviews, as a share (2%) or a count.",
         parse=parse_budget,
@@ -124,7 +124,7 @@ class PlanRequest:
         accepts=Mapping[str, float] | None,
         metavar="NAME=X",
     )
-    settings: Settings = options_from(Settings)  # noqa: RUF009
+    settings: Settings = options_from(Settings)
 
     def __post_init__(self) -> None:
         if (self.budget is None) == (self.spend is None):

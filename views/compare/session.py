@@ -179,19 +179,15 @@ class Session:
 
     def _report_stages(self) -> list[Stage]:
         comparison, report, stages = self.comparison, self.report, []
-
-        def add(doing: str, fills: Sequence[str], work: Callable[[Report], Steps[Report]]) -> None:
-            stages.append(Stage(doing, fills, partial(self._fill, fills, work)))
-
         if report.curve is None:
-            add("Drawing the curve", ["curve"], comparison.with_curve)
+            stages.append(self._stage("Drawing the curve", ["curve"], comparison.with_curve))
         if report.disagreements is None:
             with_cases = partial(comparison.with_cases, pair=self._pair)
-            add("Listing cases", ["disagreements", "slices"], with_cases)
+            stages.append(self._stage("Listing cases", ["disagreements", "slices"], with_cases))
         if _RESAMPLING not in self._done:
             stages.append(Stage(_RESAMPLING, (), self._resample))
         if report.map is None and report.can_be_mapped:
-            add("Mapping the winners", ["map"], comparison.with_map)
+            stages.append(self._stage("Mapping the winners", ["map"], comparison.with_map))
         return stages
 
     def _plan_stages(self) -> list[Stage]:
@@ -211,12 +207,13 @@ class Session:
         )
         return [each for each in stages if each.doing not in self._done]
 
-    def _fill(
-        self, names: Sequence[str], work: Callable[[Report], Steps[Report]]
-    ) -> Steps[Regions]:
-        self.report = yield from work(self.report)
-        self._on_show |= dict.fromkeys(names)
-        return self._if_changed(names)
+    def _stage(self, doing: str, fills: list[str], work: Callable[..., Steps[Report]]) -> Stage:
+        def steps() -> Steps[Regions]:
+            self.report = yield from work(self.report)
+            self._on_show |= dict.fromkeys(fills)
+            return self._if_changed(fills)
+
+        return Stage(doing, fills, steps)
 
     def _resample(self) -> Steps[Regions]:
         self.report = yield from self.comparison.with_intervals(self.report)
