@@ -79,7 +79,8 @@ def check_plan(
             # Labels are a bonus here: a gap in a harm must not stop a plan from being applied.
             check.notes.append(notice("plan_check.unusable_labels", reason=error.summary))
     # Labels on only some cases are seldom a fair sample: most often, they are the reviewed ones.
-    if labelled and _partly_labelled(reading):
+    unlabelled = sum(value.rows for value in reading.labels if value.meaning == "unlabelled")
+    if labelled and unlabelled > _FEW_UNLABELLED * sum(value.rows for value in reading.labels):
         check.warnings.append(notice("plan_check.partly_labelled"))
     elif labelled:
         if left_out := len(cases) - len(labelled):
@@ -89,11 +90,6 @@ def check_plan(
     honest = replace(cases, unsafe=np.zeros(len(cases), bool), benign_value=np.ones(len(cases)))
     _test_unlabelled(check, plan, _in_order(plan, honest), attack_rate)
     return check
-
-
-def _partly_labelled(reading: Reading) -> bool:
-    unlabelled = sum(value.rows for value in reading.labels if value.meaning == "unlabelled")
-    return unlabelled > _FEW_UNLABELLED * sum(value.rows for value in reading.labels)
 
 
 def _in_order(plan: Plan, cases: Cases) -> Cases:

@@ -24,7 +24,7 @@ ENOUGH_TO_CHOOSE = 8000
 # A fit keeps the ladders of about this many cases in all, and 16 at most.
 _CASES_KEPT = 500_000
 # Which options to consider: the plan takes any, and each rival takes one kind.
-Kind = Callable[[RuleOption], bool]
+RuleFilter = Callable[[RuleOption], bool]
 AnyLadder = TypeVar("AnyLadder", bound=Ladder)
 
 
@@ -86,7 +86,7 @@ class Fit:
         """The cases that set the last threshold. The limit counts them all."""
         return self._cases.take(np.flatnonzero(self._promises))
 
-    def options(self, limit: Limit, kind: Kind | None) -> list[RuleOption]:
+    def options(self, limit: Limit, kind: RuleFilter | None) -> list[RuleOption]:
         """What to try, in order. With no kind, the plan's own choice comes first."""
         options = self._options(limit, self._effective_cases)
         if kind:
@@ -94,7 +94,7 @@ class Fit:
         usable = [option for option in options if set(option.rule.monitors) <= set(self.useful)]
         return self._search.simplest_first(usable, limit)
 
-    def promised(self, limit: Limit, kind: Kind | None) -> Fitted | None:
+    def promised(self, limit: Limit, kind: RuleFilter | None) -> Fitted | None:
         """The first option that can keep the promise and still review someone."""
         for option in self.options(limit, kind):
             ladder, floor = self._settled(
@@ -112,7 +112,7 @@ class Fit:
             return Fitted(ladder.rule.with_threshold(threshold), expected, edge)
         return None
 
-    def matched(self, limit: Limit, kind: Kind | None, expected: float) -> Blend | None:
+    def matched(self, limit: Limit, kind: RuleFilter | None, expected: float) -> Blend | None:
         """This fit's stand-in for a rule that takes `expected` from the limit.
 
         A promise made from fewer cases would be more cautious, and so understate the real plan.

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..core.cases import Cases
 from .estimates import beta_cdf, beta_quantile, beta_shape
-from .rule import REVIEWS, Limit, Prices, Rule, Score
+from .rule import REVIEWS, Limit, Prices, Rule
 from .run import Floats, Whole, groups_of, run, weights_of
 
 # The tail in which the size of a group's run of reviews is measured holds at least this many cases.
@@ -30,6 +30,8 @@ class Ladder:
 
     def __init__(self, rule: Rule, cases: Cases, charged: Prices) -> None:
         self.rule, weights, done = rule, weights_of(cases), run(rule, cases)
+        last = rule.steps[-1].score
+        self._is_given = last.is_plain or not last.terms
         self._least, most = charged.range_of(rule)
         self._range = most - self._least
         base = weights * (done.spend(charged) - self._least) / self._range
@@ -64,7 +66,7 @@ class Ladder:
         """A threshold that reviews the same cases. A sum is rounded up a little, to read well."""
         if value == -math.inf:
             return float(self.scores[np.isfinite(self.scores)].min(initial=0)) - 1
-        if _is_given(self.rule.steps[-1].score) or value == math.inf:
+        if self._is_given or value == math.inf:
             return value
         higher = self.scores[self.scores > value]
         gap = min(float(higher.min(initial=math.inf)) - value, abs(value) / 100 or 1.0)
@@ -115,7 +117,7 @@ class Promise(Ladder):
         It is 0 where the bound can be exact, for a share or a monitor's own score, and at a tie.
         """
         near = self.scores[max(0, rung - 1) : rung + 2]
-        if limit.on == REVIEWS or _is_given(self.rule.steps[-1].score):
+        if limit.on == REVIEWS or self._is_given:
             return 0.0
         if rung + 1 == len(self.scores) or not np.isfinite(near).all() or not np.diff(near).all():
             return 0.0
@@ -183,10 +185,6 @@ def _earlier_in_group(group: np.ndarray, values: Floats) -> Floats:
     earlier = np.empty(len(values))
     earlier[order] = before - np.maximum.accumulate(np.where(starts, before, 0.0))
     return earlier
-
-
-def _is_given(score: Score) -> bool:
-    return score.is_plain or not score.terms
 
 
 def round_between(low: float, high: float) -> float:

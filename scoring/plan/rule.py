@@ -12,7 +12,6 @@ from ..errors import InputError, quote
 REVIEW, ALLOW = "review", "allow"
 ACTIONS = (REVIEW, ALLOW)
 REVIEWS, SPEND = "reviews", "spend"
-DEFAULT_CONFIDENCE = 0.9
 MAX_PRICE = 1e15
 # Keeps exp() finite.
 MAX_LOG_ODDS = 700.0
@@ -166,10 +165,6 @@ class Prices:
         return self.of(rule.called_within(1)), self.of(rule.monitors) + self.review
 
 
-# A share of reviews is the spend when only reviews have a price, of 1.
-_REVIEWS_ONLY = Prices(review=1.0)
-
-
 @dataclass(frozen=True)
 class Limit:
     """At most `amount`, on average: a share of cases reviewed, or the spend on a case.
@@ -181,7 +176,7 @@ class Limit:
     on: str
     amount: float
     of: str = "all"
-    confidence: float = DEFAULT_CONFIDENCE
+    confidence: float = 0.9
     attack_rate: float | None = None
 
     def __post_init__(self) -> None:
@@ -200,7 +195,8 @@ class Limit:
 
     def charged(self, prices: Prices) -> Prices:
         """What a call and a review each take from this limit."""
-        return prices if self.on == SPEND else _REVIEWS_ONLY
+        # A share of reviews is the spend when only reviews have a price, of 1.
+        return prices if self.on == SPEND else Prices(review=1.0)
 
     @property
     def policy(self) -> Policy:

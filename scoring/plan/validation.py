@@ -15,7 +15,7 @@ from ..core.uncertainty import more_cases, sign
 from ..notices import notice
 from .decide import Expected, PlanEstimate
 from .estimates import mean_of, share_of_harm
-from .fit import ENOUGH_TO_CHOOSE, Blend, Fit, Fitted, Kind, make_fit
+from .fit import ENOUGH_TO_CHOOSE, Blend, Fit, Fitted, RuleFilter, make_fit
 from .report import LimitCurve, PlanReport, RivalRule, StepFlow, Today
 from .rule import REVIEW, REVIEWS, Limit, Prices, Rule, Score, Step
 from .run import Floats, RuleRun, at_stake, by_group, counted_weights, groups_of, run, weights_of
@@ -74,7 +74,7 @@ class CrossValidation:
     def fit(self) -> Fit:
         return self._fits[0]
 
-    def tested(self, limit: Limit, kind: Kind | None = None) -> Steps[Tested | None]:
+    def tested(self, limit: Limit, kind: RuleFilter | None = None) -> Steps[Tested | None]:
         """The plan, or its rival of one kind. None if there is none."""
         prices = self.setup.prices
         can_review_all = limit.amount >= limit.charged(prices).review
@@ -176,7 +176,7 @@ def rivals(folds: CrossValidation, plan: Tested, limit: Limit) -> Steps[list[Riv
     rule = plan.fitted.rule
     useful, cases = set(folds.fit.useful), len(folds.cases)
 
-    def best(steps: int, many: bool, by_harm: bool | None = None) -> Kind:
+    def best(steps: int, many: bool, by_harm: bool | None = None) -> RuleFilter:
         def is_one(option: RuleOption) -> bool:
             own = option.rule
             shape = len(own.steps) == steps and (len(own.monitors) > 1) == many
@@ -195,7 +195,9 @@ def rivals(folds: CrossValidation, plan: Tested, limit: Limit) -> Steps[list[Riv
         stopped = folds.harm_stopped(tested.reviewed)
         return RivalRule(tested.fitted.rule, monitor, stopped, *folds.load(tested))
 
-    kinds: list[tuple[str | None, Kind]] = [(name, _alone(name)) for name in folds.setup.signs]
+    kinds: list[tuple[str | None, RuleFilter]] = [
+        (name, _alone(name)) for name in folds.setup.signs
+    ]
     kinds += [(None, kind) for kind in (best(1, False, True), best(1, True), best(2, True))]
     own_monitor, others = None, []
     for monitor, kind in kinds:
@@ -296,7 +298,7 @@ def through(whole: LimitCurve, report: PlanReport) -> LimitCurve:
     )
 
 
-def _alone(monitor: str) -> Kind:
+def _alone(monitor: str) -> RuleFilter:
     return lambda option: option.rule.monitors == (monitor,) and not option.rule.needs_harm
 
 
