@@ -1,15 +1,19 @@
 """Loading a language model and its tokenizer, by hub name or from a folder, onto a device."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import psutil
 import torch
 import transformers
+from accelerate.utils import align_module_device
 from torch import Tensor
+from torch.nn import functional
 
 from ..scoring.errors import InputError, quote
 from ..scoring.storage.files import Json
@@ -24,6 +28,8 @@ WEIGHTS_SHARE = 0.85
 BATCH_SHARE = 0.25
 # A GPU needs far larger batches than a CPU to be busy.
 GPU_FACTOR = 32
+# Output weights are widened to float32 this many at a time, so that no whole copy is held.
+WEIGHTS_WIDENED_AT_ONCE = 1 << 26
 
 
 @dataclass(frozen=True)
@@ -121,6 +127,38 @@ def load_model(
         "arithmetic": [target.type, dtype, torch.__version__, transformers.__version__],
     }
     return LoadedModel(network, tokenizer, record, identity)
+
+
+def float32_logits(hidden: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """The output layer's product in float32. In bfloat16, logits near 20 are 0.125 apart."""
+    hidden = hidden.to(weight.device, torch.float32)
+    if weight.dtype == torch.float32:
+        return functional.linear(hidden, weight, bias)
+    pieces = weight.split(WEIGHTS_WIDENED_AT_ONCE // weight.shape[1])
+    logits = torch.cat([functional.linear(hidden, piece.float()) for piece in pieces], -1)
+    return logits if bias is None else logits + bias
+
+
+@contextmanager
+def float32_output(network: Any, read: Callable[..., Tensor] = float32_logits) -> Iterator[None]:
+    """Inside, the network's logits are computed in float32 whatever its precision, by `read`.
+
+    What the model does to them afterwards, such as Gemma's soft cap, still applies.
+    """
+    layer = network.get_output_embeddings()
+    usual = vars(layer).get("forward")  # accelerate wraps it in a model that spans devices
+    layer.forward = partial(_read_output, layer, read)
+    try:
+        yield
+    finally:
+        del layer.forward
+        if usual is not None:
+            layer.forward = usual
+
+
+def _read_output(layer: Any, read: Callable[..., Tensor], hidden: Tensor) -> Tensor:
+    with align_module_device(layer):  # its weights may be kept on disk
+        return read(hidden, layer.weight, layer.bias)
 
 
 def memory_advice(dtype: torch.dtype) -> str:

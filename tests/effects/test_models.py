@@ -2,7 +2,7 @@ import pytest
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
-from tiny_models import save_tiny_model
+from tiny_models import save_tiny_model, tiny_model
 
 from observerbench.measurements import models
 from observerbench.measurements.models import load_model
@@ -92,3 +92,16 @@ def test_a_model_is_spread_over_gpus_only_when_one_is_too_small(folder, monkeypa
         arguments(size // 2)
     monkeypatch.setenv("WORLD_SIZE", "2")  # each process of a shared run keeps to its own
     assert arguments(size) == {}
+
+
+@pytest.mark.parametrize("family", ["llama", "gemma2"])
+def test_final_logits_are_float32_in_a_bfloat16_model(family, monkeypatch):
+    monkeypatch.setattr(models, "WEIGHTS_WIDENED_AT_ONCE", 32 * 64)
+    network, tokens = tiny_model(family).bfloat16(), torch.tensor([[5, 6, 7]])
+    hidden = network.model(tokens).last_hidden_state
+    expected = hidden.double() @ network.lm_head.weight.double().T
+    if cap := getattr(network.config, "final_logit_softcapping", None):
+        expected = cap * (expected / cap).tanh()
+    with models.float32_output(network):
+        torch.testing.assert_close(network(tokens).logits, expected.float())
+    assert network(tokens).logits.dtype == torch.bfloat16
