@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,13 @@ from ..storage.codec import ShapeError, from_json, to_json
 from ..storage.files import Json, check_format, json_bytes, read_json_object, sha256
 from ..storage.outputs import save_outputs
 from ..tables import as_table
+from ..tables.cells import cell_text
 from ..wording.plan import promise_in_words, rule_in_words
 from .file import PlanTerms, terms_json
 from .rule import REVIEW, Limit, Prices, Rule
 
-PLAN_FORMAT = "observerbench.plan.v1"
+PLAN_FORMAT = "observerbench.plan.v2"
+_FIRST_FORMAT = "observerbench.plan.v1"
 _AS_WRITTEN = Columns()
 _NOT_GIVEN: Any = object()
 
@@ -60,7 +62,11 @@ class PlanVerdict:
 class Plan:
     """A rule with its prices and its promise, as `load_plan` returns it.
 
-    `columns` says how new files are read. `expected` is None once the plan has been edited.
+    Attributes:
+        columns: How new files are read.
+        expected: None once the plan has been edited.
+        scores_seen: What `check` remembers of each monitor's scores.
+        spec: The whole column spec of the files that it was made from.
     """
 
     rule: Rule
@@ -68,6 +74,8 @@ class Plan:
     limit: Limit
     columns: Columns
     expected: Expected | None
+    scores_seen: Json | None = None
+    spec: Json | None = None
 
     def __str__(self) -> str:
         return "\n".join(rule_in_words(self.rule))
@@ -77,7 +85,9 @@ class Plan:
         """The monitors that the plan may call."""
         return self.rule.monitors
 
-    def decide(self, scores: Mapping[str, Any], harm: float | None = _NOT_GIVEN) -> PlanVerdict:
+    def decide(
+        self, scores: Mapping[str, Any], harm: float | None = _NOT_GIVEN, *, id: object = None
+    ) -> PlanVerdict:
         """Decide one case.
 
         Args:
@@ -87,6 +97,8 @@ class Plan:
                 holds the steps of a trajectory. A record may be nested, as in a JSON file.
             harm: The harm at stake, if the plan weighs by it. It may be in `scores` instead, under
                 the name of its column.
+            id: The case's ID, from which its lots are drawn, so that it is decided alike every
+                time. It may be in `scores` too. Without one, lots are drawn at random.
 
         Returns:
             The `action`, the monitors `called` and the `spend`.
@@ -103,7 +115,10 @@ class Plan:
             return score_of(value() if callable(value) else value, self.columns, monitor)
 
         stake = self._harm(scores, harm) if self.rule.needs_harm else None
-        return self.verdict(*self.rule.decide(call, stake))
+        if id is None and self.columns.id:
+            id = scores.get(self.columns.id)
+        case_id = None if id is None or not self.rule.draws_lots else cell_text(id).strip() or None
+        return self.verdict(*self.rule.decide(call, stake, case_id))
 
     def verdict(self, action: str, called: Iterable[str]) -> PlanVerdict:
         spend = self.prices.of(called) + (self.prices.review if action == REVIEW else 0.0)
@@ -116,8 +131,11 @@ class Plan:
             "schema_version": PLAN_FORMAT,
             "in_words": [*rule_in_words(self.rule), promise_in_words(self.limit)],
             **terms,
+            "salt": self.rule.salt,
             "expected": self.expected and {"for": _fingerprint(terms), **to_json(self.expected)},
             "columns": self.columns.to_json(),
+            "spec": self.spec,
+            "scores_seen": self.scores_seen,
         }
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -150,7 +168,7 @@ def load_plan(source: str | PathLike[str] | Mapping[str, Any]) -> Plan:
 
     Example:
         >>> plan = load_plan({
-        ...     "schema_version": "observerbench.plan.v1",
+        ...     "schema_version": "observerbench.plan.v2",
         ...     "steps": [{"monitor": "Rules", "allow_if": {"below": 3}},
         ...               {"monitor": "Judge", "review_if": {"above": 70}}],
         ...     "otherwise": "allow", "if_missing": "review",
@@ -168,7 +186,8 @@ def load_plan(source: str | PathLike[str] | Mapping[str, Any]) -> Plan:
         raise InputError(f"A plan is the path of a plan.json or a dict, not {quote(source)}.")
     if isinstance(stored.get("plan"), dict):
         stored = stored["plan"]
-    check_format(stored.get("schema_version"), PLAN_FORMAT, name)
+    if stored.get("schema_version") != _FIRST_FORMAT:
+        check_format(stored.get("schema_version"), PLAN_FORMAT, name)
     try:
         return _plan(stored)
     except ShapeError as error:
@@ -177,16 +196,27 @@ def load_plan(source: str | PathLike[str] | Mapping[str, Any]) -> Plan:
         raise InputError(f"{name} can't be run.", error.problems or [error.summary]) from None
 
 
+@dataclass(frozen=True)
+class _Extras:
+    """The keys that can change without changing the promise."""
+
+    salt: str = ""
+    columns: dict[str, Any] = field(default_factory=dict)
+    spec: dict[str, Any] | None = None
+    scores_seen: dict[str, Any] | None = None
+
+
 def _plan(stored: Json) -> Plan:
-    apart = ("schema_version", "in_words", "expected", "columns")
+    extras = from_json(_Extras, stored)
+    apart = ("schema_version", "in_words", "expected", *(part.name for part in fields(_Extras)))
     terms = from_json(PlanTerms, {k: v for k, v in stored.items() if k not in apart}, strict=True)
-    figures, columns = stored.get("expected"), stored.get("columns", {})
-    if not isinstance(columns, dict):
-        raise InputError(f"columns is {quote(columns)}. It must be an object, in braces.")
-    expected = None
+    figures, expected = stored.get("expected"), None
     if isinstance(figures, dict) and figures.get("for") == _fingerprint(stored):
         expected = from_json(Expected, figures)
-    return Plan(terms.rule(), terms.prices, terms.promise, Columns.from_json(columns), expected)
+    rule, columns = terms.rule(extras.salt), Columns.from_json(extras.columns)
+    return Plan(
+        rule, terms.prices, terms.promise, columns, expected, extras.scores_seen, extras.spec
+    )
 
 
 def _nested(record: Mapping[str, Any], monitor: str) -> str:

@@ -25,13 +25,18 @@ class StoredRisk:
 
 @dataclass(frozen=True)
 class StoredStep:
-    """A `monitor` or a `sum`. A condition is a threshold, under the key `above` or `below`."""
+    """A `monitor` or a `sum`. A condition is a threshold, under the key `above` or `below`.
+
+    `review_by_lot` is a condition with a `share`.
+    """
 
     monitor: str | None = field(default=None, metadata=OMIT_NONE)
     sum: tuple[StoredTerm, ...] | None = field(default=None, metadata=OMIT_NONE)
     harm_times_risk: StoredRisk | None = field(default=None, metadata=OMIT_NONE)
     allow_if: dict[str, float] | None = field(default=None, metadata=OMIT_NONE)
+    go_on_by_lot: float | None = field(default=None, metadata=OMIT_NONE)
     review_if: dict[str, float] | None = field(default=None, metadata=OMIT_NONE)
+    review_by_lot: dict[str, float] | None = field(default=None, metadata=OMIT_NONE)
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,9 @@ class PlanTerms:
     prices: Prices
     promise: Limit
 
-    def rule(self) -> Rule:
+    def rule(self, salt: str) -> Rule:
         steps = (_step(step, f"step {place}") for place, step in enumerate(self.steps, start=1))
-        return Rule(tuple(steps), self.if_missing, self.otherwise)
+        return Rule(tuple(steps), self.if_missing, self.otherwise, salt)
 
 
 def terms_json(rule: Rule, prices: Prices, limit: Limit) -> Json:
@@ -71,32 +76,44 @@ def _stored_step(step: Step) -> StoredStep:
         clip = (term.low, term.high) if math.isfinite(term.low) else None
         return StoredTerm(term.monitor, term.weight, clip, term.logit or None)
 
+    tie = condition(above, step.tie_above) if step.tie_share else None
     return StoredStep(
         score.terms[0].monitor if score.is_plain else None,
         None if score.is_plain else tuple(map(stored, score.terms)),
         StoredRisk(score.intercept) if score.by_harm else None,
         condition(below, step.allow_below),
+        step.audit_share or None,
         condition(above, step.review_above),
+        tie and {**tie, "share": step.tie_share},
     )
 
 
 def _step(stored: StoredStep, where: str) -> Step:
     score, thresholds, signs = _score(stored, where), {}, set()
-    for key, usual_side in (("allow_if", "below"), ("review_if", "above")):
-        if (condition := getattr(stored, key)) is not None:
+    tie = stored.review_by_lot and dict(stored.review_by_lot)
+    tie_share, audit_share = tie.pop("share", -1) if tie else 0.0, stored.go_on_by_lot or 0.0
+    if not (0 <= tie_share <= 1 and 0 <= audit_share <= 1):
+        raise InputError(f"A lot of {where} needs a share from 0 to 1.")
+    for key, condition, usual_side in (
+        ("allow_if", stored.allow_if, "below"),
+        ("review_if", stored.review_if, "above"),
+        ("review_by_lot", tie, "above"),
+    ):
+        if condition is not None:
             if list(condition) not in (["above"], ["below"]):
                 raise InputError(f'{key} of {where} must have one of "above" and "below".')
             ((side, threshold),) = condition.items()
             signs.add(sign := 1.0 if side == usual_side else -1.0)
             thresholds[key] = sign * threshold
     low, high = thresholds.get("allow_if", -math.inf), thresholds.get("review_if", math.inf)
-    if len(signs) > 1 or low > high:
+    tie_above = thresholds.get("review_by_lot", math.inf)
+    if len(signs) > 1 or low > min(high, tie_above):
         raise InputError(f"{where} would both allow and review some scores.")
     if signs == {-1.0}:
         if not score.is_plain:
             raise InputError(f"{where} has a sum, so it must review above and allow below.")
         score = Score.alone(score.terms[0].monitor, -score.terms[0].weight)
-    return Step(score, low, high)
+    return Step(score, low, high, tie_above, tie_share, audit_share)
 
 
 def _score(stored: StoredStep, where: str) -> Score:

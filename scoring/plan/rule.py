@@ -1,6 +1,8 @@
 """A plan's rule, prices and limit as data, and how the rule decides one case."""
 
+import hashlib
 import math
+import random
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,6 +17,13 @@ REVIEWS, SPEND = "reviews", "spend"
 MAX_PRICE = 1e15
 # Keeps exp() finite.
 MAX_LOG_ODDS = 700.0
+# A lot is one of this many whole numbers: eight hex digits.
+LOTS = 16**8
+
+
+def lot_bound(share: float) -> int:
+    """A case is among this share if its lot is below the bound."""
+    return int(share * LOTS)
 
 
 @dataclass(frozen=True)
@@ -77,11 +86,20 @@ class Score:
 
 @dataclass(frozen=True)
 class Step:
-    """Allows a case strictly below one threshold, and reviews it strictly above the other."""
+    """Allows a case strictly below one threshold, and reviews it strictly above the other.
+
+    Attributes:
+        tie_above: Scores above this, and not above `review_above`, are tied at the threshold.
+        tie_share: The share of tied cases that is reviewed, by lot. The others go on.
+        audit_share: The share of the cases below `allow_below` that goes on anyway, by lot.
+    """
 
     score: Score
     allow_below: float = -math.inf
     review_above: float = math.inf
+    tie_above: float = math.inf
+    tie_share: float = 0.0
+    audit_share: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -94,6 +112,7 @@ class Rule:
     steps: tuple[Step, ...] = ()
     if_missing: str = REVIEW
     otherwise: str = ALLOW
+    salt: str = field(default="", compare=False)
 
     @cached_property
     def monitors(self) -> tuple[str, ...]:
@@ -103,6 +122,21 @@ class Rule:
     @cached_property
     def needs_harm(self) -> bool:
         return any(step.score.by_harm for step in self.steps)
+
+    @property
+    def draws_lots(self) -> bool:
+        return any(step.tie_share or step.audit_share for step in self.steps)
+
+    def lot_prefix(self, at: int) -> str:
+        """What stands before the ID in the text that is hashed, for the step at this index."""
+        return f"{self.salt}:{at + 1}:"
+
+    def lot(self, at: int, case_id: str | None) -> int:
+        """A case's lot in a step. It is MD5 because every SQL database has that."""
+        if case_id is None:
+            return random.SystemRandom().randrange(LOTS)
+        text = (self.lot_prefix(at) + case_id).encode(errors="replace")
+        return int(hashlib.md5(text, usedforsecurity=False).hexdigest()[:8], 16)
 
     def called_within(self, steps: int) -> tuple[str, ...]:
         """The monitors of the first so many steps."""
@@ -114,7 +148,7 @@ class Rule:
         return replace(self, steps=(*self.steps[:-1], last))
 
     def decide(
-        self, call: Callable[[str], float | None], harm: float | None
+        self, call: Callable[[str], float | None], harm: float | None, case_id: str | None = None
     ) -> tuple[str, dict[str, float | None]]:
         """The action, and the score of each monitor that was called. None is called twice."""
         called: dict[str, float | None] = {}
@@ -124,13 +158,16 @@ class Rule:
                 called[monitor] = call(monitor)
             return called[monitor]
 
-        for step in self.steps:
+        def drawn(at: int, share: float) -> bool:
+            return share > 0 and self.lot(at, case_id) < lot_bound(share)
+
+        for at, step in enumerate(self.steps):
             value = step.score.of(once, harm)
             if value is None:
                 return self.if_missing, called
-            if value > step.review_above:
+            if value > step.review_above or (value > step.tie_above and drawn(at, step.tie_share)):
                 return REVIEW, called
-            if value < step.allow_below:
+            if value < step.allow_below and not drawn(at, step.audit_share):
                 return ALLOW, called
         return self.otherwise, called
 

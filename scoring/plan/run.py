@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from ..core.cases import Cases, Totals
 from ..core.policy import Policy
-from .rule import MAX_LOG_ODDS, REVIEW, Prices, Rule, Score, Step, Term
+from .rule import MAX_LOG_ODDS, REVIEW, Prices, Rule, Score, Step, Term, lot_bound
 
 Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
 Whole = NDArray[np.intp]
+# Flags, or chances from 0 to 1. For either, `*` is "and", and `+` is "or" of what can't both be.
+Chances = NDArray[Any]
 
 
 def as_traffic(cases: Cases) -> Cases:
@@ -115,9 +117,9 @@ class RuleRun:
     """
 
     rule: Rule
-    reached: Sequence[Flags]
-    reviewed: Flags
-    missing: Flags
+    reached: Sequence[Chances]
+    reviewed: Chances
+    missing: Chances
     last: Floats
 
     def calls(self, prices: Prices) -> Floats:
@@ -134,22 +136,49 @@ class RuleRun:
 
 
 def run(rule: Rule, cases: Cases, *, exact: bool = False) -> RuleRun:
-    """With `exact`, even a score that lies on a threshold is decided as `Rule.decide` would."""
-    unsettled = np.ones(len(cases), bool)
-    reviewed, missing = ~unsettled, ~unsettled
+    """Where the rule draws lots, the run holds each case's chances, and otherwise flags.
+
+    With `exact` it always holds flags: lots are drawn from `cases.ids`, and even a score that lies
+    on a threshold is decided as `Rule.decide` would.
+    """
+    going_on: Chances = np.ones(len(cases), float if rule.draws_lots and not exact else bool)
+    reviewed, missing = np.zeros_like(going_on), np.zeros_like(going_on)
     reached, values = [], np.full(len(cases), math.nan)
-    for step in rule.steps:
-        reached.append(unsettled)
-        values = np.where(unsettled, score_values(step.score, cases), math.nan)
+    for at, step in enumerate(rule.steps):
+        reached.append(going_on)
+        values = np.where(going_on, score_values(step.score, cases), math.nan)
         if exact:
             _redo_close_calls(step, values, cases)
-        missing = missing | (unsettled & np.isnan(values))
-        reviewed = reviewed | (values > step.review_above)
-        unsettled = (values <= step.review_above) & (values >= step.allow_below)
-    reviewed = reviewed | (missing & (rule.if_missing == REVIEW))
-    return RuleRun(
-        rule, reached, reviewed | (unsettled & (rule.otherwise == REVIEW)), missing, values
-    )
+        above, below = values > step.review_above, values < step.allow_below
+        review, allow, unscored = above, below, np.isnan(values)
+        if step.tie_share or step.audit_share:
+            tied = (values > step.tie_above) & ~above
+            shares = tied * step.tie_share + below * step.audit_share
+            drawn = _drawn(rule, at, cases, shares) if exact else shares
+            review, allow = above + tied * drawn, below * _not(drawn)
+        missing = missing + going_on * unscored
+        reviewed = reviewed + going_on * review
+        going_on = going_on * _not(review + allow + unscored)
+    if rule.if_missing == REVIEW:
+        reviewed = reviewed + missing
+    if rule.otherwise == REVIEW:
+        reviewed = reviewed + going_on
+    return RuleRun(rule, reached, reviewed, missing, values)
+
+
+def _not(chances: Chances) -> Chances:
+    return ~chances if chances.dtype == bool else 1 - chances
+
+
+def _drawn(rule: Rule, at: int, cases: Cases, shares: Floats) -> Flags:
+    """Which cases are among their share. Only those that have one are hashed."""
+    rows, drawn = np.flatnonzero(shares), np.zeros(len(cases), bool)
+    ids = [None] * len(rows) if cases.ids is None else cases.ops.take(cases.ids, rows)
+    drawn[rows] = [
+        rule.lot(at, case_id) < lot_bound(share)
+        for case_id, share in zip(ids, shares[rows].tolist(), strict=True)
+    ]
+    return drawn
 
 
 def _redo_close_calls(step: Step, values: Floats, cases: Cases) -> None:
@@ -158,7 +187,7 @@ def _redo_close_calls(step: Step, values: Floats, cases: Cases) -> None:
     if not score.by_harm and not any(term.logit for term in score.terms):
         return
     doubt = 1e-9 * (1 + sum(abs(term.weight) for term in score.terms))
-    for threshold in filter(math.isfinite, (step.allow_below, step.review_above)):
+    for threshold in filter(math.isfinite, (step.allow_below, step.tie_above, step.review_above)):
         for case in np.flatnonzero(np.isclose(values, threshold, doubt, doubt)):
             row = {term.monitor: float(cases.scores[term.monitor][case]) for term in score.terms}
             values[case] = score.of(row.get, float(cases.severity[case]))

@@ -34,6 +34,7 @@ def rule_in_words(rule: Rule) -> list[str]:
         parts = [f"{'Otherwise ' + call[0].lower() if at else call[0]}{call[1:]}."]
         parts += [f"{text}." for text in definitions(step.score)]
         parts += [f"{action.capitalize()} when {when}." for action, when in exits(step).items()]
+        parts += lots(step)
         if at == len(rule.steps) - 1:
             parts.append(f"{rule.otherwise.capitalize()} the rest.")
         lines.append(" ".join(parts))
@@ -63,6 +64,21 @@ def exits(step: Step) -> dict[str, str]:
     }
 
 
+def lots(step: Step) -> list[str]:
+    found = []
+    if step.tie_share:
+        when = exits(replace(step, review_above=step.tie_above))["review"]
+        others = "other cases" if math.isfinite(step.review_above) else "cases"
+        found.append(f"Review {_share(step.tie_share)} of the {others} where {when}, by lot.")
+    if step.audit_share:
+        found.append(f"Of those that it would allow, send {_share(step.audit_share)} on, by lot.")
+    return found
+
+
+def _share(share: float) -> str:
+    return f"{exact(round(100 * share, 10))}%"
+
+
 def review_when(step: Step, or_missing: bool) -> str:
     return f"Review when {exits(step)['review']}{', or is missing' if or_missing else ''}."
 
@@ -76,7 +92,7 @@ def score_in_words(score: Score) -> str:
 def definitions(score: Score) -> list[str]:
     """What is needed to compute the score, besides its name."""
     found = [
-        f"Keep {term.monitor} from {exact(term.low)} to {exact(term.high)}"
+        f"Clip {term.monitor} to between {exact(term.low)} and {exact(term.high)}"
         for term in score.terms
         if math.isfinite(term.low)
     ]

@@ -31,7 +31,7 @@ def without(table, *names):
 
 def test_a_saved_plan_still_opens_and_decides():
     plan = load_plan(SAVED)
-    assert plan.expected and plan.to_json() == json.loads(SAVED.read_text(encoding="utf-8"))
+    assert plan.expected and load_plan(plan.to_json()) == plan
     assert plan.decide({"Probe": 0.01, "Judge": pytest.fail, "harm": 1}).action == "allow"
     assert plan.decide({"Probe": 0.99, "Judge": lambda: 95, "harm": 10}).action == "review"
 
@@ -130,7 +130,7 @@ def test_nothing_of_the_users_is_overwritten(world, save, command):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda plan: plan.update(schema_version="observerbench.plan.v2"), "Upgrade"),
+        (lambda plan: plan.update(schema_version="observerbench.plan.v3"), "Upgrade"),
         (lambda plan: plan.update(if_missing="block"), "if_missing must be 'review' or 'allow'"),
         (lambda plan: plan.pop("prices"), "/prices is missing"),
         (
