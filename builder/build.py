@@ -30,8 +30,8 @@ from .site import MANIFEST, NAVIGATION, Site
 SITE_FORMAT = "observerbench.site.v1"
 TITLE = "ObserverBench"
 # Those of any site, and those that tell of the shipped tasks.
-TASK_PAGES = (boards, catalogue, not_found, practice, reported, submit)
-PROJECT_PAGES = (compare, docs, findings, guides, heads, qwen_pack, studies, walkthrough)
+TASK_PAGES = (boards, catalogue, heads, not_found, practice, reported, submit)
+PROJECT_PAGES = (compare, docs, findings, guides, qwen_pack, studies, walkthrough)
 OWN_NAVIGATION = {section: NAVIGATION[section] for section in ("leaderboards/", "submit/")}
 
 

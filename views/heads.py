@@ -1,4 +1,4 @@
-"""The head explorer: any mask's measured effect, beside what each observer expects of it."""
+"""The explorer of a cube: any mask's measured effect, beside what each observer expects of it."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,8 +8,10 @@ from ..scoring.effect.baselines import Ridge
 from ..scoring.effect.head_observers import (
     HEAD_GROUPS,
     Attribution,
+    component_word,
     group_of,
     mean_effect_observers,
+    name_of,
 )
 from ..scoring.tasks.cards import card_title
 from ..scoring.tasks.effect.data import measurement_rows
@@ -34,6 +36,10 @@ class Cube:
     titles: dict[str, str]
     colours: dict[str, int]
     fitted_on: frozenset[str]
+
+    @property
+    def noun(self) -> str:
+        return component_word(self.heads)
 
     def mask(self, groups: str) -> str:
         """The mask that switches off whole groups, such as "PB"."""
@@ -66,11 +72,17 @@ class PredictedEffect:
     colour: int | None
 
 
+def has_cube(task: Task) -> bool:
+    """Whether `measure effects` or a shipped config measured every mask, and the task shows it."""
+    return {"cube.csv", "attributions.csv"} <= set(task.files) and "clean" in task.notes
+
+
 @once_per_task
 def load_cube(task: Task) -> Cube:
     heads, cube = task.settings["heads"], task.table("cube.csv")
     observers = mean_effect_observers(heads, task.table("attributions.csv").numbers("attribution"))
     rows, entries = measurement_rows(task, None), load_entries(task)
+    observers = {name: observer for name, observer in observers.items() if name in entries}
     for observer in observers.values():
         observer.fit(rows)
     return Cube(
@@ -84,10 +96,6 @@ def load_cube(task: Task) -> Cube:
     )
 
 
-def head_name(label: str) -> str:
-    return label.rpartition(":")[2]
-
-
 def state_of(mask: str) -> State:
     return {f"h{place}": "off" if bit == "1" else "" for place, bit in enumerate(mask)}
 
@@ -98,28 +106,35 @@ def render(task: Task, state: State) -> Regions:
     effect = cube.effects[mask]
     heads = [
         HeadWorth(
-            head_name(label),
-            HEAD_GROUPS[group_of(label)][:-1],
+            name_of(label),
+            HEAD_GROUPS.get(group_of(label), "").removesuffix("s"),
             bit == "1",
             cube.alone(place),
             cube.extra(mask, place),
         )
         for place, (label, bit) in enumerate(zip(cube.heads, mask, strict=True))
     ]
-    observers = [
+    estimates = [
         PredictedEffect(
             cube.titles[name], fit.predict([{"mask_bits": mask}])[0], cube.colours[name]
         )
         for name, fit in cube.observers.items()
     ]
-    added_up = math.fsum(head.alone for head in heads if head.off)
-    estimates = [PredictedEffect("Single heads, added up", added_up, None), *observers]
-    misses = {one.title: round(abs(one.effect - effect), 2) for one in observers}
+    if mask.count("1") > 1:  # for one, the sum would be the measurement itself
+        added_up = math.fsum(head.alone for head in heads if head.off)
+        estimates.insert(0, PredictedEffect("The sum of single effects", added_up, None))
+    # From the figures as they are shown, so that the title and the table agree.
+    misses = {
+        one.title: round(abs(round(one.effect, 2) - round(effect, 2)), 2) for one in estimates
+    }
     still_on = [head for head in heads if not head.off]
     others = mask.translate(str.maketrans("01", "10"))
     return render_regions(
         "regions/heads.html",
         visible=VISIBLE,
+        noun=cube.noun,
+        answer_noun="name" if task.family == "ioi" else "answer",
+        misses=misses,
         clean=cube.clean,
         effect=effect,
         heads=heads,

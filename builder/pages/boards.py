@@ -21,6 +21,7 @@ from ...views.pickers import Control, State
 from ...views.rendering import Regions
 from ..site import Site
 from ..tool_requests import CREDIT, tool_calls
+from . import heads
 
 
 def add_pages(site: Site) -> None:
@@ -45,6 +46,7 @@ def add_board(site: Site, task: Task) -> None:
         task=task,
         controls=controls,
         live=live,
+        explorer=heads.address_of(site, task),
         too_sure=_too_sure(task),
         regions=board.render(task, {}),
         frames=site.frames(slug, _states(controls), partial(board.render, task)),

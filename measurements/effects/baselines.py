@@ -1,11 +1,10 @@
 """The baselines of an effect board: their cards, and their predictions at each budget."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...scoring.effect.baselines import DirectLoss, PerPrompt
-from ...scoring.effect.head_observers import Attribution, mean_effect_observers
+from ...scoring.effect.head_observers import Attribution, component_word, mean_effect_observers
 from ...scoring.effect.simple_rules import SimpleRule
 from ...scoring.storage.files import Json
 from ...scoring.tasks.cards import make_card
@@ -20,7 +19,6 @@ UNDERDETERMINED = "With fewer measurements than terms, the fit is underdetermine
 FIRST_ORDER = "A first-order estimate: it misses saturation and {head}s that make up for others."
 # The entries that add up one estimate a component, by the engine's method that makes it.
 SUMMED = {"direct_attributions": "direct-logit", "integrated_gradients": "integrated-gradients"}
-HEAD_LABEL = re.compile(r"(\w:)?\d+\.\d+")
 
 
 @dataclass(frozen=True)
@@ -175,11 +173,6 @@ def baseline_entries(
         "rules": ", ".join(rules),
     }
     return [EntryDraft(_card(name, words), predictions) for name, predictions in files.items()]
-
-
-def component_word(labels: Sequence[str]) -> str:
-    """What a task with these components calls one of them."""
-    return "head" if all(map(HEAD_LABEL.fullmatch, labels)) else "component"
 
 
 def _card(name: str, words: Mapping[str, str]) -> Json:

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ...scoring.effect.head_observers import component_word
 from ...scoring.storage.files import Json
 from ...scoring.tasks.task import Declarations
 from ..folder import TaskDraft
 from ..models import LIBRARIES
-from .baselines import FitData, baseline_entries, component_word
+from .baselines import FitData, baseline_entries
 from .experiment import Experiment
 from .stages import Stages
 from .tables import Measurements

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...scoring.effect.head_observers import component_word
 from ...scoring.errors import InputError, quote
 from ..ablation import Ablation, Prompt, parse_component
 from ..ablation.components import WHOLE_LAYER, Component
 from ..config import RunOptions
 from ..folder import TaskDraft
-from .baselines import component_word
 from .experiment import Experiment, PromptSet, clean_figures, run_experiment, with_margins
 from .mask_plans import budgets_of, random_plan
 from .stages import Stages

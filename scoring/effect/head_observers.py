@@ -1,6 +1,7 @@
 """The effect observers that know more than a mask's bits: its heads' groups, or their gradients."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import combinations, pairwise
@@ -15,10 +16,20 @@ HEAD_GROUPS = {"P": "name movers", "B": "backup name movers", "E": "negative nam
 # Where each bin of "how many of the group are off" begins.
 COUNT_BINS = {"P": (1, 2, 3), "B": (1, 2, 4, 6), "E": (1, 2)}
 COARSE_BINS = {"P": (1, 2), "B": (1, 4), "E": (1, 2)}
+HEAD_LABEL = re.compile(r"(\w:)?\d+\.\d+")
 
 
 def group_of(label: str) -> str:
     return label.rpartition(":")[0]
+
+
+def name_of(label: str) -> str:
+    return label.rpartition(":")[2]
+
+
+def component_word(labels: Sequence[str]) -> str:
+    """What a task with these components calls one of them."""
+    return "head" if all(map(HEAD_LABEL.fullmatch, labels)) else "component"
 
 
 def count(heads: Sequence[str], bits: Sequence[int]) -> list[int]:

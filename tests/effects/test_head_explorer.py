@@ -3,9 +3,12 @@
 import csv
 import random
 import re
+from pathlib import Path
 
 import pytest
 
+from observerbench.builder.build import draft_site
+from observerbench.builder.pages import heads as pages
 from observerbench.scoring import load_task
 from observerbench.views import heads
 
@@ -59,3 +62,24 @@ def test_its_sentences_are_true_of_the_cube(task):
         }
         best = [max(gains, key=gains.get)] if max(gains.values(), default=0) >= 0.01 else []
         assert re.findall(r"Head (\S+) gains most", text["repair"]) == best
+
+
+@pytest.mark.parametrize("name", ["ioi_gpt2", "greater_than_gpt2"])
+def test_the_title_names_the_least_miss_in_the_table(name):
+    task = load_task(name)
+    count = len(task.settings["heads"])
+    for mask in [*(1 << place for place in range(count)), *range(3, 2**count, 97)]:
+        html = heads.render(task, heads.state_of(f"{mask:0{count}b}"))["predictions"]
+        rows = re.findall(r'<th scope="row">([^<]*)</th>.*?>([\d.]*)</td>\s*</tr>', html, re.S)
+        misses = {title: float(miss) for title, miss in rows if miss}
+        title = re.search("<figcaption>(.*?)<small>", html, re.S)[1]
+        named = [one for one in misses if one in title]
+        assert named == [one for one in misses if misses[one] == min(misses.values())]
+
+
+def test_a_users_own_site_has_an_explorer_for_a_task_of_an_earlier_release():
+    site = draft_site([Path(__file__).parents[1] / "saved/1.1/prompts_effect_task"], only=True)
+    pages.add_pages(site)
+    page = site.files["leaderboards/prompts_effect_task/switches/index.html"].decode()
+    assert re.findall(r'aria-label="Switch off component (.*?)"', page) == ["2.1", "mlp1", "1.0"]
+    assert "With 1 component off, the right answer’s lead" in page
