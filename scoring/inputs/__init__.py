@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from .sources import FOLDER_SUFFIXES as FOLDER_SUFFIXES
     from .sources import Source as Source
     from .sources import open_sources as open_sources
+    from .spec import Chosen as Chosen
+    from .spec import Spec as Spec
 
 _EXPORTS = {
     "cell_scores": ("number_in", "score_of"),
@@ -42,6 +44,7 @@ _EXPORTS = {
     "read": ("RepeatsAcrossBatches", "new_batches", "read_labelled", "read_new"),
     "reading": ("Reading",),
     "sources": ("FOLDER_SUFFIXES", "Source", "open_sources"),
+    "spec": ("Chosen", "Spec"),
 }
 
 

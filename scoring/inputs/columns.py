@@ -27,7 +27,12 @@ FILE_RELATIONS = ("cases", "monitors", "retries")
 ANY_TEXT = "text"
 MAX_MONITORS = 50
 
-_LISTS = ("monitors", "lower_is_riskier", "missing_values", "numerators", "sheets", "notations")
+_LISTS = (
+    *("monitors", "lower_is_riskier", "higher_is_riskier", "one_scale"),
+    *("missing_values", "numerators", "sheets", "notations"),
+)
+# Left out of stored JSON unless they are set.
+_RARE = ("higher_is_riskier", "one_scale", "failed_steps")
 _ONE_OR_MORE = ("unsafe_value", "safe_value")
 
 
@@ -140,6 +145,21 @@ class Columns:
         "`judge=x of 10` where 7/10 was 7.",
         flag="",
     )
+    higher_is_riskier: tuple[str, ...] = _several(
+        (),
+        "--higher-is-riskier",
+        "NAME",
+        "A monitor whose high scores are risky, whatever its name or the labels say, or `all`.",
+    )
+    one_scale: tuple[str, ...] = _several(
+        (), "--one-scale", "NAME", "A monitor whose scores only seem to mix two scales, or `all`."
+    )
+    failed_steps: str | None = option(
+        None,
+        "A step without a score makes its trajectory's score `missing`, unless you `skip` it.",
+        metavar="missing|skip",
+        label="Steps without a score",
+    )
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -156,6 +176,7 @@ class Columns:
         for value, allowed, rule in (
             (self.combine, COMBINATIONS, "Steps are combined by max, mean or last"),
             (self.files_are, FILE_RELATIONS, "Several files are cases, monitors or retries"),
+            (self.failed_steps, ("missing", "skip"), "Failed steps are missing or skip"),
         ):
             if value and value not in allowed:
                 raise InputError(f"{rule}, not {quote(value)}.")
@@ -172,10 +193,13 @@ class Columns:
 
     def to_json(self) -> dict[str, Any]:
         stored = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
-        return {k: v for k, v in stored.items() if (k, v) != ("notations", None)}
+        unset = [name for name in _RARE if not stored[name]]
+        return {k: v for k, v in stored.items() if k not in unset and (k, v) != ("notations", None)}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Columns":
+        if not isinstance(stored, Mapping):
+            raise InputError(f"The choice of columns is {quote(stored)}. It must be an object.")
         if unknown := stored.keys() - {field.name for field in fields(cls)}:
             raise InputError(f"{quote(min(unknown))} is not a choice that this release knows.")
         return cls(**stored)

@@ -23,24 +23,32 @@ from .proposing.suspicions import failure_notices
 from .questions import Doubt, doubt, no_role, question, say
 from .reading import Reading
 from .sources import Source, open_sources
+from .spec import Chosen, Spec
 
 
 class RepeatsAcrossBatches(InputError):
     """An ID is in two batches. Only `read_new` can tell whether its rows are plain copies."""
 
 
-def read_labelled(inputs: object, chosen: Columns | None = None) -> tuple[Cases, Reading]:
+def read_labelled(
+    inputs: object, chosen: Chosen = None, save_columns: str | PathLike[str] | None = None
+) -> tuple[Cases, Reading]:
     """The labelled cases in whatever `open_sources` takes. Raises a Question when in doubt."""
+    if isinstance(chosen, str | PathLike):
+        chosen = Spec.read(chosen)
     sources = open_sources(inputs)
-    proposal = propose(sources, chosen or Columns())
+    proposal = propose(sources, chosen.columns if isinstance(chosen, Spec) else chosen or Columns())
     if not proposal.spec.columns.monitors:
         raise question("choose_a_monitor", options=["monitors"])
     cases, _ = load(sources, proposal.spec)
-    return judged(cases, proposal.reading)
+    found = judged(cases, proposal.reading)
+    if save_columns is not None:
+        proposal.spec.save(save_columns)
+    return found
 
 
 def read_new(
-    inputs: object, recorded: Columns, chosen: Columns | None = None
+    inputs: object, recorded: Columns, chosen: Columns | None = None, saved: Spec | None = None
 ) -> tuple[Cases, Reading]:
     """Every case in new files, read as a plan's own were. `chosen` is what the user has changed."""
     sources = open_sources(inputs)
@@ -49,7 +57,7 @@ def read_new(
 
 
 def new_batches(
-    inputs: object, recorded: Columns, chosen: Columns | None = None
+    inputs: object, recorded: Columns, chosen: Columns | None = None, saved: Spec | None = None
 ) -> Iterator[tuple[Cases, Reading]]:
     """As `read_new`, a batch at a time where the files allow it. Each reading covers all so far."""
     if path := _one_long_file(inputs):
@@ -59,7 +67,7 @@ def new_batches(
             if not proposal.spec.needs_whole_files:
                 yield from _loaded(chain([first], batches), proposal)
                 return
-    yield read_new(inputs, recorded, chosen)
+    yield read_new(inputs, recorded, chosen, saved)
 
 
 def _propose_new(sources: Sequence[Source], recorded: Columns, chosen: Columns) -> Proposal:

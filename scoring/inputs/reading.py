@@ -6,6 +6,7 @@ from ..storage.files import Json
 from ..wording.inputs import reading_lines
 from .columns import ROLE_TITLES, Columns
 from .questions import Doubt
+from .spec import Spec
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Reading:
     """`columns` has every guess filled in, so reading the files with it gives the same cases.
 
     `all_columns`, `candidates` (possible monitors) and `sheets` are what could be chosen.
+    `spec` is what the cases were loaded by. There is none while a question is open.
     """
 
     columns: Columns
@@ -46,6 +48,7 @@ class Reading:
     all_columns: tuple[str, ...] = ()
     candidates: tuple[str, ...] = ()
     sheets: tuple[str, ...] = ()
+    spec: Spec | None = None
 
     def noting(self, *notices: Doubt) -> "Reading":
         return replace(self, notices=(*self.notices, *notices))

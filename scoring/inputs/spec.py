@@ -1,9 +1,16 @@
 """What `propose` hands to `load`: an answer to everything that could be read in two ways."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
 
-from .columns import Columns
+from ..errors import InputError
+from ..storage import codec
+from ..storage.files import Json, check_format, json_bytes, read_json_object
+from .columns import FILE_RELATIONS, Columns
+
+SPEC_FORMAT = "observerbench.columns.v1"
 
 
 @dataclass(frozen=True)
@@ -12,6 +19,7 @@ class FileSpec:
 
     Attributes:
         source: Its position among the sources.
+        name: Its name, by which a saved spec knows it again.
         id: Its column of IDs, or "". Files that are joined may name theirs differently.
         mode: "honest" or "attack", if its name is what labels its rows.
         monitors: Each monitor that it scores, and what the table calls that monitor.
@@ -19,6 +27,7 @@ class FileSpec:
     """
 
     source: int
+    name: str = ""
     id: str = ""
     mode: str = ""
     monitors: Mapping[str, str] = field(default_factory=dict)
@@ -50,6 +59,37 @@ class Spec:
         """Whether a case may be made of several rows, so that batches can't be loaded apart."""
         gathers = self.columns.monitor_column or self.columns.combine or self.ids_by_label
         return bool(gathers or self.files[1:])
+
+    def overridden_by(self, chosen: Columns) -> "Spec":
+        return replace(self, columns=self.columns.overridden_by(chosen))
+
+    def to_json(self) -> Json:
+        return {"schema_version": SPEC_FORMAT, **codec.to_json(self)}
+
+    @classmethod
+    def from_json(cls, stored: object, name: str = "The column spec") -> "Spec":
+        parts = dict(stored) if isinstance(stored, dict) else {}
+        check_format(parts.pop("schema_version", None), SPEC_FORMAT, name)
+        try:
+            spec = codec.from_json(cls, parts, strict=True)
+        except codec.ShapeError as error:
+            raise InputError(f"{name} is damaged: {error}.") from None
+        if spec.relation not in ("", *FILE_RELATIONS):
+            raise InputError(f"{name} is damaged: /relation must be cases, monitors or retries.")
+        return spec
+
+    @classmethod
+    def read(cls, path: str | PathLike[str]) -> "Spec":
+        return cls.from_json(read_json_object(Path(path)), str(path))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        from ..storage.outputs import save_outputs
+
+        save_outputs(Path(path).parent, {Path(path).name: json_bytes(self.to_json())})
+
+
+# What `columns=` takes: some choices, or a whole spec, or the path of a saved one.
+Chosen = Columns | Spec | str | PathLike[str] | None
 
 
 @dataclass(frozen=True)

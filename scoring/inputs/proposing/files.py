@@ -62,7 +62,9 @@ def files_with_cases(
     notices += about_logs
     kept.sort(key=lambda at: (sources[at].hints.whole_runs, sources[at].hints.created))
     modes = _modes_by_name([sources[at] for at in kept], chosen)
-    specs = [FileSpec(at, mode=mode) for at, mode in zip(kept, modes, strict=True)]
+    specs = [
+        FileSpec(at, sources[at].name, mode=mode) for at, mode in zip(kept, modes, strict=True)
+    ]
     if unsafe := [sources[spec.source].name for spec in specs if spec.mode == "attack"]:
         notices.append(doubt("labels_from_names", options=["label"], files=unsafe))
     return [(with_mode(sources[spec.source], spec.mode), spec) for spec in specs], notices

@@ -121,7 +121,7 @@ class _Proposer:
             relation.ids_by_file,
             {name: each.parts for name, each in used.items() if each.parts},
         )
-        return Proposal(spec, self.reading)
+        return Proposal(spec, replace(self.reading, spec=spec))
 
     def _record(self, notices: Iterable[Doubt] = (), **changes: Any) -> None:
         self.reading = replace(self.reading.noting(*notices), **changes)
