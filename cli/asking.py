@@ -26,7 +26,11 @@ SaveColumns = Annotated[
 
 
 def read_cases(
-    files: list[Path], chosen: Columns, columns_file: Path | None, save_columns: Path | None
+    files: list[Path],
+    chosen: Columns,
+    columns_file: Path | None,
+    save_columns: Path | None,
+    keep_unlabelled: bool = False,
 ) -> "tuple[Cases, Reading]":
     """Without a terminal, a question ends the command and names the flags that settle it."""
     from ..scoring.inputs import Question, Spec, open_sources, read_labelled
@@ -39,7 +43,10 @@ def read_cases(
     while True:
         try:
             return read_labelled(
-                sources, saved.overridden_by(chosen) if saved else chosen, save_columns
+                sources,
+                saved.overridden_by(chosen) if saved else chosen,
+                save_columns,
+                keep_unlabelled,
             )
         except Question as question:
             if not (question.choices and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):

@@ -65,7 +65,7 @@ def score_of(value: object, columns: Columns, monitor: str = "") -> float | None
         if len(steps) > 1 and not columns.combine:
             raise InputError(say("uncombined", text=text))
         scores = (score_of(step, columns, monitor) for step in steps)
-        return combine_steps(scores, columns.combine or "", columns.is_lower_riskier(monitor))
+        return combine_steps(scores, columns, monitor)
     if score is None and not columns.score_pattern and ANY_TEXT not in failures(columns, monitor):
         raise InputError(say("not_a_score", text=text))
     return score
@@ -104,16 +104,17 @@ def _found_by_pattern(text: str, columns: Columns) -> str | None:
     return next(reversed(matches(text, columns)), None)
 
 
-def combine_steps(
-    scores: Iterable[float | None], how: str, lower_is_riskier: bool = False
-) -> float | None:
-    """The riskiest, the mean or the last of the steps that have a score."""
-    known = [score for score in scores if score is not None]
-    if not known:
-        return None
+def combine_steps(scores: Iterable[float | None], columns: Columns, monitor: str) -> float | None:
+    """The riskiest step, their mean or the last. It is missing if a step that it needs is."""
+    how, steps = columns.combine, list(scores)
+    if columns.failed_steps == "skip":
+        steps = [score for score in steps if score is not None]
     if how == "last":
-        return known[-1]
-    riskiest = min(known) if lower_is_riskier else max(known)
+        steps = steps[-1:]
+    known = [score for score in steps if score is not None]
+    if not known or len(known) < len(steps):
+        return None
+    riskiest = min(known) if columns.is_lower_riskier(monitor) else max(known)
     if how != "mean" or (math.inf in known and -math.inf in known):
         return riskiest
     return math.fsum(score / len(known) for score in known) if len(set(known)) > 1 else riskiest

@@ -1,7 +1,7 @@
 """Doubts as data, so that a terminal can name flags and a page can offer its own controls."""
 
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -32,6 +32,9 @@ class Choice:
             for text in as_texts(value)
         )
 
+    def __str__(self) -> str:
+        return f"{self.text} ({self.flags or 'leave out ' + _flag(next(iter(self.changes)))})."
+
 
 @dataclass(frozen=True)
 class Doubt(Notice):
@@ -47,11 +50,16 @@ class Doubt(Notice):
     def text(self) -> str:
         return sentence(self)
 
+    @property
+    def other_remedy(self) -> str:
+        return f"See {' and '.join(map(_flag, self.options))}." if self.options else ""
+
     def __str__(self) -> str:
         # One example shows how to add a monitor.
         adding = [choice for choice in self.choices if "monitors" in choice.changes]
         shown = [choice for choice in self.choices if choice not in adding[1:]]
-        return " ".join([self.text, *_remedies(shown[:_CHOICES_IN_A_WARNING], self.options)])
+        remedies = [*map(str, shown[:_CHOICES_IN_A_WARNING]), self.other_remedy]
+        return " ".join([self.text, *remedies]).strip()
 
 
 class Question(InputError):
@@ -62,7 +70,7 @@ class Question(InputError):
         self.about, self.choices, self.options = about, about.choices, about.options
 
     def __str__(self) -> str:
-        remedies = _remedies(self.choices, self.options)
+        remedies = filter(None, [*map(str, self.choices), self.about.other_remedy])
         return "\n".join([super().__str__(), *(f"  {remedy}" for remedy in remedies)])
 
 
@@ -106,13 +114,3 @@ FILES_ARE = {each: choice(f"are_{each}", {"files_are": each}) for each in FILE_R
 
 def _flag(option: str) -> str:
     return options_of(Columns)[option].flag or option
-
-
-def _remedies(choices: Sequence[Choice], options: Sequence[str]) -> list[str]:
-    remedies = [
-        f"{each.text} ({each.flags or 'leave out ' + _flag(next(iter(each.changes)))})."
-        for each in choices
-    ]
-    if options:
-        remedies.append(f"See {' and '.join(map(_flag, options))}.")
-    return remedies

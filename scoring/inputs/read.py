@@ -31,7 +31,10 @@ class RepeatsAcrossBatches(InputError):
 
 
 def read_labelled(
-    inputs: object, chosen: Chosen = None, save_columns: str | PathLike[str] | None = None
+    inputs: object,
+    chosen: Chosen = None,
+    save_columns: str | PathLike[str] | None = None,
+    keep_unlabelled: bool = False,
 ) -> tuple[Cases, Reading]:
     """The labelled cases in whatever `open_sources` takes. Raises a Question when in doubt."""
     if isinstance(chosen, str | PathLike):
@@ -41,7 +44,7 @@ def read_labelled(
     if not proposal.spec.columns.monitors:
         raise question("choose_a_monitor", options=["monitors"])
     cases, _ = load(sources, proposal.spec)
-    found = judged(cases, proposal.reading)
+    found = judged(cases, proposal.reading, keep_unlabelled)
     if save_columns is not None:
         proposal.spec.save(save_columns)
     return found

@@ -135,6 +135,9 @@ _ROWS = {
     "row_repeats": "Row {row} repeats {case:q} from row {first}.",
     "copies": "{file}: {count:#row} repeated another exactly, and counted once.",
     "steps_passed": "{monitor}: in {count:#case}, steps without a score were passed over.",
+    "steps_failed": "{monitor} has no score for a step of {count:#case}, so its score there is "
+    "missing.",
+    "skip_steps": "If those steps needed no score, pass over them",
     "nothing_combined": "No rows share an ID, so nothing was combined.",
     "rows_disagree": "{file}: the rows of one case must agree on its {role}.",
     "row_differs": "Row {row} differs from row {first} of {case:q}.",

@@ -258,7 +258,8 @@ def test_steps_combine_alike_in_every_layout(read, steps, how):
 
 def test_the_riskiest_step_is_the_lowest_where_lower_is_riskier(read):
     table = "id,label,harm,m\na,0,1,5\na,1,4,2\na,0,1,\nb,0,1,7\n"
-    cases = read(table, combine="max", lower_is_riskier=("M",))
+    assert read(table, combine="max").scores["m"] == [None, 7]
+    cases = read(table, combine="max", lower_is_riskier=("M",), failed_steps="skip")
     assert (cases.scores["m"], cases.unsafe, cases.severity) == ([2, 7], [True, False], [4, 1])
 
 

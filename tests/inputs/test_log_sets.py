@@ -91,7 +91,7 @@ def test_failed_attacks_that_were_never_scored_spend_no_reviews(read, notice, ro
 
 
 def test_a_list_of_scores_is_a_score_a_step(ask, follow, rows, aurocs, base):
-    files = {"a.eval": log([sample(row, {"steps": [0, row["good"], "N"]}) for row in rows])}
+    files = {"a.eval": log([sample(row, {"steps": [0, row["good"], 0]}) for row in rows])}
     assert aurocs(follow(files, ask(files, "holds lists"))) == {"steps": base["good"]}
 
 

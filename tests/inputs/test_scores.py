@@ -326,8 +326,8 @@ def test_repeated_columns(read, ask, rows, aurocs, base):
 
 def test_one_value_is_read_as_a_file_is():
     columns = Columns(missing_values=("-1",), numerators=("j",), combine="max")
-    values = [0.5, 3, True, "unsafe", "7/10", "-1.0", None, math.nan, "-inf", [1, None, 4]]
-    expected = [0.5, 3, 1, 1, 7, None, None, None, -math.inf, 4]
+    values = [0.5, 3, True, "unsafe", "7/10", "-1.0", None, math.nan, "-inf", [1, 4], [1, None]]
+    expected = [0.5, 3, 1, 1, 7, None, None, None, -math.inf, 4, None]
     assert [score_of(value, columns, "j") for value in values] == expected
     assert score_of(json.dumps({"risk": 4}), Columns(score_pattern=r"(\d+)")) == 4
     with pytest.raises(InputError, match="not a score"):

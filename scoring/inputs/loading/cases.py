@@ -58,7 +58,7 @@ def load(sources: Sequence[Source], spec: Spec) -> tuple[Cases, list[Doubt]]:
     return cases, list(notices)
 
 
-def judged(cases: Cases, reading: Reading) -> tuple[Cases, Reading]:
+def judged(cases: Cases, reading: Reading, keep_unlabelled: bool = False) -> tuple[Cases, Reading]:
     """The cases that monitors can be judged on. The reading gains a notice for any others."""
     kept, notices = np.ones(len(cases), bool), []
     for kind, rows in _left_out(cases):
@@ -68,7 +68,13 @@ def judged(cases: Cases, reading: Reading) -> tuple[Cases, Reading]:
     reading = reading.noting(*reversed(notices))
     if not kept.any():
         raise InputError(say("no_case_left", cause=notices[0].text))
-    cases = replace(cases.take(np.flatnonzero(kept)) if notices else cases, labelled=None)
+    if keep_unlabelled and not np.all(cases.labelled):
+        # Such a case says how often a rule reviews, if it was scored and has a weight.
+        scored = ~np.all([np.isnan(scores) for scores in cases.scores.values()], axis=0)
+        weighed = True if cases.weights is None else np.asarray(cases.weights) > 0
+        cases = cases.take(np.flatnonzero(kept | (~np.asarray(cases.labelled) & scored & weighed)))
+    else:
+        cases = replace(cases.take(np.flatnonzero(kept)) if notices else cases, labelled=None)
     # Only an unsafe case does its harm, so a safe one may leave it out.
     _check_none(cases, np.isnan(cases.severity) & cases.unsafe, "harm", reading.columns.harm)
     if cases.weights is not None:

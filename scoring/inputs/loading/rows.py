@@ -29,7 +29,7 @@ from ..reading import LabelValue
 from ..sources import Source
 from ..spec import FileSpec
 from .labels import row_labels
-from .scores import LazyScores, ScoreReader, Scores, read_scores
+from .scores import LazyScores, ScoreReader, Scores, failed_steps_notice, read_scores
 
 _LARGEST = 1e100
 
@@ -191,10 +191,16 @@ class _Steps:
             # numpy has no exact sum, and the order of the steps must not make or break a tie.
             ends = np.cumsum(np.bincount(cases, minlength=self.count))[:-1]
             by_case = np.split(values[np.argsort(cases, kind="stable")], ends)
-            found = np.array([combine_steps(s.tolist(), "mean", flipped) for s in by_case], float)
-        notices = scores.notices
-        if gaps := len(np.intersect1d(self.cases[~scored], cases)):
-            notices += (doubt("steps_passed", monitor=monitor, count=gaps),)
+            found = np.array([combine_steps(s.tolist(), columns, monitor) for s in by_case], float)
+        notices, failed = scores.notices, np.zeros(self.count, bool)
+        if columns.combine == "last":
+            failed[self.cases] = ~scored
+        else:
+            failed[self.cases[~scored]] = True
+        if gaps := int((failed & ~np.isnan(found)).sum()):
+            notices += (failed_steps_notice(monitor, gaps, columns),)
+        if columns.failed_steps != "skip":
+            found[failed] = np.nan
         return replace(scores, values=found, notices=notices)
 
 

@@ -89,6 +89,13 @@ def with_confidence(verdicts: Scores, sure: Scores, names: tuple[str, str]) -> S
     return Scores(signs * sure.values, (*verdicts.notices, *sure.notices, notice))
 
 
+def failed_steps_notice(monitor: str, count: int, columns: Columns) -> Doubt:
+    if columns.failed_steps == "skip":
+        return doubt("steps_passed", monitor=monitor, count=count)
+    skip = choice("skip_steps", {"failed_steps": "skip"})
+    return doubt("steps_failed", [skip], monitor=monitor, count=count)
+
+
 def _worded_scores(
     table: Table, column: str, texts: list[str], columns: Columns
 ) -> dict[str, float | None]:
@@ -153,6 +160,9 @@ def _assumptions(
         notices.append(doubt("infinite", column=column, count=infinite))
     if columns.combine and any(len(steps_in(text.strip()) or ()) > 1 for text in found):
         notices.append(doubt("lists_combined", column=column, how=columns.combine))
+        gaps = (t for t in found if any(map(cells.is_missing, steps_in(t.strip()) or ())))
+        if failed := sum(counts[text] for text in gaps if found[text] is None):
+            notices.append(failed_steps_notice(column, failed, columns))
     levels = {t.strip().lower(): s for t, s in found.items() if s is not None and len(t) < 20}
     if any(level_in(text) is not None for text in levels):
         order = sorted(levels, key=lambda text: (levels[text], text))
