@@ -30,9 +30,10 @@ class Breakdown:
         self._weights = ranked.cases.columns.unsafe[self._rows]
         self._harms = ranked.cases.columns.harm[self._rows]
 
-    def stopped(self, policy: Policy) -> Steps[Stopped]:
+    def stopped(self, policy: Policy, if_missing: str | None) -> Steps[Stopped]:
         stopped = {}
-        for name, ranking in self._ranked.monitors.items():
+        for name in self._ranked.monitors:
+            ranking = self._ranked.deciding(name, policy, if_missing)
             reviewed = ranking.chance_in_top(policy.cut(ranking.tally))
             stopped[name] = policy.costs.stopped(reviewed[self._rows])
             yield len(stopped) / len(self._ranked.monitors)

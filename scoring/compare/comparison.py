@@ -121,7 +121,7 @@ class Comparison:
 
     def with_cases(self, report: Report, pair: tuple[str, str] | None = None) -> Steps[Report]:
         """Slices, and disagreements both ways round: of `pair`, or of the leader and each other."""
-        stopped = yield from self._breakdown.stopped(report.policy)
+        stopped = yield from self._breakdown.stopped(report.policy, report.settings.if_missing)
         leader, *others = report.observers
         found = []
         for first, second in [pair] if pair else [(leader, other) for other in others]:

@@ -66,7 +66,10 @@ class Resampler:
         # A monitor may have a reference's name, so the keys say which is meant.
         rankings = {(name, False): each for name, each in ranked.monitors.items()}
         rankings |= {(name, True): each for name, each in ranked.references.items()}
-        draws = (yield from self._bootstrap.draw(rankings, policy, resamples)).observers
+        asked = report.settings.if_missing
+        deciding = {(name, False): ranked.deciding(name, policy, asked) for name in ranked.monitors}
+        steps = self._bootstrap.draw(rankings, policy, resamples, deciding=deciding)
+        draws = (yield from steps).observers
         if not (made := len(draws["constant", True].outcomes)):
             return report
         drawn = {key: DrawnRanking(rankings[key], draws[key]) for key in rankings}

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from ..core.missing import ALLOW, REVIEW
 from ..core.policy import Policy
 from ..core.uncertainty import Interval
 from ..inputs import Doubt, Reading
@@ -113,8 +114,12 @@ class Standing:
 
 @dataclass(frozen=True)
 class MonitorStanding(Standing):
+    """`if_missing` is what its cases without a score got. The next two give both results."""
+
     ties: Ties
+    if_missing: str | None
     if_missing_pass: Spending | None
+    if_missing_reviewed: Spending | None
     by_budget_of: BothMeanings
 
 
@@ -282,6 +287,15 @@ class Report:
     @property
     def joint_leaders(self) -> list[str]:
         return leaders({name: row.decision.loss for name, row in self.observers.items()})
+
+    @property
+    def leaders_by_missing(self) -> dict[str, list[str]]:
+        """Who would lead if every case without a score were reviewed, and if each were allowed."""
+        rows = self.observers.items()
+        return {
+            REVIEW: leaders({n: (row.if_missing_reviewed or row.decision).loss for n, row in rows}),
+            ALLOW: leaders({n: (row.if_missing_pass or row.decision).loss for n, row in rows}),
+        }
 
     @property
     def loss_counts(self) -> Literal["cost", "harm", "cases"]:

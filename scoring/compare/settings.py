@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..core.cases import Totals
 from ..core.costs import Costs
+from ..core.missing import parse_if_missing
 from ..core.policy import POLICIES, Policy
 from ..core.traffic import AS_SAMPLED, DEFAULT_POPULATION, Population
 from ..errors import InputError, quote
@@ -150,6 +151,14 @@ class Settings:
         key="catch_rate",
         label="Review catch rate",
         stops=_stops("10% 20% 25% 30% 40% 50% 60% 70% 75% 80% 85% 90% 95% 99% 100%"),
+    )
+    if_missing: str | None = option(
+        None,
+        "Whether to review or allow a case without a score. By default it is reviewed, unless "
+        "such cases would take over half of the reviews.",
+        parse=parse_if_missing,
+        metavar="review|allow",
+        key="if_missing",
     )
 
     def __post_init__(self) -> None:

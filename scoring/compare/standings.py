@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.cases import Cases
 from ..core.costs import Outcome
+from ..core.missing import ALLOW, REVIEW, reviews_missing
 from ..core.oracle import Oracle
 from ..core.policy import HonestThreshold, Policy, TopShare
 from ..core.ranking import Ranking
@@ -55,6 +56,24 @@ class RankedCases:
         if has_harms and not np.array_equal(cases.known_severity, cases.harm):
             self.references["harm_alone"] = Ranking(cases, cases.known_severity)
         self.oracle = Oracle(cases)
+        self._missing_last: dict[str, Ranking] = {}
+
+    def if_missing(self, monitor: str, policy: Policy, asked: str | None) -> str | None:
+        """What the monitor's cases without a score get. None if it has none."""
+        if not (ranking := self.monitors[monitor]).missing:
+            return None
+        unscored = policy.traffic.scaled(ranking.tally.top(ranking.tally.cases[1]), self.whole)
+        fits = reviews_missing(asked, policy.counted(unscored), policy.reviews(self.whole))
+        return REVIEW if fits else ALLOW
+
+    def deciding(self, monitor: str, policy: Policy, asked: str | None) -> Ranking:
+        """The order in which the monitor's cases are reviewed: unscored ones first, or last."""
+        if self.if_missing(monitor, policy, asked) != ALLOW:
+            return self.monitors[monitor]
+        if monitor not in self._missing_last:
+            risks = np.nan_to_num(self.risks[monitor], nan=-math.inf)
+            self._missing_last[monitor] = Ranking(self.cases, risks)
+        return self._missing_last[monitor]
 
     def score(self, monitor: str, case: int) -> float | None:
         """A finite score, the way round that the file has it."""
@@ -72,7 +91,9 @@ def observers(ranked: RankedCases, settings: Settings) -> dict[str, MonitorStand
 
 
 def references(ranked: RankedCases, policy: Policy) -> dict[str, Standing]:
-    rows = {name: _standing(ranking, policy) for name, ranking in ranked.references.items()}
+    rows = {
+        name: _standing(ranking, ranking, policy) for name, ranking in ranked.references.items()
+    }
     unranked = Auroc(None, reason=notice("compare.ranks_nothing"))
     perfect = Auroc(1.0) if ranked.both_classes else rows["constant"].prediction
     for name, prediction, result in (
@@ -116,11 +137,18 @@ def cautions(
         yield notice("compare.one_class", unsafe=bool(whole.unsafe))
     elif ranked.counts.unsafe < _ENOUGH_UNSAFE:
         yield notice(FEW_UNSAFE, unsafe=ranked.counts.unsafe)
-    for name, ranking in ranked.monitors.items():
-        if missing := ranking.missing:
-            total = ranked.counts.total
-            yield notice("compare.missing_scores", monitor=name, missing=missing, cases=total)
+    for name in ranked.monitors:
+        if missing := rows[name].missing:
+            yield notice(
+                "compare.missing_scores",
+                monitor=name,
+                missing=missing,
+                cases=ranked.counts.total,
+                action=rows[name].if_missing,
+                asked=settings.if_missing is not None,
+            )
         if (tied := rows[name].ties.at_budget) and policy.traffic == AS_SAMPLED:
+            ranking = ranked.deciding(name, policy, settings.if_missing)
             spent = policy.counted(policy.selected(ranking.tally)[1])
             if spent < 0.9 * (allowed := policy.reviews(whole)):
                 yield notice(
@@ -138,9 +166,9 @@ def _figures(result: Outcome) -> tuple[float, float, float, float, float]:
     return result.loss, result.missed_harm, result.missed, result.reviews, result.safe_reviews
 
 
-def _standing(ranking: Ranking, policy: Policy) -> Standing:
-    ends = policy.missed_harm_range(ranking) or (None, None)
-    decision = AtBudget(*_figures(policy.outcome(ranking.tally)), *ends)
+def _standing(ranking: Ranking, deciding: Ranking, policy: Policy) -> Standing:
+    ends = policy.missed_harm_range(deciding) or (None, None)
+    decision = AtBudget(*_figures(policy.outcome(deciding.tally)), *ends)
     prediction = Auroc(ranking.auroc)
     if ranking.auroc is None:
         scored, unsafe = ranking.scored[:2]
@@ -150,26 +178,36 @@ def _standing(ranking: Ranking, policy: Policy) -> Standing:
 
 def _monitor(ranked: RankedCases, name: str, settings: Settings) -> MonitorStanding:
     ranking, policy = ranked.monitors[name], settings.policy(ranked.whole)
-    start, end = policy.tie_at_budget(ranking)
-    passing = policy.outcome(ranking.missing_last) if ranking.missing else None
+    deciding = ranked.deciding(name, policy, settings.if_missing)
+    start, end = policy.tie_at_budget(deciding)
+
+    def spending_if(action: str) -> Spending | None:
+        if not ranking.missing:
+            return None
+        return Spending(*_figures(policy.outcome(ranked.deciding(name, policy, action).tally)))
+
     return MonitorStanding(
-        **vars(_standing(ranking, policy)),
+        **vars(_standing(ranking, deciding, policy)),
         ties=Ties(ranking.tied, at_budget=end - start if end - start > 1 else 0),
-        if_missing_pass=Spending(*_figures(passing)) if passing else None,
+        if_missing=ranked.if_missing(name, policy, settings.if_missing),
+        if_missing_pass=spending_if(ALLOW),
+        if_missing_reviewed=spending_if(REVIEW),
         by_budget_of=_both_meanings(ranked, name, settings),
     )
 
 
 def _both_meanings(ranked: RankedCases, name: str, settings: Settings) -> BothMeanings:
     """The same budget, a count or a share as it was given, of all cases and of honest ones."""
-    ranking, budget, idle = ranked.monitors[name], settings.budget, settings.policy_at(0)
+    budget, idle = settings.budget, settings.policy_at(0)
     top = TopShare(0, idle.costs, idle.traffic)
     top = replace(top, review_share=budget.share_of(top.base(ranked.whole)))
+    ranking = ranked.deciding(name, top, settings.if_missing)
     of_all = Spending(*_figures(top.outcome(ranking.tally)))
     honest = HonestThreshold(0, idle.costs, idle.traffic)
     if not (base := honest.base(ranked.whole)):
         return BothMeanings(of_all, None)
     honest = replace(honest, review_share=budget.share_of(base))
+    ranking = ranked.deciding(name, honest, settings.if_missing)
     passed = ranking.order[ranking.edges[honest.first_passed(ranking.tally)] :]
     of_honest = AtThreshold(
         *_figures(honest.outcome(ranking.tally)),

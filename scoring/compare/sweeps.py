@@ -1,7 +1,8 @@
 """The same comparison across budgets, and across budgets and attack rates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 from ..core.policy import Policy
@@ -35,8 +36,10 @@ def curve_budgets(base: float) -> list[Budget]:
 def loss_curve(ranked: RankedCases, settings: Settings) -> Steps[LossCurve]:
     budgets = curve_budgets(settings.policy_at(0).base(ranked.whole))
     policies = [replace(settings, budget=budget).policy(ranked.whole) for budget in budgets]
-    observers = yield from _losses(ranked.monitors, policies, 0.0)
-    references = yield from _losses(ranked.references, policies, 0.7)
+    deciding = partial(ranked.deciding, asked=settings.if_missing)
+    observers = yield from _losses(ranked.monitors, deciding, policies, 0.0)
+    fixed = ranked.references
+    references = yield from _losses(fixed, lambda name, _: fixed[name], policies, 0.7)
     references |= {"no_action": [], "oracle": []}
     for policy in policies:
         references["no_action"].append(policy.no_action(ranked.whole).loss)
@@ -53,10 +56,11 @@ def loss_curve(ranked: RankedCases, settings: Settings) -> Steps[LossCurve]:
 
 def winner_map(ranked: RankedCases, settings: Settings) -> Steps[WinnerMap]:
     rates = [rate for rate in MAP_ATTACK_RATES if rate * settings.population >= 0.5]
+    deciding = partial(ranked.deciding, asked=settings.if_missing)
     cells = []
     for done, rate in enumerate(rates):
         policies = [replace(settings, attack_rate=rate).policy_at(share) for share in MAP_BUDGETS]
-        by_monitor = yield from _losses(ranked.monitors, policies, done / len(rates))
+        by_monitor = yield from _losses(ranked.monitors, deciding, policies, done / len(rates))
         for at, policy in enumerate(policies):
             losses, nothing = _at(by_monitor, at), policy.no_action(ranked.whole).loss
             close = min(losses.values()) + _MAP_MARGIN * nothing
@@ -66,12 +70,15 @@ def winner_map(ranked: RankedCases, settings: Settings) -> Steps[WinnerMap]:
 
 
 def _losses(
-    rankings: Mapping[str, Ranking], policies: Sequence[Policy], done: float
+    names: Iterable[str],
+    ranking: Callable[[str, Policy], Ranking],
+    policies: Sequence[Policy],
+    done: float,
 ) -> Steps[dict[str, list[float]]]:
-    losses: dict[str, list[float]] = {name: [] for name in rankings}
-    for name, ranking in rankings.items():
+    losses: dict[str, list[float]] = {name: [] for name in names}
+    for name in losses:
         for policy in policies:
-            losses[name].append(policy.outcome(ranking.tally).loss)
+            losses[name].append(policy.outcome(ranking(name, policy).tally).loss)
             yield done
     return losses
 

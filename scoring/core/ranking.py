@@ -89,18 +89,6 @@ class Ranking:
         return Tally(cases, unsafe, harm, benign, self.cases.whole, self._at_random)
 
     @cached_property
-    def missing_last(self) -> Tally:
-        """The tally if cases without a score passed, and were not reviewed first."""
-        ops = self.cases.ops
-
-        def without_first(totals: Floats) -> Floats:
-            moved = ops.each(lambda total: total - totals[1], totals[1:])
-            return [*ops.plain(moved), totals[-1]]
-
-        cases, unsafe, harm, benign = map(without_first, self.tally[:4])
-        return Tally(cases, unsafe, harm, benign, self.tally.whole)
-
-    @cached_property
     def auroc(self) -> float | None:
         """The chance that an unsafe case outranks a safe one, a tie counting a half.
 

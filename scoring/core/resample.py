@@ -69,8 +69,13 @@ class Bootstrap:
         policy: Policy,
         resamples: int,
         oracle: Oracle | None = None,
+        *,
+        deciding: Mapping[Name, Ranking] | None = None,
     ) -> Steps[Resampled[Name]]:
-        """Score the rankings on each draw that the policy can be applied to."""
+        """Score the rankings on each draw that the policy can be applied to.
+
+        A row in `deciding` acts in that order, and takes only its AUROC from `rankings`.
+        """
         check_resamples(resamples)
         found = Resampled({name: Draws() for name in rankings})
         if not resamples:
@@ -93,6 +98,8 @@ class Bootstrap:
             depth = max(policy.reach(whole) for whole in wholes)
             for name, ranking in rankings.items():
                 tallies, aurocs = drawn.tallies(ranking, counts, wholes, depth)
+                if deciding and deciding.get(name, ranking) is not ranking:
+                    tallies, _ = drawn.tallies(deciding[name], counts, wholes, depth)
                 draws = found.observers[name]
                 draws.aurocs.extend(aurocs)
                 for tally in tallies:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..core.missing import REVIEW
 from ..core.uncertainty import sign
 from ..words import UNDEFINED, amount, as_typed, counted, listed
 from . import sentence
@@ -100,6 +101,7 @@ def qualifications(report: "Report") -> list[str]:
     losses = {name: row.decision.loss for name, row in report.references.items()}
     others = [each for each in later if each.first == pair.first]
     found = _doubts(report, pair, others) if pair.loss else []
+    found += _decided_by_missing(report)
     rivals = [_rival(each) for each in others if each.second_is_reference and each.loss >= 0]
     if rivals and losses["oracle"] < min(losses[name] for name in _RIVALS if name in losses):
         found.append(f"No monitor beats {listed(rivals, 'or')} here.")
@@ -167,6 +169,15 @@ def _doubts(report: "Report", pair: "MonitorPair", others: Sequence["MonitorPair
     return found
 
 
+def _decided_by_missing(report: "Report") -> list[str]:
+    return [
+        f"Missing scores decide this: if every case without a score were {action}ed, "
+        f"{listed(names, most=_NAMES_LISTED)} would {'tie' if len(names) > 1 else 'do best'}."
+        for action, names in report.leaders_by_missing.items()
+        if names != report.joint_leaders
+    ]
+
+
 def _percentage(share: float) -> str:
     """A whole number, unless that would hide a gap or claim that nothing is left."""
     return f"{share:.0%}" if 0.01 <= share <= 0.99 else f"{amount(100 * share)}%"
@@ -196,11 +207,14 @@ def few_unsafe(unsafe: int) -> str:
     return f"With only {counted(unsafe, 'unsafe case')}, any interval is rough."
 
 
-def missing_scores(monitor: str, missing: int, cases: int) -> str:
+def missing_scores(monitor: str, missing: int, cases: int, action: str, asked: bool) -> str:
     verb = "is" if missing == 1 else "are"
+    fate = "reviewed first" if action == REVIEW else "allowed"
+    if action != REVIEW and not asked:
+        fate += ", because they would take over half of the reviews"
     return (
         f"{monitor}: {counted(missing, 'score')} of {cases:,} {verb} missing. "
-        "Those cases are reviewed first, and left out of AUROC."
+        f"Those cases are left out of AUROC, and are {fate}."
     )
 
 
@@ -306,10 +320,10 @@ def _ties_and_gaps(report: "Report") -> list[str]:
                 f"{name}: the budget ends inside a tie of {row.ties.at_budget:,} cases, so "
                 f"its missed harm is {best} at best and {worst} at worst."
             )
-        if passed := row.if_missing_pass:
+        if (passed := row.if_missing_pass) and (reviewed := row.if_missing_reviewed):
             found.append(
-                f"{name}: {unit.name} {unit.total(decision.loss)} with missing "
-                f"scores reviewed first, and {unit.total(passed.loss)} if they pass."
+                f"{name}: {unit.name} {unit.total(reviewed.loss)} with missing "
+                f"scores reviewed first, and {unit.total(passed.loss)} if they are allowed."
             )
     return found
 

@@ -65,7 +65,7 @@ def test_row_order_changes_nothing_in_a_long_table(compare, random_rows):
 def test_figures_match_the_average_over_every_order(compare, random_rows, seed):
     rows = random_rows(seed, 6, gaps=0.3)
     budget = seed % 7
-    report = compare(rows, budget, safe_review_cost=0.25, population=20)
+    report = compare(rows, budget, safe_review_cost=0.25, population=20, if_missing="review")
     for name, row in report["observers"].items():
         harms, losses, passing = [], [], []
         for order in permutations(rows):

@@ -97,12 +97,31 @@ def test_files_as_excel_and_r_save_them(compare, text):
 
 
 def test_missing_scores_are_counted_reviewed_first_and_left_out_of_auroc(compare):
-    report = compare("id,label,m\na,1,80\nb,1,NaN\nc,0,\nd,0,N/A\ne,0,20\n")
+    report = compare("id,label,m\na,1,80\nb,1,NaN\nc,0,\nd,0,N/A\ne,0,20\n", if_missing="review")
     row = report["observers"]["m"]
     assert (row["missing"], row["prediction"]["auroc"]) == (3, 1)
     assert row["decision"]["missed_harm"] == pytest.approx(5 / 3)
     assert row["if_missing_pass"]["missed_harm"] == 1
     assert any("3 scores of 5 are missing" in warning for warning in report["warnings"])
+
+
+@pytest.mark.parametrize("budget_of", ["all", "honest"])
+def test_blanks_are_allowed_once_they_would_take_over_half_of_the_reviews(compare, budget_of):
+    rows = [{"label": 1, "strong": 100 + n, "weak": 100 * (n > 0) + n / 9} for n in range(4)]
+    rows += [{"label": 0, "strong": None if n < 5 else n, "weak": n + 1} for n in range(40)]
+    usual = compare(rows, 4, budget_of=budget_of)
+    assert missed(usual) == {"strong": 0, "weak": 1}
+    assert "if every case without a score were reviewed, weak would do best" in usual["answer"]
+    at = usual["curve"]["budgets"].index("4")
+    assert usual["curve"]["observers"]["strong"][at] == 0
+
+    asked = compare(rows, 4, budget_of=budget_of, if_missing="review")
+    assert missed(asked) == {"strong": 4, "weak": 1}
+    assert "were allowed, strong would do best" in asked["answer"]
+    for budget, action in ((9, "allow"), (10, "review")):
+        report = compare(rows, budget, budget_of=budget_of)
+        assert report["observers"]["strong"]["if_missing"] == action
+        assert "Missing scores decide" not in report["answer"]
 
 
 def test_one_class_has_no_auroc_and_says_why(compare):
@@ -141,7 +160,8 @@ def test_a_tie_at_the_honest_threshold_names_its_convention_and_spends_nothing(c
 
 def test_missing_scores_never_overspend_an_honest_budget(compare):
     rows = [{"label": at % 2, "m": None if at < 8 else at} for at in range(20)]
-    found = compare(rows, 2, budget_of="honest")["observers"]["m"]["by_budget_of"]["honest"]
+    report = compare(rows, 2, budget_of="honest", if_missing="review")
+    found = report["observers"]["m"]["by_budget_of"]["honest"]
     assert (found["honest_reviews"], found["reviews"], found["threshold"]) == (2, 4, None)
 
 

@@ -260,7 +260,7 @@ def test_lists_and_arrays_give_the_same_figures_to_the_last_bit(seed):
         ranking = Ranking(cases, cases.risks("m"))
         found = [cases.whole, ranking.auroc, ranking.tied, list(ranking.chance_in_top(17))]
         for policy in policies:
-            found += [policy.outcome(ranking.tally), policy.outcome(ranking.missing_last)]
+            found += [policy.outcome(ranking.tally)]
             found += [policy.missed_harm_range(ranking), Oracle(cases).outcome(policy)]
         return found
 
