@@ -6,7 +6,7 @@ A task folder or a site keeps a record of its own instead, and names its `earlie
 
 import os
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ..errors import InputError
@@ -16,11 +16,14 @@ RECEIPT_FILE = ".observerbench-written.json"
 RECEIPT_FORMAT = "observerbench.written.v1"
 
 
-def read_receipt(folder: Path) -> dict[str, str]:
-    """The SHA-256 with which each file was written. Empty where there is no sound receipt."""
+def read_receipt(folder: Path, part: str = "files") -> dict[str, str]:
+    """The SHA-256 with which each file was written. Empty where there is no sound receipt.
+
+    The part `replaced` has those of the files that they took the place of.
+    """
     with suppress(InputError, KeyError, TypeError, ValueError):
         if (stored := read_json_object(folder / RECEIPT_FILE))["schema_version"] == RECEIPT_FORMAT:
-            return dict(stored["files"])
+            return dict(stored[part])
     return {}
 
 
@@ -68,11 +71,12 @@ def save_outputs(
     command's `inputs`. A site or a task folder keeps a record of its own, and needs no `receipt`.
     """
     check_outputs(folder, ())
-    with staging(folder) as staged:
+    with ExitStack() as locks, staging(folder) as staged:
         hashes = {
             name: write_chunks(staged / name, [data] if isinstance(data, bytes) else data)
             for name, data in files.items()
         }
+        _take_turn(folder, locks)
         in_place = unchanged(folder, hashes)
         for name in in_place:
             _remove(staged, name)
@@ -92,7 +96,22 @@ def _receipt(folder: Path, written: Mapping[str, str], removed: Collection[str])
         check_outputs(folder, [RECEIPT_FILE])
     hashes = {name: old for name, old in read_receipt(folder).items() if name not in removed}
     listed = dict(sorted({**hashes, **written}.items()))
-    return json_bytes({"schema_version": RECEIPT_FORMAT, "files": listed})
+    # The receipt moves in first. If the run is killed before the rest do, the old files are ours.
+    replaced = read_receipt(folder, "replaced") | {n: file_sha256(folder / n) for n in written}
+    replaced = {name: old for name in listed if (old := replaced.get(name))}
+    return json_bytes({"schema_version": RECEIPT_FORMAT, "files": listed, "replaced": replaced})
+
+
+def _take_turn(folder: Path, locks: ExitStack) -> None:
+    """Wait for any other run that is saving here, or one would lose the other's receipt."""
+    with suppress(ImportError, OSError):
+        import fcntl
+
+        target, held = folder.resolve(), None
+        # Until the folder exists, the lock is on the one that it will be made in.
+        while (home := next(path for path in (target, *target.parents) if path.exists())) != held:
+            locks.callback(os.close, descriptor := os.open(held := home, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
 
 
 def _removable(folder: Path, names: Iterable[str], inputs: Collection[Path]) -> set[str]:
@@ -118,4 +137,6 @@ def _ours(folder: Path, names: Iterable[str], earlier: Collection[str]) -> set[s
     """Those of `names` that this program wrote. The receipt has the last word on what it lists."""
     names, hashes = set(names), read_receipt(folder)
     listed = {name: hashes[name] for name in names & hashes.keys()}
-    return unchanged(folder, listed) | (names.intersection(earlier) - listed.keys())
+    replaced = read_receipt(folder, "replaced")
+    left_over = unchanged(folder, {name: replaced.get(name) for name in listed})
+    return unchanged(folder, listed) | left_over | (names.intersection(earlier) - listed.keys())

@@ -4,6 +4,7 @@ import errno
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -111,3 +112,42 @@ def test_what_a_killed_command_left_goes_but_a_live_ones_stays(tmp_path, folder)
         assert len(list(tmp_path.glob(".*"))) == 2
         write_files(tmp_path / folder, {"a": b"2"})
         assert list(tmp_path.glob(".*")) == [live]
+
+
+@pytest.mark.parametrize("renames", [0, 1, 2])
+def test_a_rerun_after_a_kill_between_two_renames_just_works(tmp_path, renames):
+    dying = f"""
+import os, pathlib, sys
+from observerbench.scoring.storage.outputs import save_outputs
+move, left = pathlib.Path.replace, iter(range({renames}))
+pathlib.Path.replace = lambda *paths: os._exit(9) if next(left, None) is None else move(*paths)
+save_outputs(pathlib.Path(sys.argv[1]), {{'a': b'2', 'b': b'2'}})
+"""
+    save_outputs(tmp_path, {"a": b"1", "b": b"1"})
+    assert subprocess.run([sys.executable, "-c", dying, tmp_path]).returncode == 9
+    save_outputs(tmp_path, {"a": b"3", "b": b"3"})
+    assert [(tmp_path / name).read_bytes() for name in "ab"] == [b"3", b"3"]
+    (tmp_path / "a").write_bytes(b"mine")
+    with pytest.raises(InputError, match="in the way"):
+        save_outputs(tmp_path, {"a": b"4"})
+
+
+def test_runs_that_save_in_one_folder_at_once_keep_each_others_records(tmp_path):
+    folder, names = tmp_path / "new", [f"{number}.csv" for number in range(24)]
+    for data in (b"1", b"2"):
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(lambda name, data=data: save_outputs(folder, {name: data}), names))
+    assert {(folder / name).read_bytes() for name in names} == {b"2"}
+
+
+@pytest.mark.parametrize(("error", "said"), [("MemoryError", "memory"), ("KeyError", "crashed")])
+def test_a_crash_has_an_exit_status_that_no_verdict_has(error, said):
+    crashing = f"""
+from observerbench.cli import main
+def app(): raise {error}
+main.app = app
+main.main()
+"""
+    done = subprocess.run([sys.executable, "-c", crashing], capture_output=True, text=True)
+    assert done.returncode == 3
+    assert said in done.stderr.splitlines()[-1]
