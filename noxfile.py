@@ -97,6 +97,14 @@ def peers(session: nox.Session) -> None:
     session.run(theirs, "-m", "pytest", "tests/compare/peers_check.py")
 
 
+@nox.session
+def warehouses(session: nox.Session) -> None:
+    """Run plans' queries on a local Spark, and on the PostgreSQL in OBSERVERBENCH_POSTGRES."""
+    install_for_development(session)
+    install(session, "warehouses", *nox.project.dependency_groups(PROJECT, "warehouses"))
+    python(session, "pytest", "tests/plan/test_sql.py")
+
+
 def python(session: nox.Session, module: str, *arguments: str) -> None:
     session.run(sys.executable, "-m", module, *arguments)
 

@@ -1,11 +1,13 @@
 """The `observerbench` command."""
 
+import errno
 import io
 import signal
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -22,6 +24,9 @@ from . import (
     submissions,
 )
 from .printing import plain
+
+# The exit status of a crash or a lack of memory. Python's own, 1, is a plan that fails `check`.
+CRASHED = 3
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -60,6 +65,7 @@ for command in (
     plan.plan,
     plan.apply,
     plan.check,
+    plan.sql,
     run.run,
     score.rescore,
     score.make_card,
@@ -96,13 +102,26 @@ def _reported_failures() -> Iterator[None]:
         sys.exit(2)
     except OSError as error:
         if error.strerror is None:
-            raise
+            _crash()
         print(
             plain(f"{error.filename or 'The command stopped'}: {error.strerror}."), file=sys.stderr
         )
         with suppress(OSError):
             sys.stdout.close()  # or Python would try to flush it again, and fail aloud
-        sys.exit(2)
+        sys.exit(CRASHED if error.errno == errno.ENOMEM else 2)
+    except MemoryError:
+        print("ObserverBench ran out of memory. Give it more, or fewer cases.", file=sys.stderr)
+        sys.exit(CRASHED)
+    except (SystemExit, KeyboardInterrupt):
+        raise
+    except BaseException:  # a panic in a Rust library is no Exception
+        _crash()
+
+
+def _crash() -> NoReturn:
+    traceback.print_exc()
+    print("ObserverBench crashed. This is a fault of its own, not a result.", file=sys.stderr)
+    sys.exit(CRASHED)
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""`observerbench plan`, `apply` and `check`: making a plan, running it and testing it."""
+"""`observerbench plan`, `apply`, `check` and `sql`: making a plan, running it and testing it."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -117,6 +117,23 @@ def check(
     warn([*map(str, reading.notices), *map(sentence, unprinted)])
     if not checked.holds:
         raise typer.Exit(1)
+
+
+def sql(
+    plan_file: PlanFile,
+    table: Annotated[
+        str, typer.Option(help="The table, with a column of numbers for each monitor.")
+    ],
+    dialect: Annotated[str, typer.Option(help="duckdb, postgres, spark or bigquery.")] = "duckdb",
+    id_column: Annotated[
+        str | None, typer.Option("--id", help="Its column of IDs.", show_default="as in the plan")
+    ] = None,
+) -> None:
+    """Print a plan as a query that gives `id` and `action` for each row of a table."""
+    from ..scoring.plan.decide import load_plan
+    from ..scoring.plan.sql import plan_sql
+
+    print(plan_sql(load_plan(plan_file), table, dialect, id_column))
 
 
 def _print(report: "PlanReport") -> None:

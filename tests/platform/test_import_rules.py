@@ -9,7 +9,7 @@ import pytest
 ALLOWED = {
     "scoring": {
         *("arro3", "backports", "charset_normalizer", "compression", "numpy", "python_calamine"),
-        *("pandas", "plotly"),
+        *("pandas", "plotly", "sqlglot"),
     },
     "views": {"scoring", "jinja2", "markupsafe"},
     "measurements": {
