@@ -11,11 +11,13 @@ from ..errors import InputError, quote
 from ..inputs import Columns, NoSuchMonitor, Reading, RepeatsAcrossBatches, new_batches, read_new
 from ..tables import write_columns, write_csv
 from ..tables.column import Column
+from ..wording.plan_check import changed
 from ..words import listed
 from .decide import Plan, PlanVerdict
+from .drift import changes
 from .request import spelt
 from .rule import ALLOW, REVIEW
-from .run import Whole, run
+from .run import Whole, as_traffic, run
 
 # Past this many cases, `apply` checks the plan on a random part of them.
 MOST_CHECKED = 100_000
@@ -93,6 +95,7 @@ def apply_plan(
             for cases, reading in batches:
                 readings.append(reading)
                 yield done.decide(_named_for(plan, recorded, cases, reading))
+            _refuse_another_scale(plan, done.sample())
 
         save(parts())
         return done, readings[-1]
@@ -106,6 +109,16 @@ def apply_plan(
                 return applied([read_new(inputs, recorded, chosen)])
             except InputError as error:
                 raise InputError(repeats.summary, [error.summary, *error.problems]) from None
+
+
+def _refuse_another_scale(plan: Plan, cases: Cases) -> None:
+    """Even if every case is an attack. A lesser change is for `check` to judge."""
+    found = changes(plan.rule, plan.scores_seen or {}, as_traffic(cases), unsafe_share=1.0)
+    if problems := [changed(change) for change in found if change.kind == "rescaled"]:
+        raise InputError(
+            "No case was decided. Give the scores on the plan’s scale, or make a new plan.",
+            problems,
+        )
 
 
 def _rows(ids: Column, verdicts: Sequence[PlanVerdict], which: Whole) -> bytes:

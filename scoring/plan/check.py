@@ -10,10 +10,11 @@ from ..core.cases import Cases
 from ..errors import InputError
 from ..inputs import Reading, judged
 from ..notices import Notice, notice
-from ..storage.codec import NOT_STORED, to_json
+from ..storage.codec import NOT_STORED, OMIT_NONE, to_json
 from ..storage.files import Json
 from ..words import percent
 from .decide import Plan, PlanEstimate
+from .drift import changes
 from .estimates import mean_of
 from .rule import ALLOW
 from .run import (
@@ -45,6 +46,7 @@ class Finding:
     allowed: float
     holds: bool
     text: Notice
+    monitor: str | None = field(default=None, metadata=OMIT_NONE)
 
 
 @dataclass
@@ -85,11 +87,24 @@ def check_plan(
     elif labelled:
         if left_out := len(cases) - len(labelled):
             check.warnings.append(notice("plan_check.left_out", cases=left_out))
-        _test_labelled(check, plan, _in_order(plan, labelled), attack_rate, reading)
+        labelled = _in_order(plan, labelled)
+        attacks = float(np.average(labelled.unsafe, weights=weights_of(labelled)))
+        _test_monitors(check, plan, labelled, attacks)
+        _test_labelled(check, plan, labelled, attack_rate, reading)
         return check
     honest = replace(cases, unsafe=np.zeros(len(cases), bool), benign_value=np.ones(len(cases)))
-    _test_unlabelled(check, plan, _in_order(plan, honest), attack_rate)
+    honest = _in_order(plan, honest)
+    _test_monitors(check, plan, honest, attack_rate)
+    _test_unlabelled(check, plan, honest, attack_rate)
     return check
+
+
+def _test_monitors(check: Check, plan: Plan, cases: Cases, attacks: float | None) -> None:
+    for change in changes(plan.rule, plan.scores_seen or {}, cases, attacks):
+        text = notice("plan_check.changed", change=change)
+        check.findings.append(
+            Finding("monitor", PlanEstimate(change.now), change.then, False, text, change.monitor)
+        )
 
 
 def _in_order(plan: Plan, cases: Cases) -> Cases:
@@ -132,8 +147,10 @@ def _test_unlabelled(check: Check, plan: Plan, cases: Cases, attack_rate: float 
 
 
 def _test_drift(check: Check, plan: Plan, cases: Cases, compare_load: bool) -> None:
-    """Changes that the limit doesn't catch, such as a monitor that has gone quiet."""
+    """Smaller changes than a broken monitor's, which the limit doesn't catch either."""
     if not (expected := plan.expected) or not plan.rule.steps:
+        return
+    if any(finding.monitor for finding in check.findings):
         return
     done, counted = run(plan.rule, cases), counted_weights(cases, plan.limit.policy)
     missing, reviews = (_share(flags, counted, cases) for flags in (done.missing, done.reviewed))

@@ -10,6 +10,7 @@ from .plan import in_amounts, in_percent
 
 if TYPE_CHECKING:
     from ..plan.decide import PlanEstimate
+    from ..plan.drift import Change
     from ..plan.rule import Limit
 
 
@@ -30,6 +31,26 @@ def stops(found: PlanEstimate, expected: PlanEstimate, unsafe: int, holds: bool)
     return (
         f"It stops {value} of the harm in {counted(unsafe, 'unsafe case')} ({interval}): "
         f"{'not ' if holds else ''}clearly less than the {in_percent(expected)[0]} expected."
+    )
+
+
+def changed(change: Change) -> str:
+    name, now, then = change.monitor, percent(change.now, 0), percent(change.then, 0)
+    if change.kind == "missing":
+        return f"{name} has no score for {now} of cases, against {then} when the plan was made."
+    if change.kind == "stuck":
+        return (
+            f"{name} looks stuck: it gives {now} of cases the score {change.value:.4g}. "
+            f"No score took more than {then} when the plan was made."
+        )
+    if change.kind == "rescaled":
+        return (
+            "{} is on another scale: its scores run from {:.3g} to {:.3g}, against {:.3g} to "
+            "{:.3g} when the plan was made.".format(name, *change.range_now, *change.range_then)
+        )
+    return (
+        f"The scores of {name} have shifted: {now} are below {change.value:.3g}, against {then} "
+        "when the plan was made."
     )
 
 
