@@ -24,6 +24,12 @@ class Arrays:
     def put(self, column: Column, rows: Column, value: float) -> None:
         column[rows] = value
 
+    def repeat(self, values: Column, edges: Sequence[int]) -> Column:
+        return np.repeat(values, np.diff(edges))
+
+    def numbered(self, names: Column) -> Column:
+        return coded(names)[1]
+
     def positions(self, mask: Column) -> Column:
         return np.flatnonzero(mask)
 
@@ -59,7 +65,7 @@ class Arrays:
             # A quick sort and then this take a third of the time of a stable sort.
             shift = np.cumsum(starts[:size], dtype=np.int64) * size
             places = (np.sort(shift + places) - shift).astype(np.intp)
-        return np.take(rows, places), self.plain(np.flatnonzero(starts))
+        return np.take(rows, places), self.plain(np.flatnonzero(starts[: size + 1]))
 
     def plain(self, column: Column) -> Sequence[Any]:
         values: Sequence[Any] = np.ascontiguousarray(column).data

@@ -23,6 +23,12 @@ class Operations(Protocol):
     def put(self, column: Column, rows: Column, value: float) -> None:
         """Set the values at these positions."""
 
+    def repeat(self, values: Column, edges: Sequence[int]) -> Column:
+        """Each value, once for every position from its edge to the next."""
+
+    def numbered(self, names: Column) -> Column:
+        """A number for each case, which is the same where their names are."""
+
     def positions(self, mask: Column) -> Column:
         """Where the mask holds."""
 
@@ -61,6 +67,14 @@ class Lists:
     def put(self, column: Column, rows: Column, value: float) -> None:
         for row in rows:
             column[row] = value
+
+    def repeat(self, values: Column, edges: Sequence[int]) -> Column:
+        spans = zip(values, pairwise(edges), strict=True)
+        return [value for value, span in spans for _ in range(*span)]
+
+    def numbered(self, names: Column) -> Column:
+        numbers = {name: number for number, name in enumerate(sorted(set(names)))}
+        return [numbers[name] for name in names]
 
     def positions(self, mask: Column) -> Column:
         return list(compress(range(len(mask)), mask))
