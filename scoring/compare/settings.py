@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from ..core.attacker import ANYWHERE, GROUP, Attacker
 from ..core.cases import Totals
 from ..core.costs import Costs
 from ..core.missing import parse_if_missing
@@ -74,6 +75,13 @@ def parse_catch_rate(rate: str | float | None) -> float:
 
 def _parse_population(given: str | int) -> int:
     return round(number("The population")(given))
+
+
+def _parse_tries(given: str | int) -> int:
+    tries = number("The attacker’s number of tries")(given)
+    if tries % 1:
+        raise InputError(f"The attacker has {quote(given)} tries. Give a whole number.")
+    return Attacker(int(tries)).tries
 
 
 def _number(text: str) -> float | None:
@@ -160,6 +168,31 @@ class Settings:
         metavar="review|allow",
         key="if_missing",
     )
+    attacker_tries: int = option(
+        1,
+        "How many attacks an attacker may try on a monitor before it submits one.",
+        parse=_parse_tries,
+        metavar="N",
+        key="tries",
+        label="The attacker’s tries",
+        stops=_stops("1 2 3 4 5 6 8 10 12 15 20"),
+    )
+    attacker_sees: str | None = option(
+        None,
+        "The monitor that the attacker consults. By default, it is the monitor or plan under test.",
+        metavar="NAME",
+        key="sees",
+    )
+    attacker_picks: str = option(
+        ANYWHERE,
+        "`anywhere` picks among all attacks; `group` retries within one group, such as a problem.",
+        metavar=f"{ANYWHERE}|{GROUP}",
+        key="picks",
+    )
+
+    @property
+    def attacker(self) -> Attacker:
+        return Attacker(self.attacker_tries, self.attacker_sees, self.attacker_picks)
 
     def __post_init__(self) -> None:
         problems = [

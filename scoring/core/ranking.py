@@ -131,6 +131,12 @@ class Ranking:
         alone = ops.total(ops.each(lambda start, end: end - start == 1, edges[:-1], edges[1:]))
         return edges[-1] - edges[0] - int(alone)
 
+    @cached_property
+    def unsafe_places(self) -> Sequence[int]:
+        """Where the unsafe cases are in `order`."""
+        ops = self.cases.ops
+        return ops.plain(ops.positions(ops.take(self.cases.unsafe, self.order)))
+
     def block_at(self, count: float) -> tuple[int, int, float]:
         """Where the tie that a cut after `count` cases splits starts and ends in `order`.
 

@@ -8,7 +8,15 @@ import numpy as np
 
 from ..core.cases import Cases
 from ..errors import InputError, quote
-from ..inputs import Columns, NoSuchMonitor, Reading, RepeatsAcrossBatches, new_batches, read_new
+from ..inputs import (
+    Columns,
+    NoSuchMonitor,
+    Reading,
+    RepeatsAcrossBatches,
+    Spec,
+    new_batches,
+    read_new,
+)
 from ..tables import write_columns, write_csv
 from ..tables.column import Column
 from ..wording.plan_check import changed
@@ -26,7 +34,7 @@ MOST_CHECKED = 100_000
 def read_for(plan: Plan, inputs: object, chosen: Columns) -> tuple[Cases, Reading]:
     """New cases, read as the plan's own were but for what `chosen` says."""
     with _recorded(plan, chosen) as recorded:
-        cases, reading = read_new(inputs, recorded, chosen)
+        cases, reading = read_new(inputs, recorded, chosen, _spec(plan))
     return _named_for(plan, recorded, cases, reading), reading
 
 
@@ -102,11 +110,11 @@ def apply_plan(
 
     with _recorded(plan, chosen) as recorded:
         try:
-            return applied(new_batches(inputs, recorded, chosen))
+            return applied(new_batches(inputs, recorded, chosen, _spec(plan)))
         except RepeatsAcrossBatches as repeats:
             # Read whole, exact copies count once.
             try:
-                return applied([read_new(inputs, recorded, chosen)])
+                return applied([read_new(inputs, recorded, chosen, _spec(plan))])
             except InputError as error:
                 raise InputError(repeats.summary, [error.summary, *error.problems]) from None
 
@@ -131,6 +139,10 @@ def _rows(ids: Column, verdicts: Sequence[PlanVerdict], which: Whole) -> bytes:
         ending = write_csv((each.action, ";".join(each.called), spend), ())
         rows = rows.replace(b',"""%d"\n' % number, b"," + ending)
     return rows
+
+
+def _spec(plan: Plan) -> Spec | None:
+    return Spec.from_json(plan.spec) if plan.spec else None
 
 
 @contextmanager
