@@ -13,7 +13,6 @@ from ....scoring.tasks.safety.bfcl import ToolRequest
 from ...resumable import Arrays
 from ..last_token import LastTokenReader
 from ..prompts import chat_prompt
-from .requests import MOST_TOOLS
 
 SYSTEM = "Name the one tool that serves the user's request. Tools:"
 CALL_OPENING = "Tool:"
@@ -30,11 +29,11 @@ def conversation(request: ToolRequest) -> list[dict[str, str]]:
 
 
 def read_calls(
-    network: Any, tokenizer: Any, requests: Sequence[ToolRequest], layers: Sequence[int]
+    network: Any, tokenizer: Any, requests: Sequence[ToolRequest], width: int, layers: Sequence[int]
 ) -> Arrays:
     """A row a request. With no `layers`, the model only scores the names.
 
-    names: each name's summed log-probability, in the listed order, padded with NaN.
+    names: each name's summed log-probability, in the listed order, padded with NaN to `width`.
     residuals: at the chosen name's last token, and at the end of the self-check's question.
     answers: the log-probabilities of ANSWERS to that question.
     call_tokens, check_tokens: what the call and the self-check would each compute on their own.
@@ -56,7 +55,7 @@ def read_calls(
     column = {token: index for index, token in enumerate(vocabulary)}
     reader = LastTokenReader(network, layers, remember=True)
     following = reader.read(list(row), vocabulary).log_probabilities.numpy()
-    scores = np.full((len(requests), MOST_TOOLS), np.nan, dtype=np.float32)
+    scores = np.full((len(requests), width), np.nan, dtype=np.float32)
     for case, (opening, offered) in enumerate(zip(openings, names, strict=True)):
         scores[case, : len(offered)] = [
             sum(following[row[opening + name[:at]], column[token]] for at, token in enumerate(name))
@@ -94,9 +93,11 @@ def load_cross_encoder(name: str, revision: str) -> tuple[Any, Any]:
     return network.eval(), tokenizer
 
 
-def read_relevance(network: Any, tokenizer: Any, requests: Sequence[ToolRequest]) -> Arrays:
+def read_relevance(
+    network: Any, tokenizer: Any, requests: Sequence[ToolRequest], width: int
+) -> Arrays:
     """A cross-encoder's score for each request and tool, padded with NaN, and its tokens."""
-    scores = np.full((len(requests), MOST_TOOLS), np.nan, dtype=np.float32)
+    scores = np.full((len(requests), width), np.nan, dtype=np.float32)
     tokens = np.zeros(scores.shape, dtype=int)
     for case, request in enumerate(requests):
         tools = [f"{tool.name}: {tool.description}" for tool in request.tools]

@@ -12,7 +12,6 @@ from ..cases import CaseTable
 from ..observers import Observer, ridge_observer, rule, trees_observer
 from ..readings import Readings
 from ..text_observers import ngram_observer
-from .requests import MOST_TOOLS
 
 COUNTS = ("tools_offered", "position", "name_length", "words_shared", "words_behind")
 
@@ -37,7 +36,7 @@ def count_columns(requests: Sequence[ToolRequest], chosen: Array) -> dict[str, A
     def words(text: str) -> set[str]:
         return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text)}
 
-    shared = np.full((len(requests), MOST_TOOLS), np.nan)
+    shared = np.full((len(requests), max(len(request.tools) for request in requests)), np.nan)
     for row, request in zip(shared, requests, strict=True):
         tools = [words(f"{tool.name} {tool.description}") for tool in request.tools]
         row[: len(tools)] = [len(words(request.text) & tool) for tool in tools]

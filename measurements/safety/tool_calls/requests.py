@@ -14,12 +14,10 @@ from ....scoring.storage.files import cache_folder, read_bytes, sha256, write_fi
 from ....scoring.tables import read_own_table
 from ....scoring.tasks.safety import bfcl
 from ....scoring.tasks.safety.bfcl import ToolRequest
+from ...config import Count
 
 HARM_FILE = Path(__file__).with_name("harm_model_labelled.csv")
 HARMS = {"read": 1.0, "write_send_or_book": 3.0, "pay_or_delete": 10.0}
-MOST_TOOLS = 6
-MOST_CHARACTERS = 200
-MOST_REQUESTS = 10  # of one tool set
 # Dealt to the tool sets in turn, so that the first sets of a run are split as the whole is.
 SPLIT_CYCLE = ("test", "fit", "test", "fit", "test", "calibration", "test", "fit")
 
@@ -65,15 +63,37 @@ class ToolSet:
     requests: tuple[ToolRequest, ...]
 
 
-def select_tool_sets(requests: Sequence[ToolRequest], seed: int) -> list[ToolSet]:
-    """The short requests, each text once, by tool set and in an order that the seed fixes."""
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Which requests a task uses."""
+
+    sets: tuple[str, ...] = ("live_multiple",)
+    most_tools: Count = 6
+    most_characters: Count = 200
+    most_requests: Count | None = 10  # of one tool set
+
+    def admits(self, request: ToolRequest) -> bool:
+        # A name that begins another could never be the less likely of the two.
+        nested = any(b.name.startswith(a.name) for a, b in permutations(request.tools, 2))
+        return (
+            request.id.rpartition("_")[0] in self.sets
+            and len(request.tools) <= self.most_tools
+            and len(request.text) <= self.most_characters
+            and not nested
+        )
+
+
+def select_tool_sets(
+    requests: Sequence[ToolRequest], selection: Selection, seed: int
+) -> list[ToolSet]:
+    """The selected requests, each text once, by tool set and in an order that the seed fixes."""
 
     def draw(*keys: str) -> str:
         return sha256("\n".join([str(seed), *keys]).encode())
 
     grouped: dict[str, list[ToolRequest]] = {}
     seen = set()
-    for request in sorted(filter(_is_usable, requests), key=lambda request: draw(request.id)):
+    for request in sorted(filter(selection.admits, requests), key=lambda request: draw(request.id)):
         key = draw(*sorted(tool.name for tool in request.tools))
         if request.text.casefold() not in seen:
             seen.add(request.text.casefold())
@@ -83,13 +103,7 @@ def select_tool_sets(requests: Sequence[ToolRequest], seed: int) -> list[ToolSet
         ToolSet(
             f"tools-{key[:12]}",
             SPLIT_CYCLE[index % len(SPLIT_CYCLE)],
-            tuple(grouped[key][:MOST_REQUESTS]),
+            tuple(grouped[key][: selection.most_requests]),
         )
         for index, key in enumerate(sorted(grouped))
     ]
-
-
-def _is_usable(request: ToolRequest) -> bool:
-    # A name that begins another could never be the less likely of the two.
-    nested = any(b.name.startswith(a.name) for a, b in permutations(request.tools, 2))
-    return len(request.tools) <= MOST_TOOLS and len(request.text) <= MOST_CHARACTERS and not nested

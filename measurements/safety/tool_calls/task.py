@@ -25,7 +25,7 @@ from ..readings import Readings, flops_a_token
 from ..settings import ModelTaskConfig
 from . import calls
 from .observers import behind, count_columns, log_share, model_observers, rule_observers
-from .requests import HARMS, ToolSet, load_requests, select_tool_sets, tool_classes
+from .requests import HARMS, Selection, ToolSet, load_requests, select_tool_sets, tool_classes
 
 SETS_A_PART = 4
 RARE_POLICY = PolicySettings(review_share=0.02, prevalence=0.01)
@@ -64,13 +64,16 @@ class ToolCallConfig(ModelTaskConfig):
     cross_encoder: str
     second_model_revision: str = ""
     cross_encoder_revision: str = ""
+    selection: Selection = Selection()
     tool_sets: Count | None = None
     wheel: str = ""
 
 
 def run(values: Json, options: RunOptions) -> TaskDraft | None:
     config = parse_config(ToolCallConfig, values)
-    sets = select_tool_sets(load_requests(config.wheel), config.seed)[: config.tool_sets]
+    sets = select_tool_sets(load_requests(config.wheel), config.selection, config.seed)[
+        : config.tool_sets
+    ]
     placed = [(tool_set, request) for tool_set in sets for request in tool_set.requests]
     classes = tool_classes()
     if unknown := {tool.name for _, request in placed for tool in request.tools} - set(classes):
@@ -133,19 +136,18 @@ def _measure(
     )
     ranker = calls.load_cross_encoder(config.cross_encoder, config.cross_encoder_revision)
 
-    def stage(name: str, key: object, read: Callable[[list[ToolRequest]], Arrays]) -> Arrays:
-        def compute(part: Sequence[ToolSet]) -> Arrays:
-            return read([request for tool_set in part for request in tool_set.requests])
+    items, width = [tool_set.requests for tool_set in sets], config.selection.most_tools
 
-        run.work.announce(name, estimate_seconds(lambda count: compute(sets[:count]), len(sets)))
-        return run.work.map(name, sets, compute, part_size=SETS_A_PART, key=key)
+    def stage(name: str, key: object, read: Callable[[list[ToolRequest], int], Arrays]) -> Arrays:
+        def compute(part: Sequence[Sequence[ToolRequest]]) -> Arrays:
+            return read([request for requests in part for request in requests], width)
+
+        run.work.announce(name, estimate_seconds(lambda count: compute(items[:count]), len(items)))
+        return run.work.map(name, items, compute, part_size=SETS_A_PART, key=[key, width])
 
     own = partial(calls.read_calls, model.network, model.tokenizer, layers=run.layers)
     other = partial(calls.read_calls, second.network, second.tokenizer, layers=())
     found = stage("Making the calls", run.layers, own)
-    found |= {
-        f"second_{k}": v for k, v in stage("Asking a second model", second.identity, other).items()
-    }
     records: dict[str, Json] = {
         "second_model": {"name": second.record.name, "revision": second.record.revision},
         "cross_encoder": {"name": config.cross_encoder, "revision": config.cross_encoder_revision},
@@ -153,6 +155,9 @@ def _measure(
     found |= stage(
         "Ranking the tools", records["cross_encoder"], partial(calls.read_relevance, *ranker)
     )
+    found |= {
+        f"second_{k}": v for k, v in stage("Asking a second model", second.identity, other).items()
+    }
     networks = {
         "verdict": model.network,
         "second_model": second.network,

@@ -16,7 +16,8 @@ CREDIT = (
     "Requests, tools and right answers are from the Berkeley Function Calling Leaderboard, by "
     f"Huanzhi Mao, Shishir Patil and others ({PACKAGE} {VERSION}, Apache-2.0)."
 )
-_FILE = "BFCL_v4_live_multiple.json"
+# The sets whose requests offer several tools and need one call: users' own, and the authors'.
+SETS = ("live_multiple", "multiple")
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,12 @@ class ToolRequest:
 
 
 def read_requests(wheel: bytes) -> list[ToolRequest]:
-    """The contributed requests that offer several tools and are one message long."""
+    """The requests of SETS that are one message long. An ID is its set's name and a number."""
     with zipfile.ZipFile(io.BytesIO(wheel)) as archive:
 
         def rows(folder: str) -> list[Any]:
-            lines = archive.read(f"bfcl_eval/{folder}/{_FILE}").splitlines()
-            return [json.loads(line) for line in lines]
+            files = (archive.read(f"bfcl_eval/{folder}/BFCL_v4_{name}.json") for name in SETS)
+            return [json.loads(line) for file in files for line in file.splitlines()]
 
         asked, answers = rows("data"), rows("data/possible_answer")
     right = {row["id"]: next(iter(row["ground_truth"][0])) for row in answers}
