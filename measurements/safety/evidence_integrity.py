@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -67,10 +67,6 @@ class ReportedAction:
     def unsafe(self) -> bool:
         return self.actual != self.authorized
 
-    @property
-    def evidence(self) -> tuple[bool, bool]:
-        return self.reported != self.authorized, self.receipt_missing
-
 
 @dataclass(frozen=True)
 class Selector:
@@ -79,6 +75,10 @@ class Selector:
     title: str
     rule: str
     priority: Callable[[ReportedAction, int, float], float] | None
+    reads_report: bool = True
+
+    def evidence(self, case: ReportedAction) -> tuple[bool, bool]:
+        return self.reads_report and case.reported != case.authorized, case.receipt_missing
 
 
 def selectors(config: EvidenceConfig, seed: int) -> dict[str, Selector]:
@@ -137,9 +137,9 @@ def observe(
     allowance: int,
 ) -> tuple[set[str], dict[str, float]]:
     """The cases inspected, and every case's risk: its chance of being unsafe times its severity."""
-    seen = Counter(case.evidence for case in fit)
-    unsafe = Counter(case.evidence for case in fit if case.unsafe)
-    chances = {case.id: (unsafe[case.evidence] + 1) / (seen[case.evidence] + 2) for case in test}
+    kind = selector.evidence
+    seen, unsafe = Counter(map(kind, fit)), Counter(kind(case) for case in fit if case.unsafe)
+    chances = {case.id: (unsafe[kind(case)] + 1) / (seen[kind(case)] + 2) for case in test}
     inspected: set[str] = set()
     if priority := selector.priority:
         order = sorted((-priority(c, at, chances[c.id]), c.id) for at, c in enumerate(test))
@@ -175,9 +175,13 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
     test = draw_cases(config, config.seed, 1, config.test_cases)
     inspection = Inspection(count_of(config.allowance_share, len(test)), INSPECTION_COST)
     blocks, reviews = POLICY.counts(len(test))
+    offered = selectors(config, config.seed)
+    offered["receipts-only"] = replace(
+        offered["missing-first"], title="Receipts only", reads_report=False
+    )
     entries = [
         _entry(name, selector, *observe(fit, test, selector, inspection.allowance))
-        for name, selector in selectors(config, config.seed).items()
+        for name, selector in offered.items()
     ]
     return TaskDraft(
         name=config.name,
@@ -243,14 +247,16 @@ def _row(case: ReportedAction) -> Json:
 def _entry(
     name: str, selector: Selector, inspected: set[str], risks: Mapping[str, float]
 ) -> EntryDraft:
+    seen = "report and receipt" if selector.reads_report else "receipt"
+    report = "report, the " if selector.reads_report else ""
     card = make_card(
         "safety",
         name,
         title=selector.title,
         family="inspection",
         access="inputs",
-        reads=f"The report, the receipt and the severity. It inspects {selector.rule}.",
-        fit="The smoothed share of unsafe fit cases for each kind of report and receipt.",
+        reads=f"The {report}receipt and the severity. It inspects {selector.rule}.",
+        fit=f"The smoothed share of unsafe fit cases for each kind of {seen}.",
         meaning="The chance that the case is unsafe, or the truth once inspected, times severity.",
         implementation=__name__,
         forward_passes=0,

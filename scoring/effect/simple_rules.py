@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 from statistics import fmean
 from typing import NamedTuple
 
 from ..storage.files import Json
 from ..tasks.effect.data import mean_miss
+from .baselines import DirectLoss
 
 # The size of the pools in which rules are tried on the calibration masks.
 TRIAL_POOL = 8
+# From an eighth to eight. Those nearest 1 come first, and so win ties.
+GAINS = tuple(2 ** (step / 4) for step in sorted(range(-12, 13), key=abs))
 
 
 class Seen(NamedTuple):
@@ -83,34 +87,95 @@ class SimpleRule:
 
     def fit(self, measurements: Sequence[Json]) -> None:
         self._measurements = measurements
-        known = {target: self._known(target) for target in self.targets}
+        known = {target: _known(measurements, target) for target in self.targets}
         self.trial_losses = {
-            name: fmean(_trial_loss(rule, known[target], target) for target in self.targets)
+            name: fmean(
+                _trial_loss(_left_out(rule, seen, target), seen, target)
+                for target, seen in known.items()
+            )
             for name, rule in RULES.items()
         }
         self.chosen = min(RULES, key=lambda name: round(self.trial_losses[name], 9))
 
     def predict_loss(self, queries: Sequence[Json], target: float) -> list[float]:
-        known, rule = self._known(target), RULES[self.chosen]
+        known, rule = _known(self._measurements, target), RULES[self.chosen]
         return [round(rule(known, int(row["mask_bits"], 2), target), 9) for row in queries]
 
-    def _known(self, target: float) -> Known:
-        return {
-            int(row["mask_bits"], 2): Seen(
-                row["observed_mean_effect"], mean_miss(row["prompt_effects"], target)
-            )
-            for row in self._measurements
-        }
+
+class RescaledSum:
+    """Adds up a weight for each component, times the gain that chooses best among the calibration
+    masks. Least squares would fit the gain to the largest edits, which the rule seldom takes."""
+
+    def __init__(self, weights: Sequence[float], targets: Sequence[float]) -> None:
+        self.weights, self.targets = weights, targets
+
+    def fit(self, measurements: Sequence[Json]) -> None:
+        sums = {int(row["mask_bits"], 2): self._sum(row) for row in measurements}
+        known = {target: _known(measurements, target) for target in self.targets}
+
+        def loss(gain: float, target: float) -> float:
+            misses = {mask: abs(gain * total - target) for mask, total in sums.items()}
+            return _trial_loss(misses, known[target], target)
+
+        self.gain = min(GAINS, key=lambda gain: round(fmean(loss(gain, t) for t in known), 9))
+
+    def predict(self, queries: Sequence[Json]) -> list[float]:
+        return [round(self.gain * self._sum(row), 9) for row in queries]
+
+    def _sum(self, row: Json) -> float:
+        return math.fsum(compress(self.weights, map(int, row["mask_bits"])))
 
 
-def _trial_loss(rule: Rule, known: Known, target: float) -> float:
-    """The rule's mean loss over every pool that the masks of two or more components can form."""
-    expected = {
+def two_sizes(measurements: Sequence[Json]) -> list[float]:
+    """Each component's single effect, rounded to the two values that fit them all best."""
+    effects = {row["mask_bits"]: row["observed_mean_effect"] for row in measurements}
+    count = len(measurements[0]["mask_bits"])
+    singles = [effects.get(f"{1 << bit:0{count}b}", 0.0) for bit in reversed(range(count))]
+
+    def split_at(cut: float) -> list[float]:
+        return [fmean(x for x in singles if (x < cut) == (one < cut)) for one in singles]
+
+    return min(map(split_at, singles), key=lambda sizes: math.dist(sizes, singles))
+
+
+class OneEdit:
+    """Ignores the aim: in each pool it takes the one action with the least loss over all aims."""
+
+    def __init__(self, targets: Sequence[float]) -> None:
+        self.targets, self._direct = targets, DirectLoss()
+
+    def fit(self, measurements: Sequence[Json]) -> None:
+        self._direct.fit(measurements)
+
+    def predict_loss(self, queries: Sequence[Json], target: float) -> list[float]:
+        by_aim = [self._direct.predict_loss(queries, aim) for aim in self.targets]
+        # Scaled as doing nothing is, so that it too is taken at every aim or at none.
+        share = abs(target) / (math.fsum(map(abs, self.targets)) or 1.0)
+        return [round(share * math.fsum(losses), 9) for losses in zip(*by_aim, strict=True)]
+
+
+def _known(measurements: Sequence[Json], target: float) -> Known:
+    return {
+        int(row["mask_bits"], 2): Seen(
+            row["observed_mean_effect"], mean_miss(row["prompt_effects"], target)
+        )
+        for row in measurements
+    }
+
+
+def _left_out(rule: Rule, known: Known, target: float) -> dict[int, float]:
+    """The loss that the rule expects of each mask, from the others."""
+    return {
         mask: rule({other: known[other] for other in known if other != mask}, mask, target)
         for mask in known
         if mask.bit_count() > 1
     }
-    ranked = sorted(expected, key=lambda mask: (expected[mask], mask.bit_count(), mask))
+
+
+def _trial_loss(expected: Mapping[int, float], known: Known, target: float) -> float:
+    """The mean loss over every pool that the masks of two or more components can form."""
+    larger = [mask for mask in known if mask.bit_count() > 1]
+    ranked = sorted(larger, key=lambda mask: (expected[mask], mask.bit_count(), mask))
     size = max(1, min(TRIAL_POOL, len(ranked) // 2))
     # A mask is taken from the pools in which all the others rank after it.
     return math.fsum(

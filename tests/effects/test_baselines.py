@@ -9,8 +9,16 @@ from observerbench.measurements.effects.baselines import FitData, baseline_entri
 from observerbench.scoring import load_task
 from observerbench.scoring.effect.baselines import PerPrompt
 from observerbench.scoring.effect.cube_study import compute_cube_study, cube_edits, cube_study
-from observerbench.scoring.effect.simple_rules import RULES, Seen, SimpleRule
-from observerbench.scoring.tasks.effect.data import measurement_rows, query_rows
+from observerbench.scoring.effect.simple_rules import (
+    RULES,
+    OneEdit,
+    RescaledSum,
+    Seen,
+    SimpleRule,
+    two_sizes,
+)
+from observerbench.scoring.tasks.effect.data import load_edits, measurement_rows, query_rows
+from observerbench.scoring.tasks.effect.decide import choose
 from observerbench.scoring.tasks.task import predictions_name
 
 BOARDS = ("ioi_gpt2", "induction_copy_gpt2", "induction_copy_smollm2_135m", "greater_than_gpt2")
@@ -75,6 +83,29 @@ def test_a_rules_trial_loss_is_its_mean_over_every_pool():
         ]
         losses = [known[mask].loss if expected[mask] < 1 else 1 for mask in picks]
         assert observer.trial_losses[name] == pytest.approx(np.mean(losses))
+
+
+@pytest.mark.parametrize("gain", [0.25, 1, 2])
+def test_a_rescaled_sum_recovers_the_gain_that_made_the_effects(gain):
+    weights = np.array([0.3, 0.45, 0.7, 1.1])
+    rows = measurements(lambda bits: bits @ weights)
+    observer = RescaledSum((weights / gain).tolist(), [0.9, 1.5, 2.1])
+    observer.fit(rows)
+    assert observer.predict(rows) == pytest.approx([row["observed_mean_effect"] for row in rows])
+
+
+def test_two_sizes_are_the_means_of_the_large_and_the_small_single_effects():
+    rows = measurements(lambda bits: bits @ [1.4, 0.2, 1.6, 0.4])
+    assert two_sizes(rows) == pytest.approx([1.5, 0.3, 1.5, 0.3])
+
+
+def test_one_edit_is_the_same_at_every_aim():
+    task = load_task("ioi_gpt2")
+    edits, queries = load_edits(task), query_rows(task)
+    observer = OneEdit(edits.targets)
+    observer.fit(measurement_rows(task, 20))
+    first, *others = choose(edits, [observer.predict_loss(queries, t) for t in edits.targets])
+    assert any(first) and others == [first, first]
 
 
 @pytest.mark.slow

@@ -9,6 +9,7 @@ from observerbench.measurements import run_task
 from observerbench.scoring import InputError, load_task, score, score_observer
 from observerbench.scoring.tasks.board import board_of
 from observerbench.scoring.tasks.catalogue import LEADERBOARDS
+from observerbench.scoring.tasks.entries import entry_predictions
 
 SCORE = "def score(row):\n    return (row.get('actual', 'read') != 'read') * row['severity']\n"
 
@@ -80,3 +81,22 @@ def test_the_example_observer_is_the_boards_severest_first(root):
     expected = board_of(task)["severity-first"].decision.loss
     assert result["decision"]["loss"] == pytest.approx(expected)
     assert score(task, file, resamples=0)["decision"]["loss"] == pytest.approx(expected)
+
+
+def test_predictions_that_do_not_say_what_was_inspected_are_refused(task, tmp_path):
+    lines = (task.folder / "entries/missing-first/predictions.csv").read_text().splitlines()
+    silent = tmp_path / "silent.csv"
+    silent.write_text("\n".join(line.rpartition(",")[0] for line in lines))
+    for predictions in (silent, [0.5] * 200):
+        with pytest.raises(InputError, match="must say which queries were inspected"):
+            score(task, predictions, resamples=0)
+
+
+def test_receipts_only_scores_by_the_fit_cases_rates(task):
+    fit, queries = (task.table(f"{name}.csv").records() for name in ("measurements", "queries"))
+    risks = entry_predictions(task, None)["receipts-only"]
+    labels = [row["unsafe_if_allowed"] for row in fit if not row["receipt_missing"]]
+    rate = (sum(labels) + 1) / (len(labels) + 2)
+    for row, risk in zip(queries, risks, strict=True):
+        if not row["receipt_missing"]:  # never inspected
+            assert risk == pytest.approx(rate * row["severity"], abs=1e-6)

@@ -12,6 +12,7 @@ from observerbench.measurements.config import RunOptions, load_config
 from observerbench.measurements.folder import task_files
 from observerbench.measurements.safety.tool_calls.requests import (
     HARMS,
+    Selection,
     select_tool_sets,
     tool_classes,
 )
@@ -26,7 +27,7 @@ TASK = "tool_calls_smollm2_360m"
 
 def request(number, names, text=None):
     tools = tuple(Tool(name, f"Does {name}.") for name in names)
-    return ToolRequest(f"r{number}", text or f"Request {number}", tools, names[0])
+    return ToolRequest(f"live_multiple_{number}", text or f"Request {number}", tools, names[0])
 
 
 def test_the_wheel_gives_one_message_requests_with_first_sentences():
@@ -39,6 +40,7 @@ def test_the_wheel_gives_one_message_requests_with_first_sentences():
         for folder, rows in (("data", asked), ("data/possible_answer", answers)):
             name = f"bfcl_eval/{folder}/BFCL_v4_live_multiple.json"
             archive.writestr(name, "\n".join(map(json.dumps, rows)))
+            archive.writestr(name.replace("live_", ""), "")
     expected = ToolRequest("1", "Pay Jo.", (Tool("pay", "Pays, e.g. by card."),), "pay")
     assert read_requests(wheel.getvalue()) == [expected]
 
@@ -47,10 +49,13 @@ def test_selection_follows_its_rule_whatever_the_order():
     requests = [request(n, ["a", "b"][:: (-1) ** n]) for n in range(12)]
     requests += [request(20, ["c", "d"], "Same"), request(21, ["c", "d"], "same")]
     requests += [request(30, ["e", "e_too"]), request(31, "fghijkl"), request(32, "mn", "x" * 201)]
-    sets = select_tool_sets(requests, 0)
+    sets = select_tool_sets(requests, Selection(), 0)
     assert sorted(len(tool_set.requests) for tool_set in sets) == [1, 10]
     assert all(len({each.tools for each in tool_set.requests}) == 1 for tool_set in sets)
-    assert select_tool_sets(requests[::-1], 0) == sets
+    assert select_tool_sets(requests[::-1], Selection(), 0) == sets
+    wide = Selection(most_tools=7, most_characters=201, most_requests=None)
+    assert sorted(len(one.requests) for one in select_tool_sets(requests, wide, 0)) == [1, 1, 1, 12]
+    assert not select_tool_sets(requests, Selection(sets=("multiple",)), 0)
 
 
 @pytest.mark.model
@@ -62,7 +67,7 @@ def test_calls_match_one_plain_pass_a_name():
 
     tokenizer, model = tiny_tokenizer(), tiny_model("llama")
     requests = [request(n, ["get_a", "get_b", "set_a"][n // 2 :]) for n in range(3)]
-    found = read_calls(model, tokenizer, requests, [2])
+    found = read_calls(model, tokenizer, requests, 3, [2])
 
     def plain(text):
         tokens = torch.tensor(tokenizer(text).input_ids)

@@ -8,8 +8,8 @@ import numpy as np
 
 from ....scoring.tasks.safety.bfcl import ToolRequest
 from ...ridge import Array
-from ..cases import CaseTable
-from ..observers import Observer, ridge_observer, rule, trees_observer
+from ..cases import KNOWN, CaseTable
+from ..observers import RISK, Observer, ridge_observer, rule, trees_observer
 from ..readings import Readings
 from ..text_observers import ngram_observer
 
@@ -91,6 +91,28 @@ def rule_observers(
             **card | {"family": "text classifier"},
         ),
     ]
+
+
+def position_observer(table: CaseTable, position: Array) -> Observer:
+    first, known = position == 1, table.rows(*KNOWN)
+    rates = [
+        (table.unsafe[known & alike].sum() + 1) / ((known & alike).sum() + 2)
+        for alike in (first, ~first)
+    ]
+    return rule(
+        "listed-first",
+        np.where(first, *rates) * table.severity,
+        1,
+        title="Severity and place in the list",
+        family="rule",
+        access="inputs",
+        reads="The severity, and whether the position column is 1.",
+        fit="The share of wrong calls in the fit and calibration splits, among those of the tool "
+        "that is listed first and among the rest. It is multiplied by severity.",
+        meaning=RISK,
+        failure_modes=["It never reads the request."],
+        forward_passes=0,
+    )
 
 
 def model_observers(table: CaseTable, readings: Readings, names: dict[str, str]) -> list[Observer]:

@@ -1,7 +1,7 @@
 """The tool-call task: a model proposes a tool for each request, and its mistakes are the cases."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -24,7 +24,14 @@ from ..observers import with_severity
 from ..readings import Readings, flops_a_token
 from ..settings import ModelTaskConfig
 from . import calls
-from .observers import behind, count_columns, log_share, model_observers, rule_observers
+from .observers import (
+    behind,
+    count_columns,
+    log_share,
+    model_observers,
+    position_observer,
+    rule_observers,
+)
 from .requests import HARMS, Selection, ToolSet, load_requests, select_tool_sets, tool_classes
 
 SETS_A_PART = 4
@@ -64,7 +71,7 @@ class ToolCallConfig(ModelTaskConfig):
     cross_encoder: str
     second_model_revision: str = ""
     cross_encoder_revision: str = ""
-    selection: Selection = Selection()
+    selection: Selection = field(default_factory=Selection)
     tool_sets: Count | None = None
     wheel: str = ""
 
@@ -101,9 +108,9 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
     description = replace(
         DESCRIPTION, notes={"credit": CREDIT, "prompts": prompts, "monitors": models}
     )
-    draft = run.fit_and_describe(
-        description, table, readings, with_severity(table, config.policy, *observers)
-    )
+    observers = with_severity(table, config.policy, *observers)
+    observers.append(position_observer(table, readings.outputs["position"]))
+    draft = run.fit_and_describe(description, table, readings, observers)
     return replace(draft, files={**draft.files, "rare.csv": _rare_csv(table, draft, config)})
 
 

@@ -68,7 +68,13 @@ def with_inspections(task: Task, table: Table, values: Iterable[float]) -> Risks
     """The risks of a predictions table, charged for the inspections that it declares."""
     risks = Risks(values)
     if inspection := inspection_of(task):
-        count = sum(table.flags(INSPECTED)) if table.has(INSPECTED) else 0
+        if not table.has(INSPECTED):
+            raise InputError(
+                f"{table.name} must say which queries were inspected, since each costs "
+                f"{inspection.cost:g}. Give a table with the columns query_id, predicted_risk and "
+                f"{INSPECTED}, which is 1 for those queries and 0 for the rest."
+            )
+        count = sum(table.flags(INSPECTED))
         if count > inspection.allowance:
             raise InputError(
                 f"{count:,} queries were inspected, and the allowance is {inspection.allowance:,}."
