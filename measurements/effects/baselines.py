@@ -1,11 +1,11 @@
 """The baselines of an effect board: their cards, and their predictions at each budget."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ...scoring.effect.baselines import DirectLoss, PerPrompt
+from ...scoring.effect.baselines import DirectLoss, PerPrompt, Ridge
 from ...scoring.effect.head_observers import Attribution, component_word, mean_effect_observers
-from ...scoring.effect.simple_rules import SimpleRule
+from ...scoring.effect.simple_rules import OneEdit, RescaledSum, SimpleRule, two_sizes
 from ...scoring.storage.files import Json
 from ...scoring.tasks.cards import make_card
 from ...scoring.tasks.predictions import effects_csv, losses_csv
@@ -15,6 +15,7 @@ from ..folder import EntryDraft
 RIDGE = "Ridge regression on the calibration means, with penalty 1e-6 and a free intercept."
 SUM = "None: the {head}s' attributions are added up, whatever the budget."
 GRADIENTS = "Each {head}'s (output − {value}) · gradient, averaged over the fit prompts."
+GAIN = "times the gain, from an eighth to eight, that chooses best among the calibration masks."
 UNDERDETERMINED = "With fewer measurements than terms, the fit is underdetermined."
 FIRST_ORDER = "A first-order estimate: it misses saturation and {head}s that make up for others."
 # The entries that add up one estimate a component, by the engine's method that makes it.
@@ -121,6 +122,31 @@ CARDS = {
         "It is a floor for other methods. At a small budget, few masks decide which rule is used.",
         "simple_rules.SimpleRule",
     ),
+    "two-sizes": CardText(
+        "Large and small",
+        "rule",
+        "Single {head}s' effects.",
+        f"Each {{head}} counts as the mean of the large ones or of the small: their sum {GAIN}",
+        "It can't tell two {head}s of one kind apart.",
+        "simple_rules.RescaledSum",
+    ),
+    "one-edit": CardText(
+        "One edit for all aims",
+        "rule",
+        "One term for each {head} and each two {head}s; per-prompt calibration effects.",
+        "Direct loss, averaged over the targets, so that it takes the same action at each.",
+        "It ignores the aim.",
+        "simple_rules.OneEdit",
+    ),
+}
+CARDS |= {
+    f"{name}-rescaled": replace(
+        CARDS[name],
+        title=f"{CARDS[name].title}, rescaled",
+        fit=f"The summed attributions {GAIN}",
+        implementation="simple_rules.RescaledSum",
+    )
+    for name in SUMMED.values()
 }
 
 
@@ -144,19 +170,24 @@ def baseline_entries(
     rules = []
     for budget in budgets:
         rows = data.measurements[:budget]
-        observers = mean_effect_observers(data.labels, data.attributions["attributions"])
+        observers: dict[str, Ridge | Attribution | RescaledSum] = dict(
+            mean_effect_observers(data.labels, data.attributions["attributions"])
+        )
         for method, name in SUMMED.items():
             if method in data.attributions:
                 observers[name] = Attribution(data.attributions[method], calibrated=False)
+                observers[f"{name}-rescaled"] = RescaledSum(data.attributions[method], data.targets)
+        observers["two-sizes"] = RescaledSum(two_sizes(rows), data.targets)
         for name, observer in observers.items():
             observer.fit(rows)
             predicted = dict(zip(ids, observer.predict(queries), strict=True))
             files.setdefault(name, {})[budget] = effects_csv(predicted)
         simple = SimpleRule(data.targets)
-        of_loss: dict[str, DirectLoss | PerPrompt | SimpleRule] = {
+        of_loss: dict[str, DirectLoss | PerPrompt | SimpleRule | OneEdit] = {
             "direct-loss": DirectLoss(),
             "per-prompt": PerPrompt(),
             "simple-rule": simple,
+            "one-edit": OneEdit(data.targets),
         }
         for name, predictor in of_loss.items():
             predictor.fit(rows)
