@@ -8,6 +8,7 @@ from ..scoring.effect.cube_study import cube_study
 from ..scoring.storage.files import Json, check_format, read_json_object
 from ..scoring.tasks.catalogue import LEADERBOARDS
 from ..scoring.tasks.task import Task
+from .board_status import is_confounded
 from .contrasts import (
     Contrast,
     Figures,
@@ -27,8 +28,6 @@ PAPER = LEADERBOARDS / "original_paper.json"
 EFFECT_FAMILIES = ("ioi", "induction_copy", "prompts")
 SAFETY_FAMILIES = ("tool_calls", "paired_scope", "code_monitoring")
 BY_LOSS = ("pairwise", "direct-loss")
-# The boards of these families are weak evidence, and every row from one says why.
-WEAK = {"paired_scope": "Confounded.", "code_monitoring": "No probe works here."}
 
 
 @dataclass(frozen=True)
@@ -44,14 +43,17 @@ class Retest:
     @property
     def ours(self) -> list[tuple[Contrast, Replication]]:
         return [
-            (replace(pair, remark=WEAK.get(pair.task.family, pair.remark)), self.judge(pair))
+            (
+                replace(pair, remark="Confounded.") if is_confounded(pair.task) else pair,
+                self.judge(pair),
+            )
             for pair in self.contrasts
         ]
 
     @property
     def outcome(self) -> str:
-        """Of the informative boards alone."""
-        return tally([verdict for pair, verdict in self.ours if pair.task.family not in WEAK])
+        """Of the boards that are not confounded."""
+        return tally([verdict for pair, verdict in self.ours if not is_confounded(pair.task)])
 
 
 def read_paper() -> Json:

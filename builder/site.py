@@ -16,6 +16,7 @@ from ..scoring.tasks.task import TASK_FORMAT, Task, once_per_task, predictions_n
 from ..views.pickers import State
 from ..views.rendering import new_environment
 from .assets import Assets, digest, hashed_name
+from .board_status import trick_test
 from .editor import editor_files
 from .runtime import LIBRARIES, library_archive, plotly_bundle, runtime_files, scoring_archive
 from .text import PROJECT, render_markdown, split_sections
@@ -62,7 +63,7 @@ class Site:
         self.assets = Assets(self.files)
         self._archives: dict[str, str] = {}
         self.templates = new_environment()
-        self.templates.globals.update(site=self, model_name=model_name)
+        self.templates.globals.update(site=self, model_name=model_name, trick_test=trick_test)
 
     def has(self, address: str) -> bool:
         """Whether the site has the section that an address is in, so that a page may link to it."""

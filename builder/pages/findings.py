@@ -10,6 +10,7 @@ from ...views.colours import task_palette
 from ...views.control_charts import approach_chart
 from ...views.verdict import orders_chart
 from .. import findings, replications, studies
+from ..board_status import is_confounded
 from ..contrasts import sure_reversals
 from ..real_story import TASK as TOOL_CALLS
 from ..site import Site
@@ -68,7 +69,7 @@ def add_pages(site: Site) -> None:
             (task, studies.reuse_sentence(source, task), *findings.reuse_test(task))
             for source, task in moves
         ],
-        weak=findings.WEAK,
+        is_confounded=is_confounded,
         evidence={
             "Effects": findings.measured(site, *findings.EFFECT_FAMILIES),
             "Safety, and where to read": [*on_models, site.task("safety_interlock_analytic")],
