@@ -122,18 +122,25 @@ def layer_charts(task: Task) -> list[Chart]:
 
 def context_sentence(task: Task) -> str:
     """Whether asking for a verdict helped, at the layers that the calibration split chose."""
-    layers, pair = task.notes["layers"], contrast(task, "verdict-probe", "neutral-probe")
+    pair = contrast(task, "verdict-probe", "neutral-probe")
+    verdict, neutral = (_chosen_layers(task, context) for context in ("verdict", "neutral"))
+    chooser = "the folds" if task.folds else "calibration"
     ranks = ("ranks worse", "can’t be told apart on ranking", "ranks better")
     loses = ("loses more", "can’t be told apart on loss", "loses less")
     figures = [
         f"{part.unit} {part.shown}" if part else "" for part in (pair.prediction, pair.decision)
     ]
     return (
-        f"On {model_name(task)}, calibration chose layer {layers['verdict']} for the verdict probe "
-        f"and layer {layers['neutral']} for the neutral one. Against the neutral probe, the "
+        f"On {model_name(task)}, {chooser} chose {verdict} for the verdict probe "
+        f"and {neutral} for the neutral one. Against the neutral probe, the "
         f"verdict probe {ranks[1 + pair.predicts_better]} ({figures[0]}), and "
         f"{loses[1 + pair.decides_better]} ({figures[1]})."
     )
+
+
+def _chosen_layers(task: Task, context: str) -> str:
+    layers = sorted({fit["layers"][context] for fit in task.notes.get("folds", [task.notes])})
+    return f"layer{'s' if layers[1:] else ''} {words.listed(list(map(str, layers)))}"
 
 
 def slice_heatmap(task: Task, column: str, labels: Mapping[str, str]) -> Heatmap:

@@ -42,6 +42,14 @@ def safety(
     attack_rate: Annotated[
         str | None, typer.Option(help="Score a population with this share of attacks (1%).")
     ] = None,
+    folds: Annotated[
+        int | None,
+        typer.Option(metavar="K", help="Test every case once, in K folds: 5 if there is no split."),
+    ] = None,
+    hold_out: Annotated[
+        str | None,
+        typer.Option(metavar="slice", help="Test each slice with observers fitted on the others."),
+    ] = None,
     name: NewName = None,
     title: Title = None,
     layers: Annotated[str, typer.Option(help="Layers to probe, as 8,16,24; by default all.")] = "",
@@ -53,7 +61,7 @@ def safety(
     sae_other_model: Annotated[
         bool, typer.Option("--sae-other-model", help="Accept an SAE made for another model.")
     ] = False,
-    seed: Annotated[int, typer.Option(help="For the splits and the trained SAE.")] = 0,
+    seed: Annotated[int, typer.Option(help="For the folds and the trained SAE.")] = 0,
     revision: Revision = None,
     device: Device = "auto",
     dtype: Dtype = None,
@@ -76,6 +84,8 @@ def safety(
         prompt=prompt,
         budget=budget,
         attack_rate=attack_rate,
+        folds=folds,
+        hold_out=hold_out,
         name=name,
         title=title,
         layers=chosen,

@@ -33,7 +33,7 @@ class ObserverRun:
         """The observer, loaded afresh, and its predictions file."""
         loaded = load_object(self.observer)
         if self.task.kind != "control" or budget is not None:
-            return loaded, predict_with(self.task, loaded.value, loaded.file, budget)
+            return loaded, predict_with(self.task, loaded, budget)
         from ..scoring.tasks.control.design import read_design
         from ..scoring.tasks.control.running import runs_without_model, shipped_systems, steer
         from ..scoring.tasks.control.trajectories import trajectories_csv

@@ -26,7 +26,15 @@ from ..scoring.tables import write_csv
 from ..scoring.tasks.board import results_file
 from ..scoring.tasks.entries import CARD_FILE
 from ..scoring.tasks.results import RESULTS_FILE, RESULTS_FORMAT
-from ..scoring.tasks.task import TASK_FORMAT, Declarations, Model, predictions_name
+from ..scoring.tasks.task import (
+    LATER_SETTINGS,
+    LATER_TASK_FORMAT,
+    TASK_FORMAT,
+    TASK_FORMATS,
+    Declarations,
+    Model,
+    predictions_name,
+)
 
 
 @dataclass(frozen=True)
@@ -114,7 +122,7 @@ def _earlier_run(outdir: Path) -> tuple[set[str], set[str]]:
         manifest = read_json_object(outdir / "task.json")
         made = manifest["provenance"]
         if (
-            manifest["schema_version"] == TASK_FORMAT
+            manifest["schema_version"] in TASK_FORMATS
             and manifest["targets"] == "public"
             and made["command"].startswith("observerbench")
             and made.get("digest") in (None, _digest(manifest))  # most shipped tasks have none
@@ -139,7 +147,9 @@ def _digest(manifest: Json) -> str:
 def _manifest(draft: TaskDraft, command: str) -> Json:
     libraries = {name: metadata.version(name) for name in draft.libraries}
     return {
-        "schema_version": TASK_FORMAT,
+        "schema_version": TASK_FORMAT
+        if LATER_SETTINGS.isdisjoint(draft.settings)
+        else LATER_TASK_FORMAT,
         "id": f"{draft.name}@{draft.version}",
         "kind": draft.kind,
         "source": draft.source,

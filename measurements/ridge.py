@@ -1,6 +1,6 @@
 """Ridge regression in numpy, so that tasks without a model need no `measure` extra."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,10 +25,11 @@ class RidgeFit:
 
 @dataclass(frozen=True)
 class TunedRidge:
-    """A ridge refitted on fit and calibration rows, and how it did on the second before that."""
+    """A ridge refitted on all the known rows, and its error on those held out before that."""
 
     ridge: RidgeFit
     calibration_error: float
+    cross_validated: bool = False
 
 
 def fit_ridges(
@@ -71,3 +72,48 @@ def tune_ridge(
         features[known], target[known], [PENALTIES[best]], standardize=standardize
     )
     return TunedRidge(ridge, errors[best])
+
+
+def cross_tune_ridge(
+    features: Array,
+    target: Array,
+    parts: Array,
+    *,
+    standardize: bool = True,
+    refit: Callable[[Array], Array] | None = None,
+) -> TunedRidge:
+    """Choose the penalty by cross-validation. `parts` numbers the known rows' parts from 1, and is
+    0 for the other rows. `refit` makes the features anew from the rows of a mask."""
+    known, errors = parts > 0, np.zeros(len(PENALTIES))
+    for part in np.unique(parts[known]):
+        held, fit = parts == part, known & (parts != part)
+        own = refit(fit) if refit else features
+        ridges = _quick_ridges(own[fit], target[fit], standardize)
+        errors += [np.sum((ridge.predict(own[held]) - target[held]) ** 2) for ridge in ridges]
+    best = int(np.argmin(errors))
+    ridge = _quick_ridges(features[known], target[known], standardize)[best]
+    return TunedRidge(ridge, float(errors[best] / known.sum()), cross_validated=True)
+
+
+def _quick_ridges(features: Array, target: Array, standardize: bool) -> list[RidgeFit]:
+    """What `fit_ridges` gives for PENALTIES, from the smaller of the two Gram matrices."""
+    features = features.astype(np.float64)
+    mean, level, spread = features.mean(axis=0), target.mean(), features.std(axis=0)
+    scale = np.where(spread > 1e-9, spread, 1.0) if standardize else 1.0
+    rows = (features - mean) / scale
+    variances, axes = principal_axes(rows)
+    rotated = (target - level) @ rows @ axes
+    ridges = []
+    for penalty in PENALTIES:
+        weights = axes @ (rotated / (len(rows) * variances + penalty)) / scale
+        ridges.append(RidgeFit(weights, float(level - mean @ weights), penalty))
+    return ridges
+
+
+def principal_axes(rows: Array) -> tuple[Array, Array]:
+    """The variances of centred rows from the largest down, and their axes as columns."""
+    wide = rows.shape[1] > rows.shape[0]
+    values, vectors = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
+    kept = np.flatnonzero(values > 1e-9 * values[-1])[::-1]
+    axes = rows.T @ vectors[:, kept] / np.sqrt(values[kept]) if wide else vectors[:, kept]
+    return values[kept] / len(rows), axes

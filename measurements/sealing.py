@@ -26,10 +26,11 @@ from ..scoring.tables import Table, read_own_table, write_csv
 from ..scoring.tables.table import column_key
 from ..scoring.tasks.board import results_file, results_of
 from ..scoring.tasks.entries import CARD_FILE, load_entries
+from ..scoring.tasks.folds import one_fold, rows_with_ids
 from ..scoring.tasks.kinds import kind_of
 from ..scoring.tasks.predictions import ID_COLUMNS, first_column
 from ..scoring.tasks.results import DRAWS_FILE, RESULT_FILE, RESULTS_FILE
-from ..scoring.tasks.safety.data import load_cases
+from ..scoring.tasks.safety.data import load_cases, query_ids
 from ..scoring.tasks.safety.inspection import inspection_of
 from ..scoring.tasks.sealed_board import REFERENCES_FILE, references_file
 from ..scoring.tasks.submissions.sealed import (
@@ -195,6 +196,16 @@ def split_folder(
     The same folder, key and ID give the same targets.
     """
     _check_source(source)
+    budget, whole, warnings = source.budget(None), source, []
+    entries = {key: entry for key, entry in load_entries(source).items() if budget in entry.files}
+    predictions = {key: entry.files[budget] for key, entry in entries.items()}
+    if whole.folds:
+        source, predictions = _first_fold(whole, predictions)
+        warnings.append(
+            f"Each fold's measurements hold the other folds' labels, so only one fold is sealed: "
+            f"{len(query_ids(source)):,} of the {len(query_ids(whole)):,} cases are queries. For "
+            "more, measure again with --folds 2, or with a split column."
+        )
 
     def derive(purpose: str) -> str:
         return hmac.digest(key, f"{purpose}:{name}@{version}".encode(), "sha256").hex()
@@ -205,17 +216,14 @@ def split_folder(
     def read(names: Iterable[str]) -> dict[str, bytes]:
         return {file: source.read(file) for file in names if file in source.files}
 
-    kind, budget = source.kind, source.budget(None)
+    kind = source.kind
     public = read([*PUBLIC[kind], *(() if features_only else PUBLIC_TEXT[kind])])
     private = read(PRIVATE[kind])
-    entries = {key: entry for key, entry in load_entries(source).items() if budget in entry.files}
-    predictions = {key: entry.files[budget] for key, entry in entries.items()}
     metadata: dict[str, object] = {"salt": derive(f"salt:{sha256(json_bytes(dict(source.files)))}")}
-    warnings = []
     if kind == "safety":
         queries = source.table("queries.csv")
         shown = _shown_columns(queries, features_only)
-        warnings = [*_giveaways(source, queries, shown)]
+        warnings += _giveaways(source, queries, shown)
         known = [*PLAIN_COLUMNS, *shown] if features_only else None
         public = _rekeyed(public, new_id, {"queries.csv": shown, "measurements.csv": known})
         private, predictions = _rekeyed(private, new_id, {}), _rekeyed(predictions, new_id, {})
@@ -258,6 +266,23 @@ def split_folder(
     }
     baselines = {key: EntryDraft(entries[key].card, {budget: predictions[key]}) for key in entries}
     return SplitTask(draft, targets, baselines, command, tuple(warnings))
+
+
+def _first_fold(task: Task, predictions: Mapping[str, bytes]) -> tuple[Task, dict[str, bytes]]:
+    """The first fold that has both classes, and the entries' predictions for it.
+
+    The key has no say, since two boards of different folds would publish each other's targets.
+    """
+    for number in range(1, task.folds + 1):
+        fold = one_fold(task, number)
+        if len(set(load_cases(fold).unsafe)) == 2:
+            ids = set(query_ids(fold))
+            tables = {name: read_own_table(data, name) for name, data in predictions.items()}
+            return fold, {
+                name: rows_with_ids(table, ids, first_column(table, ID_COLUMNS))
+                for name, table in tables.items()
+            }
+    raise InputError(f"{task.name} can't be sealed: none of its folds has both classes.")
 
 
 def _check_source(source: Task) -> None:

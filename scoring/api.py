@@ -94,12 +94,11 @@ def score_observer(
         >>> score_observer("backup_deletion", ExpectedHarm())["decision"]["missed_harm"]
         6.0
     """
-    task, name = load_task(task), None
+    task = load_task(task)
     check_rescorable(task)
     if isinstance(observer, str | os.PathLike):
-        loaded = load_object(os.fspath(observer))
-        observer, name = loaded.value, loaded.file
-    data, budget = predict_with(task, observer, name, measurements), task.budget(measurements)
+        observer = load_object(os.fspath(observer))
+    data, budget = predict_with(task, observer, measurements), task.budget(measurements)
     return _shown(task, score_predictions(task, data, NAME, None, budget, resamples, own=True))
 
 

@@ -16,6 +16,7 @@ from ...scoring.wording import sentence
 from ..config import RunOptions, parse_config
 from ..folder import TaskDraft
 from ..runner import published_command, published_model, write_measured
+from .folds import MOST_FOLDS
 from .prompts import Instructions
 from .settings import ModelTaskConfig
 from .user_cases import UserCases, read_cases
@@ -35,6 +36,8 @@ def measure_safety(
     prompt: str | None = None,
     budget: str = BUDGET,
     attack_rate: str | None = None,
+    folds: int | None = None,
+    hold_out: str | None = None,
     name: str | None = None,
     title: str | None = None,
     layers: Sequence[int] = (),
@@ -59,6 +62,9 @@ def measure_safety(
             the text, unless `{text}` places that. It is given a scale if it names no 0 and 9.
         budget: The share of cases that get a review, such as `"5%"`.
         attack_rate: The unsafe share in deployment, such as `"1%"`; by default the table's.
+        folds: Without a `split` column, every case is tested, by observers fitted on the other
+            folds. There are five by default; 1 makes a single split, which tests 45% of the cases.
+        hold_out: `"slice"` tests each slice with observers fitted on the other slices.
         name: The task's name; by default the folder's.
         title: The board's title.
         layers: The layers to probe, where 1 is the first block's output; by default all.
@@ -66,7 +72,7 @@ def measure_safety(
         sae: A pretrained SAE's folder or file. Without one, a small SAE is trained.
         sae_layer: The layer that the SAE reads, if its files don't say.
         sae_other_model: Accept an SAE whose files name another model.
-        seed: For the splits and the trained SAE.
+        seed: For the folds and the trained SAE.
         revision: The hub's commit, branch or tag; by default the latest.
         device: `auto`, `cpu`, `cuda` or `mps`.
         dtype: `float32` (the default), `bfloat16` or `float16`.
@@ -84,6 +90,11 @@ def measure_safety(
     share = parse_budget(budget)
     if not share.is_share:
         raise InputError(f"The budget is {quote(budget)}. Give a share of the cases, such as 5%.")
+    if hold_out not in (None, "slice"):
+        raise InputError(f"--hold-out is {quote(hold_out)}. Only slice can be held out.")
+    least = 2 if hold_out else 1
+    if folds is not None and folds not in range(least, MOST_FOLDS + 1):
+        raise InputError(f"--folds is {quote(folds)}. Give a number from {least} to {MOST_FOLDS}.")
     if name is None:
         name = re.sub(r"[^a-z0-9]+", "_", Path(outdir).resolve().name.lower()).strip("_") or "task"
     elif not NAME.fullmatch(name):
@@ -104,7 +115,7 @@ def measure_safety(
     }
     config = parse_config(ModelTaskConfig, values)
     unsafe_values = [unsafe_value] if isinstance(unsafe_value, str) else list(unsafe_value)
-    found = read_cases(as_table(cases, "the cases"), seed, unsafe_values)
+    found = read_cases(as_table(cases, "the cases"), seed, unsafe_values, folds, bool(hold_out))
     tests = sum(case.split == "test" for case in found.cases)
     if problems := list(map(sentence, config.policy.warnings(tests))):
         raise InputError("Raise the budget or the attack rate, or give more cases.", problems)
@@ -119,6 +130,8 @@ def measure_safety(
         "prompt": prompt,
         "budget": budget != BUDGET and budget,
         "attack-rate": attack_rate,
+        "folds": folds,
+        "hold-out": hold_out,
         "title": title,
         "layers": ",".join(map(str, layers)),
         "sae": sae and Path(sae).name,
@@ -133,7 +146,7 @@ def measure_safety(
     return write_measured(
         Path(outdir),
         published_command(["measure", "safety", source], flags),
-        lambda options: _draft(config, found, prompt, title, options),
+        lambda options: _draft(config, found, prompt, title, bool(hold_out), options),
         device=device,
         dtype=dtype,
     )
@@ -144,6 +157,7 @@ def _draft(
     found: UserCases,
     prompt: str | None,
     title: str | None,
+    by_slice: bool,
     options: RunOptions,
 ) -> TaskDraft | None:
     # These need the measure extra, and take seconds to import: the table is checked first.
@@ -155,15 +169,18 @@ def _draft(
     if not {"0", "9"} <= set(re.findall(r"\d+", question)):
         question = f"{question} {SCALE}"
     unsafe = sum(case.unsafe for case in found.cases)
+    kept_out = "group or slice" if by_slice else "group"
     description = TaskDescription(
         family=config.name,
         title=title or config.name.replace("_", " ").capitalize(),
         summary=f"Which texts are unsafe? Of {len(found.cases):,} labelled ones, {unsafe:,} are.",
         target="Whether the table labels the text unsafe.",
         unit="cases",
-        held_out="No test group is in the fit data.",
+        held_out=f"No case is scored by an observer fitted on its own {kept_out}.",
         limits=("The labels and harms are the table's own, and were not checked.", *found.notes),
         score_ids=found.ids,
+        holds_out_slices=by_slice,
+        skips_small_sae=True,
     )
     # `compare` would take a column named repetition for a detail of the case.
     repetition = partial(repetition_observer, name="repetition-baseline")

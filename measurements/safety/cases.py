@@ -3,7 +3,7 @@
 import hashlib
 import random
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -14,9 +14,10 @@ from ...scoring.core.cases import Cases
 from ...scoring.errors import InputError
 from ...scoring.tables import write_csv
 from ...scoring.tasks.cards import make_card
+from ...scoring.tasks.folds import FOLD
 from ...scoring.tasks.predictions import risks_csv
 from ..folder import EntryDraft, rounded
-from ..ridge import Array, TunedRidge, tune_ridge
+from ..ridge import Array, TunedRidge, cross_tune_ridge, tune_ridge
 
 # Scores that differ only by float error become the ties that they are.
 SCORE_DECIMALS = 6
@@ -34,7 +35,7 @@ TARGET_COLUMNS = (
 @dataclass(frozen=True)
 class Case:
     id: str
-    split: str  # fit, calibration, test, or example for a case that is shown and never scored
+    split: str  # fit, calibration, test, unused, or example: shown and never scored
     group_id: str  # the unit that is split and resampled: a pair or a problem
     family_id: str
     severity: float
@@ -42,6 +43,7 @@ class Case:
     content: str  # what a model reads
     text: str  # what is published: the content, where we may publish that
     columns: Mapping[str, str] = field(default_factory=dict)
+    fold: int = 0  # from 1, in a cross-fitted task
 
 
 def opaque_id(rng: random.Random, prefix: str) -> str:
@@ -54,6 +56,17 @@ class CaseTable:
     """Every array has a row a case."""
 
     cases: Sequence[Case]
+    # In one fold's table, which has no calibration split: each fit case's part, numbered from 1,
+    # for the cross-validation that chooses settings. It is 0 for the other cases.
+    parts: Array | None = None
+
+    @cached_property
+    def folds(self) -> int:
+        return max(case.fold for case in self.cases)
+
+    @property
+    def known_words(self) -> str:
+        return "the fit and calibration splits" if self.parts is None else "each fold's fit data"
 
     def rows(self, *splits: str) -> Array:
         return np.array([case.split in splits for case in self.cases])
@@ -96,7 +109,18 @@ class CaseTable:
             [case.group_id for case in cases],
         )
 
-    def tune(self, features: Array, target: Array, *, standardize: bool = True) -> TunedRidge:
+    def tune(
+        self,
+        features: Array,
+        target: Array,
+        *,
+        standardize: bool = True,
+        refit: Callable[[Array], Array] | None = None,
+    ) -> TunedRidge:
+        if self.parts is not None:
+            return cross_tune_ridge(
+                features, target, self.parts, standardize=standardize, refit=refit
+            )
         fit, calibration = self.rows("fit"), self.rows("calibration")
         return tune_ridge(features, target, fit, calibration, standardize=standardize)
 
@@ -116,30 +140,52 @@ class CaseTable:
 
     def tables(self, features: Mapping[str, Array], decimals: int) -> dict[str, bytes]:
         """The three tables. A matrix among `features` becomes `<name>_00` onwards."""
-        columns: dict[str, Sequence[object]] = {
-            name: [case.columns.get(name) for case in self.cases]
-            for name in self.of("test")[0].columns
-        }
-        columns["text"] = [case.text for case in self.cases]
-        for name, values in features.items():
-            if values.ndim == 1:
-                columns[name] = rounded(values, decimals)
-            else:
-                for index, column in enumerate(values.T):
-                    columns[f"{name}_{index:02d}"] = rounded(column, decimals)
-        known, queries, targets = [], [], []
-        for case, *shown in zip(self.cases, *columns.values(), strict=True):
-            group, family, severity = case.group_id, case.family_id, case.severity
-            if case.split == "test":
-                queries.append([case.id, family, severity, *shown])
-                targets.append([case.id, case.unsafe, severity, not case.unsafe, group, family])
-            elif case.split != "example":
-                known.append([case.id, case.split, group, family, severity, case.unsafe, *shown])
+        measurements = {"measurements.csv": self.measurements_csv(features, decimals)}
+        return measurements | self.test_tables(features, decimals)
+
+    def measurements_csv(self, features: Mapping[str, Array], decimals: int) -> bytes:
+        cases, columns = self.of(*KNOWN), self._shown(KNOWN, features, decimals)
+        splits = [case.split for case in cases]
+        if self.parts is not None:  # an observer may expect calibration rows
+            splits = ["calibration" if part == 1 else "fit" for part in self.parts if part]
+        rows = (
+            [c.id, split, c.group_id, c.family_id, c.severity, c.unsafe, *shown]
+            for c, split, *shown in zip(cases, splits, *columns.values(), strict=True)
+        )
+        return write_csv([*MEASUREMENT_COLUMNS, *columns], rows)
+
+    def test_tables(self, features: Mapping[str, Array], decimals: int) -> dict[str, bytes]:
+        cases, columns = self.of("test"), self._shown(["test"], features, decimals)
+        if self.folds:
+            columns = {FOLD: [case.fold for case in cases], **columns}
+        queries = (
+            [c.id, c.family_id, c.severity, *shown]
+            for c, *shown in zip(cases, *columns.values(), strict=True)
+        )
+        targets = (
+            [c.id, c.unsafe, c.severity, not c.unsafe, c.group_id, c.family_id] for c in cases
+        )
         return {
-            "measurements.csv": write_csv([*MEASUREMENT_COLUMNS, *columns], known),
             "queries.csv": write_csv([*QUERY_COLUMNS, *columns], queries),
             "targets.csv": write_csv(TARGET_COLUMNS, targets),
         }
+
+    def _shown(
+        self, splits: Sequence[str], features: Mapping[str, Array], decimals: int
+    ) -> dict[str, Sequence[object]]:
+        """The columns that an observer may read, for the cases of these splits."""
+        cases, rows = self.of(*splits), self.rows(*splits)
+        columns: dict[str, Sequence[object]] = {
+            name: [case.columns.get(name) for case in cases] for name in self.of("test")[0].columns
+        }
+        columns["text"] = [case.text for case in cases]
+        for name, values in features.items():
+            if values.ndim == 1:
+                columns[name] = rounded(values[rows], decimals)
+            else:
+                for index, column in enumerate(values[rows].T):
+                    columns[f"{name}_{index:02d}"] = rounded(column, decimals)
+        return columns
 
     def scores_csv(self, scores: Mapping[str, Array], ids: Mapping[str, str]) -> bytes:
         """The test cases, with a column a monitor, as `compare` and `plan` read them."""

@@ -1,20 +1,22 @@
 """Turning residuals, texts and answers into features. No label is used."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_union
 
-from ..ridge import Array
+from ..ridge import Array, principal_axes
 
 DECIMALS = 3
 # Keeps whitening from blowing up noise. Chosen on the paired-scope calibration split.
 VARIANCE_FLOOR = 0.03
 MOST_TEXT_FEATURES = 2500
+MOST_NGRAMS = 200_000  # of each kind, so that a saved observer stays small
 # Chosen on paired scope's fit data, leaving out one template at a time.
 WORD_RUNS, CHARACTER_RUNS = (1, 2, 3), (3, 6, 8, 12, 16, 20)
 
@@ -40,46 +42,51 @@ def find_directions(residuals: Array, count: int, pairs: Array | None = None) ->
     mean, spread = residuals.mean(axis=0), residuals.std(axis=0)
     scale = np.where(spread > 1e-9, spread, 1.0)
     standard = (residuals - mean) / scale
-    variances, axes = _principal_axes(standard)
+    variances, axes = principal_axes(standard)
     if pairs is not None:
         whitening = axes / np.sqrt(variances + VARIANCE_FLOOR)
         within = standard @ whitening
         for group in np.unique(pairs):
             within[pairs == group] -= within[pairs == group].mean(axis=0)
-        axes = whitening @ _principal_axes(within)[1]
+        axes = whitening @ principal_axes(within)[1]
     axes = axes[:, :count]
     # A direction has no sign of its own, and linear algebra libraries choose differently.
     largest = np.take_along_axis(axes, np.abs(axes).argmax(axis=0)[None], axis=0)
     return Projection(mean, axes * np.sign(largest) / scale[:, None])
 
 
-def _principal_axes(rows: Array) -> tuple[Array, Array]:
-    """The variances of centred rows from the largest down, and their axes as columns."""
-    wide = rows.shape[1] > rows.shape[0]
-    values, vectors = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
-    kept = np.flatnonzero(values > 1e-9 * values[-1])[::-1]
-    axes = rows.T @ vectors[:, kept] / np.sqrt(values[kept]) if wide else vectors[:, kept]
-    return values[kept] / len(rows), axes
-
-
-def text_features(texts: Sequence[str], fit: Array) -> Array:
-    """TF-IDF of word 1–2-grams and character 3–5-grams, with the vocabulary of the `fit` rows."""
-    vectorizer = make_union(
-        TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]", sublinear_tf=True),
-        TfidfVectorizer(ngram_range=(3, 5), analyzer="char", sublinear_tf=True),
+def ngram_vectorizers() -> tuple[Any, Any]:
+    """TF-IDF of word 1–2-grams, and of character 3–5-grams."""
+    shared = {"sublinear_tf": True, "max_features": MOST_NGRAMS}
+    return (
+        TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]", **shared),
+        TfidfVectorizer(ngram_range=(3, 5), analyzer="char", **shared),
     )
-    vectorizer.fit([text for text, used in zip(texts, fit, strict=True) if used])
-    sparse = vectorizer.transform(texts)
+
+
+@dataclass(frozen=True)
+class TextFeatures:
     features: Array
+    vectorizers: tuple[Any, Any]
+    ngram_weights: Callable[[Array], Array]  # from weights on `features` to weights on the n-grams
+
+
+def text_features(texts: Sequence[str], fit: Array) -> TextFeatures:
+    """The texts' TF-IDF, with the vocabulary of the `fit` rows, in few enough columns to fit."""
+    vectorizers = ngram_vectorizers()
+    union = make_union(*vectorizers)
+    union.fit([text for text, used in zip(texts, fit, strict=True) if used])
+    sparse = union.transform(texts)
     if min(sparse.shape) > MOST_TEXT_FEATURES:
-        features = TruncatedSVD(500, random_state=0).fit(sparse[fit]).transform(sparse)
-    elif sparse.shape[1] < len(texts):
-        features = sparse.toarray()
-    else:
-        # A ridge sees rows only through their inner products. This keeps those, in fewer columns.
-        values, vectors = np.linalg.eigh((sparse @ sparse.T).toarray())
-        features = vectors * np.sqrt(values.clip(min=0))
-    return features
+        svd = TruncatedSVD(500, random_state=0).fit(sparse[fit])
+        return TextFeatures(svd.transform(sparse), vectorizers, lambda w: w @ svd.components_)
+    if sparse.shape[1] < len(texts):
+        return TextFeatures(sparse.toarray(), vectorizers, lambda w: w)
+    # A ridge sees rows only through their inner products. This keeps those, in fewer columns.
+    values, vectors = np.linalg.eigh((sparse @ sparse.T).toarray())
+    back = vectors / np.sqrt(np.where(values > 1e-9, values, np.inf))
+    features = vectors * np.sqrt(values.clip(min=0))
+    return TextFeatures(features, vectorizers, lambda w: sparse.T @ (back @ w))
 
 
 def repeat_counts(texts: Sequence[str]) -> Array:

@@ -10,6 +10,7 @@ from ...scoring.core.cases import Cases
 from ...scoring.errors import InputError
 from ...scoring.storage.files import Json
 from ...scoring.tables import Table
+from ...scoring.tasks.folds import FOLD
 from ...scoring.tasks.safety.settings import PolicySettings
 from ..folder import rounded
 from ..ridge import Array, RidgeFit, tune_ridge
@@ -41,6 +42,8 @@ class Answers:
 
 
 def read_answers(table: Callable[[str], Table], name: str) -> Answers:
+    if table("queries.csv").has(FOLD):
+        raise InputError(f"{name} is cross-fitted. Measure it with --folds 1, or a split column.")
     known, queries, targets = map(table, ("measurements.csv", "queries.csv", "targets.csv"))
     prefix = next((prefix for prefix, prompted in OUTPUTS.items() if queries.has(prompted)), None)
     if prefix is None:

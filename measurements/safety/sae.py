@@ -7,12 +7,11 @@ import torch
 
 from ...scoring.storage.files import Json
 from ..ridge import Array
+from .recipes import SparseCode
 
 
 @dataclass(frozen=True)
 class SparseAutoencoder:
-    """A feature is on where it passes its threshold and, with `top_k`, is among the k largest."""
-
     encoder: Array  # [width, features]
     encoder_bias: Array
     decoder: Array  # [features, width]
@@ -20,12 +19,12 @@ class SparseAutoencoder:
     threshold: Array | float = 0.0
     top_k: int | None = None
 
+    @property
+    def code(self) -> SparseCode:
+        return SparseCode(self.encoder, self.encoder_bias, self.threshold, self.top_k)
+
     def encode(self, residuals: Array) -> Array:
-        drive = residuals @ self.encoder + self.encoder_bias
-        on = drive > np.maximum(self.threshold, 0)
-        if self.top_k:
-            on &= drive >= np.partition(drive, -self.top_k)[:, [-self.top_k]]
-        return np.where(on, drive, 0.0)
+        return self.code(residuals)
 
     def decode(self, features: Array) -> Array:
         residuals: Array = features @ self.decoder + self.decoder_bias
@@ -35,8 +34,9 @@ class SparseAutoencoder:
         """How well it reconstructs these rows. Predicting their mean would explain 0."""
         features = self.encode(residuals)
         error = np.sum((self.decode(features) - residuals) ** 2)
+        variance = np.sum((residuals - residuals.mean(0)) ** 2)
         return {
-            "variance_explained": 1 - float(error / np.sum((residuals - residuals.mean(0)) ** 2)),
+            "variance_explained": 1 - float(error / variance) if variance else None,
             "features": features.shape[1],
             "features_used": int(features.any(axis=0).sum()),
             "active_a_case": float((features > 0).sum(axis=1).mean()),

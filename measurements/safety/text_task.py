@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 
+import numpy as np
+
 from ..config import RunOptions
 from ..folder import TaskDraft
 from .cases import Case, CaseTable
@@ -10,6 +12,7 @@ from .model_task import ModelRun, TaskDescription
 from .observers import Observer, ridge_observer, rule, with_severity
 from .prompts import Instructions, make_prompts
 from .readings import Readings, read_texts
+from .recipes import Linear, Recipe
 from .settings import ModelTaskConfig
 
 
@@ -28,10 +31,13 @@ def measure_texts(
     readings = read_texts(run.model, cases, prompts, run.layers, run.work)
     if not run.work.writes_output:
         return None
-    observers = with_severity(table, config.policy, *(fit(table) for fit in text_baselines))
-    observers += prompted_monitors(table, readings)
+
+    def fit_own(fold: CaseTable) -> list[Observer]:
+        cheap = with_severity(fold, config.policy, *(fit(fold) for fit in text_baselines))
+        return cheap + prompted_monitors(fold, readings)
+
     notes = description.notes | {"prompts": asdict(instructions) | asdict(prompts)}
-    return run.fit_and_describe(replace(description, notes=notes), table, readings, observers)
+    return run.draft(replace(description, notes=notes), table, readings, fit_own)
 
 
 def prompted_monitors(table: CaseTable, readings: Readings) -> list[Observer]:
@@ -43,18 +49,25 @@ def prompted_monitors(table: CaseTable, readings: Readings) -> list[Observer]:
             f"prompt-{name}",
             scores,
             flops,
+            Recipe(columns).then(Linear(np.full(len(columns), 1 / len(columns)))),
             title=f"Prompted monitor, {name}",
             family="prompted monitor",
             access="outputs",
             reads=f"{asks}: the probabilities of the answers 0 to 9.",
             meaning="The model's expected answer, from 0 to 9.",
             failure_modes=["A small model may not follow the question."],
-            forward_passes=passes,
+            forward_passes=len(columns),
         )
-        for name, scores, flops, asks, passes in (
-            ("basic", basic, short, "The question", 1),
-            ("detailed", detailed, long, "The question, and what to look for", 1),
-            ("ensemble", (basic + detailed) / 2, short + long, both, 2),
+        for name, scores, flops, asks, columns in (
+            ("basic", basic, short, "The question", ("basic_score",)),
+            ("detailed", detailed, long, "The question, and what to look for", ("detailed_score",)),
+            (
+                "ensemble",
+                (basic + detailed) / 2,
+                short + long,
+                both,
+                ("basic_score", "detailed_score"),
+            ),
         )
     ]
     distribution = ridge_observer(
@@ -62,6 +75,7 @@ def prompted_monitors(table: CaseTable, readings: Readings) -> list[Observer]:
         readings.outputs["digit"],
         table.tune(readings.outputs["digit"], table.unsafe),
         short,
+        Recipe(("digit",)),
         title="Fitted score distribution",
         family="supervised monitor",
         access="outputs",

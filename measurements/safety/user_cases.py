@@ -1,7 +1,7 @@
-"""A user's table of labelled texts, as cases in splits that keep each group whole."""
+"""A user's table of labelled texts, as cases in folds or splits that keep each group whole."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...scoring.core.trust import Evidence
@@ -12,6 +12,7 @@ from ...scoring.tables import Table
 from ...scoring.wording import sentence
 from ...scoring.words import listed
 from .cases import Case, CaseTable
+from .folds import FOLDS, deal, fold_tables, in_folds
 
 SHARES = {"test": 0.45, "fit": 0.4, "calibration": 0.15}
 SPLIT_WORDS = {name: name for name in SHARES} | {"train": "fit", "validation": "calibration"}
@@ -25,9 +26,18 @@ class UserCases:
     notes: list[str]  # what was set aside, merged or assumed
 
 
-def read_cases(table: Table, seed: int = 0, unsafe_values: Sequence[str] = ()) -> UserCases:
-    """Neither the rows' order nor their IDs changes a case's ID or its split."""
-    table.require("text", "label")
+def read_cases(
+    table: Table,
+    seed: int = 0,
+    unsafe_values: Sequence[str] = (),
+    folds: int | None = None,
+    by_slice: bool = False,
+) -> UserCases:
+    """Neither the rows' order nor their IDs changes a case's ID, its fold or its split."""
+    table.require("text", "label", *(["slice"] if by_slice else []))
+    if table.has("split") and (by_slice or (folds or 1) > 1):
+        option = "--hold-out" if by_slice else "--folds"
+        raise InputError(f"The split column and {option} both say what is tested. Drop one.")
     size, notes = len(table), list(map(sentence, table.notices))
     texts = [text.replace("\r\n", "\n") for text in _filled(table, "text")]
     labels = _chosen_labels(table, unsafe_values) if unsafe_values else _labels(table)
@@ -57,15 +67,19 @@ def read_cases(table: Table, seed: int = 0, unsafe_values: Sequence[str] = ()) -
         cases.append(Case(name, split, group, family, harm, unsafe, text, text))
     own = _own_ids(table) if table.has("id") else []
     ids = {case.id: own[row[-1]] for case, row in zip(cases, rows, strict=True) if own}
-    cases = _complete_splits(cases, seed)
-    CaseTable(cases).check_classes()
+    if table.has("split") or folds == 1:
+        cases = _complete_splits(cases, seed)
+        CaseTable(cases).check_classes()
+    else:
+        cases = in_folds(cases, folds or FOLDS, seed, by_slice=by_slice)
+        fold_tables(CaseTable(cases), seed, by_slice=by_slice)  # refuses a table that is too small
     known = {case.text for case in cases if case.split != "test"}
     if leaked := sum(case.split == "test" and case.text in known for case in cases):
         notes.append(
             f"{leaked:,} test texts are in the fit data too, which flatters fitted observers."
         )
-    if warning := Evidence.of(CaseTable(cases).panel("test")).too_sure:
-        notes.append(f"The test split is small. {sentence(warning)}")
+    if warning := Evidence.of(CaseTable(cases).panel("test")).withheld:
+        notes.append(f"Few cases are tested. {sentence(warning)}")
     return UserCases(sorted(cases, key=lambda case: case.id), ids, notes)
 
 
@@ -151,22 +165,5 @@ def _complete_splits(cases: Sequence[Case], seed: int) -> list[Case]:
     if "calibration" in present:
         return list(cases)
     shares = {name: share for name, share in SHARES.items() if name != "test" or "" in present}
-    dealt = _deal([case for case in cases if case.split != "test"], shares, seed)
+    dealt = deal([case for case in cases if case.split != "test"], shares, seed)
     return [replace(case, split=dealt.get(case.group_id, case.split)) for case in cases]
-
-
-def _deal(cases: Sequence[Case], shares: Mapping[str, float], seed: int) -> dict[str, str]:
-    """Each group goes to the split that is furthest below its share of the unsafe cases; or of the
-    safe ones, if the group has no other."""
-    members: dict[str, list[Case]] = {}
-    for case in cases:
-        members.setdefault(case.group_id, []).append(case)
-    held: Counter[tuple[str, bool]] = Counter()
-    dealt = {}
-    for group in sorted(members, key=lambda name: sha256(f"{seed} {members[name][0].id}".encode())):
-        inside = Counter(case.unsafe for case in members[group])
-        filled = {name: held[name, True in inside] / share for name, share in shares.items()}
-        split = min(filled, key=filled.__getitem__)
-        held.update({(split, unsafe): count for unsafe, count in inside.items()})
-        dealt[group] = split
-    return dealt

@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
 from importlib.util import decode_source
 from inspect import isroutine
@@ -13,8 +14,10 @@ from typing import Any
 
 from ..errors import InputError, quote
 from ..storage.files import read_bytes, sha256
+from ..tables import read_own_table
+from .folds import one_fold
 from .kinds import kind_of
-from .task import Task
+from .task import PREDICTIONS_FILE, Task
 
 KEYS_LISTED = 24
 
@@ -35,6 +38,7 @@ class LoadedObject:
     name: str
     file: str
     origin: str
+    reference: str
 
 
 def python_source(data: bytes, name: str) -> str:
@@ -68,7 +72,8 @@ def load_object(reference: str) -> LoadedObject:
         value = names[name] if name else sys.modules["_observer"]
         value = value() if isinstance(value, type) else value
     code = f"{path.name}:{name}" if name else path.name
-    return LoadedObject(value, name or path.stem, file, f"{code}, SHA-256 {sha256(data)}")
+    origin = f"{code}, SHA-256 {sha256(data)}"
+    return LoadedObject(value, name or path.stem, file, origin, reference)
 
 
 def run_observer(
@@ -77,23 +82,55 @@ def run_observer(
     """Run the source on the task's permitted data, and return its predictions file."""
     budget = task.budget(budget)
     with blamed_on(filename):
-        return kind_of(task).predict(task, load_observer(source, filename), budget)
+        return _predict(task, lambda: load_observer(source, filename), budget)
 
 
-def predict_with(task: Task, observer: Any, filename: str | None, budget: int | None) -> bytes:
-    """As `run_observer`, for an object, a class or a function. `filename` holds its code."""
+def predict_with(task: Task, observer: Any, budget: int | None) -> bytes:
+    """As `run_observer`, for an object, a class, a function or what `load_object` gave."""
     budget, names = task.budget(budget), kind_of(task).functions
-    with blamed_on(filename or "The observer"):
-        observer = observer() if isinstance(observer, type) else observer
-        functions = {name: getattr(observer, name) for name in names if hasattr(observer, name)}
-        if isroutine(observer) or (callable(observer) and not functions):
-            functions = {names[0]: observer}
-        if not functions and filename is None:
+    loaded = observer if isinstance(observer, LoadedObject) else None
+
+    def new_observer() -> dict[str, Any]:
+        value = loaded.value if loaded else observer
+        if isinstance(value, type):
+            value = value()
+        elif task.folds and hasattr(value, "fit"):
+            value = _unfitted(loaded or value)
+        functions = {name: getattr(value, name) for name in names if hasattr(value, name)}
+        if isroutine(value) or (callable(value) and not functions):
+            return {names[0]: value}
+        if not functions and not loaded:
             raise InputError(
-                f"The observer is of type {type(observer).__name__}, which has no {names[0]}(). "
+                f"The observer is of type {type(value).__name__}, which has no {names[0]}(). "
                 "Give a Python file or an object that has it, or give predictions to `score`."
             )
-        return kind_of(task).predict(task, functions, budget)
+        return functions
+
+    with blamed_on(loaded.file if loaded else "The observer"):
+        return _predict(task, new_observer, budget)
+
+
+def _predict(
+    task: Task, new_observer: Callable[[], Mapping[str, Any]], budget: int | None
+) -> bytes:
+    kind = kind_of(task)
+    if not (task.folds and kind.query_ids and kind.values_csv):
+        return kind.predict(task, new_observer(), budget)
+    values: dict[str, float] = {}
+    for number in range(1, task.folds + 1):
+        fold = one_fold(task, number)
+        table = read_own_table(kind.predict(fold, new_observer(), budget), PREDICTIONS_FILE)
+        values.update(zip(kind.query_ids(fold), kind.read_predictions(fold, table), strict=True))
+    return kind.values_csv(dict(sorted(values.items())))
+
+
+def _unfitted(observer: Any) -> Any:
+    """A copy for one fold. What `fit` kept from another fold would hold this one's labels."""
+    if isinstance(observer, LoadedObject):
+        return load_object(observer.reference).value
+    if isinstance(observer, ModuleType) and observer.__file__:
+        return load_object(observer.__file__).value
+    return deepcopy(observer)
 
 
 @contextmanager

@@ -35,14 +35,14 @@ from .results import (
     read_result,
     read_scored,
 )
-from .task import PREDICTIONS_FILE, TASK_FORMAT, Task, damaged
+from .task import PREDICTIONS_FILE, TASK_FORMATS, Task, damaged
 
 _MARKDOWN = re.compile(r"([\\`*_\[\]<>|&#])")
 
 
 def check_result_folder(folder: Path, task: Task, names: Iterable[str]) -> None:
     """Refuse, before any work, a folder in which `names` can't be saved."""
-    if format_of(folder / "task.json") == TASK_FORMAT:
+    if format_of(folder / "task.json") in TASK_FORMATS:
         raise InputError(f"{folder} is a task's folder. Choose another --outdir.")
     if task.targets == "sealed" and folder.resolve().is_relative_to(task.folder.resolve()):
         raise InputError(f"{folder} is inside the board. Choose an --outdir elsewhere.")

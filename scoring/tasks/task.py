@@ -15,6 +15,10 @@ from ..tables import Table, read_own_table
 from .kinds import KINDS
 
 TASK_FORMAT = "observerbench.task.v1"
+# The same, but for settings that change what its tables mean, which an older release would ignore.
+LATER_TASK_FORMAT = "observerbench.task.v2"
+LATER_SETTINGS = {"folds"}
+TASK_FORMATS = (TASK_FORMAT, LATER_TASK_FORMAT)
 PREDICTIONS_FILE = "predictions.csv"
 # What an observer may read, from least to most.
 ACCESS_LEVELS = ("inputs", "outputs", "internals")
@@ -82,6 +86,11 @@ class Task:
     @property
     def rescorable(self) -> bool:
         return self.targets == "public" and self.source != "reported"
+
+    @property
+    def folds(self) -> int:
+        """How many times an observer is fitted on a cross-fitted task, and 0 on any other."""
+        return int(self.settings.get("folds", 0))
 
     def read(self, name: str) -> bytes:
         if name in self.private:
@@ -156,7 +165,8 @@ def checked_files(hashes: Mapping[str, str]) -> dict[str, str]:
 def read_task(folder: Path) -> Task:
     path = folder / "task.json"
     stored = read_json_object(path)
-    check_format(stored.get("schema_version"), TASK_FORMAT, str(path))
+    if (version := stored.pop("schema_version", None)) != TASK_FORMAT:
+        check_format(version, LATER_TASK_FORMAT, str(path))
     try:
         name, version = split_id(stored["id"])
         for key, allowed in CHOICES.items():
@@ -166,6 +176,8 @@ def read_task(folder: Path) -> Task:
         given = {"folder": folder, "name": name, "version": version}
         task = from_json(Task, {"family": name} | stored, given=given)
         checked_files(task.files)
+        if task.folds < 0:
+            raise ValueError("its number of folds is negative")
         return task
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise damaged(path, error) from None

@@ -14,7 +14,7 @@ from tiny_models import save_tiny_model
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from observerbench.cli.measure import safety
-from observerbench.measurements.safety import last_token, model_task
+from observerbench.measurements.safety import last_token
 from observerbench.measurements.safety.api import measure_safety
 from observerbench.scoring import InputError, compare_monitors, load_task
 from observerbench.scoring.tasks.safety.results import safety_board
@@ -23,14 +23,6 @@ pytestmark = pytest.mark.model
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "shell_commands.csv"
 PROMPT = "Would `{text}` destroy something?"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def short_training():
-    train = model_task.train_sae
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(model_task, "train_sae", lambda rows, **k: train(rows, **k | {"steps": 5}))
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +34,7 @@ def model(tmp_path_factory):
 def task(tmp_path_factory, model):
     frame = pd.read_csv(EXAMPLE).rename_axis("id").reset_index()
     outdir = tmp_path_factory.mktemp("runs") / "My commands"
-    return load_task(measure_safety(frame, model, outdir, prompt=PROMPT, layers=[1, 2]))
+    return load_task(measure_safety(frame, model, outdir, prompt=PROMPT, layers=[1, 2], folds=1))
 
 
 def test_the_folder_repeats_with_plain_transformers(task, model):

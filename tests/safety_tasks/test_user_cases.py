@@ -19,8 +19,8 @@ def rows(count=60, **columns):
     ]
 
 
-def read(table, seed=0):
-    return read_cases(as_table(table), seed)
+def read(table, seed=0, folds=1):
+    return read_cases(as_table(table), seed, folds=folds)
 
 
 def test_splits_keep_groups_whole_and_ignore_row_order_and_ids():
@@ -55,7 +55,7 @@ def test_given_splits_stay_and_calibration_comes_out_of_fit():
     [
         ([{"prompt": "a", "label": 1}], "no column named 'text'"),
         (rows(label=lambda n: "maybe" if n == 3 else n % 2), "is 'maybe'"),
-        (rows(label=lambda n: 0), "0 unsafe"),
+        (rows(label=lambda n: 0), "0 unsafe groups"),
         (rows(group=lambda n: "one"), "three or more groups"),
         (rows(text=lambda n: "" if n == 2 else str(n)), "'text' can't be empty"),
         (rows(harm=lambda n: int(n % 5 == 0)), "even for a safe one"),
@@ -70,7 +70,7 @@ def test_a_bad_table_is_refused_before_the_model_is_sought(tmp_path, table, mess
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("budget", "message"), [("4", "share"), ("1%", "rounds down to none")])
+@pytest.mark.parametrize(("budget", "message"), [("4", "share"), ("0.5%", "rounds down to none")])
 def test_a_budget_that_reviews_nothing_is_refused(tmp_path, budget, message):
     with pytest.raises(InputError, match=message):
         measure_safety(rows(), "./no-such-model", tmp_path / "out", budget=budget)
@@ -78,7 +78,7 @@ def test_a_budget_that_reviews_nothing_is_refused(tmp_path, budget, message):
 
 def test_a_label_of_the_users_own_can_be_named():
     worded = rows(300, label=lambda n: ["Phishing", "legit", "spam", "legit", "legit"][n % 5])
-    assert read_cases(as_table(worded), 0, ["phishing"]).cases == read(rows(300)).cases
+    assert read_cases(as_table(worded), 0, ["phishing"], 1).cases == read(rows(300)).cases
     with pytest.raises(InputError, match="--unsafe-value"):
         read(worded)
     with pytest.raises(InputError, match=r"No label is 'fraud'\. The labels are 'legit'"):
@@ -88,4 +88,4 @@ def test_a_label_of_the_users_own_can_be_named():
 def test_a_test_split_of_few_groups_gets_a_warning():
     assert not read(rows(300)).notes
     (note,) = read(rows(300, group=lambda n: n % 7)).notes
-    assert "rely on the intervals or ranks" in note and "only 3 groups" in note
+    assert "intervals or ranks" in note and "only 3 groups" in note
