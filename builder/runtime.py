@@ -23,10 +23,16 @@ JINJA = Pin("jinja2", "3.1.6", "85ece4451f492d0c13c5dd7c13a64681a86afae63a5f3479
 MARKUPSAFE = Pin(
     "markupsafe", "3.0.4", "a8e9f292fcda89b324f2f5c91d13f1424a153e40fc2756f38ee23b15835ff300"
 )
-CHARSETS = Pin(
-    "charset-normalizer",
-    "3.5.3",
-    "2e7fbd98443f28a5ed8004f0b058edcc4720a3d344adf007c0b7f1adbff2f59f",
+SOUP = Pin(
+    "beautifulsoup4", "4.15.0", "d6f88de62e1d4e38ecb1077eb9724cd0eff29d2a08ca16a401e9b9e93f117cf9"
+)
+SOUPSIEVE = Pin(
+    "soupsieve", "4.1.6", "85558f511c7d71e6695637939f3ff5997d54100abeca44df0d02903fe9368808"
+)
+TYPING_EXTENSIONS = Pin(
+    "typing-extensions",
+    "4.16.0",
+    "481caa481374e813c1b176ada14e97f1f67a4539ce9cfeb3f350d78d6370c2e8",
 )
 CALAMINE = Pin(
     "python-calamine", "0.11.0", "8cb9411f6507e603e0591ee763bd2fc7450e3ebd4f679bec089d89cdefad7e59"
@@ -43,7 +49,7 @@ ARRO3_IO = Pin(
 # By the name that Python imports. The browser downloads each at its first import.
 LIBRARIES = {
     "numpy": [NUMPY],
-    "charset_normalizer": [CHARSETS],
+    "bs4": [SOUP, SOUPSIEVE, TYPING_EXTENSIONS],
     "python_calamine": [CALAMINE],
     "arro3": [ARRO3_CORE, ARRO3_COMPUTE, ARRO3_IO],
 }

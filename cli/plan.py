@@ -59,7 +59,12 @@ def plan(
 def apply(
     plan_file: PlanFile,
     files: NewFiles,
-    out: Annotated[Path, typer.Option(help="The CSV file to write: id,action,called,spend.")],
+    out: Annotated[
+        Path,
+        typer.Option(
+            help="The file to write, with id, action, called and spend: .csv, .jsonl or .parquet."
+        ),
+    ],
     columns: Columns,
 ) -> None:
     """Decide new cases by a plan. They are read as the plan's own cases were."""
@@ -72,7 +77,11 @@ def apply(
     plan, inputs = load_plan(plan_file), [plan_file, *files]
     check_outputs(out.parent, [out.name], inputs=inputs)
     done, reading = apply_plan(
-        plan, files, columns, lambda rows: save_outputs(out.parent, {out.name: rows}, inputs=inputs)
+        plan,
+        files,
+        columns,
+        lambda rows: save_outputs(out.parent, {out.name: rows}, inputs=inputs),
+        out.suffix,
     )
     say(f"Wrote {out}: {words.decided(done.cases, done.reviews, done.spend, bool(plan.prices))}")
     sample = done.sample()

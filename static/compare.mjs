@@ -124,7 +124,7 @@ async function openFiles(warmingUp) {
   const { entries, choices } = files;
   if (entries !== opened?.entries && (live || !isExample())) reading.awaited(entries);
   // Every table needs these, so they download while Python starts.
-  await Promise.all([scorer.start(), ...["numpy", "arro3", "charset_normalizer"].map(fetchLibrary)]);
+  await Promise.all([scorer.start(), ...["numpy", "arro3", "bs4"].map(fetchLibrary)]);
   const given = entries.length ? entries : [(example ??= await fetchExample())];
   if (entries !== files.entries) return;
   const state = page.state;

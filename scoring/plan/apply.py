@@ -1,6 +1,6 @@
 """Applying a plan to new files, a batch of cases at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -17,15 +17,16 @@ from ..inputs import (
     new_batches,
     read_new,
 )
-from ..tables import write_columns, write_csv
+from ..tables import write_batches
 from ..tables.column import Column
+from ..tables.writing import Batch
 from ..wording.plan_check import changed
 from ..words import listed
-from .decide import Plan, PlanVerdict
+from .decide import Plan
 from .drift import changes
 from .request import spelt
 from .rule import ALLOW, REVIEW
-from .run import Whole, as_traffic, run
+from .run import as_traffic, run
 
 # Past this many cases, `apply` checks the plan on a random part of them.
 MOST_CHECKED = 100_000
@@ -54,17 +55,24 @@ class Application:
         self._share_kept, self._lots = 1.0, np.random.default_rng(0)
 
     def decide(self, cases: Cases) -> bytes:
-        """The next rows of the CSV file. IDs are left exactly as they were, so that it joins."""
+        """The next rows of the CSV file."""
+        is_first = not self.cases
+        header, rows = write_batches([self.decisions(cases)])
+        return header + rows if is_first else rows
+
+    def decisions(self, cases: Cases) -> Batch:
         done, verdicts = run(self.plan.rule, cases, exact=True), self._verdicts
         which = 2 * np.sum(done.reached, axis=0, dtype=np.intp) + done.reviewed
-        rows = _rows(Column.of(cases.ids or ()), verdicts, which)
-        if not self.cases:
-            rows = write_csv(("id", "action", "called", "spend"), ()) + rows
         self.cases += len(cases)
         self.reviews += int(done.reviewed.sum())
         self.spend += float(np.take([each.spend for each in verdicts], which).sum())
         self._keep(cases)
-        return rows
+        return {
+            "id": Column.of(cases.ids or ()).as_text(),
+            "action": Column.of(each.action for each in verdicts).take(which),
+            "called": Column.of(";".join(each.called) for each in verdicts).take(which),
+            "spend": Column.of_numbers([float(f"{v.spend:.12g}") for v in verdicts]).take(which),
+        }
 
     def sample(self) -> Cases:
         """All the cases, or a random part of many. A group counts once in each of its batches."""
@@ -92,20 +100,24 @@ class Application:
 
 
 def apply_plan(
-    plan: Plan, inputs: object, chosen: Columns, save: Callable[[Iterable[bytes]], None]
+    plan: Plan,
+    inputs: object,
+    chosen: Columns,
+    save: Callable[[Iterable[bytes]], None],
+    suffix: str = ".csv",
 ) -> tuple[Application, Reading]:
-    """Decide every case. `save` takes the CSV file in parts, and keeps none if they raise."""
+    """Decide every case. `save` takes the file in parts, and keeps none if they raise."""
 
     def applied(batches: Iterable[tuple[Cases, Reading]]) -> tuple[Application, Reading]:
         done, readings = Application(plan), []
 
-        def parts() -> Iterator[bytes]:
+        def parts() -> Iterator[Batch]:
             for cases, reading in batches:
                 readings.append(reading)
-                yield done.decide(_named_for(plan, recorded, cases, reading))
+                yield done.decisions(_named_for(plan, recorded, cases, reading))
             _refuse_another_scale(plan, done.sample())
 
-        save(parts())
+        save(write_batches(parts(), suffix))
         return done, readings[-1]
 
     with _recorded(plan, chosen) as recorded:
@@ -127,18 +139,6 @@ def _refuse_another_scale(plan: Plan, cases: Cases) -> None:
             "No case was decided. Give the scores on the plan’s scale, or make a new plan.",
             problems,
         )
-
-
-def _rows(ids: Column, verdicts: Sequence[PlanVerdict], which: Whole) -> bytes:
-    """Each row is written with a mark in place of its verdict, which is formatted only once."""
-    # A mark is written as ,"""3", which no ID can hold: its own quotes are written in pairs.
-    marks = Column.of(f'"{number}' for number in range(len(verdicts)))
-    rows = write_columns({"id": ids, "verdict": marks.take(which)}, header=False)
-    for number, each in enumerate(verdicts):
-        spend = repr(float(f"{each.spend:.12g}"))
-        ending = write_csv((each.action, ";".join(each.called), spend), ())
-        rows = rows.replace(b',"""%d"\n' % number, b"," + ending)
-    return rows
 
 
 def _spec(plan: Plan) -> Spec | None:

@@ -4,7 +4,7 @@ from .formats import SUFFIXES
 from .objects import as_table
 from .reading import read_batches, read_own_table, read_table
 from .table import Table
-from .writing import write_columns, write_csv
+from .writing import write_batches, write_csv
 
 __all__ = [
     "SUFFIXES",
@@ -13,6 +13,6 @@ __all__ = [
     "read_batches",
     "read_own_table",
     "read_table",
-    "write_columns",
+    "write_batches",
     "write_csv",
 ]

@@ -1,5 +1,6 @@
 """A file's bytes and text, whole or in pieces, and what a format must do with them."""
 
+import codecs
 import gzip
 import io
 import zlib
@@ -18,12 +19,8 @@ from .table import Table
 GZIP = b"\x1f\x8b"
 # About how much of a file is parsed at a time.
 PIECE_BYTES = 4_000_000
-# What spreadsheets and scripts write. Short samples are misread when every encoding is allowed.
-# ASCII must be listed: without it, the library can prefer Windows-1252 to sound UTF-8.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-# At the default of 0.2, a short text that mixes scripts loses even with a byte-order mark.
-# From 0.5, Shift-JIS can pass for UTF-16.
-_MOST_MESS = 0.4
+# Tried in this order, after the one that a byte-order mark names.
+_ENCODINGS = ["utf-8", "windows-1252"]
 _NOT_A_TABLE = {
     b"ARROW1": "an Arrow file",
     b"\x93NUMPY": "a NumPy array",
@@ -42,37 +39,36 @@ class Content:
     data: bytes
     name: str
     lines_above: int = 0
-    # Found when the text is first asked for, unless an earlier piece of the file has settled it.
-    encoding: str | None = None
+    # Known once the text has been asked for.
+    encoding: str = ""
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        if self.encoding == "cp1252":
+        if self.encoding == "windows-1252":
             return (notice("tables.windows_encoding", file=self.name),)
         return ()
 
     @cached_property
     def text(self) -> str:
-        from charset_normalizer import from_bytes
+        from bs4.dammit import UnicodeDammit
 
-        match = from_bytes(
-            self.data,
-            threshold=1.0 if self.encoding else _MOST_MESS,
-            cp_isolation=[self.encoding] if self.encoding else _ENCODINGS,
-            preemptive_behaviour=False,
-        ).best()
-        if match is None:
+        if not self.data.removeprefix(codecs.BOM_UTF8):
+            return ""
+        decoded = UnicodeDammit(self.data, user_encodings=_ENCODINGS)
+        self.encoding = decoded.original_encoding or "utf-8"
+        if decoded.contains_replacement_characters or not self.encoding.startswith(
+            ("utf-", *_ENCODINGS)
+        ):
             raise InputError(
                 f"{self.name} is damaged, or its encoding is not UTF-8, UTF-16 or Windows-1252. "
                 "Save it again as UTF-8."
             )
-        self.encoding = None if match.encoding == "ascii" else match.encoding
-        text = str(match).lstrip("\ufeff")
+        text = (decoded.unicode_markup or "").lstrip("\ufeff")
         if "\0" in text:
             line = self.lines_above + text.count("\n", 0, text.index("\0")) + 1
             raise InputError(
                 f"{self.name} is not plain text: line {line} holds a NUL byte. "
-                "Save the table again as CSV or JSON."
+                "Save the table again as CSV or JSON, in UTF-8."
             )
         return text
 
@@ -114,13 +110,13 @@ def gzip_damage_reported(name: str) -> Iterator[None]:
 
 def pieces(file: IO[bytes], name: str) -> Iterator[Content]:
     """A text file in pieces of whole lines. A short last piece joins the one before it."""
-    lines, encoding, data = 0, None, _lines(file, name)
+    lines, data = 0, _lines(file, name)
     while data:
         following = _lines(file, name)
         if len(following) < PIECE_BYTES:
             data, following = data + following, b""
-        yield (piece := Content(data, name, lines, encoding))
-        lines, encoding, data = lines + data.count(b"\n"), piece.encoding, following
+        yield Content(data, name, lines)
+        lines, data = lines + data.count(b"\n"), following
 
 
 def _lines(file: IO[bytes], name: str) -> bytes:

@@ -1,11 +1,13 @@
 """Parquet files, read by arro3."""
 
-import gzip
 import io
+import json
 import re
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from .content import PIECE_BYTES, Content, Format
 from .limits import check_bytes, check_shape, damage_reported
@@ -28,48 +30,78 @@ def _read(content: Content) -> list[Table]:
 
 
 def _batches(file: IO[bytes], name: str) -> Iterator[Table]:
-    if isinstance(file, gzip.GzipFile):
-        import shutil
-        import tempfile
-
-        # Parquet is read by seeking, which gzip does by starting again.
-        with tempfile.TemporaryFile() as unpacked:
-            shutil.copyfileobj(file, unpacked)
-            yield from _tables(unpacked, name, whole=False)
-    else:
-        yield from _tables(file, name, whole=False)
+    return _tables(file, name, whole=False)
 
 
 PARQUET = Format((".parquet",), _recognises, _read, _batches)
 
 
 def _tables(file: IO[bytes], name: str, *, whole: bool) -> Iterator[Table]:
-    from arro3.io import read_parquet
-
     from .column import cell_type
 
-    with damage_reported(name, "Parquet file"):
-        reader = read_parquet(file, batch_size=_ROWS_A_READ)
-        titles = [_PANDAS_INDEX.sub("", title) for title in reader.schema.names]
-        types = [cell_type(type) or type for type in reader.schema.types]
+    with damage_reported(name, "Parquet file"), _decoded(file) as reader:
+        schema = reader.schema
+        types = [cell_type(type) or type for type in schema.types]
         parts: list[list[Any]] = []
         above = rows = size = 0
         for read in reader:
             if not whole and (rows >= _BATCH_ROWS or size >= 4 * PIECE_BYTES):
-                yield _table(titles, parts, range(above + 1, above + rows + 1), name)
+                yield _table(schema, parts, range(above + 1, above + rows + 1), name, last=False)
                 parts, above, rows, size = [], above + rows, 0, 0
             parts.append([a.cast(type) for a, type in zip(read.columns, types, strict=True)])
             rows, size = rows + read.num_rows, size + sum(map(_size, parts[-1]))
-            check_shape(rows, len(titles), name)
+            check_shape(rows, len(types), name)
             check_bytes(size, name, expanded=True)
-        yield _table(titles, parts, range(above + 1, above + rows + 1), name)
+    yield _table(schema, parts, range(above + 1, above + rows + 1), name, last=True)
 
 
-def _table(titles: list[str], parts: list[list[Any]], rows: range, name: str) -> Table:
+@contextmanager
+def _decoded(file: IO[bytes]) -> Iterator[Any]:
+    """The file's record batches, from another process. In a browser, the worker is that process."""
+    from . import parquet_decoder
+
+    if sys.platform == "emscripten":
+        yield parquet_decoder.decoded(file, _ROWS_A_READ)
+        return
+    import shutil
+    import tempfile
+    from subprocess import DEVNULL, PIPE, Popen
+
+    from arro3.io import read_ipc_stream
+
+    command = [sys.executable, "-P", parquet_decoder.__file__, str(_ROWS_A_READ)]
+    with tempfile.TemporaryFile() as copy:
+        if not isinstance(file, io.BufferedReader):
+            shutil.copyfileobj(file, copy)
+            copy.flush()
+            file = copy
+        with Popen(command, stdin=file, stdout=PIPE, stderr=DEVNULL) as decoder:
+            output = cast(io.BufferedReader, decoder.stdout)
+            started = bool(output.peek(1))
+            if started:
+                yield read_ipc_stream(output)
+        if decoder.returncode or not started:
+            raise ValueError("it is damaged or cut short")
+
+
+def _table(schema: Any, parts: list[list[Any]], rows: range, name: str, *, last: bool) -> Table:
+    titles = [_PANDAS_INDEX.sub("", title) for title in schema.names]
     columns = [_values([arrays[at] for arrays in parts]) for at in range(len(titles))]
     # pandas saves its index last, and a table's index comes first.
     named = sorted(zip(titles, columns, strict=True), key=lambda column: bool(column[0]))
-    return table_from_values(named, rows, name, "Parquet")
+    with damage_reported(name, "Parquet file"):
+        index = list(_range_index(schema, rows, last))
+    return table_from_values([*index, *named], rows, name, "Parquet")
+
+
+def _range_index(schema: Any, rows: range, last: bool) -> Iterator[tuple[str, Sequence[int]]]:
+    """pandas saves evenly spaced IDs as a description, not as a column."""
+    for index in json.loads(schema.metadata.get(b"pandas", "{}")).get("index_columns", ()):
+        if isinstance(index, dict) and index["name"] and index["name"] not in schema.names:
+            ids = range(index["start"], index["stop"], index["step"])
+            # A tool that drops or adds rows leaves the description behind, and pandas ignores it.
+            if len(ids) == rows.stop - 1 or (not last and len(ids) >= rows.stop):
+                yield str(index["name"]), ids[rows.start - 1 : rows.stop - 1]
 
 
 def _values(arrays: list[Any]) -> Sequence[Any]:

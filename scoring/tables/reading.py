@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import IO, Any, TypeVar, cast
 
 from ..errors import InputError, quote
+from ..notices import Notice
 from ..storage.files import read_bytes
 from .content import GZIP, PIECE_BYTES, Content, Format, gzip_damage_reported, unpacked
 from .delimited import read_short_csv
 from .formats import FORMATS
-from .json_rows import JSON, json_documents, table_from_json
+from .json_rows import JSON, json_documents, tables_from_json
 from .table import Table, column_key
+from .writing import unguarded
 
 T = TypeVar("T")
 
@@ -48,17 +50,21 @@ def read_path(location: str | PathLike[str]) -> Table:
 def read_own_table(data: bytes, name: str) -> Table:
     """Read a table that this program wrote. It is UTF-8, and needs only the standard library."""
     try:
-        return read_short_csv(data.decode("utf-8-sig"), name)
+        table = read_short_csv(data.decode("utf-8-sig"), name)
     except UnicodeDecodeError:
         raise InputError(f"{name} is not UTF-8 text. Save it again as UTF-8.") from None
+    if b"'" not in data:
+        return table
+    columns = table.by_column.items()
+    return replace(table, by_column={unguarded(k): list(map(unguarded, v)) for k, v in columns})
 
 
 def read_tables(
     data: bytes,
     name: str,
-    from_json: Callable[[list[Any], Sequence[int], str], Table | T] = table_from_json,
+    from_json: Callable[[list[Any], Sequence[int], str], Sequence[Table | T]] = tables_from_json,
 ) -> Sequence[Table | T]:
-    """Every table in a user's file: one, or one for each sheet of a workbook.
+    """Every table in a user's file: one, or one for each sheet or each list of rows.
 
     `from_json` lets a caller recognise JSON that is not a table, without parsing it twice.
     """
@@ -66,7 +72,8 @@ def read_tables(
     format = _format_of(content)
     found: Sequence[Table | T]
     if format is JSON:
-        found = [from_json(*json_documents(content.text, name), name)]
+        found = from_json(*json_documents(content.text, name), name)
+        found = found if isinstance(found, list) else [found]
     else:
         found = format.read(content)
     for table in found:
@@ -129,10 +136,11 @@ def _batch_reader(file: IO[bytes], name: str) -> Callable[[IO[bytes], str], Iter
 
 
 def _alike(batches: Iterable[Table]) -> Iterator[Table]:
-    """Batches that read numbers as the first does, and have the columns of those before them."""
+    """Batches that read numbers as the first does, with the columns and notices of those before."""
     known: dict[str, None] = {}
     renamed: set[str] = set()
     marks = None
+    notices: list[Notice] = []
     for batch in batches:
         marks = marks or batch.decimal_marks
         lost = [name for name in known if name not in batch.by_column]
@@ -141,7 +149,9 @@ def _alike(batches: Iterable[Table]) -> Iterator[Table]:
         renamed |= set(map(_stem, lost)) & set(map(_stem, gained))
         empty = {name: [""] * len(batch) for name in lost if _stem(name) not in renamed}
         known |= dict.fromkeys(gained)
-        yield replace(batch, by_column={**batch.by_column, **empty}, known_marks=marks)
+        notices += [each for each in batch.notices if each not in notices]
+        columns = {**batch.by_column, **empty}
+        yield replace(batch, by_column=columns, known_marks=marks, notices=tuple(notices))
 
 
 def _stem(column: str) -> str:

@@ -19,6 +19,13 @@ _OPENINGS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ADDRESS = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{0,7})(\d{1,12})["']""")
 _SHARED_TEXT = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
 _USE_OF_TEXT = re.compile(rb"""\st=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
+_ERROR = re.compile(rb"""(<(?:\w+:)?c\s[^<>]*?\bt=)["']e["']""")
+# A cell with a formula and no value. A formula that gave empty text has the type `str`.
+_UNCALCULATED = re.compile(
+    rb"""<(\w+:|)c\b(?![^<>]*"str")([^<>]*?)(?:\st="\w+"([^<>]*))?>"""
+    rb"<\1f\b[^<>]*(?:/>|>[^<]*</\1f>)(?:<\1v\s*/>|<\1v></\1v>)?</\1c>"
+)
+_AS_TEXT = rb'<\1c\2\3 t="str"><\1v>#UNCALCULATED!</\1v></\1c>'
 
 
 def _read(content: Content) -> list[Table]:
@@ -27,7 +34,9 @@ def _read(content: Content) -> list[Table]:
     data, name = content.data, content.name
     with damage_reported(name, "Excel workbook"):
         if data.startswith(b"PK"):
-            _check_expansion(data, name)
+            parts = _unzipped(data, name)
+            _check_expansion(parts, name)
+            data = _with_failures_as_text(parts) or data
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         grids = {}
         for sheet in book.sheets_metadata:
@@ -68,8 +77,7 @@ def _table(rows: list[list[str]], rows_above: int, name: str, sheet: str) -> Tab
     return named_table(name, header, columns, numbers, format="Excel", sheet=sheet)
 
 
-def _check_expansion(data: bytes, name: str) -> None:
-    """Refuse a small file that would fill memory: by compression, far cells or repeated text."""
+def _unzipped(data: bytes, name: str) -> dict[str, bytes]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
         if "xl/workbook.xml" not in archive.namelist():
@@ -81,8 +89,29 @@ def _check_expansion(data: bytes, name: str) -> None:
         for member in members:
             # A bounded read stops at the declared size, and a false size fails the checksum.
             with archive.open(member) as file:
-                parts[member.filename.lower()] = file.read(member.file_size + 1)
-    lengths = list(map(len, _SHARED_TEXT.split(parts.pop("xl/sharedstrings.xml", b""))))
+                parts[member.filename] = file.read(member.file_size + 1)
+    return parts
+
+
+def _with_failures_as_text(parts: dict[str, bytes]) -> bytes | None:
+    """calamine reads an error, and a formula with no value, as a blank. None if there are none."""
+    shown = {
+        path: _UNCALCULATED.sub(_AS_TEXT, _ERROR.sub(rb'\1"str"', part))
+        for path, part in parts.items()
+        if b"sheetData" in part
+    }
+    if shown.items() <= parts.items():
+        return None
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for path, part in (parts | shown).items():
+            archive.writestr(path, part)
+    return packed.getvalue()
+
+
+def _check_expansion(parts: dict[str, bytes], name: str) -> None:
+    """Refuse a small file that would fill memory, by far cells or by repeated text."""
+    shared = next((parts[path] for path in parts if path.lower() == "xl/sharedstrings.xml"), b"")
+    lengths = list(map(len, _SHARED_TEXT.split(shared)))
     text = 0
     for part in parts.values():
         if b"sheetData" not in part:

@@ -8,7 +8,7 @@ import pytest
 
 ALLOWED = {
     "scoring": {
-        *("arro3", "backports", "charset_normalizer", "compression", "numpy", "python_calamine"),
+        *("arro3", "backports", "bs4", "compression", "numpy", "python_calamine"),
         *("pandas", "plotly", "sqlglot"),
     },
     "views": {"scoring", "jinja2", "markupsafe"},

@@ -8,7 +8,7 @@ import pytest
 from arro3.core import Array
 
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.tables import as_table, read_table, write_columns, write_csv
+from observerbench.scoring.tables import as_table, read_table, write_batches, write_csv
 from observerbench.scoring.tables.column import TEXT, Column
 
 CELLS = ["0.5", "-3", "1e-3", " 2", "007", "", "NA", "nan", "inf", "85%", "1_0", "é", "a\n", "x;y"]
@@ -36,7 +36,7 @@ def test_a_column_agrees_with_a_list(seed):
     plain = set(texts) <= {*PLAIN, *MISSING}
     expected = [PLAIN.get(text, math.nan) for text in texts]
     np.testing.assert_equal(column.numbers(), expected if plain else None)
-    written = write_columns({"a": column, "b": texts[::-1]})
+    written = b"".join(write_batches([{"a": column, "b": Column.of(texts[::-1])}]))
     assert written == write_csv(["a", "b"], zip(texts, texts[::-1], strict=True))
 
 
@@ -60,3 +60,9 @@ def test_typed_numbers_are_spelt_as_a_file_would_hold_them():
     table = as_table({"id": np.array([2**60 + 1, 7]), "s": np.array([7.0, np.nan]), "gaps": gaps})
     assert table.text("id") == [str(2**60 + 1), "7"]
     assert (table.text("s"), table.text("gaps")) == (["7", ""], ["1", ""])
+
+
+@pytest.mark.parametrize("odd", ["plain", "=1", " a", "'-b", "a;b", 'a"', "a\n", "-3"])
+def test_one_odd_cell_among_many_is_written_as_it_is_alone(odd):
+    ids = [*(f"c{number}" for number in range(200)), odd]
+    assert b"".join(write_batches([{"id": Column.of(ids)}])) == write_csv(["id"], zip(ids))

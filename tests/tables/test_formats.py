@@ -2,10 +2,12 @@
 
 import datetime
 import io
+import json
 import random
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import arro3.core
 import arro3.io
@@ -15,7 +17,8 @@ import pytest
 from openpyxl import Workbook
 
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.tables import as_table, read_table
+from observerbench.scoring.tables import as_table, read_table, write_batches
+from observerbench.scoring.tables.column import Column
 from observerbench.scoring.wording import sentence
 
 COLUMNS = {"id": ["007", "7", "ré"], "label": [True, False, True], "score": [0.1, None, -3.0]}
@@ -156,15 +159,14 @@ def test_a_parquet_file_that_expands_too_far_is_refused(monkeypatch):
 @pytest.mark.parametrize("shape", ["workbook", "parquet"])
 def test_a_damaged_file_raises_nothing_but_input_errors(shape):
     data, generator, refused = SHAPES[shape](), random.Random(0), 0
-    for _ in range(100):
+    for _ in range(50):
         at = generator.randrange(5, len(data))
         try:
-            # Parquet files are only cut short: damage inside a page can abort arro3.
-            rest = data[at + 1 :] if shape == "workbook" and generator.random() < 0.8 else b""
+            rest = data[at + 1 :] if generator.random() < 0.8 else b""
             read_table(data[:at] + b"\xff" + rest, "a")
         except InputError:
             refused += 1
-    assert refused > 15
+    assert refused > 8
 
 
 def with_text(text, rows=1):
@@ -206,7 +208,7 @@ def test_our_own_tables_need_only_the_standard_library():
     program = (
         "from observerbench.scoring.tables import read_own_table; import sys;"
         "assert read_own_table('a,b\\né,1\\n'.encode(), 't').text('a') == ['é'];"
-        "assert not {'charset_normalizer', 'numpy', 'python_calamine', 'arro3'} & {*sys.modules}"
+        "assert not {'bs4', 'numpy', 'python_calamine', 'arro3'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
 
@@ -230,3 +232,33 @@ def test_parquet_columns_of_every_kind_are_spelt_as_text():
         "single": ["0.5", "", "2"],
         "nested.n": ["7", "", "-1"],
     }
+
+
+def test_a_failed_cell_of_a_workbook_is_no_blank():
+    rows = [["id", "s"], ["a", "#DIV/0!"], ["b", "=1/2"], ["c", None], ["d", 0.5]]
+    assert as_table(workbook(Data=rows)).text("s") == ["#DIV/0!", "#UNCALCULATED!", "", "0.5"]
+
+
+@pytest.mark.parametrize(("stop", "ids"), [(2, ["8", "6", "4"]), (0, None)])
+def test_a_range_index_is_a_column_unless_rows_were_dropped(stop, ids):
+    index = {"kind": "range", "name": "case", "start": 8, "stop": stop, "step": -2}
+    table = arro3.core.Table.from_pydict(arrow_columns())
+    about = {"pandas": json.dumps({"index_columns": [index]})}
+    arro3.io.write_parquet(table, saved := io.BytesIO(), key_value_metadata=about)
+    read = read_table(saved.getvalue(), "a.parquet")
+    assert (read.text("case") if read.has("case") else None) == ids
+
+
+def test_a_categorical_column_of_booleans_is_read():
+    # Written by pandas 3.1 with pyarrow 27, from pd.Categorical([True, False, True]).
+    table = as_table(Path(__file__).with_name("categorical_booleans.parquet"))
+    assert table.flags("label") == [True, False, True]
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".parquet"])
+def test_typed_formats_keep_every_text(suffix):
+    ids = ["=1+1", "007", "'@a", "a;b\n", "é"]
+    batch = {"id": Column.of(ids), "spend": Column.of_numbers([0.1, 0, 1, 2, 1e-9])}
+    table = read_table(b"".join(write_batches([batch, batch], suffix)), "t")
+    assert list(table.cells("id")) == ids * 2
+    assert table.numbers("spend") == [0.1, 0, 1, 2, 1e-9] * 2

@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.tables import read_table, write_csv
+from observerbench.scoring.tables import read_own_table, read_table, write_csv
 from observerbench.scoring.tables.limits import MAX_ROWS
+from observerbench.scoring.tables.reading import read_tables
+from observerbench.scoring.wording import sentence
 
 CLEAN = "id,label,score\n007,1,0.5\nré,0,-1234.25\n"
 EXPECTED = (["007", "ré"], [True, False], [0.5, -1234.25])
@@ -27,7 +29,7 @@ def content_of(table):
 @pytest.mark.parametrize(
     "content",
     [
-        *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")),
+        *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32", "cp1252")),
         # The bytes are the test's id, which parallel workers must agree on: no timestamp.
         gzip.compress(CLEAN.encode(), mtime=0),
         CLEAN.replace("\n", "\r"),
@@ -53,6 +55,8 @@ def content_of(table):
         json.dumps(FRAME.to_dict("list")),
         json.dumps([list(FRAME), *zip(*EXPECTED, strict=True)]),
         json.dumps({"run": 3, "rows": FRAME.to_dict("records")}),
+        json.dumps({"a": {"asked": [{"q": 1}], "b": {"rows": FRAME.to_dict("records")}}}),
+        '{"started": 1}\n' + FRAME.to_json(orient="records", lines=True),
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(content):
@@ -95,8 +99,8 @@ def test_random_tables_survive_random_ways_of_saving(seed):
     assert len(table.columns) == 3
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_byte_order_mark_settles_a_short_text_that_mixes_scripts(encoding):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_short_text_that_mixes_scripts_is_read_as_written(encoding):
     for count in range(1, 12):
         table = read(("id,label,score\n" + "é中,1,0.5\n" * count).encode(encoding))
         assert list(table.text("id")) == ["é中"] * count
@@ -199,6 +203,36 @@ def test_columns_may_be_named_by_numbers():
 
 
 def test_exported_text_is_no_live_formula():
-    rows = [["=1+1", -2.5], [" @cmd", -3], ["a;=b", None]]
-    written = write_csv(["+name", "n"], rows, guard_formulas=True).decode()
-    assert written == "'+name,n\n'=1+1,-2.5\n' @cmd,-3\n\"a;=b\",\n"
+    rows = [["=1+1", -2.5], [" @cmd", "-3"], ["a;=b", None], ["-1+1", "'=2"]]
+    written = write_csv(["+name", "n"], rows).decode()
+    assert written == "'+name,n\n'=1+1,-2.5\n' @cmd,-3\n\"a;=b\",\n'-1+1,''=2\n"
+
+
+def test_our_own_tables_read_back_exactly():
+    generator = random.Random(0)
+    texts = ["".join(generator.choices("''=+-@ \t\n1.e,a", k=4)) for _ in range(3000)]
+    table = read_own_table(write_csv(["n", "-text"], enumerate(texts)), "t.csv")
+    assert table.cells("-text") == texts
+
+
+def test_records_without_a_cases_fields_are_set_aside_and_failed_cases_are_not():
+    cases = [{"kind": "case", "id": n, "label": n % 2, "score": n} for n in range(9)]
+    failed = [{"id": 9, "error": "timeout"}, {"kind": "case"}]
+    records = [{"kind": "start", "version": 2}, *cases, *failed, {"kind": "end"}]
+    table = read("\n".join(map(json.dumps, records)))
+    assert list(table.row_numbers) == list(range(2, 13))
+    assert not table.has("version")
+    assert "rows 1 and 13" in sentence(*table.notices)
+
+
+def test_lists_of_like_rows_are_sheets():
+    rows = [{"id": n, "score": n} for n in range(5)]
+    document = {"run": {"honest": rows, "attack": rows[:2], "models": [{"name": "a"}]}}
+    tables = read_tables(json.dumps(document).encode(), "t.json")
+    assert [(table.sheet, len(table)) for table in tables] == [("run.honest", 5), ("run.attack", 2)]
+    assert "'run.models'" in sentence(*tables[0].notices)
+
+
+def test_a_list_inside_each_row_is_a_cell():
+    document = {name: {"found": [{"score": n}]} for n, name in enumerate("abc")}
+    assert read(json.dumps(document)).numbers("found.score") == [0, 1, 2]

@@ -38,7 +38,7 @@ def _spreadsheet(report: Report) -> bytes:
     """A row for each monitor and reference."""
     named = [*report.observers.items(), *report.references.items()]
     rows = [_row(report, name, row) for name, row in named]
-    return write_csv(list(rows[0]), rows, guard_formulas=True)
+    return escape_controls(write_csv(list(rows[0]), rows).decode()).encode()
 
 
 def _row(report: Report, name: str, row: Standing) -> dict[str, object]:
