@@ -25,7 +25,7 @@ from ablation_workloads import ALL_POSITIONS, SWEEP, WORKLOADS, Workload, make_w
 from torch.utils.flop_counter import FlopCounterMode
 
 from observerbench.measurements import open_task
-from observerbench.measurements.ablation import Engine
+from observerbench.measurements.ablation import Ablation, Engine, Prompt
 from observerbench.measurements.ablation.edits import Floats
 from observerbench.measurements.ablation.families import can_repack
 from observerbench.measurements.ablation.hooks import HookPath
@@ -83,19 +83,17 @@ class Timer:
         A loop that `skips` the unchanged positions fits more masks in a batch."""
         random, device = np.random.default_rng(0), self.network.device
         lengths = np.array([len(prompt.tokens) for prompt in work.prompts])
-        tokens = work.ablation.span(work.prompts[0]) if skips else lengths.mean()
+        tokens = work.ablation.span(work.prompts[0].passes[0]) if skips else lengths.mean()
         totals = CPU_BATCHES if device.type == "cpu" else GPU_BATCHES
         rates, errors = {min(len(work.masks), round(total / tokens)): 0.0 for total in totals}, []
         for row in np.argsort(abs(lengths - lengths.mean()), kind="stable")[:rounds]:
-            prompt, ablation = work.prompts[row], work.ablation
-            values = HookPath(self.network).replacements([prompt], ablation, ablation.span(prompt))
-            job = Job(prompt, ablation, {site: value.to(device) for site, value in values.items()})
-            empty = torch.zeros(1, len(ablation.components), dtype=torch.bool, device=device)
-            clean = loop(job, empty)  # also the warm-up
+            jobs = [self.job(one, work.ablation) for one in work.prompts[row].passes]
+            empty = torch.zeros(1, work.masks.shape[1], dtype=torch.bool, device=device)
+            clean = run_jobs(loop, jobs, empty)  # also the warm-up
             for size in rates:
                 sample = random.choice(len(work.masks), size)
                 masks = torch.from_numpy(work.masks[sample]).to(device)
-                seconds, margins = self(partial(loop, job, masks))
+                seconds, margins = self(partial(run_jobs, loop, jobs, masks))
                 scale = 1 if skips else lengths[row] / lengths.mean()
                 rates[size] = max(rates[size], size / seconds * scale)
                 errors.append(abs((clean - margins).numpy() - effects[row, sample]).max())
@@ -106,6 +104,17 @@ class Timer:
             "masks_sampled": rounds * sum(rates),
             "max_abs_error": float(max(errors)),
         }
+
+    def job(self, prompt: Prompt, ablation: Ablation) -> Job:
+        values = HookPath(self.network).replacements([prompt], ablation, ablation.span(prompt))
+        device = self.network.device
+        return Job(prompt, ablation, {site: value.to(device) for site, value in values.items()})
+
+
+def run_jobs(loop: Loop, jobs: Sequence[Job], masks: torch.Tensor) -> torch.Tensor:
+    """A prompt's margins: with long answers, the right one's score less the wrong one's."""
+    right, *wrong = (loop(job, masks) for job in jobs)
+    return right - sum(wrong)
 
 
 def arithmetic(engine: Engine, work: Workload) -> float:
@@ -133,7 +142,7 @@ def measure(options: argparse.Namespace) -> Json:
     on_cpu = network.device.type == "cpu"
     timer = Timer(network, time.process_time if options.cpu_time else time.perf_counter)
     setup, engine = timer(lambda: Engine(network))
-    count = 32 if not on_cpu else 4 if options.quick else 16
+    count = options.prompts or (32 if not on_cpu else 4 if options.quick else 16)
     names = options.workload or list(WORKLOADS)
     workloads = {name: make_workload(name, count, engine, model) for name in names}
     rate, reports, effects = timer.matmul_rate(), {}, {}
@@ -208,6 +217,7 @@ def show(result: Json) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time the ablation engine against hook loops.")
     parser.add_argument("--workload", action="append", choices=WORKLOADS, help="only this one")
+    parser.add_argument("--prompts", type=int, help="how many the engine runs")
     parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
     parser.add_argument("--random-weights", action="store_true", help="download nothing")
     parser.add_argument("--cpu-time", action="store_true", help="for one thread on a busy machine")

@@ -1,7 +1,8 @@
 """The loops that benchmarks/ablation.py times against the engine, as a researcher would write them.
 
-Each takes one GPT-2 prompt and a batch of masks, and returns a margin for each mask. All are handed
-the replacement values, and read only the logits that the margin needs.
+Each takes one GPT-2 prompt and a batch of masks, and returns a margin for each mask; a prompt with
+long answers takes a call for each answer. All are handed the replacement values, and read only the
+logits that the margin needs.
 """
 
 from collections.abc import Callable
@@ -42,7 +43,17 @@ class Job:
 
     def margins(self, unembedding: Tensor, normed: Tensor) -> Tensor:
         directions = unembedding[list(self.prompt.candidates)].double()
-        return margin(normed[:, -1].double() @ directions.T).cpu()
+        if not self.prompt.scored:
+            return margin(normed[:, -1].double() @ directions.T).cpu()
+        states = normed[:, -self.prompt.scored :]
+        # The first position's normaliser is the same for both answers, so it is left out.
+        normalisers = torch.nn.functional.linear(states[:, 1:].contiguous(), unembedding)
+        return ((states * directions).sum((1, 2)) - normalisers.logsumexp(-1).sum(1)).cpu()
+
+    @property
+    def read(self) -> slice:
+        """The positions whose logits are needed."""
+        return slice(-max(1, self.prompt.scored), None)
 
 
 Loop = Callable[[Job, Tensor], Tensor]
@@ -108,7 +119,7 @@ def transformer_lens_loops(network: Any) -> dict[str, Loop]:
     def plain(job: Job, masks: Tensor) -> Tensor:
         with lens.hooks(fwd_hooks=hooks(job, masks)):
             states = lens(job.tokens(masks), stop_at_layer=lens.cfg.n_layers)
-        return job.margins(network.lm_head.weight, lens.ln_final(states[:, -1:]))
+        return job.margins(network.lm_head.weight, lens.ln_final(states[:, job.read]))
 
     @cache
     def prefix(prompt: Prompt, first: int, span: int) -> tuple[Tensor, Any, list[Any]]:
@@ -129,6 +140,6 @@ def transformer_lens_loops(network: Any) -> dict[str, Loop]:
             for block in lens.blocks[first:]:
                 output = block(states, past, attention_mask=future if job.span > 1 else None)
                 states = output[0] if isinstance(output, tuple) else output
-        return job.margins(network.lm_head.weight, lens.ln_final(states[:, -1:]))
+        return job.margins(network.lm_head.weight, lens.ln_final(states[:, job.read]))
 
     return {"transformer_lens": plain, "transformer_lens_cached": cached}

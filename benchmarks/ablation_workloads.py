@@ -18,7 +18,11 @@ WORKLOADS = {
     "ioi_480": ("ioi_gpt2", [16]),
     "copy_256": ("induction_copy_gpt2", [32, 64]),
     ALL_POSITIONS: ("greater_than_gpt2", [12]),
+    # Each later token of an answer needs the whole vocabulary, so short prompts gain less.
+    "long_answers": ("induction_copy_gpt2", [32, 64]),
+    "long_answers_ioi": ("ioi_gpt2", [16]),
 }
+ANSWER_TOKENS = 4
 CHANGED_TOKEN = 7
 CIRCUIT = "5.1,5.5,6.9,7.10,8.8,8.11,9.1,mlp8,mlp9,mlp10"
 
@@ -40,6 +44,8 @@ def make_workload(name: str, count: int, engine: Engine, model: LoadedModel | No
         ]
     else:
         prompts = [_random_prompt(lengths[seed % len(lengths)], seed) for seed in range(count)]
+    if name.startswith("long_answers"):
+        prompts = list(map(_with_long_answers, prompts))
     if name == ALL_POSITIONS:
         components = tuple(map(parse_component, CIRCUIT.split(",")))
         ablation = Ablation(components, positions="all", counterfactual=True)
@@ -47,11 +53,20 @@ def make_workload(name: str, count: int, engine: Engine, model: LoadedModel | No
     task = load_task(task_name)
     components = tuple(map(parse_component, task.settings["heads"]))
     masks = all_masks(len(components))
-    if name == "ioi_480":
+    if name in ("ioi_480", "long_answers_ioi"):
         tables = map(task.table, ("calibration_measurements.csv", "queries.csv"))
         masks = masks[[int(bits[::-1], 2) for table in tables for bits in table.text("mask_bits")]]
     # The values don't affect the speed, so two prompts serve as the reference.
     return Workload(prompts, engine.mean_ablation(prompts[:2], components), masks)
+
+
+def _with_long_answers(prompt: Prompt) -> Prompt:
+    """Each of two candidates goes on with tokens from the prompt."""
+    right, wrong = (
+        (first, *prompt.tokens[1 + at :][: ANSWER_TOKENS - 1])
+        for at, first in enumerate(prompt.candidates[:2])
+    )
+    return Prompt.with_answers(prompt.tokens, right, wrong)
 
 
 def _random_prompt(length: int, seed: int) -> Prompt:

@@ -1,4 +1,4 @@
-"""Write agreement.csv and greater_than.csv, the example tables for `observerbench measure effects`.
+"""Write the example tables for `observerbench measure effects`.
 
     python examples/make_prompts.py
 
@@ -20,6 +20,24 @@ VERBS = (("is", "are"), ("was", "were"), ("has", "have"))
 EVENTS = (
     "war siege voyage dispute reign famine alliance rebellion feud campaign "
     "journey expedition truce plague revolt conflict"
+)
+CAPITALS = (
+    "France: Paris, Germany: Berlin, Italy: Rome, Spain: Madrid, Portugal: Lisbon, "
+    "Greece: Athens, Poland: Warsaw, Austria: Vienna, Hungary: Budapest, Norway: Oslo, "
+    "Sweden: Stockholm, Finland: Helsinki, Denmark: Copenhagen, Ireland: Dublin, "
+    "Belgium: Brussels, Romania: Bucharest, Bulgaria: Sofia, Serbia: Belgrade, Croatia: Zagreb, "
+    "Slovenia: Ljubljana, Slovakia: Bratislava, Estonia: Tallinn, Latvia: Riga, "
+    "Lithuania: Vilnius, Iceland: Reykjavik, Albania: Tirana, Belarus: Minsk, Russia: Moscow, "
+    "Turkey: Ankara, the United Kingdom: London, Japan: Tokyo, China: Beijing, India: New Delhi, "
+    "Pakistan: Islamabad, Bangladesh: Dhaka, Nepal: Kathmandu, Thailand: Bangkok, Vietnam: Hanoi, "
+    "Cambodia: Phnom Penh, Malaysia: Kuala Lumpur, the Philippines: Manila, South Korea: Seoul, "
+    "Mongolia: Ulaanbaatar, Uzbekistan: Tashkent, Iran: Tehran, Iraq: Baghdad, "
+    "Saudi Arabia: Riyadh, Jordan: Amman, Lebanon: Beirut, Qatar: Doha, Egypt: Cairo, "
+    "Morocco: Rabat, Algeria: Algiers, Kenya: Nairobi, Ethiopia: Addis Ababa, Nigeria: Abuja, "
+    "Ghana: Accra, Senegal: Dakar, Uganda: Kampala, Zimbabwe: Harare, Canada: Ottawa, "
+    "Cuba: Havana, Costa Rica: San José, Peru: Lima, Chile: Santiago, Argentina: Buenos Aires, "
+    "Colombia: Bogotá, Venezuela: Caracas, Uruguay: Montevideo, Ecuador: Quito, "
+    "Australia: Canberra, New Zealand: Wellington"
 )
 
 
@@ -44,6 +62,24 @@ def agreement() -> list[dict[str, str]]:
                     }
                 )
     return rows
+
+
+def capitals() -> list[dict[str, str]]:
+    """A country's capital, of however many tokens. The wrong answer is the capital of another
+    country, and the counterfactual asks about that one."""
+    pairs = np.random.default_rng(0).permutation([one.split(": ") for one in CAPITALS.split(", ")])
+    text = "The capital of {} is the city of"
+    return [
+        {
+            "prompt": text.format(country),
+            "answer": capital,
+            "wrong_answer": other_capital,
+            "counterfactual": text.format(other),
+        }
+        for (country, capital), (other, other_capital) in zip(
+            pairs, np.roll(pairs, 1, 0), strict=True
+        )
+    ]
 
 
 def greater_than() -> list[dict[str, str]]:
@@ -78,9 +114,13 @@ def greater_than() -> list[dict[str, str]]:
 
 
 if __name__ == "__main__":
-    for make in (agreement, greater_than):
+    for make in (agreement, capitals, greater_than):
         table = make()
-        with Path(__file__).with_name(f"{make.__name__}.csv").open("w", newline="") as file:
+        with (
+            Path(__file__)
+            .with_name(f"{make.__name__}.csv")
+            .open("w", newline="", encoding="utf-8") as file
+        ):
             writer = csv.DictWriter(file, list(table[0]), lineterminator="\n")
             writer.writeheader()
             writer.writerows(table)

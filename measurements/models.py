@@ -1,5 +1,6 @@
 """Loading a language model and its tokenizer, by hub name or from a folder, onto a device."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from typing import Any
 import psutil
 import torch
 import transformers
-from accelerate.utils import align_module_device
+from accelerate.utils import align_module_device, infer_auto_device_map
 from torch import Tensor
 from torch.nn import functional
 
@@ -23,8 +24,9 @@ from .batching import is_out_of_memory
 DEVICES = ("auto", "cpu", "cuda", "mps")
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 LIBRARIES = ("numpy", "torch", "transformers")
-# The share of a GPU's free memory that weights may fill. The rest is for activations.
-WEIGHTS_SHARE = 0.85
+# The share of a GPU's free memory that weights may fill: the first at which the model fits. The
+# rest is for activations.
+WEIGHTS_SHARES = (0.85, 0.9, 0.95)
 BATCH_SHARE = 0.25
 # A GPU needs far larger batches than a CPU to be busy.
 GPU_FACTOR = 32
@@ -94,31 +96,19 @@ def load_model(
     if dtype not in DTYPES:
         raise InputError(f"--dtype is {quote(dtype)}. Use: {', '.join(DTYPES)}.")
     target = choose_device(device)
-    folder = Path(name).expanduser()
-    local = folder.is_dir()
-    if not local and (folder.is_absolute() or name.startswith(".")):
-        raise _load_failure(name, "There is no such folder.")
-    source = str(folder) if local else name
-    where: Json = {"revision": None if local else revision or None, "trust_remote_code": False}
+    tokenizer, config = load_tokenizer(name, revision)
+    source, where = _located(name, revision)
     library: Any = transformers
-    library.logging.disable_progress_bar()
-    try:
-        spread = _spread_over_gpus(source, where, DTYPES[dtype]) if target.type == "cuda" else {}
+    with _loading(name, DTYPES[dtype]):
+        spread = _spread_over_gpus(config, DTYPES[dtype]) if target.type == "cuda" else {}
         network, report = library.AutoModelForCausalLM.from_pretrained(
             source, dtype=DTYPES[dtype], output_loading_info=True, **where, **spread
         )
-        tokenizer = library.AutoTokenizer.from_pretrained(source, **where)
         network = (network if spread else network.to(target)).eval().requires_grad_(False)
-    except Exception as error:  # the hub, safetensors and tokenizers each raise their own kinds
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-        full = f"It does not fit in memory. {memory_advice(DTYPES[dtype])}"
-        raise _load_failure(name, cause, full if is_out_of_memory(error) else "") from error
-    # transformers fills in what is absent, with random weights or an empty vocabulary.
+    # transformers fills in what is absent with random weights.
     if missing := sorted(report["missing_keys"]):
         raise _load_failure(name, f"It has no weights for {missing[0]}.")
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise _load_failure(name, "It has no tokenizer files.")
-    if local:
+    if (folder := Path(source)).is_dir():
         record, weights = Model(folder.resolve().name), _folder_state(folder)
     else:
         record, weights = Model(name, _commit(name, where["revision"])), []
@@ -127,6 +117,45 @@ def load_model(
         "arithmetic": [target.type, dtype, torch.__version__, transformers.__version__],
     }
     return LoadedModel(network, tokenizer, record, identity)
+
+
+def load_tokenizer(name: str, revision: str | None = None) -> tuple[Any, Any]:
+    """A model's tokenizer and its config, without the wait for its weights."""
+    source, where = _located(name, revision)
+    library: Any = transformers
+    library.logging.disable_progress_bar()
+    with _loading(name, torch.float32):
+        config = library.AutoConfig.from_pretrained(source, **where)
+        tokenizer = library.AutoTokenizer.from_pretrained(source, **where)
+    # transformers makes up an empty vocabulary where there is none.
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise _load_failure(name, "It has no tokenizer files.")
+    return tokenizer, config
+
+
+def longest_input(config: Any) -> float:
+    """The most tokens that a model reads."""
+    return getattr(config.get_text_config(), "max_position_embeddings", None) or math.inf
+
+
+def _located(name: str, revision: str | None) -> tuple[str, Json]:
+    """The arguments of `from_pretrained`."""
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        return str(folder), {"revision": None, "trust_remote_code": False}
+    if folder.is_absolute() or name.startswith("."):
+        raise _load_failure(name, "There is no such folder.")
+    return name, {"revision": revision or None, "trust_remote_code": False}
+
+
+@contextmanager
+def _loading(name: str, dtype: torch.dtype) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub, safetensors and tokenizers each raise their own kinds
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        full = f"It does not fit in memory. {memory_advice(dtype)}"
+        raise _load_failure(name, cause, full if is_out_of_memory(error) else "") from error
 
 
 def float32_logits(hidden: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -179,19 +208,30 @@ def pad_left(sequences: Sequence[Sequence[int]], device: torch.device) -> dict[s
     }
 
 
-def _spread_over_gpus(source: str, where: Json, dtype: torch.dtype) -> Json:
-    """The arguments that load the model across every GPU; none if it is to have only one."""
+def _spread_over_gpus(config: Any, dtype: torch.dtype) -> Json:
+    """The arguments that load the model across every GPU; none if it is to have only one.
+
+    Whole layers are placed here, since transformers would put what is left over on the disk.
+    """
     gpus = range(torch.cuda.device_count())
     if len(gpus) < 2 or int(os.environ.get("WORLD_SIZE", 1)) > 1:
         return {}
     library: Any = transformers
-    config = library.AutoConfig.from_pretrained(source, **where)
     with torch.device("meta"):
-        size = library.AutoModelForCausalLM.from_config(config).num_parameters() * dtype.itemsize
-    room = {gpu: int(torch.cuda.mem_get_info(gpu)[0] * WEIGHTS_SHARE) for gpu in gpus}
-    if size > sum(room.values()):
-        raise MemoryError(f"Its weights take {size / 1e9:.0f} GB, more than {len(gpus)} GPUs hold.")
-    return {} if size <= room[0] else {"device_map": "auto", "max_memory": room}
+        outline = library.AutoModelForCausalLM.from_config(config, dtype=dtype)
+    size = outline.num_parameters() * dtype.itemsize
+    free = [torch.cuda.mem_get_info(gpu)[0] for gpu in gpus]
+    if size <= free[0] * WEIGHTS_SHARES[0]:
+        return {}
+    for share in WEIGHTS_SHARES:
+        places = infer_auto_device_map(
+            outline,
+            max_memory={gpu: int(free[gpu] * share) for gpu in gpus},
+            no_split_module_classes=list(outline._no_split_modules or ()),
+        )
+        if set(places.values()) <= set(gpus):
+            return {"device_map": dict(places)}
+    raise MemoryError(f"Its weights take {size / 1e9:.0f} GB, more than {len(gpus)} GPUs hold.")
 
 
 def _commit(name: str, revision: str | None) -> str | None:

@@ -12,9 +12,10 @@ from ..batching import Batcher
 from ..models import memory_advice, rows_that_fit
 from .branching import Fork, LayerPass, Step
 from .components import Component, HookPoint, by_hook_point
-from .edits import Ablation, Masks, Prompt, in_groups
+from .edits import Ablation, Masks
 from .hooks import Values
 from .prefix import Prefix, run_prefix
+from .prompts import Prompt, answer_score, in_groups
 from .weights import Decoder
 
 Forks = dict[HookPoint, Fork]
@@ -55,7 +56,7 @@ class CachedPath:
             states = self._batcher("states", ablation.span(alike[0]))
             return torch.cat(states.map(order, run_masks), 1)
 
-        return in_groups(prompts, ablation.span, run_alike)[:, torch.tensor(order).argsort()]
+        return in_groups(prompts, ablation.shape, run_alike)[:, torch.tensor(order).argsort()]
 
     def _batcher(self, items: str, rows_each: int) -> Batcher:
         advice = memory_advice(self._decoder.unembedding.weight.dtype)
@@ -81,33 +82,38 @@ class CachedPath:
         values = self._replacements(prompts, ablation, span)
         endings = max((len(fork.parents) for fork in forks.values()), default=1)
         step = max(1, self._batcher("states", span).size // endings)
-        results = []
+        results, read = [], max(1, prompts[0].scored)
         for start in range(0, len(prompts), step):
             some = slice(start, start + step)
             theirs = {point: tensor[some].to(self._device) for point, tensor in values.items()}
-            states = self._final_states(prefix.select(some), theirs, forks)
+            states = self._final_states(prefix.select(some), theirs, forks, read)
             results.append(self._read(states, prompts[some]).cpu())
         return torch.cat(results)
 
-    def _final_states(self, prefix: Prefix, values: Values, forks: Forks) -> Tensor:
-        """The last position after the last layer, as [prompts, states, width]."""
+    def _final_states(self, prefix: Prefix, values: Values, forks: Forks, read: int) -> Tensor:
+        """The last `read` positions after the last layer, as [prompts, read, states, width]."""
         states, blocks = prefix.state, self._decoder.blocks  # [prompts, span, states, width]
         for layer in prefix.keys:
-            asked = 1 if layer == len(blocks) - 1 else states.shape[1]
+            asked = read if layer == len(blocks) - 1 else states.shape[1]
             passing = LayerPass(prefix, layer, blocks[layer], states, asked)
             for point, fork in forks.items():
                 if point.layer == layer:
                     passing.branch(self._steps[point], values[point], fork)
             attended, added = passing.outputs()
             states = attended.add_(added).unflatten(0, (-1, asked))
-        return states[:, -1]
+        return states
 
     def _read(self, states: Tensor, prompts: Sequence[Prompt]) -> Tensor:
         norm, unembedding = self._decoder.norm, self._decoder.unembedding
         if not prompts[0].candidates:
-            return unembedding(norm(states))
+            return unembedding(norm(states[:, 0]))
         wanted = torch.tensor([prompt.candidates for prompt in prompts], device=self._device)
         directions = unembedding.weight[wanted].float()  # [prompts, candidates, width]
+        if prompts[0].scored:
+            normed = norm(states)
+            own = (normed @ directions[..., None])[..., 0]
+            return answer_score(own, unembedding.log_sum_exp(normed[:, 1:]))
+        states = states[:, 0]
         # Logits share a large part, so their differences are more exact when computed directly.
         directions[:, 1:] -= directions[:, :1]
         # The norm is folded into the few directions, sparing a copy of every state.

@@ -1,9 +1,8 @@
-"""What the engine is asked: prompts, an ablation and masks; and the margin that it measures."""
+"""What the engine is asked: an ablation and masks; and the margin that it measures."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -12,24 +11,11 @@ from torch import Tensor
 
 from ...scoring.errors import InputError, quote
 from .components import Component
+from .prompts import Prompt, aligned_rows
 
 Floats = NDArray[np.float32]
 Masks = NDArray[np.bool_]  # [masks, components]; True switches a component off
 POSITIONS = ("last", "all")
-
-
-@dataclass(frozen=True)
-class Prompt:
-    """Token IDs, and the next tokens whose logits are wanted, the right one first.
-
-    With no candidates, the whole vocabulary is read. The group picks the means that replace
-    outputs. The counterfactual is as many other tokens, whose outputs may replace these.
-    """
-
-    tokens: tuple[int, ...]
-    candidates: tuple[int, ...] = ()
-    group: str = ""
-    counterfactual: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,14 +26,17 @@ class Ablation:
         components: In mask order.
         values: For each prompt group, the components' replacements end to end: one row, or a
             row for each position as `aligned_rows` reads them.
-        positions: `last` or `all`.
+        positions: `last`, which is each position that predicts a token of the answer, or `all`.
         counterfactual: Use the outputs on each prompt's counterfactual, position by position.
+        answer_values: For each group, one row of replacements for the positions inside long
+            answers. Without it they take the last row of `values`.
     """
 
     components: tuple[Component, ...]
     values: Mapping[str, Floats] | None = None
     positions: str = "last"
     counterfactual: bool = False
+    answer_values: Mapping[str, Floats] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.positions not in POSITIONS:
@@ -63,16 +52,18 @@ class Ablation:
             "values": self.values,
             "positions": self.positions,
             "counterfactual": self.counterfactual,
+            **({"answer_values": self.answer_values} if self.answer_values else {}),
         }
 
     def span(self, prompt: Prompt) -> int:
         """How many of the prompt's last positions a mask can change."""
         if self.positions == "last":
-            return 1
-        if not self.counterfactual:
-            return len(prompt.tokens)
-        pairs = enumerate(zip(prompt.tokens, prompt.counterfactual, strict=True))
-        return next((len(prompt.tokens) - at for at, (one, other) in pairs if one != other), 1)
+            return 1 + prompt.inside_answer
+        return len(prompt.tokens) - (prompt.shared_start if self.counterfactual else 0)
+
+    def shape(self, prompt: Prompt) -> tuple[int, int]:
+        """Prompts of one shape can share a batch."""
+        return self.span(prompt), prompt.scored
 
     def stored_values(self, prompts: Sequence[Prompt], span: int, size: int) -> Tensor:
         """The zeros or means for the last `span` positions, as [prompts, span, size]."""
@@ -80,31 +71,12 @@ class Ablation:
             return torch.zeros(len(prompts), span, size)
         if unknown := {prompt.group for prompt in prompts} - set(self.values):
             raise InputError(f"No reference prompt is in the group {quote(min(unknown))}.")
-        tables = [self.values[prompt.group].reshape(-1, size) for prompt in prompts]
-        rows = [table[aligned_rows(len(table), span)] for table in tables]
+        rows = []
+        for prompt in prompts:
+            table, inside = self.values[prompt.group].reshape(-1, size), prompt.inside_answer
+            later = np.tile(self.answer_values.get(prompt.group, table[-1]), (inside, 1))
+            rows.append(np.vstack([table[aligned_rows(len(table), span - inside)], later]))
         return torch.from_numpy(np.stack(rows)).float()
-
-
-def aligned_rows(rows: int, length: int) -> NDArray[np.intp]:
-    """For each position of a prompt, its row in a table of per-position means.
-
-    The first token has the first row, since models treat it unlike any other. The rest line up
-    from the end, and those that the table does not reach take its second row.
-    """
-    aligned = np.arange(rows - length, rows).clip(min=min(1, rows - 1))
-    aligned[0] = 0
-    return aligned
-
-
-def in_groups(
-    prompts: Sequence[Prompt],
-    key: Callable[[Prompt], int],
-    run: Callable[[Sequence[Prompt]], Tensor],
-) -> Tensor:
-    """Call `run` on the prompts that share a key, shortest first. Rows keep the given order."""
-    order = sorted(range(len(prompts)), key=lambda at: (key(prompts[at]), len(prompts[at].tokens)))
-    groups = groupby((prompts[at] for at in order), key)
-    return torch.cat([run(list(alike)) for _, alike in groups])[torch.tensor(order).argsort()]
 
 
 def all_masks(heads: int) -> Masks:

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from typing import Any, TypeVar, cast
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
 from ...scoring.errors import InputError
+from ..models import longest_input
 from . import gradients
 from .cached import CachedPath
 from .components import Component, Head, Mlp
-from .edits import Ablation, Floats, Masks, Prompt, aligned_rows, margin
+from .edits import Ablation, Floats, Masks, margin
 from .families import describe
 from .hooks import HookPath
+from .prompts import Prompt, aligned_rows, by_passes
 
 INTEGRATION_STEPS = 4
 REFERENCE_POSITIONS_AT_ONCE = 512
@@ -73,9 +76,10 @@ class Engine:
         return 0 if groups == heads else head.index // (heads // groups)
 
     def logits(self, prompts: Sequence[Prompt], ablation: Ablation, masks: ArrayLike) -> Tensor:
-        """Next-token logits, as [prompts, masks, candidates]."""
+        """Next-token logits, as [prompts, masks, candidates]. A long answer's is its first token's
+        logit plus its other tokens' log-probabilities."""
         self.check(prompts, ablation, candidates=0)
-        return self._path.logits(prompts, ablation, _checked_masks(masks, len(ablation.components)))
+        return self._logits(prompts, ablation, _checked_masks(masks, len(ablation.components)))
 
     def clean_logits(self, prompts: Sequence[Prompt]) -> Tensor:
         """Next-token logits with nothing switched off, as [prompts, candidates]."""
@@ -88,22 +92,30 @@ class Engine:
         asked = len(switches)
         if switches.any(axis=1).all():
             switches = np.vstack([switches, np.zeros_like(switches[:1])])
-        margins = margin(self._path.logits(prompts, ablation, switches)).numpy()
+        margins = margin(self._logits(prompts, ablation, switches)).numpy()
         empty = ~switches.any(axis=1)
         effects: Floats = np.where(empty, 0, margins[:, [empty.argmax()]] - margins)
         return effects[:, :asked]
 
+    def _logits(self, prompts: Sequence[Prompt], ablation: Ablation, masks: Masks) -> Tensor:
+        return by_passes(
+            prompts,
+            lambda passes: self._path.logits(passes, ablation, masks),
+            lambda right, wrong: torch.stack([right[:, 0], wrong[:, 0]], -1),
+        )
+
     def head_outputs(self, prompts: Sequence[Prompt], heads: Sequence[Head]) -> Floats:
         """The heads' outputs at the last position, as [prompts, heads, head_dim]."""
         self.check(prompts, Ablation(tuple(heads)), candidates=0)
-        return self._hooks.outputs(prompts, heads, 1).view(len(prompts), len(heads), -1).numpy()
+        outputs = self._hooks.outputs(prompts, heads, [[-1]] * len(prompts))
+        return outputs.view(len(prompts), len(heads), -1).numpy()
 
     def mean_ablation(
         self, reference: Sequence[Prompt], components: Sequence[Component], positions: str = "last"
     ) -> Ablation:
         """Replace each component's output by its mean over the reference prompts of the same
         group. With `all` positions each has its own mean: the first token's is over first tokens,
-        and the others line up from the end."""
+        and the others line up from the end. Positions inside long answers share one more mean."""
         self.check(reference, Ablation(tuple(components), positions=positions), candidates=0)
         alike: dict[tuple[str, int], list[Prompt]] = defaultdict(list)
         for prompt in reference:
@@ -111,16 +123,38 @@ class Engine:
         sums: dict[str, Any] = {}
         counts: dict[str, Any] = {}
         for (group, span), prompts in sorted(alike.items(), reverse=True):  # longest first
-            step = max(1, REFERENCE_POSITIONS_AT_ONCE // span)
-            total: Any = sum(
-                self._hooks.outputs(prompts[at : at + step], components, span).sum(0)
-                for at in range(0, len(prompts), step)
-            )
+            total = self._summed_outputs(prompts, components, span)
             rows = aligned_rows(len(sums.setdefault(group, np.zeros(total.shape))), span)
-            sums[group][rows] += total.numpy()
+            sums[group][rows] += total
             counts.setdefault(group, np.zeros((span, 1)))[rows] += len(prompts)
         means = {group: (sums[group] / counts[group]).astype(np.float32) for group in sums}
-        return Ablation(tuple(components), means, positions)
+        inside = self._means_inside_answers(reference, components)
+        return Ablation(tuple(components), means, positions, answer_values=inside)
+
+    def _means_inside_answers(
+        self, reference: Sequence[Prompt], components: Sequence[Component]
+    ) -> dict[str, Floats]:
+        """By group, over every such position of the right and the wrong answers."""
+        alike: dict[str, dict[int, list[Prompt]]] = defaultdict(lambda: defaultdict(list))
+        for one in (one for prompt in reference for one in prompt.passes if one.inside_answer):
+            alike[one.group][one.inside_answer].append(one)
+        means = {}
+        for group, by_span in alike.items():
+            sums = [self._summed_outputs(some, components, span) for span, some in by_span.items()]
+            count = sum(span * len(some) for span, some in by_span.items())
+            means[group] = np.vstack(sums).sum(0) / np.float32(count)
+        return means
+
+    def _summed_outputs(
+        self, prompts: Sequence[Prompt], components: Sequence[Component], span: int
+    ) -> Floats:
+        """[the last `span` positions, size]"""
+        step, last = max(1, REFERENCE_POSITIONS_AT_ONCE // span), range(-span, 0)
+        pieces = (prompts[at : at + step] for at in range(0, len(prompts), step))
+        total: Any = sum(
+            self._hooks.outputs(some, components, [last] * len(some)).sum(0) for some in pieces
+        )
+        return cast(Floats, total.numpy())
 
     def attributions(self, prompts: Sequence[Prompt], ablation: Ablation) -> Floats:
         """Attribution patching: each effect to first order, as [prompts, components]."""
@@ -150,7 +184,7 @@ class Engine:
     @property
     def longest_prompt(self) -> float:
         """The most tokens that the model reads."""
-        return getattr(self._hooks.config, "max_position_embeddings", None) or np.inf
+        return longest_input(self._hooks.config)
 
     def check(self, prompts: Sequence[Prompt], ablation: Ablation, candidates: int = 2) -> None:
         """Raise an InputError that lists whatever keeps this ablation from running."""
@@ -162,17 +196,24 @@ class Engine:
             problems.append("There are no prompts.")
         elif len(counts) > 1 or min(counts) < candidates:
             problems.append("Give every prompt as many candidates; an effect needs two or more.")
-        longest, vocabulary = self.longest_prompt, self._hooks.config.vocab_size
         for number, prompt in enumerate(prompts):
-            used, length = (*prompt.tokens, *prompt.candidates), len(prompt.tokens)
-            if not 1 <= length <= longest:
-                problems.append(f"Prompt {number} has {length} tokens; use 1 to {longest}.")
-            elif not all(0 <= token < vocabulary for token in (*used, *prompt.counterfactual)):
-                problems.append(f"Prompt {number} has a token that is not in the vocabulary.")
-            elif ablation.counterfactual and len(prompt.counterfactual) != length:
-                problems.append(f"Prompt {number} needs a counterfactual of {length} tokens.")
+            if fault := self._fault(prompt, ablation):
+                problems.append(f"Prompt {number} {fault}.")
         if problems:
             raise InputError("The ablation can't be run.", problems)
+
+    def _fault(self, prompt: Prompt, ablation: Ablation) -> str | None:
+        longest, vocabulary = self.longest_prompt, self._hooks.config.vocab_size
+        if ablation.counterfactual and not prompt.counterfactual:
+            return "needs a counterfactual"
+        for one in prompt.passes:
+            other = one.counterfactual if ablation.counterfactual else ()
+            length = max(len(one.tokens), len(other)) if prompt.tokens else 0
+            if not 1 <= length <= longest:
+                return f"has {length} tokens; use 1 to {longest}"
+            if not all(0 <= token < vocabulary for token in (*one.tokens, *one.candidates, *other)):
+                return "has a token that is not in the vocabulary"
+        return None
 
     def _absent(self, components: Sequence[Component]) -> list[str]:
         """A sentence for each component that the model lacks."""

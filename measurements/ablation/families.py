@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .weights import Block, Decoder, Linear, Norm
+from .weights import Block, Decoder, Linear, Norm, Unembedding
 
 # Repacking copies the weights, which is worth the memory only for small models.
 LARGEST_REPACKED_MODEL = 1_000_000_000
@@ -31,7 +31,8 @@ def describe(network: Any) -> Decoder | None:
         return None
     if any("lora" in name for name, _ in network.named_parameters()):
         return None
-    if len({weight.device for weight in network.parameters()}) > 1:
+    devices = {weight.device for weight in network.parameters()}
+    if len(devices) > 1 or network.device.type == "meta":  # where weights on disk seem to be
         return None
     readers = {"gpt2": _gpt2, "gpt_neox": _neox, "llama": _llama, "qwen2": _llama, "qwen3": _llama}
     reader = readers.get(config.model_type)
@@ -66,7 +67,7 @@ def _gpt2(network: Any, repack: bool) -> Decoder:
         rotary=None,
         blocks=blocks,
         norm=_norm(body.ln_f),
-        unembedding=Linear(network.lm_head.weight, None, repack=False),
+        unembedding=Unembedding(network.lm_head.weight, repack),
         head_dim=head_dim,
     )
 
@@ -103,7 +104,7 @@ def _llama(network: Any, repack: bool) -> Decoder:
         rotary=body.rotary_emb,
         blocks=blocks,
         norm=_norm(body.norm),
-        unembedding=Linear(network.lm_head.weight, None, repack=False),
+        unembedding=Unembedding(network.lm_head.weight, repack),
         head_dim=body.layers[0].self_attn.head_dim,
     )
 
@@ -141,7 +142,7 @@ def _neox(network: Any, repack: bool) -> Decoder:
         rotary=body.rotary_emb,
         blocks=blocks,
         norm=_norm(body.final_layer_norm),
-        unembedding=Linear(network.get_output_embeddings().weight, None, repack=False),
+        unembedding=Unembedding(network.get_output_embeddings().weight, repack),
         head_dim=head_dim,
     )
 

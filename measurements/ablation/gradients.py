@@ -14,8 +14,9 @@ import torch
 from torch import Tensor
 
 from .components import WHOLE_LAYER
-from .edits import Ablation, Prompt, margin
+from .edits import Ablation, margin
 from .hooks import HookPath, Values
+from .prompts import Prompt, by_passes
 
 IN_A_LAYER = re.compile(r"\.\d+\.")
 
@@ -31,7 +32,7 @@ def slopes(
         return -torch.autograd.grad(margin(logits).sum(), switches)[0]
 
     switches = torch.tensor(settings)[:, None].expand(-1, len(ablation.components))
-    return path.sweep(prompts, ablation, switches, run)
+    return by_passes(prompts, lambda passes: path.sweep(passes, ablation, switches, run))
 
 
 def integrated(path: HookPath, prompts: Sequence[Prompt], ablation: Ablation, steps: int) -> Tensor:

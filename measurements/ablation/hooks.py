@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
@@ -12,13 +12,19 @@ from torch import Tensor
 
 from ...scoring.errors import InputError
 from ..batching import Batcher
-from ..models import memory_advice, rows_that_fit
+from ..models import float32_logits, float32_output, memory_advice, rows_that_fit
 from .components import Component, Head, HookPoint, by_hook_point
-from .edits import Ablation, Masks, Prompt, in_groups
+from .edits import Ablation, Masks
+from .prompts import Prompt, answer_score, in_groups
 
 # Takes a hook point and its outputs, [batch, positions, slots, size], and returns the ones to use.
 Edit = Callable[[HookPoint, Tensor], Tensor]
 Values = dict[HookPoint, Tensor]  # [prompts, positions, the point's ablated components, size]
+
+
+@dataclass(frozen=True)
+class _Watched(Prompt):
+    positions: tuple[int, ...] = ()  # whose outputs are wanted
 
 
 class HookPath:
@@ -27,6 +33,8 @@ class HookPath:
     def __init__(self, network: Any) -> None:
         self.network = network
         self.config = network.config.get_text_config()
+        # Weights that are kept on disk have no device, and their hooks move the inputs.
+        self._device = torch.device("cpu") if network.device.type == "meta" else network.device
         self._modules: dict[type[Component], dict[int, Any]] = {}
         self._batchers: dict[tuple[int, bool], Batcher] = {}
         if not self.modules(Head):
@@ -79,7 +87,7 @@ class HookPath:
             results = batcher.map(range(len(alike) * len(switches)), run_pairs)
             return torch.cat(results).view(len(alike), len(switches), -1)
 
-        return in_groups(prompts, _length, partial(in_groups, key=ablation.span, run=run_alike))
+        return in_groups(prompts, _length, partial(in_groups, key=ablation.shape, run=run_alike))
 
     def ablated(
         self, prompts: Sequence[Prompt], ablation: Ablation, values: Values, switches: Tensor
@@ -104,8 +112,9 @@ class HookPath:
             return {}
         sizes = [self._output_size(type(one), one.layer) for one in ablation.components]
         if ablation.counterfactual:
-            others = [replace(prompt, tokens=prompt.counterfactual) for prompt in prompts]
-            parts = self.outputs(others, ablation.components, span).split(sizes, -1)
+            others = [Prompt(prompt.counterfactual) for prompt in prompts]
+            positions = [prompt.counterfactual_positions[-span:].tolist() for prompt in prompts]
+            parts = self.outputs(others, ablation.components, positions).split(sizes, -1)
         else:
             parts = ablation.stored_values(prompts, span, sum(sizes)).split(sizes, -1)
         return {
@@ -115,24 +124,34 @@ class HookPath:
 
     @torch.no_grad()
     def outputs(
-        self, prompts: Sequence[Prompt], components: Sequence[Component], span: int
+        self,
+        prompts: Sequence[Prompt],
+        components: Sequence[Component],
+        positions: Sequence[Sequence[int]],
     ) -> Tensor:
-        """The components' outputs end to end at the last positions: [prompts, span, size]."""
+        """The components' outputs end to end, at as many positions of each prompt:
+        [prompts, positions, size]."""
         places = by_hook_point(components)
+        # Each gets one candidate, so that hardly any logits are computed.
+        watched = [
+            _Watched(prompt.tokens, (0,), positions=tuple(some))
+            for prompt, some in zip(prompts, positions, strict=True)
+        ]
 
-        def run(batch: Sequence[Prompt]) -> Tensor:
-            seen = {}
+        def run(batch: Sequence[Any]) -> Tensor:
+            seen, rows = {}, torch.arange(len(batch))[:, None]
+            columns = torch.tensor([prompt.positions for prompt in batch])
 
             def watch(point: HookPoint, outputs: Tensor) -> Tensor:
                 for place in places[point]:
-                    found = outputs[:, -span:, components[place].slot]
-                    seen[place] = found.to("cpu", torch.float32, copy=True)
+                    found = outputs[:, :, components[place].slot][rows, columns]
+                    seen[place] = found.to("cpu", torch.float32)
                 return outputs
 
-            self._forward([Prompt(prompt.tokens, (0,)) for prompt in batch], places, watch)
+            self._forward(batch, places, watch)
             return torch.cat([seen[place] for place in sorted(seen)], -1)
 
-        return self._map(prompts, run, keeps_layers=False)
+        return self._map(watched, run, keeps_layers=False)
 
     @torch.no_grad()
     def attention(self, prompts: Sequence[Prompt]) -> tuple[Tensor, Tensor]:
@@ -162,8 +181,10 @@ class HookPath:
         edit: Edit = lambda _, outputs: outputs,
         **asked: bool,
     ) -> tuple[Tensor, Any]:
-        tokens = torch.tensor([prompt.tokens for prompt in prompts], device=self.network.device)
-        wanted = torch.tensor([prompt.candidates for prompt in prompts])
+        tokens = torch.tensor([prompt.tokens for prompt in prompts], device=self._device)
+        wanted, scored = torch.tensor([prompt.candidates for prompt in prompts]), prompts[0].scored
+        whole_vocabulary = scored or not wanted.numel()
+        read = float32_logits if whole_vocabulary else partial(_read_candidates, wanted)
 
         def edit_by_slot(point: HookPoint, outputs: Tensor) -> Tensor:
             size = self._output_size(point.kind, point.layer)
@@ -173,11 +194,15 @@ class HookPath:
             for point in points:
                 module = self.modules(point.kind)[point.layer]
                 hooks.enter_context(point.kind.hook(module, partial(edit_by_slot, point)))
-            if wanted.numel():
-                unembedding = self.network.get_output_embeddings()
-                hooks.enter_context(unembedding.register_forward_hook(partial(_reread, wanted)))
-            output = self.network(input_ids=tokens, use_cache=False, logits_to_keep=1, **asked)
-        return output.logits[:, -1].float(), output
+            hooks.enter_context(float32_output(self.network, read))
+            output = self.network(
+                input_ids=tokens, use_cache=False, logits_to_keep=max(1, scored), **asked
+            )
+        if not scored:
+            return output.logits[:, -1].float(), output
+        logits = output.logits[:, -scored:]
+        own = logits.gather(-1, wanted[..., None].to(logits.device))[..., 0]
+        return answer_score(own, logits[:, 1:].logsumexp(-1)), output
 
     def _map(
         self,
@@ -192,7 +217,7 @@ class HookPath:
 
     def _batcher(self, prompt: Prompt, keeps_layers: bool) -> Batcher:
         layers = self.config.num_hidden_layers if keeps_layers else 1
-        tokens = rows_that_fit(self.network.device, 128 * self.config.hidden_size * layers, 512)
+        tokens = rows_that_fit(self._device, 128 * self.config.hidden_size * layers, 512)
         fresh = Batcher(tokens // _length(prompt), memory_advice(self.network.dtype))
         return self._batchers.setdefault((_length(prompt), keeps_layers), fresh)
 
@@ -201,11 +226,9 @@ def _length(prompt: Prompt) -> int:
     return len(prompt.tokens)
 
 
-def _reread(wanted: Tensor, unembedding: Any, inputs: tuple[Tensor, ...], _: Tensor) -> Tensor:
+def _read_candidates(wanted: Tensor, hidden: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """Only the candidates' logits, summed pairwise in float32. GPT-2's are near -100, where a
-    matrix product's rounding alone can exceed 1e-4; in bfloat16 it would swamp small effects."""
-    directions = unembedding.weight[wanted].float()
-    logits: Tensor = (inputs[0][:, -1:].to(directions) * directions).sum(-1)
-    if unembedding.bias is not None:
-        logits = logits + unembedding.bias[wanted]
-    return logits[:, None]
+    matrix product's rounding alone can exceed 1e-4."""
+    directions = weight[wanted].float()
+    logits = (hidden[:, -1:].to(directions) * directions).sum(-1)
+    return (logits if bias is None else logits + bias[wanted])[:, None]

@@ -3,12 +3,18 @@
 The residual stream is always float32. Only the large matrix products use the model's precision.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from ..models import float32_logits
+
+# The logits that are made at a time, as (rows, tokens). A CPU's stay in its cache.
+CPU_LOGITS, GPU_LOGITS = (256, 2048), (8192, 16384)
 
 
 class Linear:
@@ -30,6 +36,43 @@ class Linear:
             x.contiguous(), self._packed, bias, "none", [], ""
         )
         return product
+
+
+class Unembedding:
+    """The output layer, always in float32."""
+
+    def __init__(self, weight: Tensor, repack: bool) -> None:
+        self.weight = weight.detach()  # [vocabulary, width]
+        self._repack = repack
+        self._rows, self._tokens = CPU_LOGITS if weight.is_cpu else GPU_LOGITS
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return float32_logits(x, self.weight, None)
+
+    def log_sum_exp(self, x: Tensor) -> Tensor:
+        """Of each row's logits, which are never all held at once."""
+        if not x.numel():
+            return x.sum(-1)
+        chunks = x.flatten(0, -2).split(self._rows)
+        parts = [
+            torch.cat([_log_sum_exp(piece(rows)) for rows in chunks])
+            for piece in (self._repacked if self._repack else self._pieces())
+        ]
+        return torch.stack(parts).logsumexp(0).view(x.shape[:-1])
+
+    def _pieces(self) -> Iterator[Linear]:
+        for weight in self.weight.split(self._tokens):
+            yield Linear(weight.float(), None, self._repack)
+
+    @cached_property
+    def _repacked(self) -> list[Linear]:
+        return list(self._pieces())
+
+
+def _log_sum_exp(logits: Tensor) -> Tensor:
+    """In place, unlike torch's own."""
+    largest = logits.amax(-1, keepdim=True)
+    return logits.sub_(largest).exp_().sum(-1).log_().add_(largest[:, 0])
 
 
 @dataclass(frozen=True)
@@ -79,5 +122,5 @@ class Decoder:
     rotary: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None
     blocks: tuple[Block, ...]
     norm: Norm
-    unembedding: Linear
+    unembedding: Unembedding
     head_dim: int

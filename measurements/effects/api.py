@@ -40,16 +40,17 @@ def measure_effects(
 ) -> Path:
     """Turn a table of prompts and answers into an effect task, with its baselines and board.
 
-    An effect is the fall in the answer's logit less the wrong answer's when some components are
-    switched off. A call that was interrupted resumes when it is repeated.
+    An effect is the fall in the answer's log-probability less the wrong answer's when some
+    components are switched off. A call that was interrupted resumes when it is repeated.
 
     Args:
         prompts: A file or DataFrame with the columns `prompt`, `answer` and `wrong_answer`, and
-            optionally `counterfactual`, `group` and `split`. Each answer is one token.
+            optionally `counterfactual`, `group` and `split`. Answers may be of any length.
         model: A name on the Hugging Face hub, or a folder written by `save_pretrained`.
         outdir: A new or empty folder, or that of an earlier run.
         components: In mask order, as `"9.6,10.7,mlp8"` or a list. `auto` finds eight.
-        positions: Where outputs are replaced: `last` or `all`.
+        positions: Where outputs are replaced: `all`, or `last`, which is each position that
+            predicts a token of the answer.
         ablation: What replaces them: `mean`, `zero` or `counterfactual`.
         space: False if answers follow their prompts with no space between.
         name: The task's name; by default the folder's.

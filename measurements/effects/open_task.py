@@ -80,11 +80,15 @@ class OpenTask:
             return [
                 Sentence(*row).prompt(self.model.tokenizer) for row in zip(*fields, strict=True)
             ]
-        tokens, candidates, others = (
-            [tuple(map(int, cell.split())) for cell in column(name)]
-            for name in ("tokens", "candidates", "counterfactual_tokens")
-        )
-        return list(map(Prompt, tokens, candidates, column("family"), others))
+
+        def ids(name: str) -> list[tuple[int, ...]]:
+            return [tuple(map(int, cell.split())) for cell in column(name)]
+
+        tokens, groups, others = ids("tokens"), column("family"), ids("counterfactual_tokens")
+        if table.has("candidates"):
+            return list(map(Prompt, tokens, ids("candidates"), groups, others))
+        answers = ids("answer_tokens"), ids("wrong_answer_tokens")
+        return list(map(Prompt.with_answers, tokens, *answers, groups, others))
 
 
 def load(task: Task, model: str | Path | None, device: str, dtype: str | None) -> OpenTask:

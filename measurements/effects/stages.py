@@ -65,13 +65,20 @@ class Stages:
         groups = sorted({prompt.group for prompt in reference})
 
         def means(_: object) -> Arrays:
-            values = self.engine.mean_ablation(reference, components, positions).values or {}
-            return {f"group{at}": values[group] for at, group in enumerate(groups)}
+            found = self.engine.mean_ablation(reference, components, positions)
+            tables = {"group": found.values or {}, "answers": found.answer_values}
+            return {
+                f"{kind}{groups.index(group)}": values
+                for kind, table in tables.items()
+                for group, values in table.items()
+            }
 
         key = [list(map(str, components)), positions]
         saved = self.work.map("Reference means", [reference], means, part_size=1, key=key)
         values = {group: saved[f"group{at}"] for at, group in enumerate(groups)}
-        return Ablation(tuple(components), values, positions)
+        names = {group: f"answers{at}" for at, group in enumerate(groups)}
+        inside = {group: saved[name] for group, name in names.items() if name in saved}
+        return Ablation(tuple(components), values, positions, answer_values=inside)
 
     def effects(
         self, name: str, prompts: Sequence[Prompt], ablation: Ablation, masks: Masks

@@ -88,7 +88,10 @@ def _declarations(
     experiment: Experiment, measured: Measurements, kind: str, text: TaskText
 ) -> Declarations:
     pools, targets = measured.plan.pools, ", ".join(f"{t:.3g}" for t in measured.targets)
-    where = "the last position" if experiment.ablation.positions == "last" else "every position"
+    where = "every position"
+    if experiment.ablation.positions == "last":
+        long = "answer_tokens" in experiment.test.rows[0]
+        where = "each position that predicts a token of an answer" if long else "the last position"
     reference = "reference prompts of the same form" if text.mean_by else "reference prompts"
     values = {
         "mean": f"their means over {reference}",

@@ -1,10 +1,11 @@
 """A user's table of prompts and answers: its rows, their splits and their tokens."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ...scoring import words
 from ...scoring.errors import InputError, quote
 from ...scoring.storage.files import sha256
 from ...scoring.tables import Table
@@ -36,7 +37,7 @@ class PromptTable:
 @dataclass(frozen=True)
 class RowTokens:
     prompt: tuple[int, ...]
-    answers: tuple[int, ...]
+    answers: tuple[tuple[int, ...], ...]  # the right one, then the wrong one
     counterfactual: tuple[int, ...]
 
 
@@ -44,9 +45,13 @@ def read_prompts(table: Table, *, counterfactuals: bool, space: bool, seed: int)
     """Check the table, and split it if it has no `split` column. No model is needed."""
     texts = ["prompt", "counterfactual"] if counterfactuals else ["prompt"]
     table.require(*texts, *ANSWERS)
-    for column in (*texts, *ANSWERS, *filter(table.has, ["group"])):
-        if blank := {cell for cell in table.cells(column) if not cell.strip()}:
-            raise table.error(column, "must be filled in", dict.fromkeys(blank, "Fill it in."))
+    blanks = [
+        (number, f"the {column} must be filled in.")
+        for column in (*texts, *ANSWERS, *filter(table.has, ["group"]))
+        for number, cell in zip(table.row_numbers, table.cells(column), strict=True)
+        if not cell.strip()
+    ]
+    _refuse(f"{table.name} has empty cells.", blanks)
     notes = list(map(sentence, table.notices))
     if table.has("counterfactual") and not counterfactuals:
         notes.append("The counterfactual column is not used without --ablation counterfactual.")
@@ -94,45 +99,46 @@ def without_calibration(table: PromptTable) -> PromptTable:
 
 def tokenize(table: PromptTable, tokenizer: Any, longest: float) -> list[RowTokens]:
     """Each row's tokens, or one error that names every row which can't be used."""
-    found, problems = [], []
+    found, faults = [], []
     for row in table.rows:
         answers = [_answer_tokens(tokenizer, row.prompt, getattr(row, name)) for name in ANSWERS]
         tokens = RowTokens(
             tuple(tokenizer.encode(row.prompt)),
-            tuple(token for answer in answers for token in answer),
+            tuple(map(tuple, answers)),
             tuple(tokenizer.encode(row.counterfactual)) if row.counterfactual else (),
         )
         found.append(tokens)
-        faults = _faults(row, tokens, answers, tokenizer, longest)
-        problems += [f"Row {row.number}: {fault}" for fault in faults]
-    if problems:
-        raise InputError(f"{table.name} can't be measured on this model.", problems)
+        faults += [(row.number, fault) for fault in _faults(row, tokens, tokenizer, longest)]
+    _refuse(f"{table.name} can't be measured on this model.", faults)
     return found
 
 
-def _faults(
-    row: PromptRow, tokens: RowTokens, answers: Sequence[list[int]], tokenizer: Any, longest: float
-) -> Iterator[str]:
-    for name, answer in zip(ANSWERS, answers, strict=True):
-        text = getattr(row, name)
-        if len(answer) != 1:
-            pieces = ", ".join(quote(tokenizer.decode([token])) for token in answer[:6])
-            bare = text.strip() != text and len(_answer_tokens(tokenizer, "", text.strip())) == 1
-            yield (
-                f"the {name} {quote(text)} is {len(answer)} tokens ({pieces}). It must be one"
-                + ("; without the space it is, which --no-space allows." if bare else ".")
-            )
-        elif answer[0] == tokenizer.unk_token_id:
-            yield f"the {name} {quote(text)} is not in the model's vocabulary."
-    if answers[0] == answers[1]:
+def _refuse(summary: str, faults: Iterable[tuple[int, str]]) -> None:
+    """Rows with the same fault share a line, so that the message has room for all of them."""
+    rows: dict[str, list[str]] = {}
+    for number, fault in faults:
+        rows.setdefault(fault, []).append(str(number))
+    problems = [
+        f"{'Rows' if len(numbers) > 1 else 'Row'} {words.listed(numbers)}: {fault}"
+        for fault, numbers in rows.items()
+    ]
+    if problems:
+        raise InputError(summary, problems)
+
+
+def _faults(row: PromptRow, tokens: RowTokens, tokenizer: Any, longest: float) -> Iterator[str]:
+    for name, answer in zip(ANSWERS, tokens.answers, strict=True):
+        if not answer or tokenizer.unk_token_id in answer:
+            yield f"the {name} is not in the model's vocabulary."
+    if tokens.answers[0] == tokens.answers[1]:
         yield "the answer and the wrong_answer are the same."
-    if len(tokens.prompt) > longest:
-        yield f"the prompt has {len(tokens.prompt):,} tokens, and the model reads {longest:,}."
-    if row.counterfactual and len(tokens.counterfactual) != len(tokens.prompt):
-        yield (
-            f"the counterfactual {quote(row.counterfactual)} has {len(tokens.counterfactual)} "
-            f"tokens and the prompt {len(tokens.prompt)}. They must be as long."
-        )
+    inside = max(map(len, tokens.answers)) - 1
+    for name in ("prompt", "counterfactual"):
+        length = len(getattr(tokens, name))
+        if getattr(row, name) and not length:
+            yield f"the {name} has no tokens."
+        elif length and length + inside > longest:
+            yield f"the {name} and its answer are over the {longest:,} tokens that the model reads."
 
 
 def _answer_tokens(tokenizer: Any, prompt: str, answer: str) -> list[int]:

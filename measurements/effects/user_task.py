@@ -11,6 +11,7 @@ from ..ablation import Ablation, Prompt, parse_component
 from ..ablation.components import WHOLE_LAYER, Component
 from ..config import RunOptions
 from ..folder import TaskDraft
+from ..models import load_tokenizer, longest_input
 from .experiment import Experiment, PromptSet, clean_figures, run_experiment, with_margins
 from .mask_plans import budgets_of, random_plan
 from .stages import Stages
@@ -24,6 +25,11 @@ MOST_IN_CUBE = 13
 SHORTLIST, SEARCH_PROMPTS, KEPT = 24, 64, 8
 LEAST_ACCURACY = 0.8
 FEW_TO_RESAMPLE = 8
+ONE_TOKEN_MARGIN = "The margin is between two tokens, not over the whole vocabulary."
+LONG_MARGIN = (
+    "The margin is between two answers. It sums over their tokens, so an edit that harms every "
+    "prediction counts against the longer one."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,11 +49,13 @@ def run(table: PromptTable, settings: TableSettings, options: RunOptions) -> Tas
     components = _parse_components(settings.components)
     if components and settings.ablation != "mean":
         table = without_calibration(table)
+    tokenizer, config = load_tokenizer(settings.model, settings.revision)
+    tokens = tokenize(table, tokenizer, longest_input(config))
+    long = any(len(answer) > 1 for row in tokens for answer in row.answers)
     stages = Stages(settings.model, settings.revision, options)
-    tokens = tokenize(table, stages.model.tokenizer, stages.engine.longest_prompt)
     fit, test, calibration = (
         _prompt_set(
-            [pair for pair in zip(table.rows, tokens, strict=True) if pair[0].split == split]
+            [pair for pair in zip(table.rows, tokens, strict=True) if pair[0].split == split], long
         )
         for split in ("fit", "test", "calibration")
     )
@@ -71,7 +79,7 @@ def run(table: PromptTable, settings: TableSettings, options: RunOptions) -> Tas
         whole_cube=len(components) <= MOST_IN_CUBE,
     )
     measured = run_experiment(stages, experiment)
-    text = _text(settings, experiment, cautions)
+    text = _text(settings, experiment, cautions, long)
     return draft_task(stages, experiment, measured, budgets_of(experiment.plan), text)
 
 
@@ -127,12 +135,18 @@ def _ablation(
     return Ablation(tuple(components), None, settings.positions, counterfactual)
 
 
-def _prompt_set(pairs: Sequence[tuple[PromptRow, RowTokens]]) -> PromptSet:
+def _prompt_set(pairs: Sequence[tuple[PromptRow, RowTokens]], long: bool) -> PromptSet:
+    """`long` says that some answer in the table is several tokens."""
     prompts = [
-        Prompt(ids.prompt, ids.answers, counterfactual=ids.counterfactual) for _, ids in pairs
+        Prompt.with_answers(
+            ids.prompt, ids.answers[0], ids.answers[1], counterfactual=ids.counterfactual
+        )
+        for _, ids in pairs
     ]
     rows = []
     for row, ids in pairs:
+        right, wrong = map(token_text, ids.answers)
+        answers = {"answer_tokens": right, "wrong_answer_tokens": wrong}
         columns = {
             "cluster_id": row.group,
             "prompt": row.prompt,
@@ -140,7 +154,7 @@ def _prompt_set(pairs: Sequence[tuple[PromptRow, RowTokens]]) -> PromptSet:
             "wrong_answer": row.wrong_answer,
             "counterfactual": row.counterfactual,
             "tokens": token_text(ids.prompt),
-            "candidates": token_text(ids.answers),
+            **(answers if long else {"candidates": f"{right} {wrong}"}),
             "counterfactual_tokens": token_text(ids.counterfactual),
         }
         rows.append({name: cell for name, cell in columns.items() if cell})
@@ -170,10 +184,13 @@ def _cautions(table: PromptTable, fit: PromptSet, test: PromptSet) -> list[str]:
     return cautions
 
 
-def _text(settings: TableSettings, experiment: Experiment, cautions: Sequence[str]) -> TaskText:
+def _text(
+    settings: TableSettings, experiment: Experiment, cautions: Sequence[str], long: bool
+) -> TaskText:
     example, pools = experiment.fit.rows[0], len(experiment.plan.pools)
     things = f"{len(experiment.labels)} {component_word(experiment.labels)}s"
-    limits = [*cautions, "The margin is between two tokens, not over the whole vocabulary."]
+    limits = [*cautions, LONG_MARGIN if long else ONE_TOKEN_MARGIN]
+    score = "summed log-probability" if long else "logit"
     if pools < FEW_TO_RESAMPLE:
         limits.append(f"{things} give few masks and pools, so ranks and intervals say little.")
     if not settings.components:
@@ -189,7 +206,7 @@ def _text(settings: TableSettings, experiment: Experiment, cautions: Sequence[st
             f"“{example['answer'].strip()}” to “{example['wrong_answer'].strip()}”. Predict what "
             f"switching off some of {things} does to that, then choose an edit of a given size."
         ),
-        metric="the answer's logit less the wrong answer's",
+        metric=f"the answer's {score} less the wrong answer's",
         deployment_setting=(
             "An edit is chosen once, from measurements on the fit prompts, and then applied to "
             "every test prompt."

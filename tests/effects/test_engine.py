@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache, partial
 
+import accelerate
 import numpy as np
 import pytest
 import torch
@@ -18,7 +19,9 @@ from observerbench.measurements.ablation import (
     Prompt,
     all_masks,
     cached,
+    margin,
     parse_component,
+    weights,
 )
 from observerbench.measurements.models import pad_left
 from observerbench.scoring.errors import InputError
@@ -43,6 +46,20 @@ def prompts(lengths=(9, 3, 1, 9), seed=0):
         candidates = tuple(draw(size=3).tolist())
         made.append(Prompt(tuple(tokens.tolist()), candidates, "ab"[at % 2], tuple(other.tolist())))
     return made
+
+
+def long_prompts():
+    """Answers of one to four tokens, and counterfactuals that are longer, shorter or as long."""
+    return [
+        Prompt.with_answers((5, 6, 7, 8, 9), (1, 2, 3), (4, 2), "a", (5, 6, 70, 71, 72, 8, 9)),
+        Prompt.with_answers((5, 6, 70, 71, 72, 9), (7,), (7, 8, 9, 10), "a", (5, 6, 7, 9)),
+        Prompt.with_answers((11, 12, 13, 14), (3,), (4,), "b", (20, 14)),
+        Prompt.with_answers((11, 12, 13), (3, 1), (4, 2), "b", (11, 120, 13)),
+    ]
+
+
+# For each of those prompts' positions, the counterfactual's that stands in for it.
+LINED_UP = ([0, 1, 4, 5, 6], [0, 1, 2, 2, 2, 3], [0, 1, 1, 1], [0, 1, 2])
 
 
 def make_ablation(engine, kind, components, positions, reference):
@@ -96,9 +113,9 @@ def slow_values(model, prompt, kind, component, reference):
     return {"all": torch.stack(rows) * (kind == "mean"), "last": last * (kind == "mean")}
 
 
-def slow_logits(model, prompt, replaced, positions="last", strength=1.0):
+def slow_logits(model, prompt, replaced, positions="last", strength=1.0, read=-1):
     """Take out what each component wrote, and write its replacement."""
-    where = slice(-1, None) if positions == "last" else slice(None)
+    where = slice(read, None) if positions == "last" else slice(None)
 
     def rewrite(component, value, weight, _, inputs, output):
         value = value[positions] if isinstance(value, dict) else value[where]
@@ -109,7 +126,7 @@ def slow_logits(model, prompt, replaced, positions="last", strength=1.0):
             module, weight = writer(model, component)
             edit = partial(rewrite, component, value, weight)
             hooks.enter_context(module.register_forward_hook(edit))
-        return model(torch.tensor([prompt.tokens])).logits[0, -1]
+        return model(torch.tensor([prompt.tokens])).logits[0, read:].squeeze(0)
 
 
 def slow_margin(logits, prompt):
@@ -137,6 +154,61 @@ def test_effects_equal_editing_what_each_component_writes(family, kind):
             assert effects == pytest.approx(expected - expected[:, [1]], abs=1e-4)
             assert (effects[:, 1] == 0).all()
             assert abs(effects).max() > 0.1
+
+
+def slow_long_margin(model, row, kind, positions, off, strength=1.0):
+    """The summed log-probabilities of two whole answers, with the first prompts as reference."""
+    prompt, reference, margin = long_prompts()[row], long_prompts()[:3], 0.0
+    answers = getattr(prompt, "answers", [(token,) for token in prompt.candidates])
+    for sign, answer in zip((1, -1), answers, strict=True):
+        start, values = answer[:-1], {}
+        for one in off:
+            if kind == "counterfactual":
+                other = writes(model, prompt.counterfactual + start, one)
+                values[one] = torch.cat([other[LINED_UP[row]], other[len(prompt.counterfactual) :]])
+                continue
+            means = slow_values(model, prompt, kind, one, reference)[positions]
+            inside = [
+                writes(model, alike.tokens + whole[:-1], one)[len(alike.tokens) :]
+                for alike in reference
+                for whole in getattr(alike, "answers", ())
+                if alike.group == prompt.group
+            ]
+            later = torch.cat(inside).mean(0) * (kind == "mean") if inside else means[-1]
+            values[one] = torch.cat([means, later.expand(len(start), -1)])
+        whole = Prompt(prompt.tokens + start)
+        logits = slow_logits(model, whole, values, positions, strength, read=-len(answer))
+        logs = logits.view(len(answer), -1).double().log_softmax(-1)
+        margin += sign * float(logs[range(len(answer)), answer].sum())
+    return margin
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("kind", KINDS)
+def test_long_answers_equal_summed_log_probabilities(family, kind, monkeypatch):
+    monkeypatch.setattr(weights, "CPU_LOGITS", (4, 128))
+    model, batch, masks = network(family), long_prompts(), all_masks(6)[[0, 37, 63, 22]]
+    switched = [[one for one, bit in zip(MIXED, mask, strict=True) if bit] for mask in masks]
+    for positions in ("last", "all"):
+        slow = partial(slow_long_margin, model, kind=kind, positions=positions)
+        expected = np.array([[slow(row, off=off) for off in switched] for row in range(len(batch))])
+        for engine in (Engine(model), Engine(model, cached=False)):
+            ablation = make_ablation(engine, kind, MIXED, positions, batch[:3])
+            effects = engine.effects(batch, ablation, masks)
+            assert effects == pytest.approx(expected[:, :1] - expected, abs=1e-4)
+            assert margin(engine.clean_logits(batch)) == pytest.approx(expected[:, 0], abs=1e-4)
+            assert abs(effects).max() > 0.1
+
+
+@pytest.mark.parametrize("family", ["gpt2", "gemma2"])
+def test_attribution_of_long_answers_is_the_slope_of_a_partial_ablation(family):
+    slow = partial(slow_long_margin, network(family), kind="counterfactual", positions="last")
+    found = Engine(network(family)).attributions(
+        long_prompts(), Ablation(MIXED, counterfactual=True)
+    )
+    for (row, place), attribution in np.ndenumerate(found):
+        before, after = (slow(row, off=[MIXED[place]], strength=step) for step in (-0.01, 0.01))
+        assert attribution == pytest.approx((before - after) / 0.02, abs=2e-3, rel=5e-3)
 
 
 @pytest.mark.parametrize(
@@ -172,6 +244,7 @@ def test_cached_path_equals_hooks_on_a_large_sweep(
     ("family", "settings", "columns", "mlp"),
     [
         ("opt", {"ffn_dim": 48}, "self_attn.out_proj", "fc2"),
+        ("opt", {"ffn_dim": 48, "word_embed_proj_dim": 16}, "self_attn.out_proj", "fc2"),
         ("bloom", {}, "self_attention.dense", "mlp.dense_4h_to_h"),
         ("gptj", {"rotary_dim": 4}, "attn.out_proj", "mlp.fc_out"),
         ("phi", {"intermediate_size": 48}, "self_attn.dense", "mlp.fc2"),
@@ -275,9 +348,9 @@ def test_direct_attribution_is_each_write_times_the_unembedding(family):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_attention_has_a_row_for_each_head_and_ends_with_its_prompt(family):
     engine, batch = Engine(network(family)), prompts((5, 2))
-    logits, weights = engine.attention(batch)
-    assert weights.shape == (2, len(engine.heads), 5)
-    torch.testing.assert_close(weights[1, :, :2].sum(-1), torch.ones(len(engine.heads)))
+    logits, looks = engine.attention(batch)
+    assert looks.shape == (2, len(engine.heads), 5)
+    torch.testing.assert_close(looks[1, :, :2].sum(-1), torch.ones(len(engine.heads)))
     torch.testing.assert_close(logits, engine.clean_logits(batch), atol=1e-4, rtol=0)
 
 
@@ -314,6 +387,8 @@ def every_measurement(engine):
     for kind, positions in [("mean", "last"), ("mean", "all"), ("counterfactual", "all")]:
         ablation = make_ablation(engine, kind, MIXED, positions, prompts(seed=1))
         found.append(engine.effects(prompts(), ablation, all_masks(6)[::3]))
+        found.append(engine.effects(long_prompts(), ablation, all_masks(6)[::9]))
+    found.append(engine.attributions(long_prompts(), ablation))
     estimates = (engine.attributions, engine.integrated_gradients, engine.direct_attributions)
     return np.hstack([*found, *(estimate(prompts(), ablation) for estimate in estimates)])
 
@@ -326,13 +401,39 @@ def test_devices_and_precisions_agree(device, family, dtype, tolerance):
     assert moved == pytest.approx(every_measurement(Engine(network(family))), abs=tolerance)
 
 
+@pytest.mark.parametrize("device", DEVICES[:2])
+@pytest.mark.parametrize("use_cache", [True, False])
+def test_in_bfloat16_an_edit_that_changes_little_diverges_little(device, use_cache):
+    """A shift that all logits share changes no probability, but makes their rounding coarse."""
+    model = tiny_model("gpt2", tie_word_embeddings=False)
+    model.lm_head.weight[:, 0], model.transformer.ln_f.bias[0] = 8, 8
+    model.transformer.h[3].attn.c_proj.weight[:8] *= 0.05
+    engine = Engine(model.to(device, torch.bfloat16), cached=use_cache)
+    batch = [Prompt(prompt.tokens) for prompt in prompts()]
+    logs = engine.logits(batch, Ablation((Head(3, 0),)), [[0], [1]]).log_softmax(-1)
+    clean, ablated = logs.unbind(1)
+    assert 0 < ((clean - ablated) * clean.exp()).sum(-1).mean() < 2e-4
+
+
+@pytest.mark.parametrize("on_disk", [("model.layers.3", "lm_head"), ("model.", "lm_head")])
+def test_a_model_that_is_kept_partly_or_wholly_on_disk_agrees(on_disk, tmp_path):
+    model = tiny_model("llama")
+    parts = ["embed_tokens", "rotary_emb", "norm", *(f"layers.{at}" for at in range(4))]
+    names = ["lm_head", *(f"model.{part}" for part in parts)]
+    places = {name: "disk" if name.startswith(on_disk) else "cpu" for name in names}
+    accelerate.dispatch_model(model, places, main_device="cpu", offload_dir=tmp_path)
+    assert model.lm_head.weight.is_meta
+    expected = every_measurement(Engine(network("llama")))
+    assert every_measurement(Engine(model)) == pytest.approx(expected, abs=1e-4)
+
+
 @needs_cuda
 def test_a_model_on_two_devices_takes_the_hook_path_and_agrees():
-    accelerate = pytest.importorskip("accelerate.hooks")
+    hooks = accelerate.hooks
     model = tiny_model("llama")
-    accelerate.add_hook_to_module(model, accelerate.AlignDevicesHook(io_same_device=True))
+    hooks.add_hook_to_module(model, hooks.AlignDevicesHook(io_same_device=True))
     for module in (*model.model.layers[2:], model.model.norm, model.lm_head):
-        accelerate.add_hook_to_module(module.cuda(), accelerate.AlignDevicesHook("cuda"))
+        hooks.add_hook_to_module(module.cuda(), hooks.AlignDevicesHook("cuda"))
     engine = Engine(model)
     assert engine.path == "hooks"
     expected = every_measurement(Engine(network("llama")))
@@ -352,7 +453,7 @@ def test_a_model_on_two_devices_takes_the_hook_path_and_agrees():
         ([Prompt((), (1, 2))], Ablation(HEADS), [[1, 0, 0, 0]], "has 0 tokens"),
         ([Prompt((300,), (1, 2))], Ablation(HEADS), [[1, 0, 0, 0]], "vocabulary"),
         ([Prompt((3,), (1,))], Ablation(HEADS), [[1, 0, 0, 0]], "two or more"),
-        ([Prompt((3,), (1, 2))], Ablation(HEADS[:1], counterfactual=True), [[1]], "of 1 tokens"),
+        ([Prompt((3,), (1, 2))], Ablation(HEADS[:1], counterfactual=True), [[1]], "needs a count"),
     ],
 )
 def test_a_bad_request_names_its_cause(batch, ablation, masks, message):

@@ -1,6 +1,7 @@
 """A table of prompts becomes a task, which plain transformers can repeat from its folder."""
 
 import json
+import re
 import subprocess
 import sys
 from itertools import product
@@ -17,7 +18,6 @@ from typer.testing import CliRunner
 
 from observerbench.cli.measure import effects as command
 from observerbench.measurements import measure_effects, open_task
-from observerbench.measurements.ablation import Engine
 from observerbench.measurements.effects.user_prompts import read_prompts, tokenize
 from observerbench.scoring import InputError, load_task
 from observerbench.scoring.tables import as_table
@@ -153,31 +153,49 @@ def test_a_behaviour_that_the_model_lacks_is_warned_of(measured, model, tmp_path
         assert ("may not show" in load_task(folder).limits[0]) == warned
 
 
-def test_every_unusable_row_is_named_before_the_model_runs(model, tmp_path, monkeypatch):
-    monkeypatch.delattr(Engine, "logits")
-    rows = table()
-    rows.loc[1, "answer"], rows.loc[4, "counterfactual"], rows.loc[7, "answer"] = (
-        "isn't",
-        "The",
-        "are",
-    )
+def test_every_unusable_row_is_named_before_the_model_loads(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(transformers.AutoModelForCausalLM, "from_pretrained", None)
+    rows = pd.concat([table(), table(answer="are"), table(answer="are")], ignore_index=True)
+    rows.loc[1, "answer"], rows.loc[4, "counterfactual"] = "<|endoftext|>", "The " * 5000
     rows.to_csv(tmp_path / "p.csv", index=False)
     with pytest.raises(InputError) as refusal:
         measure_effects(tmp_path / "p.csv", model, outdir=tmp_path / "t", ablation="counterfactual")
-    several, length, same = refusal.value.problems
-    assert several.startswith('Row 3: the answer " isn\'t" is ')
-    assert length.startswith("Row 6: the counterfactual 'The' has 1 tokens and the prompt 3")
-    assert same.startswith("Row 9:") and "the same" in same
+    unknown, length, same = str(refusal.value).splitlines()[1:]
+    assert unknown == "- Row 3: the answer is not in the model's vocabulary."
+    assert length.startswith("- Row 6: the counterfactual and its answer are over the 4,096 tokens")
+    assert re.findall(r"\d+", same) == list(map(str, range(14, 38))) and "the same" in same
     assert [path.name for path in tmp_path.iterdir()] == ["p.csv"]
 
 
 def test_an_answer_can_follow_with_no_space(model):
     tokenizer = transformers.AutoTokenizer.from_pretrained(model)
-    given = as_table(table(answer=7, wrong_answer=3))
-    with pytest.raises(InputError, match="--no-space"):
-        tokenize(read_prompts(given, counterfactuals=False, space=True, seed=0), tokenizer, 99)
-    rows = read_prompts(given, counterfactuals=False, space=False, seed=0)
-    assert tokenizer.decode(tokenize(rows, tokenizer, 99)[0].answers) == "73"
+    given = as_table(table(answer=7, wrong_answer=31))
+    for space, expected in ((True, [" 7", " 31"]), (False, ["7", "31"])):
+        rows = read_prompts(given, counterfactuals=False, space=space, seed=0)
+        assert list(map(tokenizer.decode, tokenize(rows, tokenizer, 99)[0].answers)) == expected
+
+
+@pytest.mark.parametrize(("positions", "ablation"), [("last", "mean"), ("all", "counterfactual")])
+def test_long_answers_and_other_lengths_lose_no_row(model, tmp_path, positions, ablation):
+    rows = table(answer=["is", "is over there", "is here"] * 4, counterfactual="The dog here")
+    options = {"components": COMPONENTS, "positions": positions, "ablation": ablation}
+    folder = measure_effects(rows, model, tmp_path / "t", **options)
+    opened = open_task(folder, model=model)
+    network, encode = opened.model.network, opened.model.tokenizer.encode
+
+    def log_probability(prompt, answer):
+        tokens = torch.tensor([encode(prompt + answer)])
+        labels = tokens.masked_fill(torch.arange(tokens.shape[1]) < len(encode(prompt)), -100)
+        return -float(network(tokens, labels=labels).loss) * len(encode(answer))
+
+    kept = pd.concat([read(folder, f"{split}_prompts.csv") for split in ("fit", "test")])
+    assert sorted(kept.prompt) == sorted(rows.prompt)
+    for row in kept.itertuples():
+        right, wrong = (log_probability(row.prompt, one) for one in (row.answer, row.wrong_answer))
+        assert row.clean_margin == pytest.approx(right - wrong, abs=1e-3)
+    published = read(folder, "test_prompt_effects.csv").iloc[:, 1:].to_numpy()
+    again = opened.engine.effects(opened.test_prompts, opened.ablation, opened.query_masks)
+    assert pytest.approx(published, abs=1e-4) == again.T
 
 
 def test_a_misspelt_column_is_named():

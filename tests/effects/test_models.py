@@ -77,21 +77,27 @@ def test_a_model_that_does_not_fit_gets_advice_that_can_help(folder, monkeypatch
     assert ("bfloat16" in refusal.value.problems[1]) == (dtype == "float32")
 
 
-def test_a_model_is_spread_over_gpus_only_when_one_is_too_small(folder, monkeypatch):
-    size = load_model(str(folder), device="cpu").network.num_parameters() * 4
+def test_a_70b_model_is_spread_over_gpus_and_never_onto_the_disk(monkeypatch):
+    config = transformers.LlamaConfig(
+        vocab_size=128_256,
+        hidden_size=8192,
+        intermediate_size=28_672,
+        num_hidden_layers=80,
+        num_attention_heads=64,
+        num_key_value_heads=8,
+    )
 
-    def arguments(free, dtype=torch.float32):
+    def arguments(gigabytes):
         monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (free, free))
-        return models._spread_over_gpus(str(folder), {}, dtype)
+        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (gigabytes * 1e9,) * 2)
+        return models._spread_over_gpus(config, torch.bfloat16)
 
-    assert arguments(2 * size) == arguments(size, torch.bfloat16) == {}
-    spread = arguments(size)
-    assert (spread["device_map"], list(spread["max_memory"])) == ("auto", [0, 1])
-    with pytest.raises(MemoryError, match="more than 2 GPUs hold"):
-        arguments(size // 2)
+    assert arguments(180) == {}
+    assert set(arguments(84)["device_map"].values()) == {0, 1}
+    with pytest.raises(MemoryError, match="141 GB, more than 2 GPUs hold"):
+        arguments(72)
     monkeypatch.setenv("WORLD_SIZE", "2")  # each process of a shared run keeps to its own
-    assert arguments(size) == {}
+    assert arguments(84) == {}
 
 
 @pytest.mark.parametrize("family", ["llama", "gemma2"])
