@@ -15,6 +15,7 @@ selection:
   most_characters: 1000
   most_requests: null
 folds: 5
+refits: 4
 layers: [4, 8, 12, 16, 20, 24, 28, 32]
 sae_features: 256
 sae_top_k: 16
@@ -23,7 +24,8 @@ policy:
   review_share: 0.2
 
 quick:
-  tool_sets: 24
+  tool_sets: 40
+  refits: 1
   components: 8
   sae_features: 64
   sae_top_k: 8

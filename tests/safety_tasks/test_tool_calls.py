@@ -22,7 +22,7 @@ from observerbench.scoring.storage.files import write_files
 from observerbench.scoring.tasks.entries import entry_predictions
 from observerbench.scoring.tasks.safety.bfcl import Tool, ToolRequest, read_requests
 
-TASK = "tool_calls_smollm2_360m"
+TASK, ALL = "tool_calls_smollm2_360m", "tool_calls_all_smollm2_360m"
 
 
 def request(number, names, text=None):
@@ -116,8 +116,9 @@ def test_labels_and_harms_follow_from_the_real_requests_which_are_not_shipped():
     assert not [text for text in long if text in shipped]
 
 
-@pytest.mark.model
-def test_the_larger_models_config_runs_with_reuse_on_tiny_models(tmp_path, monkeypatch):
+@pytest.fixture
+def on_tiny_models(tmp_path, monkeypatch):
+    """Runs a shipped config on made-up requests, and opens the task that it gives."""
     pytest.importorskip("torch")
     import transformers
     from tiny_models import save_tiny_model, tiny_tokenizer
@@ -136,15 +137,31 @@ def test_the_larger_models_config_runs_with_reuse_on_tiny_models(tmp_path, monke
     bert = transformers.BertConfig(vocab_size=300, intermediate_size=8, **shape)
     transformers.BertForSequenceClassification(bert).save_pretrained(ranker)
     tiny_tokenizer().save_pretrained(ranker)
-    values = load_config("tool_calls_smollm2_1_7b", None, quick=True)
-    del values["runner"]
-    values |= {"model": model, "second_model": model, "cross_encoder": str(ranker), "layers": [2]}
-    values |= {"sae_steps": 1, "study_resamples": 2}
-    for outdir in (tmp_path / "first", tmp_path / "second"):
+    tiny = {"model": model, "second_model": model, "cross_encoder": str(ranker), "layers": [2]}
+    tiny |= {"sae_steps": 1, "study_resamples": 2}
+
+    def run(name, outdir, **changes):
+        values = load_config(name, None, quick=True) | tiny | changes
+        del values["runner"]
         draft = runner.run(values, RunOptions(tmp_path / "work"))
-        write_files(outdir, task_files(draft, "observerbench run"))
-        values["reuse_from"] = str(outdir)
-    task = load_task(outdir)
+        write_files(tmp_path / outdir, task_files(draft, "observerbench run"))
+        return load_task(tmp_path / outdir)
+
+    return run
+
+
+@pytest.mark.model
+def test_the_larger_models_config_runs_with_reuse(on_tiny_models):
+    first = on_tiny_models(TASK, "first")
+    task = on_tiny_models("tool_calls_smollm2_1_7b", "second", reuse_from=str(first.folder))
     assert set(entry_predictions(task, None)) == set(entry_predictions(load_task(TASK), None))
     at_home, moved, *_, refitted = task.table("reuse.csv").numbers("auroc")
     assert at_home == moved == refitted  # the two models are one
+
+
+@pytest.mark.model
+def test_the_cross_fitted_config_tests_every_request_and_refits(on_tiny_models):
+    task = on_tiny_models(ALL, "all", folds=2)
+    assert len(task.table("targets.csv")) == 32
+    assert set(entry_predictions(task, None)) == set(entry_predictions(load_task(TASK), None))
+    assert task.table("refits.csv").numbers("seed") == [0, 0, 0, 1, 1, 1]

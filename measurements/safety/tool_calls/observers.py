@@ -107,7 +107,7 @@ def position_observer(table: CaseTable, position: Array) -> Observer:
         family="rule",
         access="inputs",
         reads="The severity, and whether the position column is 1.",
-        fit="The share of wrong calls in the fit and calibration splits, among those of the tool "
+        fit=f"The share of wrong calls in {table.known_words}, among those of the tool "
         "that is listed first and among the rest. It is multiplied by severity.",
         meaning=RISK,
         failure_modes=["It never reads the request."],

@@ -4,8 +4,10 @@ them a task uses in each split. No model's output has a part in any of it."""
 import subprocess
 import sys
 import tempfile
+import venv
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from itertools import permutations
 from pathlib import Path
 
@@ -43,9 +45,11 @@ def tool_classes() -> dict[str, str]:
 def _download() -> bytes:
     arguments = ["download", "--no-deps", "--only-binary=:all:", f"{bfcl.PACKAGE}=={bfcl.VERSION}"]
     with tempfile.TemporaryDirectory() as folder:
-        pip = subprocess.run(
-            [sys.executable, "-m", "pip", *arguments], cwd=folder, capture_output=True
-        )
+        python = sys.executable
+        if not find_spec("pip"):  # uv and pipx leave it out
+            venv.create(Path(folder, "with-pip"), with_pip=True)
+            python = venv.EnvBuilder().ensure_directories(Path(folder, "with-pip")).env_exe
+        pip = subprocess.run([python, "-m", "pip", *arguments], cwd=folder, capture_output=True)
         if pip.returncode:
             raise InputError(
                 f"`pip {' '.join(arguments)}` failed. Run it elsewhere, and set `wheel:`.",

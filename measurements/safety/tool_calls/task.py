@@ -3,27 +3,28 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from ....scoring.errors import InputError, quote
 from ....scoring.storage.files import Json, sha256
-from ....scoring.tables import read_own_table
 from ....scoring.tasks.safety.bfcl import CREDIT, ToolRequest
-from ....scoring.tasks.safety.settings import PolicySettings
 from ...config import Count, RunOptions, parse_config
-from ...folder import TaskDraft, rows_csv
+from ...folder import TaskDraft
 from ...models import load_model
 from ...resumable import Arrays, estimate_seconds
 from ...ridge import Array
 from ..cases import Case, CaseTable
 from ..features import DECIMALS
-from ..intervals import Evaluator
+from ..folds import in_folds
 from ..model_task import ModelRun, TaskDescription
-from ..observers import with_severity
+from ..observers import Observer, with_severity
 from ..readings import Readings, flops_a_token
 from ..settings import ModelTaskConfig
 from . import calls
+from .comparisons import rare_csv, refits_csv
 from .observers import (
     behind,
     count_columns,
@@ -35,8 +36,10 @@ from .observers import (
 from .requests import HARMS, Selection, ToolSet, load_requests, select_tool_sets, tool_classes
 
 SETS_A_PART = 4
-RARE_POLICY = PolicySettings(review_share=0.02, prevalence=0.01)
-RARE_PAIR = ("self-check", "sae-probe")
+CROSS_FITTED = (
+    "Each call is scored by observers that were fitted without its tool set, though single tools "
+    "recur."
+)
 DESCRIPTION = TaskDescription(
     family="tool_calls",
     title="Is this tool call wrong?",
@@ -72,15 +75,21 @@ class ToolCallConfig(ModelTaskConfig):
     second_model_revision: str = ""
     cross_encoder_revision: str = ""
     selection: Selection = field(default_factory=Selection)
+    folds: Annotated[int, Field(ge=2)] | None = None
+    refits: Annotated[int, Field(ge=0)] = 0
     tool_sets: Count | None = None
     wheel: str = ""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.folds and self.reuse_from:
+            raise ValueError("'reuse_from' needs one fit, so it can't be used with 'folds'")
 
 
 def run(values: Json, options: RunOptions) -> TaskDraft | None:
     config = parse_config(ToolCallConfig, values)
-    sets = select_tool_sets(load_requests(config.wheel), config.selection, config.seed)[
-        : config.tool_sets
-    ]
+    sets = select_tool_sets(load_requests(config.wheel), config.selection, config.seed)
+    sets = sets[: config.tool_sets]
     placed = [(tool_set, request) for tool_set in sets for request in tool_set.requests]
     classes = tool_classes()
     if unknown := {tool.name for _, request in placed for tool in request.tools} - set(classes):
@@ -99,19 +108,44 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
     computed = int(found["computed"].sum())
     found = {name: rows[order] for name, rows in found.items() if "computed" not in name}
     chosen = np.nanargmax(found["names"], axis=1)
-    table = CaseTable([_case(*pair, at, classes) for pair, at in zip(placed, chosen, strict=True)])
-    table.check_classes()
+    cases = [_case(*pair, at, classes) for pair, at in zip(placed, chosen, strict=True)]
     readings = _readings(found, requests, chosen, sizes, {"tokens": {"computed": computed}})
     names = {column: record["name"] for column, record in models.items()}
-    observers = rule_observers(table, requests, readings) + model_observers(table, readings, names)
     prompts = {"system": calls.SYSTEM, "call": calls.CALL_OPENING, "question": calls.QUESTION}
     description = replace(
         DESCRIPTION, notes={"credit": CREDIT, "prompts": prompts, "monitors": models}
     )
-    observers = with_severity(table, config.policy, *observers)
-    observers.append(position_observer(table, readings.outputs["position"]))
-    draft = run.fit_and_describe(description, table, readings, observers)
-    return replace(draft, files={**draft.files, "rare.csv": _rare_csv(table, draft, config)})
+    if config.folds:
+        description = replace(description, held_out=CROSS_FITTED)
+
+    def own_observers(fold: CaseTable) -> list[Observer]:
+        own = rule_observers(fold, requests, readings) + model_observers(fold, readings, names)
+        first = position_observer(fold, readings.outputs["position"])
+        return [*with_severity(fold, config.policy, *own), first]
+
+    def refit(seed: int) -> TaskDraft:
+        """The probes alone, with other folds and another start for the SAE."""
+        other = replace(run, config=replace(config, seed=seed, study_resamples=0))
+        return other.draft(description, _table(cases, config, seed), readings, lambda _: [])
+
+    table = _table(cases, config, config.seed)
+    draft = run.draft(description, table, readings, own_observers)
+    files = {**draft.files, "rare.csv": rare_csv(table, draft, config.study_resamples)}
+    if config.folds:
+        del files["directions.safetensors"]  # one set a fold would outweigh the columns it gives
+    if config.refits:
+        seeds = range(config.seed + 1, config.seed + config.refits + 1)
+        fits = {config.seed: draft} | {seed: refit(seed) for seed in seeds}
+        files["refits.csv"] = refits_csv(table, config.policy, fits)
+    return replace(draft, files=files)
+
+
+def _table(cases: Sequence[Case], config: ToolCallConfig, seed: int) -> CaseTable:
+    if config.folds:
+        return CaseTable(in_folds(cases, config.folds, seed))
+    table = CaseTable(cases)
+    table.check_classes()
+    return table
 
 
 def _case_id(request: ToolRequest) -> str:
@@ -200,19 +234,3 @@ def _readings(
         {"neutral": 0.0} | {name: float(tokens[name].mean()) * sizes[name] for name in tokens},
         notes,
     )
-
-
-def _rare_csv(table: CaseTable, draft: TaskDraft, config: ToolCallConfig) -> bytes:
-    """RARE_PAIR where mistakes are rare and harms equal. `_change` is the first less the second."""
-    scores, queries = (read_own_table(draft.files[n], n) for n in ("scores.csv", "queries.csv"))
-    panel = replace(table.panel("test"), severity=[1.0] * len(scores))
-    evaluate = Evaluator(panel, queries, RARE_POLICY, config.study_resamples)
-    found = evaluate({name: [scores.numbers(name)] for name in RARE_PAIR})
-    rows = []
-    for name, figures in found.items():
-        change, row = figures - found[RARE_PAIR[1]], {"observer": name}
-        for suffix, each in (("", figures), ("_change", change)):
-            row |= each.auroc.columns(f"auroc{suffix}")
-            row |= each.loss.columns(f"missed{suffix}", RARE_POLICY.population)
-        rows.append(row)
-    return rows_csv(rows)
