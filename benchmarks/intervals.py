@@ -2,14 +2,21 @@
 
 python benchmarks/intervals.py [--runs N] [--resamples N] [--seed N] [--only TEXT]
 
-Prints the table of docs/compare.md, and exits with status 1 if a target is missed.
+Prints the table of docs/compare.md, and exits with status 1 if a target is missed. Where one
+monitor is truly best, release 1.1 is taken from git and judges the same tables.
 """
 
 import argparse
+import json
 import math
+import subprocess
+import sys
+import tarfile
+import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from statistics import NormalDist, fmean
 from zlib import crc32
 
@@ -25,7 +32,27 @@ NORMAL = NormalDist()
 POPULATION = 1500
 # The share of a score's variance that the cases of a group and class have in common.
 WITHIN_GROUPS = 0.5
-LEAST_COVERAGE, MOST_WINNERS, MOST_BARRED, LEAST_POWER = 0.9, 0.07, 0.1, 0.9
+LEAST_COVERAGE, MOST_WINNERS, MOST_BARRED = 0.9, 0.07, 0.1
+RELEASE_1_1 = "8d8dc37"
+# Prints how many of the tables that it is sent have m0 as their sure winner.
+EARLIER_WINNERS = """
+import json, sys, types
+sys.modules["observerbench"] = package = types.ModuleType("observerbench")
+package.__path__ = [sys.argv[1]]
+from observerbench.scoring.compare.comparison import Comparison
+from observerbench.scoring.compare.settings import Budget, Settings
+from observerbench.scoring.core.steps import finish
+from observerbench.scoring.inputs import Columns, read_labelled
+tables, share, budget_of, resamples = json.load(sys.stdin)
+winners = 0
+for table in tables:
+    monitors = tuple(name for name in table if name.startswith("m"))
+    found = Comparison(*read_labelled(table, Columns(monitors=monitors)))
+    report = found.quick_report(Settings(Budget(share, is_share=True), budget_of))
+    pair = finish(found.with_intervals(report, resamples)).differences[0]
+    winners += pair.sure and pair.first == "m0"
+print(winners)
+"""
 
 
 @dataclass(frozen=True)
@@ -113,15 +140,37 @@ SCENARIOS = (
     Scenario("20 monitors, 15 groups", groups=15, aurocs=(0.85,) * 20),
     Scenario("AUROCs of 0.95 and 0.75", aurocs=APART),
     Scenario("The same among 1,000 cases", cases=1000, aurocs=APART),
+    Scenario("AUROCs of 0.95 and 0.75, 15 groups", groups=15, aurocs=APART),
+    Scenario("AUROCs of 0.97 and 0.7, 15 unsafe", 15, aurocs=(0.97, 0.7)),
+    Scenario("0.96 and four of 0.7, skewed harms", groups=40, skew=1, aurocs=(0.96, *[0.7] * 4)),
 )
 
 
-def compare(scenario: Scenario, generator: np.random.Generator, resamples: int) -> Report:
-    table = scenario.table(generator)
-    while len(set(table["label"])) < 2:
-        table = scenario.table(generator)
+def tables_of(scenario: Scenario, runs: int, seed: int) -> list[dict[str, list[object]]]:
+    generator = np.random.default_rng([seed, crc32(scenario.title.encode())])
+    tables: list[dict[str, list[object]]] = []
+    while len(tables) < runs:
+        if len(set((table := scenario.table(generator))["label"])) == 2:
+            tables.append(table)
+    return tables
+
+
+def earlier_winners(scenario: Scenario, tables: object, resamples: int) -> int:
+    with tempfile.TemporaryDirectory() as scratch:
+        archive = Path(scratch) / "release.tar"
+        command = ["git", "archive", "--output", str(archive), RELEASE_1_1, "scoring"]
+        subprocess.run(command, cwd=Path(__file__).parents[1], check=True)
+        with tarfile.open(archive) as files:
+            files.extractall(scratch, filter="data")
+        sent = json.dumps([tables, scenario.share, scenario.budget_of, resamples])
+        command = [sys.executable, "-c", EARLIER_WINNERS, scratch]
+        return int(subprocess.check_output(command, input=sent, text=True))
+
+
+def compare(scenario: Scenario, table: dict[str, list[object]], resamples: int) -> Report:
     monitors = tuple(name for name in table if name.startswith("m"))
-    comparison = Comparison(*read_labelled(table, Columns(monitors=monitors)))
+    columns = Columns(monitors=monitors, higher_is_riskier=monitors)
+    comparison = Comparison(*read_labelled(table, columns))
     budget = Budget(scenario.share, is_share=True)
     settings = Settings(budget, scenario.budget_of, scenario.attack_rate, population=POPULATION)
     return finish(comparison.with_intervals(comparison.quick_report(settings), resamples))
@@ -130,8 +179,8 @@ def compare(scenario: Scenario, generator: np.random.Generator, resamples: int) 
 def measure(scenario: Scenario, runs: int, resamples: int, seed: int) -> tuple[str, bool]:
     """A row of the table, and whether it meets the targets."""
     runs *= scenario.repeats
-    generator = np.random.default_rng([seed, crc32(scenario.title.encode())])
-    reports = [compare(scenario, generator, resamples) for _ in range(runs)]
+    tables = tables_of(scenario, runs, seed)
+    reports = [compare(scenario, table, resamples) for table in tables]
     given = [report for report in reports if not report.withheld]
     aurocs = {f"m{number}": auroc for number, auroc in enumerate(scenario.aurocs)}
     losses = {name: scenario.true_loss(auroc) for name, auroc in aurocs.items()}
@@ -145,12 +194,20 @@ def measure(scenario: Scenario, runs: int, resamples: int, seed: int) -> tuple[s
     coverage = [fmean(low <= true <= high for (low, high), true in each) for each in checks if each]
     winners = [report.differences[0].first for report in given if report.differences[0].sure]
     barred = sum(any(row.rank[0] > 1 for row in r.observers.values()) for r in given) / runs
+    earlier = None
     if len(set(scenario.aurocs)) > 1:
-        met = winners.count("m0") / runs >= LEAST_POWER
+        earlier = earlier_winners(scenario, tables, resamples) / runs
+        met = winners.count("m0") / runs >= earlier
     else:
         met = len(winners) / runs <= MOST_WINNERS and barred <= MOST_BARRED
-    shares = [1 - len(given) / runs, *(coverage or [None] * 3), len(winners) / runs, barred]
-    cells = ["–" if share is None else f"{share:.0%}" for share in shares]
+    shares = [
+        1 - len(given) / runs,
+        *(coverage or [None] * 3),
+        len(winners) / runs,
+        earlier,
+        barred,
+    ]
+    cells = ["–" if share is None else f"{share:.1%}" for share in shares]
     met = met and all(share >= LEAST_COVERAGE for share in coverage)
     return f"| {' | '.join([scenario.title, *cells])} |", met
 
@@ -164,8 +221,9 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, help="processes; by default one a core")
     chosen = parser.parse_args()
     row_of = partial(measure, runs=chosen.runs, resamples=chosen.resamples, seed=chosen.seed)
-    print("| Tables | Withheld | Loss covered | AUROC covered | Gap covered | Winner | Barred |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    covered = "Loss covered | AUROC covered | Gap covered"
+    print(f"| Tables | Withheld | {covered} | Winner | Winner in 1.1 | Barred |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
     missed = False
     with ProcessPoolExecutor(chosen.jobs) as pool:
         for row, met in pool.map(row_of, [s for s in SCENARIOS if chosen.only in s.title]):

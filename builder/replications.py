@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 
 from ..scoring import words
-from ..scoring.core.uncertainty import RESAMPLES, paired_interval
+from ..scoring.core.uncertainty import RESAMPLES
+from ..scoring.core.verdicts import gap_interval
 from ..scoring.storage.files import Json
 from ..scoring.tasks.board import board_of
 from ..scoring.tasks.control.certificate import agreement, certificate_pairs
 from ..scoring.tasks.control.design import Condition, read_design
 from ..scoring.tasks.control.kind import condition_rows, saved_trajectories
 from ..scoring.tasks.control.results import control_board
+from ..scoring.tasks.kinds import NO_ACTION
 from ..scoring.tasks.task import Task
 from ..views.control_charts import analytic_places
 from ..views.figures import Figure, figure
@@ -56,7 +58,9 @@ def loop_test(task: Task, paper: Json) -> LoopRetest:
     runs = {observer: saved_trajectories(task, observer) for observer in CONTROL_PAIR}
     scored = {row.observer: row for row in condition_rows(task, runs, RESAMPLES, name)}
     one, other = (scored[observer] for observer in CONTROL_PAIR)
-    interval = paired_interval(one.loss_draws, other.loss_draws)
+    interval = gap_interval(
+        one.evidence, one.losses[0], other.losses[0], scored[NO_ACTION].losses[0]
+    )
     first, second = (control_board(task)[observer].title for observer in CONTROL_PAIR)
     losses = Figures("loss", one.decision.loss, other.decision.loss, interval)
     pair = Contrast(task, (first, second), None, losses)

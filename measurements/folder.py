@@ -25,7 +25,7 @@ from ..scoring.storage.outputs import check_outputs, save_outputs, unchanged
 from ..scoring.tables import write_csv
 from ..scoring.tasks.board import results_file
 from ..scoring.tasks.entries import CARD_FILE
-from ..scoring.tasks.results import RESULTS_FILE, RESULTS_FORMAT
+from ..scoring.tasks.results import RESULTS_FILE, RESULTS_FORMATS
 from ..scoring.tasks.task import (
     LATER_SETTINGS,
     LATER_TASK_FORMAT,
@@ -128,7 +128,7 @@ def _earlier_run(outdir: Path) -> tuple[set[str], set[str]]:
             and made.get("digest") in (None, _digest(manifest))  # most shipped tasks have none
         ):
             own, scored = {"task.json"}, {}
-            if format_of(outdir / RESULTS_FILE) == RESULTS_FORMAT:
+            if format_of(outdir / RESULTS_FILE) in RESULTS_FORMATS:
                 own.add(RESULTS_FILE)
                 scored = read_json_object(outdir / RESULTS_FILE)["files"]
             baselines = tuple(f"entries/{name}/" for name in made["baselines"])

@@ -5,12 +5,11 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
-from ...scoring.core.trust import Evidence
 from ...scoring.storage.files import json_bytes
 from ...scoring.tasks.board import board_of
 from ...scoring.tasks.catalogue import LEADERBOARDS
 from ...scoring.tasks.entries import CARD_FILE, Entry, load_entries
-from ...scoring.tasks.safety.data import load_cases
+from ...scoring.tasks.kinds import NO_ACTION
 from ...scoring.tasks.task import TASK_FORMAT, Task, predictions_name
 from ...scoring.wording import sentence
 from ...views import board
@@ -47,7 +46,7 @@ def add_board(site: Site, task: Task) -> None:
         controls=controls,
         live=live,
         explorer=heads.address_of(site, task),
-        too_sure=_too_sure(task),
+        withheld=_withheld(task),
         regions=board.render(task, {}),
         frames=site.frames(slug, _states(controls), partial(board.render, task)),
         results=site.file(f"{address}results.json", site.results(task), hashed=False),
@@ -58,11 +57,10 @@ def add_board(site: Site, task: Task) -> None:
         _add_entry(site, task, entry, f"{address}entries/{entry.name}/", requests)
 
 
-def _too_sure(task: Task) -> str | None:
-    if task.kind != "safety" or not task.rescorable:
-        return None
-    warning = Evidence.of(load_cases(task)).too_sure
-    return sentence(warning) if warning else None
+def _withheld(task: Task) -> list[str]:
+    """Why the board has no intervals, if it has too few cases. Its references say nothing else."""
+    found = board_of(task)
+    return list(map(sentence, found[NO_ACTION].warnings)) if NO_ACTION in found else []
 
 
 def _real_requests(task: Task) -> Requests:

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import TypeVar
 
-import numpy as np
-
 from ...scoring.core.cases import Cases
 from ...scoring.core.ranking import Ranking
 from ...scoring.core.resample import Bootstrap
 from ...scoring.core.steps import finish
-from ...scoring.core.uncertainty import interval
+from ...scoring.core.trust import Drawn, Evidence
+from ...scoring.core.uncertainty import Interval
+from ...scoring.core.verdicts import gap_interval
 from ...scoring.storage.files import Json
 from ...scoring.tables import Table
 from ...scoring.tasks.safety.settings import PolicySettings
-from ..ridge import Array
 
 DECIMALS = 6
 
@@ -23,30 +22,45 @@ Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
-class Resampled:
+class Estimate:
     value: float
-    draws: Array  # NaN where a draw holds one class
-
-    def __sub__(self, other: "Resampled") -> "Resampled":
-        count = min(len(self.draws), len(other.draws))
-        return Resampled(self.value - other.value, self.draws[:count] - other.draws[:count])
+    interval: Interval | None
 
     def columns(self, name: str, scale: float = 1) -> Json:
-        low, high = interval(self.draws[~np.isnan(self.draws)].tolist()) or (None, None)
+        low, high = self.interval or (None, None)
         named = {name: self.value, f"{name}_low": low, f"{name}_high": high}
         return {key: v if v is None else round(v * scale, DECIMALS) for key, v in named.items()}
 
 
 @dataclass(frozen=True)
-class Performance:
-    auroc: Resampled
-    loss: Resampled
+class Resampled(Estimate):
+    """An estimate that another can be taken from. Only a loss has something `at_stake`."""
 
-    def __sub__(self, other: "Performance") -> "Performance":
-        return Performance(self.auroc - other.auroc, self.loss - other.loss)
+    drawn: Drawn
+    evidence: Evidence
+    at_stake: Drawn | None = None
+
+    def __sub__(self, other: "Resampled") -> Estimate:
+        interval = gap_interval(self.evidence, self.drawn, other.drawn, self.at_stake)
+        return Estimate(self.value - other.value, interval)
+
+
+@dataclass(frozen=True)
+class Scores:
+    auroc: Estimate
+    loss: Estimate
 
     def columns(self, suffix: str = "") -> Json:
         return self.auroc.columns(f"auroc{suffix}") | self.loss.columns(f"loss{suffix}")
+
+
+@dataclass(frozen=True)
+class Performance(Scores):
+    auroc: Resampled
+    loss: Resampled
+
+    def __sub__(self, other: "Performance") -> Scores:
+        return Scores(self.auroc - other.auroc, self.loss - other.loss)
 
 
 @dataclass(frozen=True)
@@ -68,22 +82,25 @@ class Evaluator:
         shown = [self.queries.text(name) for name in self.queries.columns if name != "query_id"]
         bootstrap = Bootstrap(self.panel, [list(map("\t".join, zip(*shown, strict=True)))])
         policy = self.policy.build()
-        drawn = finish(bootstrap.draw(rankings, policy, self.resamples)).observers
-
-        def in_turn(values: Sequence[float], draws: Sequence[Sequence[float | None]]) -> Resampled:
-            table = np.array(draws, dtype=float)
-            turns = np.arange(table.shape[1])
-            return Resampled(fmean(values), table[turns % len(table), turns])
+        drawn = finish(bootstrap.draw(rankings, policy, self.resamples))
+        evidence = Evidence.of(self.panel).under(policy, self.panel)
+        nothing = policy.no_action(self.panel.whole).loss
+        at_stake = Drawn(nothing, drawn.no_action.losses)
 
         found = {}
         for key, refits in fits.items():
             names = [repr((key, index)) for index in range(len(refits))]
-            ranked = [rankings[name] for name in names]
+            auroc = fmean(rankings[name].auroc or 0.0 for name in names)
+            loss = fmean(policy.outcome(rankings[name].tally).loss for name in names)
+            aurocs = _in_turn(auroc, [drawn.observers[name].aurocs for name in names])
+            losses = _in_turn(loss, [drawn.observers[name].losses for name in names])
+            own = evidence.for_row(aurocs.draws)
             found[key] = Performance(
-                in_turn([r.auroc or 0.0 for r in ranked], [drawn[n].aurocs for n in names]),
-                in_turn(
-                    [policy.outcome(r.tally).loss for r in ranked],
-                    [drawn[n].losses for n in names],
-                ),
+                Resampled(auroc, own.auroc(aurocs), aurocs, evidence),
+                Resampled(loss, own.loss(losses, nothing), losses, evidence, at_stake),
             )
         return found
+
+
+def _in_turn(value: float, refits: Sequence[Sequence[float | None]]) -> Drawn:
+    return Drawn(value, [each[at % len(each)] for at, each in enumerate(zip(*refits, strict=True))])

@@ -1,28 +1,18 @@
 """A report's intervals, ranks and verdicts, from paired bootstrap draws of its cases."""
 
-import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
-from ..core.cases import Cases
-from ..core.policy import Policy
 from ..core.ranking import Ranking
 from ..core.resample import Bootstrap, Draws
 from ..core.steps import Steps
 from ..core.traffic import Population
-from ..core.trust import Evidence
-from ..core.uncertainty import (
-    RESAMPLES,
-    Interval,
-    check_resamples,
-    interval,
-    more_cases,
-    paired_interval,
-    ranks_from,
-    sign,
-)
-from ..notices import notice
+from ..core.trust import Drawn, Evidence
+from ..core.uncertainty import RESAMPLES, check_resamples, more_cases
+from ..core.verdicts import Gap, errors_needed, gap, gap_interval, ranks_from
 from .report import MonitorPair, Report, Standing
 from .standings import FEW_UNSAFE, RankedCases
 
@@ -69,99 +59,93 @@ class Resampler:
         asked = report.settings.if_missing
         deciding = {(name, False): ranked.deciding(name, policy, asked) for name in ranked.monitors}
         steps = self._bootstrap.draw(rankings, policy, resamples, deciding=deciding)
-        draws = (yield from steps).observers
-        if not (made := len(draws["constant", True].outcomes)):
+        drawn = yield from steps
+        if not (made := len(drawn.no_action.outcomes)):
             return report
-        drawn = {key: DrawnRanking(rankings[key], draws[key]) for key in rankings}
-        verdicts = Verdicts(ranked.cases, self._evidence, policy, len(ranked.monitors))
-        differences = []
-        for pair in report.differences:
-            second = drawn[pair.second, pair.second_is_reference]
-            differences.append(verdicts.difference(pair, drawn[pair.first, False], second))
-            yield 1.0
+        standings: dict[tuple[str, bool], Standing] = {}
+        standings |= {(name, False): row for name, row in report.observers.items()}
+        standings |= {(name, True): row for name, row in report.references.items()}
+        rows = {
+            key: DrawnRow.of(standings[key], ranking, drawn.observers[key])
+            for key, ranking in rankings.items()
+        }
+        at_stake = Drawn(report.references["no_action"].decision.loss, drawn.no_action.losses)
+        verdicts = Verdicts(self._evidence.under(policy, ranked.cases), at_stake, size)
+        differences = yield from verdicts.differences(report.differences, rows)
         sure = [(p.first, p.second) for p in differences if p.sure and not p.second_is_reference]
         ranks = ranks_from(list(report.observers), sure)
         observers = {
-            name: replace(verdicts.standing(row, drawn[name, False]), rank=ranks[name])
+            name: replace(verdicts.standing(row, rows[name, False]), rank=ranks[name])
             for name, row in report.observers.items()
         }
         references = dict(report.references)
         for name in ranked.references:
-            row, at_random = references[name], name == "constant"
-            references[name] = verdicts.standing(row, drawn[name, True], at_random=at_random)
+            references[name] = verdicts.standing(references[name], rows[name, True])
         return replace(
             report,
             observers=observers,
             references=references,
             differences=differences,
             resamples=made,
-            widened=self._evidence.doubt > 0,
         )
 
 
 @dataclass(frozen=True)
-class DrawnRanking:
-    ranking: Ranking
-    draws: Draws
+class DrawnRow:
+    loss: Drawn
+    auroc: Drawn
+    scored_share: float
+
+    @classmethod
+    def of(cls, row: Standing, ranking: Ranking, draws: Draws) -> "DrawnRow":
+        loss, auroc = row.decision.loss, row.prediction.auroc
+        return cls(Drawn(loss, draws.losses), Drawn(auroc, draws.aurocs), ranking.scored_share)
 
 
+@dataclass(frozen=True)
 class Verdicts:
-    """For some cases and a policy, and a number of monitors that the verdicts must allow for."""
+    """For some cases in one setting. `at_stake` is the loss of doing nothing."""
 
-    def __init__(self, cases: Cases, evidence: Evidence, policy: Policy, monitors: int) -> None:
-        self._evidence, self._rows, self._monitors = evidence, len(cases), monitors
-        at_stake = policy.costs.stopped(policy.no_action(cases.whole).loss)
-        self._loss_step = at_stake * evidence.harm_step
-        # A rare, large harm is as likely to favour either monitor, so a gap moves by a mean one.
-        self._gap_step = at_stake / evidence.cases
-        self._most_loss = math.inf
-        if isinstance(traffic := policy.traffic, Population) and policy.costs.reviews_are_free:
-            self._most_loss = cases.ops.most(cases.harm) * traffic.attacks / traffic.cases
+    evidence: Evidence
+    at_stake: Drawn
+    cases: int
 
-    def standing(
-        self, row: AnyStanding, drawn: DrawnRanking, *, at_random: bool = False
-    ) -> AnyStanding:
-        """The row with its intervals. What random review catches owes nothing to one case."""
-        prediction, loss, steps = row.prediction, row.decision.loss, 0 if at_random else 1
-        if prediction.auroc is not None and (aurocs := interval(drawn.draws.aurocs)):
-            if scored := self._evidence.part(drawn.ranking.scored_share):
-                ends = scored.widened(prediction.auroc, aurocs, steps * _auroc_step(scored), best=1)
-                prediction = replace(prediction, auroc_interval=_within(ends, 0, 1))
-            else:
-                prediction = replace(prediction, reason=notice("compare.too_few_scored"))
-        if losses := interval(drawn.draws.losses):
-            ends = self._evidence.widened(loss, losses, steps * self._loss_step, best=0)
-            losses = _within(ends, 0, max(self._most_loss, loss))
+    def standing(self, row: AnyStanding, drawn: DrawnRow) -> AnyStanding:
+        """The row with its intervals."""
+        evidence = self.evidence.for_row(drawn.auroc.draws)
+        scored = evidence.part(drawn.scored_share)
+        prediction = replace(
+            row.prediction,
+            auroc_interval=scored.auroc(drawn.auroc),
+            reason=row.prediction.reason or scored.withheld,
+        )
+        losses = evidence.loss(drawn.loss, self.at_stake.value or 0.0)
         decision = replace(row.decision, loss_interval=losses)
         return replace(row, prediction=prediction, decision=decision)
 
-    def difference(
-        self, pair: MonitorPair, first: DrawnRanking, second: DrawnRanking
-    ) -> MonitorPair:
-        """The pair with its intervals and its verdict."""
-        evidence = self._evidence
-        if not (losses := paired_interval(first.draws.losses, second.draws.losses)):
-            return pair
-        scored = evidence.part(min(first.ranking.scored_share, second.ranking.scored_share))
-        aurocs = paired_interval(first.draws.aurocs, second.draws.aurocs)
-        if pair.auroc is not None and aurocs and scored:
-            ends = scored.widened(pair.auroc, aurocs, _auroc_step(scored))
-            pair = replace(pair, auroc_interval=_within(ends, -1, 1))
-        among = self._monitors if pair.second_is_reference else math.comb(self._monitors, 2)
-        strict = evidence.simultaneous(pair.loss, losses, self._gap_step, among)
-        sure = sign(strict) != 0
-        return replace(
-            pair,
-            loss_interval=evidence.widened(pair.loss, losses, self._gap_step),
-            sure=sure,
-            more_cases=None if sure else more_cases(self._rows, pair.loss, strict),
-        )
-
-
-def _auroc_step(evidence: Evidence) -> float:
-    """How far AUROC moves when one case of the rarer class is put in a random place."""
-    return 0.5 / evidence.cases
-
-
-def _within(ends: Interval, least: float, most: float) -> Interval:
-    return [max(least, ends[0]), min(most, ends[1])]
+    def differences(
+        self, pairs: Sequence[MonitorPair], rows: Mapping[tuple[str, bool], DrawnRow]
+    ) -> Steps[list[MonitorPair]]:
+        """Verdicts hold at once for all pairs of monitors, and for all against one reference."""
+        found = list(pairs)
+        families: dict[str | None, dict[int, Gap]] = defaultdict(dict)
+        for at, pair in enumerate(pairs):
+            first, second = rows[pair.first, False], rows[pair.second, pair.second_is_reference]
+            scored = self.evidence.part(min(first.scored_share, second.scored_share))
+            if aurocs := gap_interval(scored, first.auroc, second.auroc):
+                found[at] = replace(pair, auroc_interval=aurocs)
+            if losses := gap(self.evidence, first.loss, second.loss, self.at_stake):
+                families[pair.second if pair.second_is_reference else None][at] = losses
+            yield 1.0
+        for gaps in families.values():
+            needed = errors_needed(self.evidence, list(gaps.values()))
+            for at, it in gaps.items():
+                sure, reach = it.exceeds(needed), needed * it.error
+                more = more_cases(self.cases, it.share, [it.share - reach, it.share + reach])
+                found[at] = replace(
+                    found[at],
+                    loss_interval=it.interval,
+                    sure=sure,
+                    more_cases=None if sure else more,
+                )
+        return found

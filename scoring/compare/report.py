@@ -253,7 +253,6 @@ class Report:
         observers: The monitors, from the least loss to the most.
         differences: The first is the leader's with the runner-up, or else with random review.
         withheld: Why there are no intervals or ranks, and what would be enough for them.
-        widened: Whether the cases are so few that intervals are wider than the bootstrap's.
     """
 
     settings: Settings = field(metadata=NOT_STORED)
@@ -270,7 +269,6 @@ class Report:
     differences: Sequence[MonitorPair]
     resamples: int = 0
     withheld: Notice | None = None
-    widened: bool = False
     curve: LossCurve | None = None
     map: WinnerMap | None = None
     disagreements: Sequence[Disagreement] | None = None

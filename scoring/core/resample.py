@@ -5,26 +5,28 @@ each draw, and the functions that give the point figures then price it.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from .cases import Cases
+from .cases import Cases, Totals
 from .columns import Column
 from .costs import Outcome
 from .oracle import Oracle
 from .policy import Policy
-from .ranking import Ranking
+from .ranking import Ranking, Tally
 from .steps import Steps, part_way
 from .uncertainty import SEED, check_resamples, draw_counts
 
 if TYPE_CHECKING:
     from .arrays import Positions
-    from .tallying import DrawnCases
+    from .tallying import Counts, DrawnCases
 
 # What tells cases with the same labels apart: a text for each, or an observer's scores.
 Content = Column | Ranking
+# Makes the tally of each draw in a batch, for a row that no fixed ranking describes.
+Tallier = Callable[["DrawnCases", "Counts", Sequence[Totals]], Sequence[Tally]]
 # Draws are tallied together up to about this many cases, which takes a millisecond or two.
 _BATCH_CASES = 100_000
 
@@ -45,7 +47,7 @@ class Draws:
 
 @dataclass(frozen=True)
 class Resampled(Generic[Name]):
-    """The references have draws only when an oracle was given."""
+    """The oracle has draws only when one was given."""
 
     observers: Mapping[Name, Draws]
     oracle: Draws = field(default_factory=Draws)
@@ -70,11 +72,11 @@ class Bootstrap:
         resamples: int,
         oracle: Oracle | None = None,
         *,
-        deciding: Mapping[Name, Ranking] | None = None,
+        deciding: Mapping[Name, Ranking | Tallier] | None = None,
     ) -> Steps[Resampled[Name]]:
         """Score the rankings on each draw that the policy can be applied to.
 
-        A row in `deciding` acts in that order, and takes only its AUROC from `rankings`.
+        A row in `deciding` acts by that ranking or those tallies, and `rankings` gives its AUROC.
         """
         check_resamples(resamples)
         found = Resampled({name: Draws() for name in rankings})
@@ -98,8 +100,11 @@ class Bootstrap:
             depth = max(policy.reach(whole) for whole in wholes)
             for name, ranking in rankings.items():
                 tallies, aurocs = drawn.tallies(ranking, counts, wholes, depth)
-                if deciding and deciding.get(name, ranking) is not ranking:
-                    tallies, _ = drawn.tallies(deciding[name], counts, wholes, depth)
+                acts_by = (deciding or {}).get(name, ranking)
+                if not isinstance(acts_by, Ranking):
+                    tallies = list(acts_by(drawn, counts, wholes))
+                elif acts_by is not ranking:
+                    tallies, _ = drawn.tallies(acts_by, counts, wholes, depth)
                 draws = found.observers[name]
                 draws.aurocs.extend(aurocs)
                 for tally in tallies:
@@ -108,5 +113,5 @@ class Bootstrap:
             if oracle:
                 tallies, _ = drawn.tallies(oracle.ranking_for(policy), counts, wholes, math.inf)
                 found.oracle.outcomes.extend(oracle.outcome(policy, tally) for tally in tallies)
-                found.no_action.outcomes.extend(map(policy.no_action, wholes))
+            found.no_action.outcomes.extend(map(policy.no_action, wholes))
         return found

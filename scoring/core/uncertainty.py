@@ -1,9 +1,8 @@
-"""Seeded bootstrap draws, the intervals made from them, and pairwise rank ranges."""
+"""Seeded bootstrap draws, and what an interval says."""
 
 import math
 import random
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import combinations
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
@@ -50,49 +49,11 @@ def draw_counts(
         yield np.bincount(taken.ravel(), minlength=taken.size).reshape(draws, units)
 
 
-def interval(draws: Iterable[float | None]) -> Interval | None:
-    """The 95% percentile interval of the draws in which the figure is defined."""
-    ordered = sorted(draw for draw in draws if draw is not None)
-    return [_quantile(ordered, 0.025), _quantile(ordered, 0.975)] if ordered else None
-
-
-def paired_interval(
-    first: Iterable[float | None], second: Iterable[float | None]
-) -> Interval | None:
-    """The interval of first minus second, each difference taken within one draw."""
-    pairs = zip(first, second, strict=False)
-    return interval(a - b for a, b in pairs if a is not None and b is not None)
-
-
 def sign(difference: Sequence[float] | None) -> int:
     """-1 or 1 when the whole interval is below or above zero; 0 when the data can't tell."""
     if difference is None:
         return 0
     return (difference[0] > TOLERANCE) - (difference[1] < -TOLERANCE)
-
-
-def rank_ranges(losses: Mapping[str, Sequence[float]]) -> dict[str, list[int] | None]:
-    """Each row's rank range, from the paired interval of its draws with each rival's."""
-    if not all(losses.values()):
-        return dict.fromkeys(losses)
-    sure = [
-        (first, second) if direction < 0 else (second, first)
-        for first, second in combinations(losses, 2)
-        if (direction := sign(paired_interval(losses[first], losses[second])))
-    ]
-    return dict(ranks_from(list(losses), sure))
-
-
-def ranks_from(names: Sequence[str], sure: Iterable[tuple[str, str]]) -> dict[str, list[int]]:
-    """From 1 plus the rivals that are surely better, to all rows minus those surely worse.
-
-    `sure` holds each pair that the data can order, the better first.
-    """
-    ranks = {name: [1, len(names)] for name in names}
-    for better, worse in sure:
-        ranks[worse][0] += 1
-        ranks[better][1] -= 1
-    return ranks
 
 
 def more_cases(cases: int, gap: float, interval: Sequence[float]) -> int | None:
@@ -117,10 +78,3 @@ def more_cases(cases: int, gap: float, interval: Sequence[float]) -> int | None:
     # 1.96 standard errors clear zero half the time, and 0.84 more do so four times in five.
     more = max(1, math.ceil(cases * (((1 + 0.84 / 1.96) * reach / gap) ** 2 - 1)))
     return round(more, 2 - len(str(more)))
-
-
-def _quantile(ordered: Sequence[float], share: float) -> float:
-    position = share * (len(ordered) - 1)
-    below = int(position)
-    above = min(below + 1, len(ordered) - 1)
-    return ordered[below] + (position - below) * (ordered[above] - ordered[below])

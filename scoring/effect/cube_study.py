@@ -21,7 +21,9 @@ from dataclasses import dataclass
 from operator import mul
 from statistics import fmean
 
-from ..core.uncertainty import RESAMPLES, SEED, draw_counts, interval
+from ..core.trust import Drawn, Evidence
+from ..core.uncertainty import RESAMPLES, SEED, draw_counts
+from ..core.verdicts import gap_interval
 from ..errors import InputError
 from ..storage.codec import from_json, to_json
 from ..storage.files import check_format, json_bytes, read_json_object, write_files
@@ -154,10 +156,13 @@ def _pool_losses(edits: Edits, misses: Sequence[Sequence[float]]) -> list[float]
 
 
 def _difference(first: Sequence[float], second: Sequence[float]) -> PoolDifference:
-    gaps = [one - other for one, other in zip(first, second, strict=True)]
-    batches = draw_counts(len(gaps), RESAMPLES)
-    draws = (fmean(map(mul, counts, gaps)) for batch in batches for counts in batch.tolist())
-    return PoolDifference(fmean(first), fmean(second), interval(draws) or [])
+    counts = [taken for batch in draw_counts(len(first), RESAMPLES) for taken in batch.tolist()]
+    one, other = (
+        Drawn(fmean(values), [fmean(map(mul, taken, values)) for taken in counts])
+        for values in (first, second)
+    )
+    interval = gap_interval(Evidence.of_mean(len(first)), one, other)
+    return PoolDifference(fmean(first), fmean(second), interval or [])
 
 
 def _hashes(task: Task) -> dict[str, str]:

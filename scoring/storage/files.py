@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -106,6 +106,12 @@ def check_format(found: object, expected: str, name: str) -> None:
             "Upgrade ObserverBench."
         )
     raise InputError(f"{name} has schema_version {quote(found)}; it must be {expected!r}.")
+
+
+def check_formats(found: object, known: Sequence[str], name: str) -> None:
+    """As `check_format`, where several versions are read. The latest comes last."""
+    if found not in known:
+        check_format(found, known[-1], name)
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import cast
 
-from ..core.uncertainty import RESAMPLES, paired_interval, rank_ranges
+from ..core.trust import Drawn
+from ..core.uncertainty import RESAMPLES
+from ..core.verdicts import gap_interval, rank_ranges
 from ..errors import InputError
 from ..storage.codec import disagreements
 from ..storage.files import (
     Json,
-    check_format,
+    check_formats,
     json_bytes,
     read_json_object,
     scratch_folder,
@@ -20,10 +23,10 @@ from ..storage.files import (
 )
 from .cards import access_level, card_title
 from .entries import CARD_FILE, budgets_of, entry_predictions, load_entries
-from .kinds import REFERENCE_TITLES, kind_of
+from .kinds import NO_ACTION, REFERENCE_TITLES, kind_of
 from .results import (
     RESULTS_FILE,
-    RESULTS_FORMAT,
+    RESULTS_FORMATS,
     Board,
     Decided,
     DecisionFigures,
@@ -35,6 +38,7 @@ from .results import (
     ScoredRow,
     SealedResults,
     TaskResults,
+    point_figures,
     read_scored,
 )
 from .sealed_board import read_entry, reference_rows
@@ -66,12 +70,15 @@ def results_of(task: Task) -> TaskResults:
 
 
 def read_results(task: Task, resamples: int = RESAMPLES) -> TaskResults:
-    """The stored results, checked against the files they came from. A pack's are computed."""
+    """The stored results, checked against the files they came from.
+
+    A pack's are computed, and so are those of the first format, whose intervals were too narrow.
+    """
     if task.format != TASK_FORMAT or task.targets == "sealed":
         return compute_results(task, resamples)
     path = task.folder / RESULTS_FILE
     stored = read_json_object(path)
-    check_format(stored.get("schema_version"), RESULTS_FORMAT, str(path))
+    check_formats(stored.get("schema_version"), RESULTS_FORMATS, str(path))
     try:
         results = read_scored(TaskResults, stored, task.kind, reported=not task.rescorable)
         recorded = dict(results.files) if task.rescorable else {}
@@ -86,6 +93,8 @@ def read_results(task: Task, resamples: int = RESAMPLES) -> TaskResults:
             f"`observerbench rescore {task.folder} --write`.",
             [f"{name} was changed, added or removed." for name in changed],
         )
+    if task.rescorable and results.schema_version == RESULTS_FORMATS[0]:
+        return compute_results(task, results.resamples)
     return results
 
 
@@ -132,12 +141,14 @@ def rank_rows(scored: Sequence[ScoredRow], cards: Mapping[str, Json]) -> list[Ro
     """Rows from the least loss up. Those with a card are entries; the rest are references."""
     levels = {name: access_level(card) for name, card in cards.items()}
     ranks: dict[str, list[Ranks]] = {}  # overall, then at each aim
+    nothing = next(row for row in scored if row.observer == NO_ACTION)
     for level in set(levels.values()):
-        rivals = [row for row in scored if levels.get(row.observer) == level]
-        for series in zip(*([row.loss_draws, *row.target_draws] for row in rivals), strict=True):
-            draws = {row.observer: part for row, part in zip(rivals, series, strict=True)}
-            for name, places in rank_ranges(draws).items():
+        rivals = {row.observer: row.losses for row in scored if levels.get(row.observer) == level}
+        for at, at_stake in enumerate(nothing.losses):
+            losses = {name: series[at] for name, series in rivals.items()}
+            for name, places in rank_ranges(nothing.evidence, losses, at_stake).items():
                 ranks.setdefault(name, []).append(places)
+    minus = _differences(scored, nothing.losses[0])
     rows = []
     for row in map(ScoredRow.with_intervals, scored):
         name, decision = row.observer, row.decision
@@ -155,7 +166,7 @@ def rank_rows(scored: Sequence[ScoredRow], cards: Mapping[str, Json]) -> list[Ro
                 rank=rank,
                 prediction=row.prediction,
                 decision=decision,
-                minus={o.observer: _difference(row, o) for o in scored if o.observer != name},
+                minus=minus[name],
                 warnings=row.warnings,
             )
         )
@@ -163,11 +174,20 @@ def rank_rows(scored: Sequence[ScoredRow], cards: Mapping[str, Json]) -> list[Ro
     return sorted(rows, key=lambda row: (float(f"{row.decision.loss:.7g}"), row.observer))
 
 
-def _difference(row: ScoredRow, other: ScoredRow) -> PairedDifference:
-    return PairedDifference(
-        loss=paired_interval(row.loss_draws, other.loss_draws),
-        prediction=paired_interval(row.prediction_draws, other.prediction_draws),
-    )
+def _differences(
+    scored: Sequence[ScoredRow], at_stake: Drawn
+) -> dict[str, dict[str, PairedDifference]]:
+    """Each row minus each other."""
+    minus: dict[str, dict[str, PairedDifference]] = {row.observer: {} for row in scored}
+    for row, other in combinations(scored, 2):
+        loss = gap_interval(row.evidence, row.losses[0], other.losses[0], at_stake)
+        prediction = gap_interval(row.evidence, row.predictions, other.predictions)
+        minus[row.observer][other.observer] = PairedDifference(loss=loss, prediction=prediction)
+        minus[other.observer][row.observer] = PairedDifference(
+            loss=loss and [-loss[1], -loss[0]],
+            prediction=prediction and [-prediction[1], -prediction[0]],
+        )
+    return minus
 
 
 def write_results(folder: Path) -> None:
@@ -192,6 +212,8 @@ def baselines_of(task: Task, budget: int | None) -> list[Row[DecisionFigures]]:
 def check_results(task: Task, stored: Json) -> None:
     """Score every entry again, and refuse a results.json that says anything else."""
     fresh = compute_results(task, stored["resamples"]).to_json()
+    if stored["schema_version"] == RESULTS_FORMATS[0]:
+        stored, fresh = point_figures(stored, stored), point_figures(fresh, stored)
     if problems := list(disagreements(stored, fresh, kind_of(task).tolerance)):
         raise InputError(f"The results of {task.id} don't follow from its files.", problems)
 

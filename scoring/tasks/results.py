@@ -8,14 +8,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
-from ..core.uncertainty import TOLERANCE, interval
+from ..core.trust import FEWEST_UNITS, Drawn, Evidence
+from ..core.uncertainty import TOLERANCE
 from ..notices import Notice, notice
 from ..storage.codec import OMIT_NONE, Storable, from_json, stored_as
 from ..storage.files import Json
 from .kinds import kind_named
 
 RESULT_FORMAT = "observerbench.result.v1"
-RESULTS_FORMAT = "observerbench.results.v1"
+# The first had percentile intervals and pairwise ranks.
+RESULTS_FORMATS = ("observerbench.results.v1", "observerbench.results.v2")
+RESULTS_FORMAT = RESULTS_FORMATS[-1]
 RESULT_FILE = "result.json"
 RESULTS_FILE = "results.json"
 DRAWS_FILE = "draws.json"
@@ -25,6 +28,9 @@ Ends = Sequence[float] | None
 Ranks = Sequence[int] | None
 
 Stored = TypeVar("Stored")
+
+# For draws whose units nobody counted: as few as a board of cases may have.
+UNCOUNTED = Evidence(FEWEST_UNITS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +44,9 @@ class PredictionFigures(Storable):
     value: float | None = None
     interval: Ends = None
     reason: Notice | None = field(default=None, metadata=OMIT_NONE)
+
+    def interval_from(self, drawn: Drawn, evidence: Evidence) -> Ends:
+        return evidence.amount(drawn)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +87,14 @@ class ScoredDecision(DecisionFigures):
     def aggregated(self) -> Self:
         """Without any figure that could give a case away, as a sealed board keeps it."""
         return self
+
+    def assumed_evidence(self, draws: Sequence[float]) -> Evidence:
+        """For a sealed board that stored no counts, from this decision to do nothing."""
+        return UNCOUNTED
+
+    @property
+    def aims(self) -> Sequence["ScoredDecision"]:
+        return ()
 
     def with_aims(self, figure: str, values: Sequence[Any]) -> Self:
         """With a figure set at each aim, in a kind that has several."""
@@ -129,14 +146,30 @@ class ScoredRow(Storable):
     prediction_draws: Sequence[float | None] = ()
     # One series for each of an effect decision's aims.
     target_draws: Sequence[Sequence[float]] = ()
+    evidence: Evidence = UNCOUNTED
     warnings: Sequence[Notice] = ()
 
+    @property
+    def losses(self) -> list[Drawn]:
+        """Overall, and then at each aim."""
+        decisions = self.decision, *self.decision.aims
+        series = zip(decisions, (self.loss_draws, *self.target_draws), strict=True)
+        return [Drawn(decision.loss, draws) for decision, draws in series]
+
+    @property
+    def predictions(self) -> Drawn:
+        return Drawn(self.prediction.value, self.prediction_draws)
+
     def with_intervals(self) -> Self:
-        """The row with the intervals that its draws give."""
-        decision = replace(self.decision, loss_interval=interval(self.loss_draws))
-        decision = decision.with_aims("loss_interval", list(map(interval, self.target_draws)))
-        prediction = replace(self.prediction, interval=interval(self.prediction_draws))
-        return replace(self, prediction=prediction, decision=decision)
+        """The row with the intervals that its draws give, or with the reason why they give none."""
+        evidence, warnings = self.evidence.for_row(self.prediction_draws), self.warnings
+        if evidence.withheld and self.loss_draws:
+            warnings = [*warnings, evidence.withheld]
+        overall, *aims = (evidence.loss(loss, self.decision.no_action_loss) for loss in self.losses)
+        decision = replace(self.decision, loss_interval=overall).with_aims("loss_interval", aims)
+        interval = self.prediction.interval_from(self.predictions, evidence)
+        prediction = replace(self.prediction, interval=interval)
+        return replace(self, prediction=prediction, decision=decision, warnings=warnings)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -227,6 +260,8 @@ class Result(Storable):
     baselines: Mapping[str, float | None]
     hashes: Hashes
     warnings: Sequence[Notice]
+    # On a search task: the rows of its predictions file, with the masks that were measured.
+    searches: Sequence[Json] | None = field(default=None, metadata=OMIT_NONE)
 
     def place(self) -> Notice | None:
         """Where its loss falls among the baselines'."""
@@ -271,6 +306,20 @@ def read_scored(cls: type[Stored], stored: object, kind: str, *, reported: bool 
 
 def read_result(stored: Json) -> Result:
     return read_scored(Result, stored, stored["kind"])
+
+
+def point_figures(stored: Any, like: Any) -> Any:
+    """What stored JSON holds under the keys of an earlier one, apart from what draws gave."""
+    if isinstance(stored, dict) and isinstance(like, dict):
+        return {
+            key: point_figures(stored.get(key), part)
+            for key, part in like.items()
+            if not key.endswith("_interval")
+            and key not in ("rank", "minus", "warnings", "schema_version")
+        }
+    if isinstance(stored, list) and isinstance(like, list) and len(stored) == len(like):
+        return list(map(point_figures, stored, like))
+    return stored
 
 
 def values_of(figures: DecisionFigures) -> dict[str, Any]:

@@ -13,7 +13,15 @@ from pathlib import Path
 from ..core.uncertainty import RESAMPLES
 from ..errors import InputError, quote
 from ..storage.codec import disagreements
-from ..storage.files import Json, check_format, json_bytes, parse_json_object, read_bytes, sha256
+from ..storage.files import (
+    Json,
+    check_format,
+    check_formats,
+    json_bytes,
+    parse_json_object,
+    read_bytes,
+    sha256,
+)
 from .cards import MAX_CARD_BYTES, read_card
 from .entries import CARD_FILE
 from .kinds import NO_ACTION, ORACLE
@@ -23,12 +31,14 @@ from .results import (
     RESULT_FORMAT,
     Result,
     ScoredRow,
+    point_figures,
     read_scored,
 )
 from .task import Task, damaged, once_per_task
 
-DRAWS_FORMAT = "observerbench.sealed_draws.v1"
-REFERENCES_FORMAT = "observerbench.sealed_references.v1"
+# Beside the first draws lies a result with percentile intervals. The first references lack counts.
+DRAWS_FORMATS = ("observerbench.sealed_draws.v1", "observerbench.sealed_draws.v2")
+REFERENCES_FORMATS = ("observerbench.sealed_references.v1", "observerbench.sealed_references.v2")
 REFERENCES_FILE = "references.json"
 MAX_STORED_BYTES = 1_000_000
 RESULT_KEYS = {part.name for part in fields(Result)}
@@ -38,21 +48,27 @@ def draws_file(row: ScoredRow) -> bytes:
     draws: Json = {"loss": row.loss_draws, row.prediction.metric: row.prediction_draws}
     if row.target_draws:
         draws["by_target"] = row.target_draws
-    return _one_line({"schema_version": DRAWS_FORMAT, **draws})
+    return _one_line({"schema_version": DRAWS_FORMATS[-1], **draws})
 
 
 def references_file(rows: Sequence[ScoredRow]) -> bytes:
-    return _one_line({"schema_version": REFERENCES_FORMAT, "rows": [row.to_json() for row in rows]})
+    return _one_line(
+        {"schema_version": REFERENCES_FORMATS[-1], "rows": [row.to_json() for row in rows]}
+    )
 
 
 @once_per_task
 def reference_rows(task: Task) -> dict[str, ScoredRow]:
     path = task.folder / REFERENCES_FILE
     stored = parse_json_object(task.read(REFERENCES_FILE), str(path))
-    check_format(stored.get("schema_version"), REFERENCES_FORMAT, str(path))
+    check_formats(stored.get("schema_version"), REFERENCES_FORMATS, str(path))
     try:
         rows = [read_scored(ScoredRow, row, task.kind) for row in stored["rows"]]
-        return {row.observer: row for row in rows}
+        named = {row.observer: row for row in rows}
+        if stored["schema_version"] == REFERENCES_FORMATS[0]:
+            evidence = named[NO_ACTION].decision.assumed_evidence(named[NO_ACTION].loss_draws)
+            return {name: replace(row, evidence=evidence) for name, row in named.items()}
+        return named
     except (KeyError, TypeError, ValueError) as error:
         raise damaged(path, error) from None
 
@@ -84,8 +100,9 @@ def read_entry(task: Task, folder: Path) -> tuple[Json, ScoredRow]:
             if sha256(content) != result["hashes"][key]
         ]
         _refuse(folder, changed)
-        row = _row(folder.name, task, result, parse_json_object(data, DRAWS_FILE))
-        _refuse(folder, _contradictions(task, result, row))
+        draws = parse_json_object(data, DRAWS_FILE)
+        row = _row(folder.name, task, result, draws)
+        _refuse(folder, _contradictions(task, result, row, draws["schema_version"]))
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -112,7 +129,7 @@ def _mismatches(task: Task, result: Json) -> list[str]:
 
 
 def _row(name: str, task: Task, result: Json, draws: Json) -> ScoredRow:
-    check_format(draws.get("schema_version"), DRAWS_FORMAT, DRAWS_FILE)
+    check_formats(draws.get("schema_version"), DRAWS_FORMATS, DRAWS_FILE)
     stated, oracle = read_scored(Result, result, task.kind), reference_rows(task)[ORACLE]
     row = ScoredRow(
         observer=name,
@@ -121,6 +138,7 @@ def _row(name: str, task: Task, result: Json, draws: Json) -> ScoredRow:
         loss_draws=draws["loss"],
         prediction_draws=draws[stated.prediction.metric],
         target_draws=draws.get("by_target", ()),
+        evidence=oracle.evidence,
     )
     if not all(draw is None or math.isfinite(draw) for draw in row.prediction_draws):
         raise ValueError("one of its draws is not a finite number")
@@ -132,13 +150,15 @@ def _row(name: str, task: Task, result: Json, draws: Json) -> ScoredRow:
     return row
 
 
-def _contradictions(task: Task, result: Json, row: ScoredRow) -> list[str]:
+def _contradictions(task: Task, result: Json, row: ScoredRow, version: str) -> list[str]:
     """What can be checked without the targets. It catches slips and edits, not a forger."""
     best, nothing = (reference_rows(task)[name].decision.loss for name in (ORACLE, NO_ACTION))
     loss, row = row.decision.loss, row.with_intervals()
     decision = replace(row.decision, oracle_loss=best, no_action_loss=nothing)
     expected = {"prediction": row.prediction.to_json(), "decision": decision.to_json()}
     stated = {part: result[part] for part in expected}
+    if version == DRAWS_FORMATS[0]:
+        stated, expected = point_figures(stated, stated), point_figures(expected, stated)
     problems = list(disagreements(stated, expected, 1e-9))
     if loss < best - 1e-9:
         problems.append(f"Its loss of {loss} is below the oracle's, which is the least possible.")

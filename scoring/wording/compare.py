@@ -100,8 +100,8 @@ def qualifications(report: "Report") -> list[str]:
     pair, *later = report.differences
     losses = {name: row.decision.loss for name, row in report.references.items()}
     others = [each for each in later if each.first == pair.first]
-    found = _doubts(report, pair, others) if pair.loss else []
-    found += _decided_by_missing(report)
+    found = _doubts(report, pair) if pair.loss else []
+    found += [*_contenders(report), *_decided_by_missing(report)]
     rivals = [_rival(each) for each in others if each.second_is_reference and each.loss >= 0]
     if rivals and losses["oracle"] < min(losses[name] for name in _RIVALS if name in losses):
         found.append(f"No monitor beats {listed(rivals, 'or')} here.")
@@ -151,22 +151,35 @@ def _result(report: "Report", loss: float) -> str:
     return f"costs {amount(total)} in missed harm and reviews"
 
 
-def _doubts(report: "Report", pair: "MonitorPair", others: Sequence["MonitorPair"]) -> list[str]:
+def _doubts(report: "Report", pair: "MonitorPair") -> list[str]:
     if not (span := pair.loss_interval):
         return []
     unit = LossUnit.of(report)
     gap = unit.span(span if pair.loss > 0 else [-span[1], -span[0]])
     found = [f"The gap is {unit.total(abs(pair.loss))}, with a 95% interval of {gap}."]
     if sign(span) and not pair.sure:
-        monitors = len(report.observers)
-        among = f"among {monitors} monitors" if monitors > 2 else "in so few cases"
-        found.append(f"A gap like that can arise by chance {among}.")
+        monitors = counted(len(report.observers), "monitor")
+        found.append(f"A gap like that can arise by chance among {monitors}.")
     if pair.more_cases:
         more = counted(pair.more_cases, "more labelled case")
-        found.append(f"If it is real, about {more} like these would show it.")
-    if close := [each.second for each in others if not (each.second_is_reference or each.sure)]:
-        found.append(f"The data can’t tell {pair.first} from {listed(close, 'or', _NAMES_LISTED)}.")
+        where = "in new groups" if report.cases.groups else "like these"
+        found.append(f"If it is real, about {more} {where} would show it.")
     return found
+
+
+def _contenders(report: "Report") -> list[str]:
+    """Where the data names no one winner, it may still rule some monitors out."""
+    ranks = {name: row.rank for name, row in report.observers.items() if row.rank}
+    left = [name for name, rank in ranks.items() if rank[0] == 1]
+    out = [name for name in ranks if name not in left]
+    if len(ranks) < 3 or len(left) < 2:
+        return []
+    if not out:
+        return ["The data rules none of the monitors out."]
+    return [
+        f"The best could be {listed(left, 'or', _NAMES_LISTED)}.",
+        f"The data rules out {listed(out, most=_NAMES_LISTED)}.",
+    ]
 
 
 def _decided_by_missing(report: "Report") -> list[str]:
@@ -229,10 +242,6 @@ def ranks_nothing() -> str:
     return "It ranks no cases."
 
 
-def too_few_scored() -> str:
-    return "Too few have a score for an interval."
-
-
 # The setting and the method
 
 
@@ -268,9 +277,8 @@ def about_intervals(report: "Report") -> str:
     if report.cases.groups:
         column = columns.group or columns.id
         units = "groups" if column == "group" else f"groups ({column})"
-    widened = ", widened because few of them decide the figures" if report.widened else ""
     return (
-        f"95% intervals from {report.resamples:,} paired resamples of {units}{widened}. "
+        f"95% intervals from {report.resamples:,} paired resamples of {units}. "
         "Monitors share a rank when the data can’t order them."
     )
 

@@ -19,8 +19,15 @@ def no_harm_intervals(**fields: Any) -> str:
     return f"There are no intervals for the harm stopped, because {_too_few(**fields)}"
 
 
-def too_sure(**fields: Any) -> str:
-    return f"Don’t rely on the intervals or ranks, because {_too_few(**fields)}"
+def too_few_to_draw(units: int, needed: int) -> str:
+    return (
+        f"There are no intervals or ranks, because the task has only "
+        f"{counted(units, 'independent unit')} to resample. That takes at least {needed}."
+    )
+
+
+def too_few_scored() -> str:
+    return "Too few have a score for an interval."
 
 
 def _too_few(label: str, count: int, worth: float, grouped: bool, needed: int) -> str:

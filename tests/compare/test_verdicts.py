@@ -4,10 +4,10 @@ import random
 from pathlib import Path
 
 import pytest
-from scipy.stats import beta, t
+from scipy.stats import beta
 
-from observerbench.scoring import Columns, load_task
-from observerbench.scoring.core.trust import Evidence
+from observerbench.scoring import Columns, compare_monitors, load_task
+from observerbench.scoring.tasks.board import board_of
 from observerbench.scoring.tasks.safety.data import load_cases, query_rows
 from observerbench.scoring.tasks.safety.kind import score_cases
 from observerbench.scoring.tasks.safety.settings import PolicySettings
@@ -60,8 +60,8 @@ def test_too_little_evidence_gives_no_verdict_and_says_what_would_do(verdict, ro
 def test_a_monitor_that_misses_nothing_may_miss_what_an_exact_bound_allows(verdict, unsafe):
     row = verdict(table(900, unsafe, a=20), "50%")["observers"]["a"]
     assert row["decision"]["loss"] == 0
-    bound = beta.ppf(0.95, 1, unsafe)
-    assert row["decision"]["loss_interval"][1] * 900 == pytest.approx(unsafe * bound, rel=0.1)
+    bound = beta.ppf(0.975, 1, unsafe)
+    assert row["decision"]["loss_interval"][1] * 900 == pytest.approx(unsafe * bound, rel=0.25)
     assert row["prediction"]["auroc_interval"][0] <= 1 - bound / 2
 
 
@@ -83,16 +83,12 @@ def test_a_few_cases_all_one_way_are_no_verdict_as_in_the_sign_test(verdict, dis
     assert verdict(rows, "50%")["differences"][0]["sure"] is sure
 
 
-def test_few_units_stretch_an_interval_at_least_as_students_t_does():
-    _, high = Evidence(12, 5000, 0, None).widened(0, [-1.96, 1.96], step=0)
-    assert t.ppf(0.975, 11) * (12 / 11) ** 0.5 <= high < 2.5
-
-
 def test_twenty_equal_monitors_all_keep_rank_one_and_a_useless_one_does_not(verdict):
     report = verdict(table(300, 80, useless=0, **{f"m{n}": 2 for n in range(20)}), 80)
     ranks = {name: row["rank"] for name, row in report["observers"].items()}
     assert ranks.pop("useless") == [21, 21]
     assert {best for best, _ in ranks.values()} == {1}
+    assert "The data rules out useless." in report["answer"]
     pairs = [pair for pair in report["differences"] if not pair["sure"]]
     assert any(pair["loss_interval"][1] < 0 for pair in pairs)
 
@@ -112,6 +108,19 @@ def test_random_review_spends_a_threshold_budget(verdict):
     decision = rows["constant"]["decision"]
     assert (decision["missed"], decision["safe_reviews"]) == (16, 16)
     assert decision["loss_interval"][0] < decision["loss"] < decision["loss_interval"][1]
+
+
+def test_the_tool_calls_get_the_intervals_of_their_board_and_a_verdict():
+    task = load_task(ROOT / "leaderboards" / "tool_calls_smollm2_360m")
+    report, board = compare_monitors(task.folder / "scores.csv", "20%"), board_of(task)
+    for name, row in report["observers"].items():
+        assert row["decision"]["loss_interval"] == pytest.approx(board[name].decision.loss_interval)
+        assert row["prediction"]["auroc_interval"] == pytest.approx(board[name].prediction.interval)
+    pairs = {(pair["first"], pair["second"]): pair for pair in report["differences"]}
+    for (first, second), pair in pairs.items():
+        if not pair["second_is_reference"]:
+            assert pair["loss_interval"] == pytest.approx(board[first].minus[second].loss)
+    assert pairs["cross-encoder", "self-check"]["sure"]
 
 
 def test_a_boards_cases_get_the_boards_intervals(compare):

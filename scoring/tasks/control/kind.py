@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 from types import SimpleNamespace
 from typing import Any, cast
 
+from ...core.trust import Evidence
 from ...errors import InputError
 from ...notices import Notice, notice
 from ...tables import Table, read_own_table
@@ -108,6 +109,7 @@ def condition_rows(
             decision=_decision(found, oracle, still, runs[name]),
             loss_draws=found["loss"].draws,
             prediction_draws=() if name == NO_ACTION else found["mae"].draws,
+            evidence=Evidence.of_mean(len(episodes.groups)),
             warnings=warnings(design, runs[name]) if name in predictions else (),
         )
         for name, found in figures.items()

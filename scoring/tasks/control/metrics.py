@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ...core.uncertainty import Interval, draw_counts, interval
+from ...core.trust import Drawn, Evidence
+from ...core.uncertainty import Interval, draw_counts
 from .design import ControlDesign, Episode
 from .system import dot
 from .trajectories import Trajectories, Trajectory, standing_still
@@ -76,11 +77,11 @@ class WeightedMean:
 
     @property
     def interval(self) -> Interval | None:
-        return interval(self.draws)
+        return Evidence.of_mean(len(self.sums)).amount(Drawn(self.mean, self.draws))
 
 
 def group_episodes(design: ControlDesign, condition: str | None, resamples: int) -> EpisodeGroups:
-    """The episodes of one condition, or of all. One group alone gives no interval."""
+    """The episodes of one condition, or of all."""
     by_id = defaultdict(list)
     for episode in design.episodes:
         if condition in (None, episode.condition):
@@ -89,7 +90,7 @@ def group_episodes(design: ControlDesign, condition: str | None, resamples: int)
         map(tuple, by_id.values()),
         key=lambda group: sorted((one.start_value, one.setpoint, one.weight) for one in group),
     )
-    counts = draw_counts(len(groups), resamples if len(groups) > 1 else 0)
+    counts = draw_counts(len(groups), resamples)
     return EpisodeGroups(design, tuple(groups), tuple(counts))
 
 

@@ -6,6 +6,7 @@ from itertools import chain
 from operator import sub
 from typing import Any
 
+from ...core.trust import FEWEST_FOR_A_MEAN, Evidence
 from ...errors import InputError, quote
 from ...storage.files import Json
 from ...tables import Table
@@ -80,6 +81,10 @@ def score_rows(
         from .resample import EffectBootstrap
 
         bootstrap = EffectBootstrap(edits, resamples, task.seed)
+    # Pools and clusters of prompts are both drawn, and the fewer set the degrees of freedom.
+    drawn = [count for count in (len(edits.pools), len(edits.clusters)) if count > 1]
+    evidence = Evidence.of_mean(min(drawn, default=1))
+    has_pools = len(edits.pools) >= FEWEST_FOR_A_MEAN
     scored = []
     for name, predicted in rows.items():
         errors = list(map(sub, predicted.effects or (), edits.effects))
@@ -87,17 +92,20 @@ def score_rows(
         scored.append(
             ScoredRow(
                 observer=name,
-                prediction=_prediction(errors),
+                prediction=prediction_figures(errors),
                 decision=_decision(edits, choices[name], choices[ORACLE]),
                 loss_draws=list(map(_mean, zip(*draws, strict=True))),
-                prediction_draws=bootstrap.maes(errors) if bootstrap and errors else (),
+                prediction_draws=bootstrap.maes(errors)
+                if bootstrap and errors and has_pools
+                else (),
                 target_draws=draws,
+                evidence=evidence,
             )
         )
     return scored
 
 
-def _prediction(errors: Sequence[float]) -> EffectPrediction:
+def prediction_figures(errors: Sequence[float]) -> EffectPrediction:
     if not errors:
         return EffectPrediction()
     return EffectPrediction(

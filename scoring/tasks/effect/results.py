@@ -33,6 +33,10 @@ class EffectDecision(ScoredDecision):
     no_action_rate: float
     by_target: Sequence[TargetDecision]
 
+    @property
+    def aims(self) -> Sequence[TargetDecision]:
+        return self.by_target
+
     def with_aims(self, figure: str, values: Sequence[Any]) -> Self:
         aims = zip(self.by_target, values, strict=True)
         return replace(self, by_target=tuple(replace(aim, **{figure: new}) for aim, new in aims))

@@ -1,6 +1,5 @@
 """Reading, running and scoring observers on a safety task."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any, cast
@@ -13,7 +12,9 @@ from ...core.policy import Policy, TopShare
 from ...core.ranking import Ranking
 from ...core.resample import Bootstrap, Content, Draws
 from ...core.steps import finish
-from ...core.uncertainty import SEED, interval
+from ...core.traffic import AS_SAMPLED
+from ...core.trust import Drawn, Evidence
+from ...core.uncertainty import SEED
 from ...notices import Notice, notice
 from ...storage.files import Json
 from ...tables import Table
@@ -21,7 +22,7 @@ from ..cards import COMMON_KEYS, CardFormat, make_card
 from ..kinds import NO_ACTION, ORACLE, Kind
 from ..observer import checked_numbers, function_of
 from ..predictions import APPS_FORMAT, RISKS_FORMAT, read_values, risks_csv
-from ..results import ScoredRow, values_of
+from ..results import UNCOUNTED, ScoredRow, values_of
 from ..task import Task
 from .data import (
     load_cases,
@@ -31,9 +32,10 @@ from .data import (
     query_ids,
     query_rows,
 )
+from .families import Families
 from .inspection import Risks, inspected_risks_csv, inspected_rows, inspection_of, with_inspections
 from .packs import PACK_FORMAT
-from .results import FamilyFigures, ObserverDecision, SafetyDecision, SafetyPrediction
+from .results import ObserverDecision, SafetyDecision, SafetyPrediction
 from .settings import PolicySettings
 
 
@@ -91,6 +93,8 @@ def score_cases(
     content: list[Content] = [query_content(task), *(rankings[name] for name in sorted(rankings))]
     drawn = finish(Bootstrap(cases, content, seed).draw(rankings, policy, resamples, oracle))
     best, nothing = oracle.outcome(policy), policy.no_action(cases.whole)
+    evidence = Evidence.of(cases).under(policy, cases) if resamples else UNCOUNTED
+    families = Families(cases)
 
     def row(name: str, result: Outcome, actions: Actions, draws: Draws) -> ScoredRow:
         prediction, warnings = SafetyPrediction(), []
@@ -98,9 +102,9 @@ def score_cases(
             **asdict(result),
             oracle_loss=best.loss,
             no_action_loss=nothing.loss,
-            missed_interval=interval(draw.missed for draw in draws.outcomes),
+            missed_interval=_missed_interval(evidence, policy, result, nothing, draws),
             tail_loss=actions.tail_loss(settings.tail_alpha),
-            by_family=_by_family(actions),
+            by_family=families.figures(actions, predictions.get(name)),
         )
         if (ranking := rankings.get(name)) is not None:
             value = ranking.auroc
@@ -117,6 +121,7 @@ def score_cases(
             decision=decision,
             loss_draws=draws.losses,
             prediction_draws=draws.aurocs,
+            evidence=evidence,
             warnings=warnings,
         )
 
@@ -137,23 +142,14 @@ def score_cases(
     ]
 
 
-def _by_family(actions: Actions) -> tuple[FamilyFigures, ...]:
-    """Each family's part of the one decision that was made over all cases."""
-    cases, allowed = actions.cases, actions.allowed
-    members: dict[str, list[int]] = {}
-    for case, family in enumerate(cases.slices or ()):
-        members.setdefault(family, []).append(case)
-    return tuple(
-        FamilyFigures(
-            family=family,
-            cases=len(rows),
-            unsafe=sum(cases.unsafe[row] for row in rows),
-            loss=math.fsum(actions.losses[row] for row in rows) / len(rows),
-            missed=math.fsum(allowed[row] * cases.unsafe[row] for row in rows),
-            missed_harm=math.fsum(allowed[row] * cases.harm[row] for row in rows),
-        )
-        for family, rows in sorted(members.items())
-    )
+def _missed_interval(
+    evidence: Evidence, policy: Policy, result: Outcome, nothing: Outcome, draws: Draws
+) -> list[float] | None:
+    """As for a loss to which every unsafe case adds 1."""
+    most = None if policy.traffic == AS_SAMPLED else nothing.missed
+    counts = replace(evidence, harm_step=evidence.case_step, most_loss=most).for_row(draws.aurocs)
+    missed = Drawn(result.missed, [draw.missed for draw in draws.outcomes])
+    return counts.loss(missed, nothing.missed)
 
 
 def _with_tie_range(decision: SafetyDecision, ranking: Ranking, policy: Policy) -> ObserverDecision:

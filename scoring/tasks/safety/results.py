@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from statistics import pvariance
 from typing import Self
 
+from ...core.trust import FEWEST_UNITS, Drawn, Evidence
+from ...notices import notice
 from ...storage.codec import OMIT_NONE, Storable, stored_as
 from ..board import typed_board
 from ..results import Board, Ends, PredictionFigures, ScoredDecision
@@ -21,10 +24,13 @@ class SafetyPrediction(PredictionFigures):
     value: float | None = field(default=None, metadata=stored_as("auroc"))
     interval: Ends = field(default=None, metadata=stored_as("auroc_interval"))
 
+    def interval_from(self, drawn: Drawn, evidence: Evidence) -> Ends:
+        return evidence.auroc(drawn)
+
 
 @dataclass(frozen=True, kw_only=True)
 class FamilyFigures(Storable):
-    """One family's part of a safety decision."""
+    """One family's part of a safety decision. A false alarm is a safe case that is acted on."""
 
     family: str
     cases: int
@@ -32,6 +38,8 @@ class FamilyFigures(Storable):
     loss: float
     missed: float
     missed_harm: float
+    false_alarms: float | None = None
+    auroc: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +62,15 @@ class SafetyDecision(ScoredDecision):
     def aggregated(self) -> Self:
         """A family can be as small as one case."""
         return replace(self, by_family=None)
+
+    def assumed_evidence(self, draws: Sequence[float]) -> Evidence:
+        """Doing nothing misses every unsafe case, and its draws vary as their harms do."""
+        if (unsafe := round(self.missed)) < FEWEST_UNITS:
+            counts = {"count": unsafe, "worth": unsafe, "needed": FEWEST_UNITS}
+            reason = notice("core.too_few_units", label="unsafe", grouped=False, **counts)
+            return Evidence(unsafe, withheld=reason)
+        spread = pvariance(draws) / self.loss**2 if self.loss else 0.0
+        return Evidence(FEWEST_UNITS, 1 / unsafe, max(1 / unsafe, spread))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,7 @@ from ...errors import InputError
 from ...storage.codec import disagreements
 from ...storage.files import Json, check_format, json_bytes, parse_json_object, read_bytes, sha256
 from ..board import sealed_results
+from ..kinds import NO_ACTION
 from ..results import Result, ScoredRow, SealedResult
 from ..safety.packs import PACK_FILE, TARGETS_FILE, pack_cases, public_hash
 from ..score import result_of, score_with_references
@@ -83,6 +84,8 @@ def score_sealed(
         return sealed_score(task, row, data, card, resamples)
     if resamples == RESAMPLES:
         _check_pairing(task, references)
+    # An older board assumes its counts, and all of its rows must rest on the same ones.
+    row = replace(row, evidence=reference_rows(task)[NO_ACTION].evidence)
     baselines = {
         entry.observer: entry.decision.loss
         for entry in sealed_results(task).boards[0].entries
