@@ -41,6 +41,8 @@ class Resampled(Estimate):
     at_stake: Drawn | None = None
 
     def __sub__(self, other: "Resampled") -> Estimate:
+        if other is self:
+            return Estimate(0.0, self.interval and [0.0, 0.0])
         interval = gap_interval(self.evidence, self.drawn, other.drawn, self.at_stake)
         return Estimate(self.value - other.value, interval)
 

@@ -9,7 +9,6 @@ from ..core.trust import Evidence
 from .decide import PlanEstimate
 from .run import Floats, at_stake, by_group
 
-_NORMAL_95 = 1.959964
 _TINY = 1e-300
 
 
@@ -49,13 +48,12 @@ def share_of_harm(
     """The share of harm that these reviews meet. With `gap`, they are one rule's less another's."""
     stake = at_stake(cases) / at_stake(cases).sum()
     share = float(stake @ reviewed)
-    if evidence.withheld:
-        return PlanEstimate(share)
     errors = by_group(cases, stake * (reviewed - share))
-    reach = _NORMAL_95 * math.sqrt(errors @ errors)
-    plain = share - reach, share + reach
-    ends = evidence.widened(share, plain, evidence.harm_step, best=None if gap else 1)
-    return PlanEstimate(share, np.clip(ends, -1.0 if gap else 0.0, 1).tolist())
+    error = math.sqrt(errors @ errors)
+    ends = (
+        evidence.around(share, error, evidence.case_step) if gap else evidence.share(share, error)
+    )
+    return PlanEstimate(share, ends and [max(-1.0, ends[0]), min(1.0, ends[1])])
 
 
 def beta_shape(mean: float, spread: float, total: float) -> tuple[float, float]:
