@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from ..core.cases import Cases
 from ..core.trust import Evidence
 from .decide import PlanEstimate
