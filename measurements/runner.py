@@ -17,6 +17,7 @@ RUNNERS = {
     "tutorial": ".tutorial",
     "ioi": ".effects.ioi",
     "induction_copy": ".effects.induction",
+    "search": ".effects.search_task",
     "interlock": ".safety.interlock",
     "paired_scope": ".safety.paired_scope",
     "evidence_integrity": ".safety.evidence_integrity",

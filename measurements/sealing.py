@@ -293,6 +293,8 @@ def _check_source(source: Task) -> None:
         )
     if source.kind == "safety" and inspection_of(source):
         raise InputError(f"{source.name} can't be sealed: its inspections would tell the answers.")
+    if source.searches:
+        raise InputError(f"{source.name} can't be sealed: its fit cube would tell the answers.")
     results_of(source)  # a damaged board is not sealed
 
 

@@ -33,7 +33,9 @@ class KindViews(Protocol):
 
 
 def views_of(task: Task) -> KindViews:
-    return cast(KindViews, import_module(f".{task.kind}", __package__))
+    return cast(
+        KindViews, import_module(".search" if task.searches else f".{task.kind}", __package__)
+    )
 
 
 def controls(task: Task) -> list[Control]:

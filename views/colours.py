@@ -22,6 +22,12 @@ _FIXED = {
     "attribution-calibrated": 7,
     "per-prompt": 8,
     "constant": 9,
+    "thompson": 5,
+    "random": 4,
+    "greedy": 3,
+    "attribution-guided": 8,
+    "least-variance": 1,
+    "best-of-random": 9,
     # The safety baselines outnumber the colours, so theirs differ within an access level.
     "neutral-probe": 0,
     "verdict-probe": 1,

@@ -28,6 +28,7 @@ from .standings import (
 
 ALL_TARGETS = "all"
 LINES_SHOWN = 5
+REGRET = FigureColumn("Regret", lambda row: (row.decision.regret, None), 3)
 
 
 @once_per_task
@@ -46,10 +47,10 @@ def controls(task: Task) -> list[Control]:
     return [budget_control(task), Control("target", "Effect to aim at", options, ALL_TARGETS)]
 
 
-def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
-    budget, targets = int(state["measurements"]), controls(task)[1].options
-    target = list(targets).index(state["target"]) - 1
-    by_budget = {
+def rows_by_budget(task: Task, state: State, shown: Sequence[str]) -> dict[int, list[BoardRow]]:
+    """The shown entries and the references, at the state's aim."""
+    target = list(controls(task)[1].options).index(state["target"]) - 1
+    return {
         size: [
             _at_target(row, target)
             for row in effect_board(task, size).rows
@@ -57,19 +58,28 @@ def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
         ]
         for size in task.measurement_budgets
     }
+
+
+def aims_of(task: Task, state: State) -> list[str]:
+    aims = controls(task)[1].options
+    return list(aims.values())[1:] if state["target"] == ALL_TARGETS else [aims[state["target"]]]
+
+
+def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
+    budget, by_budget = int(state["measurements"]), rows_by_budget(task, state, shown)
     predictors, charts = by_prediction(by_budget[budget]), []
     if predictors:
         charts.append(scatter(task, budget, [*predictors[1:][-1:], predictors[0]]))
     if len(by_budget) > 1 and predictors:
         charts.append(
-            _learning_curve(task, by_budget, PREDICTION, "error", "Prediction error (MAE)")
+            learning_curve(task, by_budget, PREDICTION, "error", "Prediction error (MAE)")
         )
-        charts.append(_learning_curve(task, by_budget, LOSS, "loss", "Loss"))
-    aims = list(targets.values())[1:] if target < 0 else [targets[state["target"]]]
+        charts.append(learning_curve(task, by_budget, LOSS, "loss", "Loss"))
     noise_floor = task.notes.get("noise_floor", {}).get("mae")
-    setting = macros("settings.html").effect(budget, load_edits(task), aims, noise_floor)
-    regret = FigureColumn("Regret", lambda row: (row.decision.regret, None), 3)
-    return BoardView(by_budget[budget], [regret], setting, charts)
+    setting = macros("settings.html").effect(
+        budget, load_edits(task), aims_of(task, state), noise_floor
+    )
+    return BoardView(by_budget[budget], [REGRET], setting, charts)
 
 
 def scatter(task: Task, budget: int, rows: Sequence[BoardRow]) -> Chart:
@@ -95,7 +105,7 @@ def _at_target(row: Row[EffectDecision], target: int) -> BoardRow:
     return replace(row, decision=part, rank=part.rank, minus={})
 
 
-def _learning_curve(
+def learning_curve(
     task: Task,
     by_budget: Mapping[int, Sequence[BoardRow]],
     column: FigureColumn,

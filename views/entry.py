@@ -14,11 +14,14 @@ from ..scoring.tasks.effect.decide import Choice, choice_loss, choose
 from ..scoring.tasks.effect.results import effect_board
 from ..scoring.tasks.entries import CARD_FILE, load_entries
 from ..scoring.tasks.safety.data import official_policy, query_rows
+from ..scoring.tasks.search.data import cube_on_test
+from ..scoring.tasks.search.record import saved_searches
 from ..scoring.tasks.task import Task, once_per_task, predictions_name
 from .control_episode import episode_chart, episode_link
 from .effect import saved_predictions, scatter
 from .rendering import Regions, render_regions
 from .safety import flops, outcomes_of
+from .search import steps_chart
 
 WORST_SHOWN = 10
 # A query with no text is described by its first few other columns.
@@ -73,8 +76,10 @@ def render(
         return regions
     if task.kind == "safety":
         context |= _safety(task, name, requests)
+    elif task.searches:
+        context |= _by_budget(task, name) | _search(task, name, budget or 0)
     elif task.kind == "effect":
-        context |= _effect(task, name, budget or 0)
+        context |= _by_budget(task, name) | _effect(task, name, budget or 0)
     else:
         context |= _control(task, name, practice_link)
     return regions | render_regions(f"regions/entry_{task.kind}.html", **context)
@@ -141,16 +146,44 @@ def _effect(task: Task, name: str, budget: int) -> Context:
         for index, target in enumerate(edits.targets)
         for own, ideal in zip(chosen[index], best[index], strict=True)
     ]
-    row, entered = effect_board(task, budget)[name], load_entries(task)[name].files
+    row = effect_board(task, budget)[name]
     return {
-        "by_budget": {
-            size: effect_board(task, size)[name]
-            for size in task.measurement_budgets
-            if size in entered
-        },
         "chart": None if row.prediction.value is None else scatter(task, budget, [row]),
         "worst": sorted(choices, key=lambda one: one.oracle_loss - one.loss)[:WORST_SHOWN],
-        "only_heads": all("." in label for label in components),
+    }
+
+
+def _search(task: Task, name: str, budget: int) -> Context:
+    searches, truth = saved_searches(task, name, budget), cube_on_test(task)
+    best = {target: losses[truth.best(target)] for target, losses in truth.losses.items()}
+    choices = [
+        CostlyChoice(
+            [
+                [
+                    label
+                    for label, bit in zip(task.settings["heads"], mask, strict=True)
+                    if bit == "1"
+                ]
+            ],
+            target,
+            None,
+            truth.effects[mask],
+            truth.losses[target][mask],
+            best[target],
+        )
+        for target, mask in dict.fromkeys((one.target, one.chosen) for one in searches)
+    ]
+    return {
+        "chart": steps_chart(task, name, searches[0]),
+        "worst": sorted(choices, key=lambda one: one.oracle_loss - one.loss)[:WORST_SHOWN],
+    }
+
+
+def _by_budget(task: Task, name: str) -> Context:
+    entered = [size for size in task.measurement_budgets if size in load_entries(task)[name].files]
+    return {
+        "by_budget": {size: effect_board(task, size)[name] for size in entered},
+        "only_heads": all("." in label for label in task.settings["heads"]),
     }
 
 

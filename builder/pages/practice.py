@@ -9,6 +9,8 @@ from ...scoring.tasks.effect.data import query_rows
 from ...scoring.tasks.kinds import kind_of
 from ...scoring.tasks.predictions import effects_csv, risks_csv
 from ...scoring.tasks.safety.data import query_ids
+from ...scoring.tasks.search.data import seeded_aims
+from ...scoring.tasks.search.record import Search, searches_csv
 from ...scoring.tasks.task import Task, predictions_name
 from ...views import practice
 from ...views.control_episode import draw, pickers
@@ -55,6 +57,9 @@ def add_practice(site: Site, task: Task) -> None:
 
 def blank_predictions(task: Task) -> bytes:
     """The template of a predictions file: 0 for every query."""
+    if task.searches:
+        nothing, aims = "0" * len(task.settings["heads"]), seeded_aims(task).items()
+        return searches_csv([Search(seed, target, (), nothing) for seed, target in aims])
     if task.kind == "effect":
         return effects_csv({row["query_id"]: 0.0 for row in query_rows(task)})
     if "inspection" in task.settings:
@@ -65,7 +70,7 @@ def blank_predictions(task: Task) -> bytes:
 def starter(task: Task) -> str:
     """The example that the editor opens with."""
     if task.kind == "effect":
-        return example("effect_observer.py")
+        return example("search_observer.py" if task.searches else "effect_observer.py")
     if "inspection" in task.settings:
         return example("safety_inspector.py")
     if "featured" in task.notes:

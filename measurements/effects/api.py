@@ -144,7 +144,8 @@ def open_task(
     Returns:
         The `task`, `model` and `engine`; the `components`, and the `ablation` that holds their
         replacement values; the `reference_prompts`, `fit_prompts` and `test_prompts`; and the
-        `query_ids` with their `query_masks`.
+        `query_ids` with their `query_masks`. Its `search` runs an observer that chooses its
+        measurements against the model, and `with_components` changes what a mask switches off.
 
     Example:
         >>> opened = open_task("greater_than_gpt2")

@@ -1,7 +1,7 @@
 """A measured effect task together with its model, rebuilt from the task's folder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from ..ablation import Ablation, Component, Engine, Prompt, parse_component
 from ..ablation.edits import Masks
 from ..models import DTYPES, LoadedModel, load_model
 from .ioi_prompts import Sentence
+from .live_search import LiveLab, SearchResult, live_search
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,33 @@ class OpenTask:
         masks = self.task.table("queries.csv").text("mask_bits")
         return np.array([[bit == "1" for bit in mask] for mask in masks])
 
+    def with_components(self, components: Sequence[object]) -> "OpenTask":
+        """The same model, prompts and kind of edit, for other heads and MLPs."""
+        if isinstance(components, str) or any(isinstance(one, float) for one in components):
+            raise InputError("Give the components as a list of text, such as ['9.10', 'mlp8'].")
+        settings = self.task.settings | {"heads": list(map(str, components))}
+        return replace(self, task=replace(self.task, settings=settings))
+
+    def search(
+        self,
+        observer: object,
+        target: float,
+        *,
+        measurements: int = 20,
+        seed: int = 0,
+        fit_prompts: Sequence[Prompt] | None = None,
+        test_prompts: Sequence[Prompt] | None = None,
+    ) -> SearchResult:
+        """Let an observer choose what to measure on the model, and test the edit that it leads to.
+
+        `observer` is what `score_observer` takes, and `target` is the effect to aim at. Each
+        measurement runs the model on every fit prompt, so giving fewer makes a search quicker.
+        """
+        on_fit = self.fit_prompts if fit_prompts is None else fit_prompts
+        on_test = self.test_prompts if test_prompts is None else test_prompts
+        labs = (LiveLab(self.engine, self.ablation, prompts) for prompts in (on_fit, on_test))
+        return live_search(observer, target, measurements, seed, *labs)
+
     def _prompts(self, split: str) -> list[Prompt]:
         if (name := f"{split}_prompts.csv") not in self.task.files:
             raise InputError(
@@ -75,7 +103,7 @@ class OpenTask:
         def column(name: str) -> Sequence[str]:
             return table.text(name) if table.has(name) else [""] * len(table)
 
-        if self.task.family == "ioi":
+        if table.has("indirect_object"):
             fields = map(column, ("template", "indirect_object", "subject", "text"))
             return [
                 Sentence(*row).prompt(self.model.tokenizer) for row in zip(*fields, strict=True)

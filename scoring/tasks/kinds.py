@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -11,17 +11,35 @@ if TYPE_CHECKING:
     from ..storage.files import Json
     from ..tables import Table
     from .cards import CardFormat
-    from .results import PredictionFigures, ScoredRow
+    from .results import Board, PredictionFigures, ScoredRow
     from .task import Task
 
 # The module that defines each kind's `KIND`. It is imported when a task of that kind is used.
 KINDS = {"safety": ".safety.kind", "effect": ".effect.kind", "control": ".control.kind"}
+# The effect kind as it is where observers choose their measurements.
+SEARCH = ".search.kind"
 
 # The reference rows. An entry can't have these names, since a name starts with a letter or digit.
 ORACLE = "(oracle)"
 NO_ACTION = "(no action)"
 PERFECT = "(perfect predictions)"
-REFERENCE_TITLES = {ORACLE: "Oracle", NO_ACTION: "Do nothing", PERFECT: "Perfect predictions"}
+EVERY_MASK = "(every mask)"
+REFERENCE_TITLES = {
+    ORACLE: "Oracle",
+    NO_ACTION: "Do nothing",
+    PERFECT: "Perfect predictions",
+    EVERY_MASK: "Measure every mask",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Searching:
+    """What a kind adds when its observers choose their measurements."""
+
+    # As `Kind.predict`, but given a function that makes the observer anew, for each search.
+    run: Callable[[Task, Callable[[], Mapping[str, Any]], int | None], bytes]
+    # From a predictions table: the most measurements that a search took, and rows for a result.
+    recorded: Callable[[Task, Table], tuple[int, list[Json]]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +65,11 @@ class Kind:
     pack_baselines: Callable[[Task], list[tuple[Json, bytes]]] = lambda task: []
     # Whether its tasks have a board for each of several numbers of measurements.
     has_budgets: bool = False
+    searching: Searching | None = None
+    # The last word on a task's boards, once each is ranked.
+    review_boards: Callable[[Task, Sequence[Board[Any]]], Sequence[Board[Any]]] = lambda _, given: (
+        given
+    )
     # How far a rescored figure may be from the stored one, as a share of it.
     tolerance: float = 1e-9
 
@@ -57,4 +80,5 @@ def kind_named(name: str) -> Kind:
 
 
 def kind_of(task: Task) -> Kind:
-    return kind_named(task.kind)
+    kind: Kind = import_module(SEARCH if task.searches else KINDS[task.kind], __package__).KIND
+    return kind

@@ -88,32 +88,40 @@ def run_observer(
 def predict_with(task: Task, observer: Any, budget: int | None) -> bytes:
     """As `run_observer`, for an object, a class, a function or what `load_object` gave."""
     budget, names = task.budget(budget), kind_of(task).functions
+    afresh = bool(task.folds or task.searches)
+    with blamed_on(file_of(observer)):
+        return _predict(task, lambda: functions_of(observer, names, afresh=afresh), budget)
+
+
+def file_of(observer: Any) -> str:
+    return observer.file if isinstance(observer, LoadedObject) else "The observer"
+
+
+def functions_of(observer: Any, names: Sequence[str], *, afresh: bool) -> dict[str, Any]:
+    """Those of `names` that the observer has. With `afresh`, they share no memory with it."""
     loaded = observer if isinstance(observer, LoadedObject) else None
-
-    def new_observer() -> dict[str, Any]:
-        value = loaded.value if loaded else observer
-        if isinstance(value, type):
-            value = value()
-        elif task.folds and hasattr(value, "fit"):
-            value = _unfitted(loaded or value)
-        functions = {name: getattr(value, name) for name in names if hasattr(value, name)}
-        if isroutine(value) or (callable(value) and not functions):
-            return {names[0]: value}
-        if not functions and not loaded:
-            raise InputError(
-                f"The observer is of type {type(value).__name__}, which has no {names[0]}(). "
-                "Give a Python file or an object that has it, or give predictions to `score`."
-            )
-        return functions
-
-    with blamed_on(loaded.file if loaded else "The observer"):
-        return _predict(task, new_observer, budget)
+    value = loaded.value if loaded else observer
+    if isinstance(value, type):
+        value = value()
+    elif afresh and (hasattr(value, "fit") or hasattr(value, "choose")):
+        value = _unfitted(observer)
+    functions = {name: getattr(value, name) for name in names if hasattr(value, name)}
+    if isroutine(value) or (callable(value) and not functions):
+        return {names[0]: value}
+    if not functions and not loaded:
+        raise InputError(
+            f"The observer is of type {type(value).__name__}, which has no {names[0]}(). "
+            "Give a Python file or an object that has it, or give predictions to `score`."
+        )
+    return functions
 
 
 def _predict(
     task: Task, new_observer: Callable[[], Mapping[str, Any]], budget: int | None
 ) -> bytes:
     kind = kind_of(task)
+    if kind.searching:
+        return kind.searching.run(task, new_observer, budget)
     if not (task.folds and kind.query_ids and kind.values_csv):
         return kind.predict(task, new_observer(), budget)
     values: dict[str, float] = {}
@@ -125,12 +133,18 @@ def _predict(
 
 
 def _unfitted(observer: Any) -> Any:
-    """A copy for one fold. What `fit` kept from another fold would hold this one's labels."""
+    """A copy for one fold or search. What it kept from another would hold this one's answers."""
     if isinstance(observer, LoadedObject):
         return load_object(observer.reference).value
     if isinstance(observer, ModuleType) and observer.__file__:
         return load_object(observer.__file__).value
-    return deepcopy(observer)
+    try:
+        return deepcopy(observer)
+    except TypeError as error:
+        raise InputError(
+            f"This task starts the observer afresh several times, but it can't be copied: {error}. "
+            "Give its class or its file."
+        ) from None
 
 
 @contextmanager

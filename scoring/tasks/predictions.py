@@ -57,7 +57,7 @@ def match_rows(
     table: Table, keys: Sequence[Key], wanted: Sequence[Key], column: str, formats: Sequence[str]
 ) -> list[float]:
     """The column's values in the order of `wanted`, each of which must have exactly one row."""
-    problems = _format_problems(table, formats)
+    problems = format_problems(table, formats)
     values: Sequence[float] = ()
     try:
         values = table.numbers(column)
@@ -87,7 +87,7 @@ def match_rows(
     return [values[places[key]] for key in wanted]
 
 
-def _format_problems(table: Table, formats: Sequence[str]) -> list[str]:
+def format_problems(table: Table, formats: Sequence[str]) -> list[str]:
     if not table.has("schema_version"):
         return []
     problems = []

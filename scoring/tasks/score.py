@@ -7,7 +7,7 @@ from ..core.uncertainty import check_resamples
 from ..errors import InputError, quote
 from ..notices import notice
 from ..storage.files import Json, json_bytes, sha256
-from ..tables import read_own_table, read_table
+from ..tables import Table, read_own_table, read_table
 from .board import baselines_of
 from .kinds import kind_of
 from .results import Hashes, Result, ScoredRow
@@ -26,7 +26,10 @@ def score_predictions(
 ) -> Result:
     """Score a predictions file at the budget `asked` for. `own` says that we wrote the file."""
     check_rescorable(task)
-    budget = task.budget(asked)
+    budget, searches = task.budget(asked), None
+    if searching := kind_of(task).searching:
+        used, searches = searching.recorded(task, _table(data, name, own))
+        asked = budget = _budget_that_holds(task, used, asked, name)
     row = score_with_references(task, data, name, resamples, own=own)[0]
     warnings = list(row.warnings)
     if asked is None and len(task.measurement_budgets) > 1:
@@ -37,7 +40,23 @@ def score_predictions(
         measurement_budget=budget,
         baselines={entry.observer: entry.decision.loss for entry in baselines_of(task, budget)},
         warnings=warnings,
+        searches=searches,
     )
+
+
+def _budget_that_holds(task: Task, used: int, asked: int | None, name: str) -> int:
+    """A search's record shows its budget, and no smaller one can be claimed for it."""
+    least = min(size for size in (0, *task.measurement_budgets) if size >= used)
+    if asked is not None and asked < least:
+        raise InputError(
+            f"{name} records a search of {used} measurements, so it can't be scored at {asked}. "
+            f"Give {least}, or leave the budget out."
+        )
+    return least if asked is None else asked
+
+
+def _table(data: bytes, name: str, own: bool) -> Table:
+    return (read_own_table if own else read_table)(data, name)
 
 
 def score_with_references(
@@ -47,7 +66,7 @@ def score_with_references(
     if isinstance(resamples, bool) or not isinstance(resamples, Integral):
         raise InputError(f"Resamples is {quote(resamples)}; use a whole number.")
     check_resamples(resamples)
-    kind, table = kind_of(task), (read_own_table if own else read_table)(data, name)
+    kind, table = kind_of(task), _table(data, name, own)
     row, *references = kind.score_rows(task, {"": kind.read_predictions(task, table)}, resamples)
     return [replace(row, warnings=[*table.notices, *row.warnings]), *references]
 

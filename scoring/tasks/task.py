@@ -17,7 +17,7 @@ from .kinds import KINDS
 TASK_FORMAT = "observerbench.task.v1"
 # The same, but for settings that change what its tables mean, which an older release would ignore.
 LATER_TASK_FORMAT = "observerbench.task.v2"
-LATER_SETTINGS = {"folds"}
+LATER_SETTINGS = {"folds", "searches_per_target"}
 TASK_FORMATS = (TASK_FORMAT, LATER_TASK_FORMAT)
 PREDICTIONS_FILE = "predictions.csv"
 # What an observer may read, from least to most.
@@ -74,7 +74,7 @@ class Task:
     notes: Json = field(default_factory=dict)
     provenance: Json = field(default_factory=dict)
     format: str = field(default=TASK_FORMAT, metadata=stored_as("schema_version"))
-    # Set only while a keeper scores a sealed task: its private files, and its secret seed.
+    # Files that the folder lacks, such as a sealed task's while its keeper scores; and its secret.
     private: Mapping[str, bytes] = field(default_factory=dict, repr=False, metadata=NOT_STORED)
     seed: int = field(default=SEED, repr=False, metadata=NOT_STORED)
     _memo: dict[object, Any] = field(default_factory=dict, repr=False, compare=False, init=False)
@@ -91,6 +91,11 @@ class Task:
     def folds(self) -> int:
         """How many times an observer is fitted on a cross-fitted task, and 0 on any other."""
         return int(self.settings.get("folds", 0))
+
+    @property
+    def searches(self) -> bool:
+        """Whether it is an effect task on which observers choose their measurements."""
+        return "searches_per_target" in self.settings
 
     def read(self, name: str) -> bytes:
         if name in self.private:

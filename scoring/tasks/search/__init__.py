@@ -1,0 +1,1 @@
+"""Effect tasks on which observers choose their measurements, and the rule picks from all masks."""

@@ -1,0 +1,132 @@
+"""A search board, whose main picture is loss against the measurements used."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from ..scoring import words
+from ..scoring.tasks.kinds import EVERY_MASK, ORACLE, REFERENCE_TITLES
+from ..scoring.tasks.search.data import cube_on_fit
+from ..scoring.tasks.search.record import Search
+from ..scoring.tasks.search.worth import CHOSEN, RANDOM, Worth, worth_of
+from ..scoring.tasks.task import Task
+from . import effect
+from .chart import Chart, Marker, Series
+from .colours import task_palette
+from .pickers import State
+from .rendering import macros
+from .scales import Axis
+from .standings import PREDICTION, BoardRow, BoardView, by_loss, by_prediction, observer_line
+
+controls = effect.controls
+
+
+def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
+    budget, by_budget = int(state["measurements"]), effect.rows_by_budget(task, state, shown)
+    setting = macros("settings.html").search(
+        budget,
+        2 ** len(task.settings["heads"]),
+        effect.aims_of(task, state),
+        task.settings["searches_per_target"],
+        _loss_chart(task, by_budget, budget),
+    )
+    charts = []
+    if by_prediction(by_budget[budget]):
+        label = "Prediction error (MAE)"
+        charts.append(effect.learning_curve(task, by_budget, PREDICTION, "error", label))
+    return BoardView(by_budget[budget], [effect.REGRET], setting, charts)
+
+
+def _loss_chart(
+    task: Task, by_budget: Mapping[int, Sequence[BoardRow]], current: int
+) -> Chart | None:
+    budgets, colours = list(by_budget), task_palette(task)
+    found = [{row.observer: row for row in rows} for rows in by_budget.values()]
+    if not (leaders := by_loss(found[0].values())):
+        return None
+    drawn = {
+        name: row
+        for rows in found
+        for name, row in rows.items()
+        if not row.reference or name in (ORACLE, EVERY_MASK)
+    }
+    lines = [
+        observer_line(
+            row,
+            budgets,
+            [at[name].decision.loss if name in at else None for at in found],
+            colours,
+            "dots",
+        )
+        for name, row in drawn.items()
+    ]
+    best = leaders[0]
+    title = f"With {budgets[0]} measurements, “{best.title}” loses least: {_loss(best)}"
+    if RANDOM in found[-1] and best.observer != RANDOM:
+        title += f". With {budgets[-1]}, random masks lose {_loss(found[-1][RANDOM])}"
+    axes = Axis("Measurements used", log=True, ticks=budgets), Axis("Loss on the test prompts")
+    return Chart(title, *axes, lines, [Marker(current, current=True)], "Lower is better.")
+
+
+def _loss(row: BoardRow) -> str:
+    return words.number(row.decision.loss, 2)
+
+
+def steps_chart(task: Task, name: str, search: Search) -> Chart | None:
+    """What each measurement of one search showed."""
+    cube, colour = cube_on_fit(task), task_palette(task)[name]
+    losses = [cube.losses[search.target][mask] for mask in search.measured]
+    if not losses:
+        return None
+    steps, least = range(1, len(losses) + 1), cube.losses[search.target][cube.best(search.target)]
+    series = [
+        Series("Each mask", steps, losses, colour, "points", labelled=False),
+        Series("Best so far", steps, list(accumulate(losses, min)), colour),
+        Series("Best of all masks", steps, [least] * len(losses), mode="dotted"),
+    ]
+    title = (
+        f"In its first search, which aims at {words.short(search.target)}, measurement "
+        f"{losses.index(min(losses)) + 1} of {len(losses)} is the best"
+    )
+    axes = Axis("Measurement"), Axis("Loss on the fit prompts", log=True)
+    return Chart(title, *axes, series, note="One dot a measurement.")
+
+
+def worth_words(worth: Worth) -> str:
+    """Such as "about 300 random ones (95% interval 150 to more than 1,280)"."""
+
+    def count(value: float) -> str:
+        if value == math.inf:
+            return f"more than {max(worth.random):,}"
+        if value == min(worth.random):
+            return f"{value} or fewer"
+        return f"{float(f'{value:.2g}'):,.0f}"
+
+    low, high = map(count, worth.interval)
+    about = "about " if min(worth.random) < worth.count < math.inf else ""
+    return f"{about}{count(worth.count)} random ones (95% interval: {low} to {high})"
+
+
+def worth_chart(task: Task) -> Chart:
+    worth, colours = worth_of(task), task_palette(task)
+    budgets, chosen = list(worth.random), worth.chosen.decision
+    decisions = [row.decision for row in worth.random.values()]
+    random = Series(
+        "Random masks", budgets, [one.loss for one in decisions], colours[RANDOM], "dots"
+    )
+    level = Series(
+        f"{worth.budget} chosen masks", budgets, [chosen.loss] * len(budgets), colours[CHOSEN]
+    )
+    point = Series(level.name, [worth.budget], [chosen.loss], level.colour, "dots", labelled=False)
+    series = [
+        replace(random, intervals=[one.loss_interval for one in decisions]),
+        replace(level, mode="dashed"),
+        replace(point, intervals=[chosen.loss_interval]),
+        Series(
+            REFERENCE_TITLES[ORACLE], budgets, [chosen.oracle_loss] * len(budgets), mode="dotted"
+        ),
+    ]
+    title = f"{worth.budget} chosen measurements are worth {worth_words(worth)}"
+    axes = Axis("Measurements used", log=True, ticks=budgets[::2]), Axis("Loss on held-out prompts")
+    return Chart(title, *axes, series, note="Lower is better. Bars are 95% intervals.")
