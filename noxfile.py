@@ -79,6 +79,7 @@ def test(session: nox.Session) -> None:
         return python(session, "pytest", *session.posargs)
     compile_source(session)
     peers(session)
+    lowest(session)
     session.env["OMP_NUM_THREADS"] = "1"
     python(session, "pytest", *IN_PARALLEL)
 
@@ -103,6 +104,24 @@ def warehouses(session: nox.Session) -> None:
     install_for_development(session)
     install(session, "warehouses", *nox.project.dependency_groups(PROJECT, "warehouses"))
     python(session, "pytest", "tests/plan/test_sql.py")
+
+
+@nox.session
+def lowest(session: nox.Session) -> None:
+    """Run the main commands on the lowest versions that pyproject.toml allows."""
+    install_for_development(session)
+    environment = Path(sys.prefix) / "lowest"
+    theirs = str(environment / Path(sys.executable).relative_to(sys.prefix))
+    with once(session, "lowest") as needed:
+        if needed:
+            python(session, "venv", "--clear", "--without-pip", str(environment))
+            wanted = ["--editable", ".", *nox.project.dependency_groups(PROJECT, "lowest")]
+            # Named here, the dependencies are direct ones, which uv takes at their lowest.
+            wanted += PROJECT["project"]["dependencies"]
+            options = ["--quiet", "--python", theirs, "--resolution", "lowest-direct"]
+            options += ["--only-binary", ":all:"]  # A newer Python has no wheels of the oldest.
+            python(session, "uv", "pip", "install", *options, *wanted)
+    session.run(theirs, "-m", "pytest", "--noconftest", "tests/platform/lowest_check.py")
 
 
 def python(session: nox.Session, module: str, *arguments: str) -> None:
