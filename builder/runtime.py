@@ -6,6 +6,7 @@ import jinja2
 
 from ..scoring.storage.archives import unzip, zip_bytes
 from ..scoring.storage.files import json_bytes, sha256
+from ..views.libraries import MONITORS, is_about_monitors
 from ..views.rendering import TEMPLATES, new_environment
 from .bytecode import PYTHON_VERSION, importable_zip, is_whole_zip
 from .packages import Pin, cached, npm_files, wheel
@@ -47,7 +48,8 @@ ARRO3_IO = Pin(
     "arro3-io", "0.9.1", "f6fd48752fbd0f89c566354f848dacd21aa15894268dc8b6780d207f07aece16"
 )
 # By the name that Python imports. The browser downloads each at its first import.
-LIBRARIES = {
+LIBRARIES: dict[str, list[Pin]] = {
+    MONITORS: [],
     "numpy": [NUMPY],
     "bs4": [SOUP, SOUPSIEVE, TYPING_EXTENSIONS],
     "python_calamine": [CALAMINE],
@@ -115,17 +117,24 @@ def runtime_files() -> dict[str, bytes]:
 
 def scoring_archive() -> bytes:
     """A zip that gives `observerbench.scoring` and `observerbench.views` once it is on sys.path."""
-    sources = {"observerbench/__init__.py": b"", **_compiled_templates()}
-    for package in ("scoring", "views"):
-        for path in (PROJECT / package).rglob("[!.]*"):
-            inside = path.relative_to(PROJECT)
-            if path.is_file() and "__pycache__" not in inside.parts:
-                sources[f"observerbench/{inside.as_posix()}"] = path.read_bytes()
+    sources = {"observerbench/__init__.py": b"", **_compiled_templates(), **_own_sources(False)}
     # MarkupSafe has no wheel for the browser, and works from the Python files of any other.
     for pin, platform in ((JINJA, WHEEL_PLATFORM), (MARKUPSAFE, "manylinux_2_28_x86_64")):
         files = unzip(wheel(pin, platform, PYTHON_VERSION)).items()
         sources |= {name: data for name, data in files if name.endswith(".py") or "LICENSE" in name}
     return importable_zip("scoring", sources)
+
+
+def _own_sources(about_monitors: bool) -> dict[str, bytes]:
+    """The modules that only the Compare page needs, or all the others."""
+    sources = {}
+    for package in ("scoring", "views"):
+        for path in (PROJECT / package).rglob("[!.]*"):
+            inside = Path("observerbench", path.relative_to(PROJECT))
+            wanted = is_about_monitors(".".join(inside.parts)) == about_monitors
+            if wanted and path.is_file() and "__pycache__" not in inside.parts:
+                sources[inside.as_posix()] = path.read_bytes()
+    return sources
 
 
 def _compiled_templates() -> dict[str, bytes]:
@@ -152,6 +161,8 @@ def _compiled_templates() -> dict[str, bytes]:
 
 def library_archive(name: str) -> bytes:
     """One of LIBRARIES as a zip of what belongs in site-packages."""
+    if name == MONITORS:
+        return importable_zip(name, _own_sources(True))
     files = {
         path: data
         for pin in LIBRARIES[name]

@@ -10,6 +10,15 @@ from typing import Any
 
 from ..scoring.errors import InputError
 
+# The library of our own modules that only the Compare page needs.
+MONITORS = "monitors"
+
+
+def is_about_monitors(module: str) -> bool:
+    package, *parts = module.split(".")
+    named = any(part.startswith(("inputs", "compare", "plan")) for part in parts)
+    return package == "observerbench" and named
+
 
 class LibraryInstaller:
     """An import hook. It unpacks a library, and leaves the usual finders to find it there."""
@@ -18,7 +27,13 @@ class LibraryInstaller:
         self._missing = set(names)
         self._download = download
 
-    def find_spec(self, name: str, *_: object) -> None:
+    def find_spec(self, name: str, path: Any, *_: object) -> None:
+        if is_about_monitors(name):
+            # Its package came in the first archive, and now has a second folder to search.
+            folder = "/".join([site.getsitepackages()[0], *name.split(".")[:-1]])
+            if folder not in path:
+                path.append(folder)
+            name = MONITORS
         if name not in self._missing:
             return
         try:

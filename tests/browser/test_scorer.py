@@ -25,14 +25,14 @@ def test_each_library_is_downloaded_once_when_it_is_first_needed(visit):
         return page.evaluate(CALL, [source, ahead])
 
     assert "['one', 'two']" in run(READ_FILES)
-    libraries = ["numpy", "bs4", "python_calamine", "arro3"]
+    libraries = ["numpy", "bs4", "python_calamine", "arro3", "monitors"]
     assert not set(asked) & set(libraries)
 
     page.context.route("**/python_calamine.*", lambda route: route.abort(), times=1)
     assert "python_calamine, which could not be downloaded" in run("import python_calamine")
     page.problems.clear()
     asked.clear()
-    source = "import numpy, bs4, python_calamine, arro3.io\n"
+    source = "import numpy, bs4, python_calamine, arro3.io, observerbench.scoring.plan.rule\n"
     source += "raise ValueError(numpy.arange(4).sum())"
     assert run(source, ahead="numpy").endswith("ValueError: 6")
     assert run(source).endswith("ValueError: 6")
