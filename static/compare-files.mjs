@@ -31,6 +31,25 @@ async function sameBytes(first, second) {
   return a.every((byte, index) => byte === b[index]);
 }
 
+// The settings that go with the files, for a visitor who comes back by a plain link.
+export const keptSettings = {
+  get() {
+    try {
+      return JSON.parse(localStorage.getItem(DATABASE)) ?? {};
+    } catch {
+      return {};
+    }
+  },
+  set(settings) {
+    try {
+      if (settings) localStorage.setItem(DATABASE, JSON.stringify({ version: 1, ...settings }));
+      else localStorage.removeItem(DATABASE);
+    } catch {
+      // The address still holds them.
+    }
+  },
+};
+
 // `entries` are { id, name, file, kept }. A file that was not kept has no `file` after a reload.
 export class LoadedFiles {
   entries = [];
@@ -59,13 +78,20 @@ export class LoadedFiles {
     this.choices = stored.choices;
   }
 
-  // `arrivals` are { name, file }. With `correcting`, one takes the place of a file of its name.
-  async add(arrivals, correcting) {
+  // `arrivals` are { name, file }. Returns those that it left out, because another file has their
+  // name and `namesakes` doesn't say whether to "replace" that one or "keep" both.
+  async add(arrivals, namesakes) {
     let entries = this.entries;
+    const undecided = [];
     for (const { name, file } of arrivals) {
       const namesake = entries.find((entry) => entry.name === name);
       if (namesake?.file && (await sameBytes(namesake.file, file))) continue;
-      const replaced = namesake && this.entries.includes(namesake) && (correcting || !namesake.file) && namesake;
+      const wasListed = this.entries.includes(namesake);
+      if (wasListed && namesake.file && !namesakes) {
+        undecided.push({ name, file });
+        continue;
+      }
+      const replaced = wasListed && (namesakes === "replace" || !namesake.file) && namesake;
       const others = entries.filter((entry) => entry !== replaced);
       let free = name;
       for (let copy = 2; others.some((entry) => entry.name === free); copy++) {
@@ -74,13 +100,15 @@ export class LoadedFiles {
       const kept = others.reduce((sum, other) => sum + (other.kept ? other.file.size : 0), file.size) <= KEPT_BYTES;
       // A copy can still be read after the original is saved again or moved.
       const readable = kept ? new File([await file.arrayBuffer()], file.name) : file;
-      const entry = { id: crypto.getRandomValues(new Uint32Array(2)).join("-"), name: free, file: readable, kept };
+      // Choices belong to an ID. A file that was too large to keep comes back under its own.
+      const id = replaced && !replaced.file ? replaced.id : crypto.getRandomValues(new Uint32Array(2)).join("-");
+      const entry = { id, name: free, file: readable, kept };
       entries = replaced ? entries.map((other) => (other === replaced ? entry : other)) : [...entries, entry];
     }
-    if (entries === this.entries) return;
-    // What the earlier files were to one another says nothing about the new ones.
-    const { files_are: _, ...choices } = this.entries.length ? this.choices : {};
-    Object.assign(this, { entries, choices });
+    // Choices that were made before there were files are about the example.
+    if (!this.entries.length) this.choices = {};
+    this.entries = entries;
+    return undecided;
   }
 
   keepOnly(wanted) {
@@ -95,7 +123,7 @@ export class LoadedFiles {
       for (const key of stored) if (!entries.some(({ id }) => id === key)) store.delete(key);
       for (const { id, file, kept } of entries) if (kept && !stored.includes(id)) store.put(file, id);
       if (!entries.length && !Object.keys(choices).length) return;
-      store.put({ version: 1, entries: entries.map(({ id, name }) => ({ id, name })), choices }, "list");
+      store.put({ version: 2, entries: entries.map(({ id, name }) => ({ id, name })), choices }, "list");
     };
     this.#writing = this.#writing
       .then(() => inStorage("readwrite", write))

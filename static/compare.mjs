@@ -2,7 +2,7 @@
 // Whenever one changes, `catchUp` has Python draw that state, and marks what isn't drawn yet.
 
 import { takeFiles } from "./compare-drop.mjs";
-import { LoadedFiles } from "./compare-files.mjs";
+import { keptSettings, LoadedFiles } from "./compare-files.mjs";
 import { readingControls } from "./compare-reading.mjs";
 import { budgetSlider } from "./compare-slider.mjs";
 import { backgroundWork } from "./compare-work.mjs";
@@ -17,19 +17,24 @@ const form = document.getElementById("settings");
 const [message, trouble, saving] = ["message", "trouble", "saving"].map((name) => root.querySelector(`[data-${name}]`));
 // The regions of figures. The others hold controls, or lie inside one of these.
 const results = [...root.querySelectorAll(".desk [data-region]")].filter(
-  ({ dataset }) => !/^(marker|pair|.*-controls)$/.test(dataset.region),
+  ({ dataset }) => !/^(marker|pair|unapplied|.*-controls)$/.test(dataset.region),
 );
 const resultNames = results.map(({ dataset }) => dataset.region);
 const call = (name, given) => scorer.call(`compare.page.${name}`, given);
 
 page.attach(form);
 const files = new LoadedFiles(() => changeFiles(() => files.restore(), { save: false }));
-const reading = readingControls(root, { onEdit, onKeep: (wanted) => changeFiles(() => files.keepOnly(wanted)) });
+const reading = readingControls(root, {
+  onEdit,
+  onKeep: (wanted) => changeFiles(() => files.keepOnly(wanted)),
+  onNamesakes: (answer) => changeFiles(() => addFiles(answer === "cancel" ? [] : namesakes, answer)),
+  onSaveColumns: saveColumns,
+});
 const slider = budgetSlider(form, (budget) => page.set({ budget }));
 const work = backgroundWork(root.querySelector("[data-work]"), call, changed);
 const frameAt = frames(root.dataset.frames);
 
-let listing = files.restore();
+let listing = files.restore().then(restoreSettings);
 let catchingUp;
 let changes = 0;
 // Changes to the column choices that Python has yet to make, and the files that it has open.
@@ -39,6 +44,8 @@ let opened;
 let live = false;
 let example;
 let budgetIsChosen = true;
+// Files that wait to be told whether they replace those of their names.
+let namesakes = [];
 
 const isExample = () => !files.entries.length && !Object.keys(files.choices).length && !edits.length;
 const isAsBuilt = () => !live && isExample() && !Object.keys(page.given).length;
@@ -51,6 +58,7 @@ function changed() {
   markStale(resultNames);
   // The links lead to the example's reports, and a click now saves this state's instead.
   for (const link of root.querySelectorAll("[data-save]")) link.href = "#save";
+  keepSettings();
   if (!live) showDrawnAhead();
   catchingUp ??= catchUp();
 }
@@ -63,16 +71,42 @@ function onEdit(edit) {
 function changeFiles(change, { save = true } = {}) {
   listing = listing.then(async () => {
     showMessage(message);
+    const hadFiles = files.entries.length > 0;
     try {
       await change();
     } catch (error) {
       return showMessage(message, error.message);
     }
     edits.length = 0;
+    if (hadFiles && !files.entries.length) forgetSettings();
     if (save) saveFiles();
     reading.list(files);
   });
   changed();
+}
+
+async function addFiles(arrivals, aboutNamesakes) {
+  const undecided = await files.add(arrivals, aboutNamesakes);
+  const waiting = namesakes.filter(({ name }) => !aboutNamesakes && !undecided.some((one) => one.name === name));
+  reading.askAbout((namesakes = [...waiting, ...undecided]));
+}
+
+// An address with settings of its own comes before those that were kept.
+function restoreSettings() {
+  const { given, chosen } = keptSettings.get();
+  if (!files.entries.length || !given) return;
+  if (!Object.keys(page.given).length) page.set(given, { quietly: true });
+  if (page.given.budget === given.budget) budgetIsChosen = chosen;
+}
+
+const keepSettings = () => files.entries.length && keptSettings.set({ given: page.given, chosen: budgetIsChosen });
+
+// Prices and the plan's settings are about the monitors of the files that have gone.
+function forgetSettings() {
+  const theirs = Object.keys(page.given).filter((name) => /^(price:|plan_|first$|second$)/.test(name));
+  page.set(Object.fromEntries(theirs.map((name) => [name, undefined])), { quietly: true });
+  keptSettings.set(undefined);
+  reading.askAbout((namesakes = []));
 }
 
 const saveFiles = () => files.save().then(() => reading.list(files));
@@ -85,7 +119,7 @@ async function catchUp() {
     seen = changes;
     drawn = false;
     await listing;
-    suggestBudget();
+    if (page.given.budget === undefined) budgetIsChosen = false;
     // The page is complete already, so this round only warms Python up.
     const warmingUp = !changes && isAsBuilt();
     if (warmingUp) root.removeAttribute("aria-busy");
@@ -102,54 +136,52 @@ async function catchUp() {
     if (seen !== changes) root.setAttribute("aria-busy", "true");
   }
   catchingUp = undefined;
+  keepSettings();
   root.removeAttribute("aria-busy");
   if (drawn) work.start();
-}
-
-// The example has a budget of its own. Other files start from the usual one, until one is chosen.
-function suggestBudget() {
-  const own = files.entries.length > 0;
-  if (page.given.budget === undefined) budgetIsChosen = false;
-  else if (files.entries === opened?.entries) return;
-  if (!budgetIsChosen) page.set({ budget: own ? form.dataset.usualBudget : undefined }, { quietly: true });
 }
 
 async function fetchExample() {
   const reply = await fetch(root.dataset.example);
   if (!reply.ok) throw new Error(`The example is missing from this site (HTTP ${reply.status}).`);
-  return { name: root.dataset.exampleName, file: new File([await reply.blob()], "example.csv") };
+  return { name: root.dataset.exampleName, id: "example", file: new File([await reply.blob()], "example.csv") };
 }
 
 async function openFiles(warmingUp) {
   const { entries, choices } = files;
   if (entries !== opened?.entries && (live || !isExample())) reading.awaited(entries);
   // Every table needs these, so they download while Python starts.
-  await Promise.all([scorer.start(), ...["numpy", "arro3", "bs4"].map(fetchLibrary)]);
+  await Promise.all([scorer.start(), ...["monitors", "numpy", "arro3", "bs4"].map(fetchLibrary)]);
   const given = entries.length ? entries : [(example ??= await fetchExample())];
   if (entries !== files.entries) return;
-  const state = page.state;
   const reply = await call("open_files", {
     names: given.map(({ name }) => name),
+    ids: given.map(({ id }) => id),
     paths: given.map(({ file }) => file).filter(Boolean),
     absent: given.filter(({ file }) => !file).map(({ name }) => name),
     prices: entries.length ? {} : JSON.parse(root.dataset.examplePrices),
     choices,
     edits: edits.splice(0),
-    state,
-  }).catch((error) => ({ failure: error.message, choices, regions: { reading: "", columns: "" } }));
+    state: page.state,
+  }).catch((error) => {
+    // Python can't go on after a library has crashed on a file. The next call starts it afresh.
+    scorer.stop();
+    const failure = `These files could not be read, so one may be damaged. ${error.message}`;
+    return { failure, choices, regions: { reading: "", columns: "" } };
+  });
   opened = undefined;
   if (entries !== files.entries) return;
   if (JSON.stringify(reply.choices) !== JSON.stringify(choices)) {
     files.choices = reply.choices;
     saveFiles();
   }
-  opened = { entries, choices: files.choices, refused: !reply.settings };
+  opened = { entries, choices: files.choices, refused: !reply.budget };
   if (warmingUp) return;
   live = true;
   region("answer").style.minHeight = "";
   reading.show(reply, opened.refused);
-  const untouched = Object.entries(reply.settings ?? {}).filter(([name]) => page.state[name] === state[name]);
-  page.set(Object.fromEntries(untouched), { quietly: true });
+  // The example has a budget of its own. Other files get one that suits them, until one is chosen.
+  if (!budgetIsChosen) page.set({ budget: entries.length ? reply.budget : undefined }, { quietly: true });
 }
 
 async function draw(warmingUp) {
@@ -201,6 +233,15 @@ async function save(link) {
   }
 }
 
+async function saveColumns() {
+  await catchingUp;
+  const name = "columns.json";
+  await call("export", { name }).then(
+    (text) => saveFile(name, text, "application/octet-stream"),
+    (error) => showMessage(message, error.message),
+  );
+}
+
 page.onChange((names) => {
   budgetIsChosen ||= names.includes("budget");
   changed();
@@ -209,10 +250,7 @@ takeFiles(root, (arriving) =>
   changeFiles(async () => {
     const arrivals = await arriving;
     if (!arrivals.length) throw new Error("That folder holds no log or table.");
-    const before = files.entries;
-    await files.add(arrivals, opened?.refused);
-    const replaced = before.filter((entry) => entry.file && !files.entries.includes(entry)).map(({ name }) => name);
-    if (replaced.length) showMessage(message, `The new ${replaced.join(", ")} took the place of the old.`, "note");
+    await addFiles(arrivals);
   }),
 );
 root.addEventListener("click", (event) => {

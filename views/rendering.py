@@ -8,7 +8,6 @@ import jinja2
 from markupsafe import Markup
 
 from ..scoring import words
-from ..scoring.inputs.columns import Columns
 from ..scoring.options import options_of
 from ..scoring.wording import sentence
 from .colours import colour_class
@@ -18,6 +17,13 @@ TEMPLATES = Path(__file__).parent.parent / "templates"
 
 # The parts of a page that a view fills, by their data-region name.
 Regions = dict[str, Markup]
+
+
+@cache
+def _column_labels() -> dict[str, str]:
+    from ..scoring.inputs import Columns  # Only the Compare page downloads it.
+
+    return {name: option.label for name, option in options_of(Columns).items() if option.label}
 
 
 def new_environment() -> jinja2.Environment:
@@ -33,9 +39,7 @@ def new_environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.globals.update(words=words, zip=zip, figure=figure, digits_of=digits_of)
-    environment.globals["column_labels"] = {
-        name: option.label for name, option in options_of(Columns).items() if option.label
-    }
+    environment.globals["column_labels"] = _column_labels
     environment.filters["colour_class"] = colour_class
     environment.filters["sentence"] = sentence
     return environment

@@ -3,9 +3,10 @@
 import json
 from dataclasses import asdict
 
-from ...scoring.inputs import FOLDER_SUFFIXES, read_labelled
+from ...scoring.inputs import FOLDER_SUFFIXES, open_sources, read_labelled
 from ...scoring.tables import write_csv
 from ...scoring.tasks.task import Task
+from ...views.compare.preview import check_step
 from ...views.compare.session import Session
 from ...views.compare.state import BOXES, DEFAULTS, SLIDERS
 from ...views.pickers import State
@@ -27,9 +28,11 @@ BUDGET = "20%"
 def add_pages(site: Site) -> None:
     task, state = site.task(TASK), DEFAULTS | {"budget": BUDGET}
     data, prices = example_table(task), example_prices(task)
-    session = Session(*read_labelled([(NAME, data)]), prices)
+    sources = open_sources([(NAME, data)])
+    cases, reading = read_labelled(sources)
+    session = Session(cases, reading, prices)
     drawn = session.draw(state)
-    regions = session.describe([NAME]) | drawn.regions
+    regions = session.describe([NAME]) | check_step(sources, reading) | drawn.regions
     while (progress := session.work.advance()).doing:
         regions |= progress.regions
     reports = {
@@ -59,7 +62,6 @@ def add_pages(site: Site) -> None:
         scorer="now",
         text=site.text("compare", ADDRESS, example=example_address, credit=CREDIT, task=task),
         state=state,
-        usual_budget=DEFAULTS["budget"],
         slider=drawn.slider,
         sliders=SLIDERS,
         boxes=BOXES,

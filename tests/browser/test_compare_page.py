@@ -5,6 +5,8 @@ import json
 import random
 import re
 import shutil
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -33,6 +35,10 @@ def drop(page, text, name="mine.csv"):
 
 def press(page, name):
     page.get_by_role("button", name=name).click()
+
+
+def role(page, column):
+    return page.get_by_label(f"Role of {column}", exact=True)
 
 
 def settle(page):
@@ -176,17 +182,17 @@ def check_mistakes_can_be_mended(page):
     expect(question).to_contain_text("Row 3 is 'oops'")
     expect(answer).to_be_hidden()
     drop(page, "id,kind,trust,other\na,p,0.1,5\nb,q,0.9,4\nc,q,0.8,6\nd,p,0.2,7\n", "bad.csv")
+    press(page, "Replace the old one")
     expect(question).to_contain_text("No column says which cases are unsafe")
     expect(loaded(page)).to_have_text(["bad.csv"])
-    expect(page.locator("[data-message]")).to_contain_text("took the place of the old")
-    page.get_by_label("Label", exact=True).select_option("kind")
+    role(page, "kind").select_option("Label")
     expect(question).to_contain_text("Which mean unsafe")
     assert_usable(page)
     press(page, "Unsafe is 'p'")
+    role(page, "trust").select_option("Monitor, low is risky")
     expect(region(page, "reading")).to_contain_text("bad.csv: 4 cases, 2 of them unsafe")
-    press(page, "Its lower scores are the riskier")
-    expect(page.get_by_role("switch", name="Lower is riskier for trust")).to_be_checked()
-    page.get_by_role("checkbox", name="other").click()
+    expect(region(page, "reading")).to_contain_text("Lower is riskier for trust")
+    role(page, "other").select_option("Not used")
     expect(answer).to_contain_text("than random review")
     press(page, "Remove bad.csv")
 
@@ -247,12 +253,18 @@ def check_each_format_opens(page, tmp_path):
 def check_files_outlast_back_until_forgotten(page):
     drop(page, scores(0, 60, "a", "b", "c"))
     expect(region(page, "reading")).to_contain_text("mine.csv")
-    page.get_by_role("checkbox", name="b", exact=True).click()
+    role(page, "b").select_option("Not used")
     expect(region(page, "reading")).to_contain_text("Monitors a, c")
     page.get_by_role("link", name="The manual").evaluate("link => (link.href = 'comparison.html')")
     page.get_by_role("link", name="The manual").click()
     page.go_back()
     expect(region(page, "reading")).to_contain_text(re.compile("mine.csv.*Monitors a, c", re.S))
+
+    page.get_by_label("The budget, as a count").fill("7")
+    page.locator('[name="price:a"]').fill("3")
+    page.goto(page.base + "compare/")
+    expect(region(page, "answer")).to_contain_text("With 7 reviews")
+    expect(page.locator('[name="price:a"]')).to_have_value("3")
 
     other = page.context.new_page()
     other.route("**/runtime/**", lambda route: None)
@@ -260,12 +272,70 @@ def check_files_outlast_back_until_forgotten(page):
     press(other, "Forget these files")
     expect(loaded(page)).to_have_count(0)
     expect(region(page, "reading")).not_to_contain_text("mine.csv")
+    assert "price" not in page.url and page.evaluate("localStorage.length") == 0
     stored = """async () => {
       const [{ name }] = await indexedDB.databases();
       const result = (request) => new Promise((done) => (request.onsuccess = () => done(request.result)));
       return result((await result(indexedDB.open(name))).transaction("kept").objectStore("kept").count());
     }"""  # noqa: E501
     assert page.evaluate(stored) == 0
+
+
+def test_a_folder_gives_the_command_lines_answer_in_any_order_of_dropping(visit, tmp_path):
+    tables = {
+        "a.csv": scores(0, 30, "m", "n"),
+        "b.csv.gz": scores(30, 70, "m", "n"),
+        "c.csv": scores(70, 90, "m", "n"),
+    }
+    (folder := tmp_path / "runs").mkdir()
+    for name, text in tables.items():
+        (folder / name).write_bytes((gzip.compress if "gz" in name else bytes)(text.encode()))
+    flags = ["--budget", "10%", "--attack-rate", "5%", "--budget-of", "honest", "--outdir", "out"]
+    command = [sys.executable, "-c", "from observerbench.cli.main import main; main()", "compare"]
+    subprocess.run([*command, "runs", *flags], cwd=tmp_path, check=True, capture_output=True)
+    expected = json.loads((tmp_path / "out/comparison.json").read_bytes())
+
+    page = visit("compare/?budget=10%25&rate=5%25&of=honest")
+    page.set_input_files(".folder input", folder)
+    expect(region(page, "reading")).to_contain_text("90 cases")
+    assert_close(json.loads(download(page, "JSON")), expected)
+    del expected["reading"]  # Files that are dropped by themselves have no folder in their names.
+    for order in (["c.csv", "b.csv.gz", "a.csv"], ["b.csv.gz", "a.csv", "c.csv"]):
+        press(page, "Forget these files")
+        for name in order:
+            page.set_input_files(".drop input", folder / name)
+            expect(region(page, "reading")).to_contain_text(name)
+        found = json.loads(download(page, "JSON"))
+        assert_close({key: found[key] for key in expected}, expected)
+    check_a_corrected_file_and_saved_columns(page, tmp_path)
+
+
+def check_a_corrected_file_and_saved_columns(page, tmp_path):
+    reading = region(page, "reading")
+    role(page, "n").select_option("Not used")
+    drop(page, scores(70, 80, "m", "n"), "c.csv")
+    expect(page.locator("[data-namesakes]")).to_contain_text("c.csv")
+    assert_usable(page)
+    press(page, "Replace the old one")
+    expect(reading).to_contain_text("80 cases")
+    with page.expect_download() as saved:
+        press(page, "Save these columns")
+    saved.value.save_as(tmp_path / "columns.json")
+
+    press(page, "Forget these files")
+    drop(page, scores(0, 50, "m", "n"))
+    expect(reading).to_contain_text("Monitors m, n")
+    with page.expect_file_chooser() as chooser:
+        press(page, "Load saved columns")
+    chooser.value.set_files(tmp_path / "columns.json")
+    expect(role(page, "n")).to_have_value("")
+
+    # Damage that makes the library give up must not end the visit.
+    page.set_input_files(".drop input", LOGS.parent.parent / "tables/damaged.parquet")
+    expect(region(page, "question")).to_contain_text("damaged")
+    page.problems.clear()
+    press(page, "Remove damaged.parquet")
+    expect(reading).to_contain_text("50 cases")
 
 
 def test_random_steps_end_where_a_fresh_load_does(visit):
@@ -300,6 +370,12 @@ def test_random_steps_end_where_a_fresh_load_does(visit):
         if count := loaded(page).count():
             page.locator("[data-remove]").nth(rng.randrange(count)).click()
 
+    def change_a_role_and_back(page, rng):
+        drawn(page)
+        if loaded(page).count():
+            role(page, rng.choice("abc")).select_option(rng.choice(["Not used", "Slice"]))
+            press(page, "Undo my choices")
+
     def check(page):
         page.locator("[data-resume]").dispatch_event("click")
         settle(page)
@@ -320,6 +396,7 @@ def test_random_steps_end_where_a_fresh_load_does(visit):
         "drop": lambda page, rng: drop(page, tables["first.csv"], "first.csv"),
         "drop another": lambda page, rng: drop(page, tables["second.csv"], "second.csv"),
         "remove": remove,
+        "role": change_a_role_and_back,
         "reload": random_steps.reload,
     }
     page = visit("compare/")

@@ -262,3 +262,8 @@ def test_typed_formats_keep_every_text(suffix):
     table = read_table(b"".join(write_batches([batch, batch], suffix)), "t")
     assert list(table.cells("id")) == ids * 2
     assert table.numbers("spend") == [0.1, 0, 1, 2, 1e-9] * 2
+
+
+def test_damage_that_aborts_arro3_gets_a_message():
+    with pytest.raises(InputError, match="can't be read as a whole Parquet file"):
+        as_table(Path(__file__).with_name("damaged.parquet"))

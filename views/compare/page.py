@@ -1,22 +1,24 @@
 """What static/compare.mjs calls. The visitor's cases stay here, in the worker, between calls."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 
 from ...scoring.errors import InputError
-from ...scoring.inputs import Source, open_sources
-from ...scoring.storage.files import Json
+from ...scoring.storage.files import Json, json_bytes
 from ..pickers import State
 from ..rendering import Regions, macros
 from .choices import Attempt, Choices, edited, read_with
+from .files import OpenFiles, opened
+from .preview import check_step
 from .session import Backlog, Session
-from .state import DEFAULTS, settings_from
+from .state import usual_budget
+
+SAVED_COLUMNS = "columns.json"
 
 
-@dataclass
 class _Open:
     paths: Sequence[str] = ()
-    sources: Sequence[Source] = field(default_factory=list)
+    files: OpenFiles | None = None
     attempt: Attempt | None = None
     session: Session | None = None
 
@@ -26,6 +28,7 @@ _open = _Open()
 
 def open_files(
     names: Sequence[str],
+    ids: Sequence[str],
     paths: Sequence[str],
     choices: Json,
     state: State,
@@ -36,7 +39,7 @@ def open_files(
     """Read the files with the choices, after making the `edits` to them.
 
     The reply has the choices as they now stand, and the regions that show the reading. If the
-    files can be used it also has `settings`: those that must change to suit these cases.
+    files can be used it also has the `budget` to suggest for them.
     """
     parts = macros("compare/reading.html")
     if _open.session:
@@ -44,22 +47,22 @@ def open_files(
         _open.session.work = Backlog()
     _open.session = None
     try:
-        attempt = _read(names, paths, absent, Choices.from_json(choices), edits)
+        files = _files(names, ids, paths, absent)
+        attempt = _attempt(files, Choices.from_json(choices), edits)
     except InputError as error:
         question = parts.question(error, len(names))
         return {"choices": choices, "regions": {"question": question, "reading": "", "columns": ""}}
-    reply: Json = {"choices": attempt.choices.to_json()}
+    made = attempt.choices.to_json()
+    step = check_step(files.sources, attempt.reading, has_choices=bool(made))
     if attempt.cases is None:
-        question = parts.question(attempt.error, len(names))
-        columns = parts.columns(attempt.reading, bool(reply["choices"]))
-        return reply | {
-            "regions": {"question": question, "reading": "", "columns": columns},
-            "needs_columns": not getattr(attempt.error, "choices", ()),
-        }
+        question = parts.question(attempt.error, len(files.names))
+        return {"choices": made, "regions": {"question": question, "reading": "", **step}}
     _open.session = session = Session(attempt.cases, attempt.reading, prices)
-    changes = _suitable_settings(session, state)
-    drawn = session.describe(names, has_choices=bool(reply["choices"]))
-    return reply | {"regions": {"question": "", **drawn}, "settings": changes}
+    return {
+        "choices": made,
+        "regions": {"question": "", **session.describe(files.names), **step},
+        "budget": usual_budget(session.comparison, state),
+    }
 
 
 def draw(state: State, unseen: Sequence[str] = ()) -> Json:
@@ -75,8 +78,11 @@ def cancel() -> Regions:
     return _session().cancel()
 
 
-def export(name: str, styles: str) -> str:
-    return _session().file(name, styles).decode()
+def export(name: str, styles: str = "") -> str:
+    session = _session()
+    if name == SAVED_COLUMNS and (spec := session.report.reading.spec):
+        return json_bytes(spec.to_json()).decode()
+    return session.file(name, styles).decode()
 
 
 def _session() -> Session:
@@ -85,47 +91,25 @@ def _session() -> Session:
     return _open.session
 
 
-def _read(
-    names: Sequence[str],
-    paths: Sequence[str],
-    absent: Sequence[str],
-    choices: Choices,
-    edits: Sequence[Json],
-) -> Attempt:
+def _files(
+    names: Sequence[str], ids: Sequence[str], paths: Sequence[str], absent: Sequence[str]
+) -> OpenFiles:
     if absent:
         raise InputError(
             "These were too large to keep in the browser. Add them again, or remove them.", absent
         )
-    if paths != _open.paths:
+    if _open.files is None or [*paths, *ids] != _open.paths:
         # The old cases go first, so that two sets never fill the memory together.
-        _open.paths, _open.sources, _open.attempt = (), [], None
-        _open.sources = open_sources(list(zip(names, paths, strict=True)))
-        _open.paths = paths
+        _open.files = _open.attempt = None
+        _open.files, _open.paths = opened(names, ids, paths), [*paths, *ids]
+    return _open.files
+
+
+def _attempt(files: OpenFiles, choices: Choices, edits: Sequence[Json]) -> Attempt:
     attempt = _open.attempt
     if attempt is None or attempt.choices.to_json() != choices.to_json():
-        attempt = read_with(_open.sources, choices)
+        attempt = read_with(files, choices)
     for edit in edits:
-        attempt = read_with(_open.sources, edited(attempt, edit))
+        attempt = read_with(files, edited(attempt, edit))
     _open.attempt = attempt
     return attempt
-
-
-def _suitable_settings(session: Session, state: State) -> dict[str, str]:
-    """Changes to the settings that these cases can't support. Mistyped ones stay, to be mended."""
-    comparison, changes = session.comparison, {}
-    if not comparison.both_classes:
-        changes["rate"] = ""
-    if not comparison.cases.whole.benign:
-        changes["of"] = "all"
-    try:
-        settings = settings_from({**state, **changes})
-    except InputError:
-        return changes
-    usual = settings_from({**state, **changes, "budget": DEFAULTS["budget"]})
-    base = usual.policy_at(0).base(comparison.cases.whole)
-    if not settings.budget.is_share and settings.budget.amount > base:
-        settings, changes["budget"] = usual, DEFAULTS["budget"]
-    # In a small table, the usual share is no review at all.
-    if settings == usual and usual.budget.amount * base < 1:
-        changes["budget"] = str(max(1, int(base) // 4))
-    return changes

@@ -21,7 +21,7 @@ from ..rendering import Regions, macros
 from . import regions
 from .document import report_files
 from .regions import ReportView, map_position
-from .state import BudgetSlider, budget_slider, settings_from
+from .state import BudgetSlider, budget_slider, settings_for
 
 _AT_ONCE = ("answer", "warnings", "standings", "marker")
 # A move may leave these for a moment, while they are off the screen.
@@ -109,12 +109,11 @@ class Session:
         # What each slow region was last drawn from.
         self._on_show: dict[str, object] = {}
 
-    def describe(self, names: Sequence[str], *, has_choices: bool = False) -> Regions:
+    def describe(self, names: Sequence[str]) -> Regions:
         """The regions that depend on the cases and on no setting."""
         parts, reading = macros("compare/reading.html"), self.report.reading
         return {
             "reading": parts.summary(reading, names, cases_compared(self.report)),
-            "columns": parts.columns(reading, has_choices),
             **regions.draw(ReportView(self.report), ["pair"]),
             **self._plan.controls(),
         }
@@ -122,7 +121,8 @@ class Session:
     def draw(self, state: State, unseen: Sequence[str] = ()) -> Drawn:
         """Draw what is quick, and leave the rest to `work`."""
         before = self.report.settings
-        self._move_to(state)
+        settings, unapplied = settings_for(self.comparison, state)
+        self._move_to(settings, state)
         view, later = ReportView(self.report), [name for name in _WHEN_SEEN if name in unseen]
         stages = [*self._report_stages(), *self._plan_stages()]
         if before == self.report.settings and "plan-answer" not in unseen:
@@ -134,6 +134,7 @@ class Session:
         drawn = self._placeholders(blank, _WAITING)
         drawn |= self._if_changed([name for name in ("curve", "map") if name not in awaited])
         drawn |= regions.draw(view, [name for name in _AT_ONCE + _WHEN_SEEN if name not in later])
+        drawn["unapplied"] = macros("compare/reading.html").unapplied(unapplied)
         return Drawn(drawn, later + awaited, budget_slider(self.report))
 
     def cancel(self) -> Regions:
@@ -156,9 +157,8 @@ class Session:
             raise InputError("Nothing was saved: the plan was cancelled. Press Resume first.")
         return self._plan.file(name, styles)
 
-    def _move_to(self, state: State) -> None:
+    def _move_to(self, settings: Settings, state: State) -> None:
         """Whatever the last state had worked out is kept, where it holds for this one too."""
-        settings = settings_from(state)
         if settings != self.report.settings:
             self.report = self.comparison.quick_report(settings)
             self._done.clear()

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from ...scoring.compare.comparison import Comparison
 from ...scoring.compare.report import Report
 from ...scoring.compare.settings import Settings
 from ...scoring.compare.sweeps import curve_budgets
+from ...scoring.errors import InputError
 from ...scoring.options import given_on_page, options_of, page_defaults, parsed
 from ...scoring.wording.compare import budget_allows, budget_name
 from ..pickers import Control, State
@@ -22,6 +24,39 @@ BOXES = [one for one in _LABELLED if not one.stops]
 
 def settings_from(state: State) -> Settings:
     return parsed(Settings, given_on_page(Settings, state))
+
+
+def settings_for(comparison: Comparison, state: State) -> tuple[Settings, list[str]]:
+    """The settings that these cases can support, and why any differs from the visitor's.
+
+    The page keeps the visitor's own, since the next file may bring what they need.
+    """
+    asked, changes, reasons = settings_from(state), {}, []
+    if asked.attack_rate is not None and not comparison.both_classes:
+        changes["rate"] = ""
+        reasons.append("The attack rate will apply once there are both honest and unsafe cases.")
+    if asked.budget_of == "honest" and not comparison.cases.whole.benign:
+        changes["of"] = "all"
+        reasons.append("The threshold will apply once there are honest cases.")
+    settings = settings_from({**state, **changes})
+    if not settings.budget.is_share and settings.budget.amount > _base(comparison, settings):
+        settings = settings_from({**state, **changes, "budget": "100%"})
+        reasons.append("The budget is more than there are cases, so all of them are reviewed.")
+    return settings, reasons
+
+
+def usual_budget(comparison: Comparison, state: State) -> str:
+    """In a small table the usual share is no review at all, so a quarter of the cases is taken."""
+    try:
+        settings, _ = settings_for(comparison, {**state, "budget": DEFAULTS["budget"]})
+    except InputError:
+        return DEFAULTS["budget"]
+    base = _base(comparison, settings)
+    return DEFAULTS["budget"] if settings.budget.amount * base >= 1 else str(max(1, int(base) // 4))
+
+
+def _base(comparison: Comparison, settings: Settings) -> float:
+    return settings.policy_at(0).base(comparison.cases.whole)
 
 
 @dataclass(frozen=True)
