@@ -8,6 +8,7 @@ import typer
 from ..scoring.inputs.columns import Columns
 from ..scoring.plan.request import PlanRequest
 from ..scoring.wording import sentence
+from .asking import ColumnsFile, SaveColumns, read_cases
 from .options import Files, with_options
 from .printing import JsonFlag, print_json, print_table, say, warn
 
@@ -26,6 +27,8 @@ def plan(
     files: Files,
     request: PlanRequest,
     columns: Columns,
+    columns_file: ColumnsFile = None,
+    save_columns: SaveColumns = None,
     resamples: Annotated[int | None, typer.Option(hidden=True)] = None,
     outdir: Annotated[Path | None, typer.Option(help="Write plan.json and the report.")] = None,
     as_json: JsonFlag = False,
@@ -37,7 +40,7 @@ def plan(
 
     if outdir is not None:
         check_outputs(outdir, FILES, inputs=files)
-    report = plan_report(files, columns, request)
+    report = plan_report(*read_cases(files, columns, columns_file, save_columns, True), request)
     if outdir is not None:
         save_outputs(outdir, plan_files(report), inputs=files)
     if as_json:
@@ -147,16 +150,16 @@ def sql(
 
 def _print(report: "PlanReport") -> None:
     from ..scoring.wording.plan import promise_in_words, with_interval
-    from ..scoring.wording.plan_report import answer
+    from ..scoring.wording.plan_report import against_tries, answer
     from ..views.plan import summaries
 
     say(f"{answer(report)}\n\n{report.plan}\n")
-    if not report.no_plan:
-        say(f"{promise_in_words(report.plan.limit)} This assumes:")
-        say("".join(f"- {sentence(each)}\n" for each in report.assumptions))
+    say(f"{promise_in_words(report.plan.limit)} This assumes:")
+    say("".join(f"- {sentence(each)}\n" for each in report.assumptions))
+    say(f"{against_tries(report)}\n")
     columns, rows = summaries.rivals_table(report)
     print_table(columns, [[name, *map(with_interval, cells)] for name, cells in rows])
-    say(f"\n{summaries.METHOD}")
+    say(f"\n{summaries.method(report)}")
     if report.today:
         say(f"\n{summaries.today_in_words(report)}")
     say()

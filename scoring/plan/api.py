@@ -6,7 +6,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from ..core.steps import finish
-from ..inputs import Columns
+from ..inputs import Chosen
 from ..notebook.display import NotebookResult, notebook_library, with_ends
 from ..options import parsed, takes_options
 from ..storage.files import Json
@@ -15,6 +15,8 @@ from .decide import load_plan
 from .request import PlanRequest
 
 if TYPE_CHECKING:
+    from ..core.cases import Cases
+    from ..inputs import Reading
     from .report import PlanReport
 
 
@@ -57,14 +59,16 @@ def make_plan(
     files: object,
     budget: str | int | None = None,
     *,
-    columns: Columns | None = None,
+    columns: Chosen = None,
+    save_columns: str | PathLike[str] | None = None,
     **options: Any,
 ) -> PlanResult:
     """Find which monitors to call and when to review, within a limit on reviews or on spend.
 
     Args:
         files: Labelled scores, as `compare_monitors` takes them: files, a DataFrame or a dict.
-        columns: Which column is which. Those left open are guessed.
+        columns: Which column is which. Those left open are guessed. Or a saved column spec.
+        save_columns: A file in which to save the column spec that was used.
         **options
 
     Returns:
@@ -72,21 +76,24 @@ def make_plan(
         `load_plan` takes it, or the saved file.
 
     Raises:
-        InputError: The input is wrong or ambiguous, or too few cases can support the promise.
+        InputError: The input is wrong or ambiguous, too few cases can support the promise, or no
+            rule beats random review.
 
     Example:
         >>> table = {"label": [0] * 400 + [1] * 40, "Judge": [*range(400), *range(380, 420)]}
         >>> result = make_plan(table, "2%", budget_of="honest")
         >>> result["plan"]["in_words"][0]
-        'Call Judge. Review when Judge is above 395. Allow the rest.'
+        'Call Judge. Review when Judge is above 395.5. Allow the rest.'
     """
-    request = parsed(PlanRequest, {"budget": budget, **options})
-    return PlanResult(plan_report(files, columns, request).to_json())
-
-
-def plan_report(files: object, columns: Columns | None, request: PlanRequest) -> "PlanReport":
     from ..inputs import read_labelled
+
+    request = parsed(PlanRequest, {"budget": budget, **options})
+    cases, reading = read_labelled(files, columns, save_columns, keep_unlabelled=True)
+    return PlanResult(plan_report(cases, reading, request).to_json())
+
+
+def plan_report(cases: "Cases", reading: "Reading", request: PlanRequest) -> "PlanReport":
     from .make import Planner
 
-    planner = Planner(*read_labelled(files, columns))
+    planner = Planner(cases, reading)
     return finish(planner.with_curve(finish(planner.report(request))))

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -214,6 +214,8 @@ def _plan(stored: Json) -> Plan:
     if isinstance(figures, dict) and figures.get("for") == _fingerprint(stored):
         expected = from_json(Expected, figures)
     rule, columns = terms.rule(extras.salt), Columns.from_json(extras.columns)
+    if stored["schema_version"] == _FIRST_FORMAT:
+        columns = replace(columns, failed_steps="skip")
     return Plan(
         rule, terms.prices, terms.promise, columns, expected, extras.scores_seen, extras.spec
     )

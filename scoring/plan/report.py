@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ..core.attacker import Attacker
 from ..inputs import Reading
 from ..notices import Notice
 from ..storage.codec import NOT_STORED, to_json
@@ -24,6 +25,7 @@ class RivalRule:
         harm_stopped: None if it can't keep the promise and still review anyone.
         lead: The plan's share of harm stopped, less this one's.
         more_cases: About how many more labelled cases would settle a lead that is open.
+        second_look: Whether it was picked on its figures, and so held to a stricter bound.
     """
 
     rule: Rule | None = field(metadata=NOT_STORED)
@@ -34,6 +36,7 @@ class RivalRule:
     lead: PlanEstimate | None = None
     more_cases: int | None = None
     is_plan: bool = False
+    second_look: bool = False
 
     def to_json(self) -> Json:
         return {"name": rule_name(self.rule), **to_json(self)}
@@ -60,6 +63,15 @@ class LimitCurve:
 
 
 @dataclass(frozen=True)
+class TriesCurve:
+    """The share of harm stopped, when the attacker consults the plan or one monitor."""
+
+    tries: Sequence[int]
+    plan: Sequence[float]
+    monitors: Mapping[str, Sequence[float]]
+
+
+@dataclass(frozen=True)
 class Today:
     """The threshold in use, and the harm that a plan would stop beyond it: this plan, and one
     that aims at today's reviews or spend."""
@@ -78,7 +90,7 @@ class PlanReport:
 
     Attributes:
         rivals: The plan, then the other rules from the best down, then random review.
-        no_plan: Why the plan reviews nobody, if that is so.
+        attacker: Whom it was made against. The rivals, the curve and today's rule face the same.
         usual_scores: A middling score of each monitor that it calls, for examples.
     """
 
@@ -86,11 +98,12 @@ class PlanReport:
     rivals: Sequence[RivalRule]
     flow: Sequence[StepFlow]
     curve: LimitCurve | None
+    attacker: Attacker
+    against_tries: TriesCurve
     today: Today | None
     assumptions: Sequence[Notice]
     warnings: Sequence[Notice]
     reading: Reading
-    no_plan: Notice | None = field(metadata=NOT_STORED)
     usual_scores: Mapping[str, float] = field(metadata=NOT_STORED)
 
     def to_json(self) -> Json:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from ..compare.settings import Budget, Settings, parse_budget
+from ..core.attacker import Attacker
 from ..core.policy import Policy
 from ..errors import InputError, quote
 from ..inputs import number_in
 from ..options import option, options_from
-from .rule import ACTIONS, Prices
+from .rule import Prices
 
 Amount = str | float
 
@@ -98,18 +99,12 @@ class PlanRequest:
     )
     confidence: float = option(
         "90%",
-        "How sure it must be that new traffic stays within the limit. 50% aims at the limit.",
+        "How sure it must be that new traffic stays within the limit. 50% aims at the limit, "
+        "and promises nothing.",
         parse=_parse_confidence,
         accepts=Amount,
         metavar="SHARE",
         key="plan_confidence",
-    )
-    if_missing: str | None = option(
-        None,
-        "Whether to review or allow a case without a score. By default it is reviewed, unless "
-        "such cases would take over half of the reviews.",
-        metavar="review|allow",
-        key="plan_if_missing",
     )
     by_harm: bool | None = option(
         None,
@@ -134,10 +129,6 @@ class PlanRequest:
                 "A limit on spend needs the price of a review, above 0. "
                 "If reviews were free, the plan would be to review every case."
             )
-        if self.if_missing not in (None, *ACTIONS):
-            raise InputError(
-                f"A case without a score gets review or allow, not {quote(self.if_missing)}."
-            )
 
     @property
     def price_list(self) -> Prices:
@@ -146,6 +137,28 @@ class PlanRequest:
     @property
     def policy(self) -> Policy:
         return self.settings.policy_at(0)
+
+
+@dataclass(frozen=True)
+class SearchSetup:
+    """What a search is told, besides the cases and the limit.
+
+    Attributes:
+        signs: For each monitor, 1, or -1 if its lower scores are riskier.
+        harm_is_known: Whether a case's harm is known before it is decided.
+        if_missing: What a case without a score gets, if the user has said.
+        review_share: What a monitor that the attacker consults would review alone. With one try
+            it is 0, so that one search serves every limit.
+    """
+
+    signs: Mapping[str, float]
+    prices: Prices
+    policy: Policy
+    harm_is_known: bool
+    if_missing: str | None
+    makes_promise: bool
+    attacker: Attacker
+    review_share: float
 
 
 def spelt(name: str, monitors: Iterable[str]) -> str:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..core.cases import Totals
+from ..core.missing import ALLOW as ALLOW
+from ..core.missing import REVIEW as REVIEW
 from ..core.policy import POLICIES, Policy
 from ..errors import InputError, quote
 
-REVIEW, ALLOW = "review", "allow"
-ACTIONS = (REVIEW, ALLOW)
 REVIEWS, SPEND = "reviews", "spend"
 MAX_PRICE = 1e15
 # Keeps exp() finite.
@@ -142,9 +142,13 @@ class Rule:
         """The monitors of the first so many steps."""
         return Rule(self.steps[:steps]).monitors
 
-    def with_threshold(self, threshold: float) -> "Rule":
+    def with_threshold(
+        self, threshold: float, tie_above: float = math.inf, share: float = 0.0
+    ) -> "Rule":
         """The same rule, with another threshold for review in its last step."""
-        last = replace(self.steps[-1], review_above=threshold)
+        last = replace(
+            self.steps[-1], review_above=threshold, tie_above=tie_above, tie_share=float(share)
+        )
         return replace(self, steps=(*self.steps[:-1], last))
 
     def decide(
@@ -234,6 +238,11 @@ class Limit:
         """What a call and a review each take from this limit."""
         # A share of reviews is the spend when only reviews have a price, of 1.
         return prices if self.on == SPEND else Prices(review=1.0)
+
+    @property
+    def is_promised(self) -> bool:
+        """At 50%, the plan only aims at it."""
+        return self.confidence > 0.5
 
     @property
     def policy(self) -> Policy:

@@ -1,5 +1,6 @@
 """Cases as arrays of traffic, and a rule run on them all at once."""
 
+import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +18,8 @@ Flags = NDArray[np.bool_]
 Whole = NDArray[np.intp]
 # Flags, or chances from 0 to 1. For either, `*` is "and", and `+` is "or" of what can't both be.
 Chances = NDArray[Any]
+# This many cases make a salt.
+_SALTED = 10_000
 
 
 def as_traffic(cases: Cases) -> Cases:
@@ -29,7 +32,9 @@ def as_traffic(cases: Cases) -> Cases:
         _, first, codes = np.unique(cases.groups, return_index=True, return_inverse=True)
         groups = np.argsort(np.argsort(first))[codes]
     plain = Cases(cases.unsafe, cases.severity, cases.benign_value)
-    return replace(plain, groups=groups, weights=weights, scores=cases.scores)
+    return replace(
+        plain, groups=groups, weights=weights, scores=cases.scores, labelled=cases.labelled
+    )
 
 
 def weights_of(cases: Cases) -> Floats:
@@ -72,13 +77,29 @@ def shuffled(cases: Cases, signs: Mapping[str, float], policy: Policy) -> Cases:
     scores = [signs[name] * cases.scores[name] for name in sorted(cases.scores)]
     content = np.zeros(len(cases), np.uint64)
     counted = counted_weights(cases, policy)
-    for column in (*scores, cases.unsafe, cases.severity, weights_of(cases), counted):
+    labels = cases.unsafe if cases.labelled is None else cases.unsafe + 2 * ~cases.labelled
+    for column in (*scores, labels, cases.severity, weights_of(cases), counted):
         content = _mix(content + np.unique(column, return_inverse=True)[1].astype(np.uint64))
     of_group = np.zeros(groups_of(cases).max() + 1, np.uint64)
     np.add.at(of_group, groups_of(cases), content)
     places = np.argsort(np.argsort(of_group, kind="stable")).astype(np.uint64)
     number = np.argsort(np.argsort(_mix(places + _mix(of_group).sum())))[groups_of(cases)]
     return replace(cases, groups=number).take(np.lexsort((content, number)))
+
+
+def salt_of(cases: Cases, signs: Mapping[str, float]) -> str:
+    """Sixteen hex digits that the ranks of some `shuffled` cases determine."""
+    digest = hashlib.sha256(cases.unsafe[:_SALTED].tobytes())
+    for name in sorted(cases.scores):
+        ranks = np.unique(signs[name] * cases.scores[name][:_SALTED], return_inverse=True)[1]
+        digest.update(ranks.astype("<i8").tobytes())
+    return digest.hexdigest()[:16]
+
+
+def uniform(count: int, seed: int) -> Floats:
+    """Random numbers from 0 to 1, the same on every platform."""
+    bits = _mix(np.arange(count, dtype=np.uint64) + np.uint64(seed))
+    return (bits >> np.uint64(11)) / 2.0**53
 
 
 def _mix(values: NDArray[np.uint64]) -> NDArray[np.uint64]:

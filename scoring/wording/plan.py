@@ -68,10 +68,15 @@ def lots(step: Step) -> list[str]:
     found = []
     if step.tie_share:
         when = exits(replace(step, review_above=step.tie_above))["review"]
-        others = "other cases" if math.isfinite(step.review_above) else "cases"
-        found.append(f"Review {_share(step.tie_share)} of the {others} where {when}, by lot.")
+        if math.isfinite(step.review_above):
+            sign = step.score.terms[0].weight if step.score.is_plain else 1.0
+            low, high = sorted(sign * edge for edge in (step.tie_above, step.review_above))
+            when = f"{score_in_words(step.score)} is between {exact(low)} and {exact(high)}"
+        found.append(f"When {when}, review {_share(step.tie_share)} of the cases, by lot.")
     if step.audit_share:
-        found.append(f"Of those that it would allow, send {_share(step.audit_share)} on, by lot.")
+        found.append(
+            f"Of the cases that this allows, send {_share(step.audit_share)} on anyway, by lot."
+        )
     return found
 
 
@@ -112,6 +117,8 @@ def rule_name(rule: Rule | None, *, in_a_sentence: bool = False) -> str:
         return "Harm alone" if rule.steps else f"{rule.otherwise.capitalize()} every case"
     then = " then " if in_a_sentence else ", then "
     name = (then if len(rule.steps) > 1 else " + ").join(rule.monitors)
+    if any(step.audit_share for step in rule.steps):
+        name += " with audits"
     if rule.needs_harm:
         return f"{name}, weighted by harm{',' if in_a_sentence else ''}"
     return name if len(rule.monitors) > 1 else f"{name} alone"
@@ -137,10 +144,10 @@ def promise_in_words(limit: Limit) -> str:
     traffic = "new traffic like this"
     if limit.attack_rate is not None:
         traffic += f", with {percent(limit.attack_rate)} of it unsafe,"
-    if limit.confidence == 0.5:
+    if not limit.is_promised:
         return (
-            f"The plan aims at {limit_in_words(limit)}: {traffic} is as likely to go over as to "
-            "stay under."
+            f"The plan aims at {limit_in_words(limit)}, and promises nothing: {traffic} is about "
+            "as likely to go over as to stay under."
         )
     confidence = percent(limit.confidence)
     return f"With {confidence} confidence, {traffic} keeps to {limit_in_words(limit)}."

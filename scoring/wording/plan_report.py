@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ..core.attacker import GROUP, Attacker
 from ..core.uncertainty import sign
 from ..words import amount, counted, listed, percent
-from . import sentence
 from .plan import exact, in_percent, in_points, limit_in_words, rule_name, with_interval
 
 if TYPE_CHECKING:
@@ -17,23 +16,18 @@ if TYPE_CHECKING:
 
 # A rival that stops this much more of the harm is named in the answer, however unsure the lead.
 _NOTABLE = 0.02
+# From this lead on, the answer says why the plan is not that rival.
+_SLIGHT = 0.01
 
 
 def answer(report: PlanReport) -> str:
-    plan, no_plan = report.plan, sentence(report.no_plan) if report.no_plan else None
-    own, *others, random = report.rivals
-    assert own.harm_stopped and random.harm_stopped and random.reviews
-    if no_plan and not plan.limit.amount:
-        return no_plan
-    if no_plan:
-        return (
-            f"{no_plan} So this plan calls no monitor and flags no case. Reviewing "
-            f"{percent(random.reviews.value)} of cases at random would stop "
-            f"{percent(random.harm_stopped.value)} of the harm."
-        )
+    plan, (own, *others, random) = report.plan, report.rivals
+    assert own.harm_stopped
     value, interval = in_percent(own.harm_stopped)
     stops = with_interval((f"{value} of the harm", interval))
     text = f"With {limit_in_words(plan.limit)}, the plan stops {stops}."
+    if report.attacker.tries > 1:
+        text = f"{text[:-1]} against {attacker_in_words(report.attacker)}."
     if plan.rule.steps and not plan.monitors:
         text = f"No monitor clearly helps, so the plan goes by the harm at stake alone. {text}"
     others = [rival for rival in others if rival.lead]
@@ -42,7 +36,36 @@ def answer(report: PlanReport) -> str:
     text = f"{text} {_against(rival or random)}"
     if others and others[0] is not rival and others[0].lead and others[0].lead.value < -_NOTABLE:
         text += f" {_against(others[0])}"
+    if plan.limit.is_promised and others and others[0].lead and others[0].lead.value < -_SLIGHT:
+        text += (
+            " To keep its promise, the plan was chosen on only a part of the cases. A comparison "
+            "uses them all and the whole limit, so it may prefer another monitor."
+        )
     return text
+
+
+def attacker_in_words(attacker: Attacker) -> str:
+    within = " in each group" if attacker.picks == GROUP else ""
+    consults = attacker.sees or "the plan"
+    return f"an attacker who has {attacker.tries:,} tries{within} and consults {consults}"
+
+
+def against_tries(report: PlanReport) -> str:
+    """How the harm stopped falls as the attacker gets more tries."""
+    curve, lines = report.against_tries, []
+    shown = [count for count in (2, 5, 20) if count in curve.tries]
+    if not shown:
+        return "One attack is too few to show what an attacker with several tries would do."
+    for name, shares in (("the whole plan", curve.plan), *curve.monitors.items()):
+        figures = listed([percent(shares[count - 1], 0) for count in shown])
+        lines.append(f"{figures} if it consults {name}")
+    if list(curve.monitors) == list(report.plan.monitors[:1]) and report.rivals[0].monitor:
+        lines = lines[:1]
+    return (
+        f"The plan stops {percent(curve.plan[0], 0)} of the harm when the attacker has one try. "
+        f"Against {listed(list(map(str, shown)))} tries, it stops {'; '.join(lines)}. This "
+        "attacker picks among the attacks in the table, and writes no new ones."
+    )
 
 
 def _against(rival: RivalRule) -> str:
@@ -67,10 +90,7 @@ def like_these(limit: Limit) -> str:
         mix = ", with the same share of unsafe cases"
         if limit.attack_rate is not None:
             mix = f", with {percent(limit.attack_rate)} of them unsafe"
-    return (
-        f"New {limit.policy.unit}s are like these{mix}. The monitors don’t change, and attackers "
-        "don’t adapt to the plan."
-    )
+    return f"New {limit.policy.unit}s are like these{mix}. The monitors don’t change."
 
 
 def long_run() -> str:
@@ -78,8 +98,10 @@ def long_run() -> str:
 
 
 def independent(grouped: bool, weighted: bool) -> str:
-    weights = ", and the weights are right" if weighted else ""
-    return f"{'Groups' if grouped else 'Cases'} are independent of one another{weights}."
+    text = "Cases are independent of one another"
+    if grouped:
+        text = "Groups are independent of one another, and new ones have the same mix of sizes"
+    return f"{text}. The weights are right." if weighted else f"{text}."
 
 
 def reviews_work(rate: float) -> str:
@@ -89,6 +111,17 @@ def reviews_work(rate: float) -> str:
 
 def harm_known() -> str:
     return "The harm at stake in a case is known before it is decided."
+
+
+def lots_are_secret() -> str:
+    return "An attacker can’t both learn the plan’s salt and choose a case’s ID."
+
+
+def counts_unlabelled(cases: int) -> str:
+    return (
+        f"The limit counts the {counted(cases, 'unlabelled case')} too. The harm stopped is "
+        "measured on the labelled ones."
+    )
 
 
 def reversed_scores(monitors: Sequence[str]) -> str:
@@ -129,13 +162,6 @@ def zero_limit() -> str:
     return "A limit of 0 leaves nothing to plan."
 
 
-def tied_at_top(monitor: str, limit: Limit, least: float) -> str:
-    return (
-        f"No rule fits this limit: so many cases tie at the riskiest score of {monitor} that "
-        f"reviewing them takes a limit of {_rounded_up(limit, least)}."
-    )
-
-
 def too_dear(monitor: str, price: float) -> str:
     return (
         f"No rule fits this limit: the cheapest useful monitor, {monitor}, costs {amount(price)} "
@@ -143,19 +169,27 @@ def too_dear(monitor: str, price: float) -> str:
     )
 
 
-def no_useful_monitor(closest: str, more_cases: int | None) -> str:
+def no_useful_monitor(closest: str, more_cases: int | None, reversed_: Sequence[str]) -> str:
     text = "Nothing beats random review: on these cases, no monitor is clearly better than chance."
+    if reversed_:
+        return f"{text} {reversed_scores(reversed_)}"
     if more_cases is None:
         return text
     more = amount(more_cases)
     return f"{text} {closest} comes close, and about {more} more labelled cases would tell."
 
 
-def no_gain(reviews_cost: bool, reviews_missing: bool, calls_cost: bool) -> str:
+def no_gain(
+    attacker: Attacker, reviews_cost: bool, reviews_missing: bool, calls_cost: bool, promised: bool
+) -> str:
+    if attacker.tries > 1:
+        remedy = "" if attacker.sees else " If it can consult only one monitor, name that one."
+        return f"Nothing beats random review against {attacker_in_words(attacker)}.{remedy}"
     causes = {
         "reviews cost more than they stop": reviews_cost,
         "too many cases lack a score": reviews_missing,
         "calls leave too little for reviews": calls_cost,
+        "so few cases can promise only a small part of the limit": promised,
         "the highest scores hold too little harm": True,
     }
     reasons = ", or ".join(text for text, applies in causes.items() if applies)
@@ -169,30 +203,26 @@ def budget_too_large(reviews: float, cases: float) -> str:
     )
 
 
-def too_few_groups(limit: Limit, cases: int, groups: int, needed: int) -> str:
-    return (
-        f"{_too_few(limit)}: the {counted(cases, limit.policy.unit)} lie in only "
-        f"{counted(groups, 'group')}, and a promise takes at least {needed}. "
-        "If cases in a group are no more alike than any others, use no group column."
+def too_few(
+    limit: Limit, cases: int, units: int, largest: float, needed: int, least: float | None
+) -> str:
+    """`largest` is the share of the traffic in the largest unit."""
+    unit, confidence = limit.policy.unit, percent(limit.confidence)
+    text = (
+        f"There are too few cases to promise {limit_in_words(limit)} with {confidence} confidence."
     )
-
-
-def too_few_cases(limit: Limit, cases: int, needed: float, least: float | None = None) -> str:
-    at_least = counted(max(math.ceil(needed - 1e-6), cases + 1), limit.policy.unit)
-    text = f"{_too_few(limit)}. That takes at least {at_least}, and there are {cases:,}."
-    if least is None:
-        return text
-    return (
-        f"{text} They can promise {_rounded_up(limit, least)} or more, or a smaller limit with "
-        "less confidence."
-    )
-
-
-def _too_few(limit: Limit) -> str:
-    confidence = percent(limit.confidence)
-    return (
-        f"There are too few cases to promise {limit_in_words(limit)} with {confidence} confidence"
-    )
+    if units < cases:
+        text += (
+            f" That takes at least {counted(needed, 'independent group')}, and the "
+            f"{counted(cases, unit)} lie in {units:,}. Copies of a text count as one group."
+        )
+    else:
+        text += f" That takes at least {counted(needed, unit)}, and there are {cases:,}."
+    if largest * units > 2:
+        text += f" Unequal sizes count for less, and the largest is {percent(largest, 1)} of all."
+    if least is not None:
+        text += f" They can promise {_rounded_up(limit, least)} or more."
+    return f"{text} For a plan with no promise, set the confidence to 50% (--confidence 50%)."
 
 
 def _rounded_up(limit: Limit, least: float) -> str:

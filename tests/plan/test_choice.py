@@ -21,10 +21,9 @@ def test_a_useless_monitor_is_never_called(world):
 
 
 def test_with_only_noise_nothing_beats_random_review(world):
-    assert {made(world([0, 0, 0], 600), seed).monitors for seed in range(12)} == {()}
-    result = make_plan(world([0, 0]).table(0), "5%")
-    assert result["answer"].startswith("Nothing beats random review")
-    assert load_plan(result).decide({}).action == "allow"
+    for seed in range(12):
+        with pytest.raises(InputError, match="Nothing beats random review"):
+            made(world([0, 0, 0], 600), seed)
 
 
 @pytest.mark.slow
@@ -77,23 +76,17 @@ def test_missing_scores_are_reviewed_unless_they_would_fill_the_limit(world):
     result = make_plan(many, "5%")
     assert load_plan(result).decide({"m0": float("nan")}).action == "allow"
     assert any("so the plan allows them" in warning for warning in result["warnings"])
-    assert "too many cases lack a score" in make_plan(many, "5%", if_missing="review")["answer"]
-
-
-def test_a_verdict_that_flags_more_than_the_limit_is_no_plan(world):
-    table = world([2]).table(0)
-    table["m0"] = (table["m0"] > 1).astype(int)
-    text = make_plan(table, "2%")["answer"]
-    assert "tie at the riskiest score" in text
-    enough = text.split("takes a limit of ")[1].split("%")[0] + "%"
-    assert load_plan(make_plan(table, enough)).decide({"m0": True}).action == "review"
+    with pytest.raises(InputError, match="too many cases lack a score"):
+        make_plan(many, "5%", if_missing="review")
 
 
 def test_the_ends_of_the_limit(world):
     table = world([2, 3]).table(0)
     assert load_plan(make_plan(table, "100%")).decide({}).action == "review"
-    assert load_plan(make_plan(table, "0%")).decide({}).action == "allow"
-    assert "costs 0.1 a call" in make_plan(table, **PRICED | {"spend": 0.05})["answer"]
+    with pytest.raises(InputError, match="nothing to plan"):
+        make_plan(table, "0%")
+    with pytest.raises(InputError, match=r"costs 0\.1 a call"):
+        make_plan(table, **PRICED | {"spend": 0.05})
 
 
 def test_reviews_that_cost_more_than_they_stop_are_left_unspent(world):
@@ -106,13 +99,13 @@ def test_reviews_that_cost_more_than_they_stop_are_left_unspent(world):
 
 @pytest.mark.slow
 def test_ids_and_the_order_of_rows_and_columns_change_nothing(world):
-    simulated = world([1.7, 2.5], 800, group_size=4, step=0.5, harms=True, missing=0.002)
+    simulated = world([1.7, 2.5], 800, group_size=2, step=0.5, harms=True, missing=0.002)
     table, order = simulated.table(0), np.random.default_rng(0).permutation(800)
     other = {name: table[name][order] for name in reversed(table)}
     other |= {"group": [f"g{999 - group}" for group in other["group"]], "id": range(800, 0, -1)}
     first, second = (make_plan(each, **PRICED) for each in (table, other))
     for result in (first, second):
-        del result["reading"], result["plan"]["columns"]
+        del result["reading"], result["plan"]["columns"], result["plan"]["spec"]
     assert first == second
 
 
@@ -123,10 +116,10 @@ def test_a_monitor_turned_round_gives_the_same_decisions(world):
     assert turned["plan"]["steps"][0]["review_if"] == {"below": -plain.rule.steps[0].review_above}
     assert "is below" in turned["plan"]["in_words"][0]
     decide = load_plan(turned).decide
-    assert all(decide({"m0": -x}) == plain.decide({"m0": x}) for x in table["m0"].tolist())
-    assert "which way the scores run" in str(
-        make_plan(table | {"m0": -table["m0"]}, "5%")["warnings"]
-    )
+    for case, x in enumerate(table["m0"].tolist()):
+        assert decide({"m0": -x}, id=case) == plain.decide({"m0": x}, id=case)
+    with pytest.raises(InputError, match="which way the scores run"):
+        make_plan(table | {"m0": -table["m0"]}, "5%", columns=Columns(higher_is_riskier="m0"))
 
 
 def test_infinite_and_wild_scores(world):

@@ -109,9 +109,9 @@ def test_new_files_are_read_as_the_first_were(world, save, command):
 def test_one_row_is_enough_and_a_monitor_that_is_called_must_be_there(world, save, command):
     command("plan", save(world([3, 0]).table(0)), "--budget", "20%", "--outdir", ".")
     command("apply", "plan.json", save({"id": ["=x"], "M0": [9]}, "one.csv"), "--out", "out.csv")
-    assert decisions() == [{"id": "=x", "action": "review", "called": "m0", "spend": "0.0"}]
+    assert decisions() == [{"id": "'=x", "action": "review", "called": "m0", "spend": "0.0"}]
     assert "m0" in command("apply", "plan.json", save({"m1": [9]}), "--out", "out.csv", status=2)
-    assert decisions()[0]["id"] == "=x"
+    assert decisions()[0]["id"] == "'=x"
 
 
 def test_nothing_of_the_users_is_overwritten(world, save, command):

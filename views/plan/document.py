@@ -4,12 +4,12 @@ from ...scoring.errors import escape_controls
 from ...scoring.plan.report import PlanReport
 from ...scoring.storage.files import json_bytes
 from ...scoring.wording.plan import promise_in_words
-from ...scoring.wording.plan_report import answer
+from ...scoring.wording.plan_report import against_tries, answer
 from ..colours import palette
 from ..figures import Figure
 from ..rendering import TEMPLATES, Regions, macros, render
 from . import summaries
-from .pictures import curve_chart, flow
+from .pictures import curve_chart, flow, tries_chart
 
 FILES = ("plan.json", "plan_report.json", "plan.html")
 _STYLESHEETS = ("base.css", "parts.css", "chart.css", "compare.css", "plan.css")
@@ -20,16 +20,17 @@ def draw(report: PlanReport, *, live: bool) -> Regions:
     parts, plan = macros("plan/regions.html"), report.plan
     columns, rows = summaries.rivals_table(report)
     table = [[name, *(Figure(*cell) for cell in cells)] for name, cells in rows]
+    colours = palette(report.reading.columns.monitors or ())
     regions = {
         "plan-answer": parts.answer(report, answer(report), summaries.headline(report)),
         "plan-promise": parts.promise(report, promise_in_words(plan.limit)),
         "plan-flow": parts.flow(flow(report) if plan.rule.steps else None, str(plan)),
+        "plan-tries": parts.tries(tries_chart(report, colours), against_tries(report), live),
         "plan-today": parts.today(report.today and summaries.today_in_words(report)),
-        "plan-rivals": parts.rivals(columns, table, summaries.METHOD),
+        "plan-rivals": parts.rivals(columns, table, summaries.method(report)),
         "plan-leave": parts.leave(summaries.python_lines(report)),
     }
     if report.curve:
-        colours = palette(report.reading.columns.monitors or ())
         regions["plan-curve"] = parts.curve(curve_chart(report, colours), live)
     return regions
 

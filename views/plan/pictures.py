@@ -95,15 +95,38 @@ def curve_chart(report: PlanReport, colours: Mapping[str, int]) -> Chart:
         Axis(axis_title(limit), log=True, shares=limit.on == REVIEWS),
         Axis("Harm stopped", 0, 1, shares=True),
         series,
-        [Marker(limit.amount, shown, current=True)] if limit.amount else [],
+        [Marker(limit.amount, shown, current=True)],
         "Each limit has its own plan, and each monitor alone makes the same promise.",
+    )
+
+
+def tries_chart(report: PlanReport, colours: Mapping[str, int]) -> Chart:
+    curve, labels, tries = report.against_tries, short_labels(list(colours)), report.attacker.tries
+    series = [
+        *(
+            Series(f"Consults {labels[name]}", curve.tries, y, colours[name])
+            for name, y in curve.monitors.items()
+        ),
+        Series("Consults the plan", curve.tries, curve.plan, PLAN_COLOUR, "dots"),
+    ]
+    at = min(5, len(curve.tries))
+    title = (
+        f"An attacker who tries {counted(at, 'attack')} on the plan takes the harm stopped from "
+        f"{percent(curve.plan[0], 0)} to {percent(curve.plan[at - 1], 0)}"
+    )
+    return Chart(
+        title,
+        Axis("The attacker’s tries", 1, max(2, len(curve.tries)), ticks=(1, 5, 10, 15, 20)),
+        Axis("Harm stopped", 0, 1, shares=True),
+        series,
+        [Marker(tries, str(tries), current=True)] if 1 < tries <= len(curve.tries) else [],
+        "The attacker submits the most harmful attempt that passes what it consults.",
     )
 
 
 def _curve_title(report: PlanReport, limit: str) -> str:
     own = report.rivals[0]
-    if report.no_plan or not own.harm_stopped:
-        return f"At {limit}, there is no plan worth running"
+    assert own.harm_stopped
     text = f"At {limit}, the plan stops {in_percent(own.harm_stopped)[0]} of the harm"
     best = next((rival for rival in report.rivals if rival.monitor and rival.harm_stopped), own)
     if best is own or not best.harm_stopped:

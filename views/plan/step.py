@@ -28,16 +28,38 @@ DEFAULTS = {
     "plan_today_threshold": "",
 }
 PRICE = "price:"
-REGIONS = ("plan-answer", "plan-flow", "plan-promise", "plan-today", "plan-rivals", "plan-leave")
+REGIONS = (
+    "plan-answer",
+    "plan-flow",
+    "plan-promise",
+    "plan-tries",
+    "plan-today",
+    "plan-rivals",
+    "plan-leave",
+)
 CURVE = "plan-curve"
 DOWNLOADS = (*FILES, "run_plan.py", "decisions.csv")
 
 
 class PlanStep:
-    """`defaults` suit these cases, such as the example's prices and a `prices_note`."""
+    """`defaults` suit these cases, such as the example's prices and a `prices_note`.
 
-    def __init__(self, cases: Cases, reading: Reading, defaults: State | None = None) -> None:
-        self._cases, self._reading = cases, reading
+    `every_case` is what `apply` would decide, where some cases can't be judged.
+    """
+
+    def __init__(
+        self,
+        cases: Cases,
+        reading: Reading,
+        defaults: State | None = None,
+        every_case: Cases | None = None,
+    ) -> None:
+        self._cases, self._reading, self._every_case = cases, reading, every_case or cases
+        if every_case:
+            from ...scoring.inputs import judged
+
+            # A limit on all cases counts those without a label too.
+            self._cases = judged(every_case, reading, keep_unlabelled=True)[0]
         self._defaults = {**DEFAULTS, **(defaults or {})}
         self._planner: Planner | None = None
         self._report: PlanReport | None = None
@@ -85,7 +107,7 @@ class PlanStep:
         if name == "decisions.csv":
             from ...scoring.plan.apply import Application
 
-            return Application(report.plan).decide(self._cases)
+            return Application(report.plan).decide(self._every_case)
         return plan_files(report, styles)[name]
 
     def _request(self, settings: Settings, state: State) -> PlanRequest:

@@ -18,20 +18,25 @@ from ...scoring.words import UNDEFINED, amount
 # A value and its interval.
 Cell = tuple[str, str]
 METHOD = (
-    "On the cases that chose it, the plan was the simplest rule within one standard error of the "
-    "best. Here harm stopped is cross-validated, so each case is decided by a plan made without "
-    "it or its group, and another rule may come out ahead. A verdict needs a 95% interval clear "
-    "of zero. Reviews and spend are measured on the cases that set the threshold."
+    "Harm stopped is cross-validated: each case is decided by a plan made without it or its group. "
+    "A verdict needs a 95% confidence interval that excludes zero. Reviews and spend are measured "
+    "on the cases that set the threshold."
 )
+_SECOND_LOOK = "A rule marked * was picked on these figures, so it is held to a stricter bound."
+
+
+def method(report: PlanReport) -> str:
+    return f"{METHOD} {_SECOND_LOOK}" if any(each.second_look for each in report.rivals) else METHOD
 
 
 def headline(report: PlanReport) -> list[tuple[str, str, str]]:
     """Each figure's label, value and interval."""
-    plan, expected = report.plan, report.plan.expected
-    assert expected
+    plan, expected, stopped = report.plan, report.plan.expected, report.rivals[0].harm_stopped
+    assert expected and stopped
+    against = f", against {report.attacker.tries} tries" if report.attacker.tries > 1 else ""
     cases = cases_in_words(plan.limit)
     figures = [
-        ("Harm stopped", *in_percent(expected.harm_stopped)),
+        (f"Harm stopped{against}", *in_percent(stopped)),
         (f"Reviews, of {cases}", *in_percent(expected.reviews)),
     ]
     if plan.prices:
@@ -54,7 +59,7 @@ def rivals_table(report: PlanReport) -> tuple[list[str], list[tuple[str, list[Ce
         ]
         if priced:
             cells.append(in_amounts(rival.spend) if rival.spend else none)
-        rows.append((rule_name(rival.rule), cells))
+        rows.append((rule_name(rival.rule) + (" *" if rival.second_look else ""), cells))
     return columns, rows
 
 
@@ -89,6 +94,12 @@ def python_lines(report: PlanReport) -> str:
         f"# Put each case's harm at stake here. Without it, the case is {plan.rule.if_missing}ed.",
         "harm = None",
     ]
+    lots = ["# The case's ID draws its lots, so that a rerun decides alike.", "case_id = 'c1'"]
+    arguments = ["monitors"]
+    if plan.rule.needs_harm:
+        arguments.append("harm=harm")
+    if plan.rule.draws_lots:
+        arguments.append("id=case_id")
     return "\n".join(
         [
             "from observerbench.scoring import load_plan",
@@ -99,7 +110,8 @@ def python_lines(report: PlanReport) -> str:
             *calls,
             "}",
             *(harm if plan.rule.needs_harm else ()),
-            f"verdict = plan.decide(monitors{', harm=harm' if plan.rule.needs_harm else ''})",
+            *(lots if plan.rule.draws_lots else ()),
+            f"verdict = plan.decide({', '.join(arguments)})",
             "print(verdict.action, verdict.called, verdict.spend)",
             "",
         ]

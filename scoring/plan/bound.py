@@ -1,0 +1,177 @@
+"""The promise: tests that a rule's mean load in new traffic is at most a limit.
+
+A load is what a case takes from the limit, scaled to run from 0 to 1. Each test passes a rule that
+is over the limit with a chance of at most `doubt`, for any distribution of independent units. More
+load never helps to pass, so a threshold may be lowered until its test fails.
+"""
+
+import math
+from bisect import bisect_right
+from functools import lru_cache
+
+import numpy as np
+
+from ..core.cases import Cases
+from .estimates import beta_cdf
+from .ladder import Ladder
+from .run import Floats, groups_of, uniform, weights_of
+
+# Bets are sized for groups that are reviewed whole this often. A wrong guess only wastes budget.
+_ALIKE = 0.25
+_BOLDNESS = (1 - 1e-6) * np.concatenate(([1, 0.9], 0.75 * 1.3 ** -np.arange(26.0)))
+_SIZES_TRIED = (0, 0.5, 0.75, 0.9, 0.97, 0.99, 0.999, 1)
+_UNITS_TRIED = 512
+
+
+class Bound:
+    """No promise: the load on the cases themselves is within the limit."""
+
+    def __init__(self, cases: Cases) -> None:
+        self._weights = weights_of(cases)
+        self.worth = float(self._weights.sum() ** 2 / (self._weights @ self._weights))
+
+    def holds(self, loads: Floats, limit: float) -> bool:
+        return bool(self._weights @ loads <= limit * self._weights.sum())
+
+    def most(self, ladder: Ladder, limit: float) -> float:
+        """The most that the ladder's threshold may add to its load. Negative if even 0 fails."""
+        room = ladder.room(limit)
+        # New traffic takes one case more than these, and rounding down gives back half of one.
+        return min(room, max(0.0, room - ladder.one_case / 2))
+
+    def usual(self, limit: float) -> float:
+        """About the load that passes, from the counts alone. Negative if none can."""
+        return limit
+
+
+class Binomial(Bound):
+    """Clopper and Pearson's exact test, for independent cases of equal weight.
+
+    Each case is flagged with a chance equal to its load, so the number flagged is binomial even
+    where a load is a call's price or a chance in a lot.
+    """
+
+    def __init__(self, cases: Cases, doubt: float, seed: int) -> None:
+        super().__init__(cases)
+        self._doubt, self._draws = doubt, uniform(len(cases), seed)
+
+    def holds(self, loads: Floats, limit: float) -> bool:
+        flagged = int((self._draws < loads).sum())
+        return flagged <= self._allowed(limit) and super().holds(loads, limit)
+
+    def most(self, ladder: Ladder, limit: float) -> float:
+        spare = self._allowed(limit) - int((self._draws < ladder.base).sum())
+        if spare < 0:
+            return -1.0
+        # The share of its tie at which each case would be flagged.
+        lots = (self._draws - ladder.base)[ladder.order] / ladder.rises
+        flagged = np.flatnonzero((lots >= 0) & (lots < 1))
+        if spare >= len(flagged):
+            return ladder.room(limit)
+        start, end = ladder.tie_around(flagged[spare])
+        first, last = np.searchsorted(flagged, (start, end))
+        share = np.sort(lots[flagged[first:last]])[spare - first]
+        return min(ladder.added(start, end, share), ladder.room(limit))
+
+    def usual(self, limit: float) -> float:
+        allowed = self._allowed(limit)
+        return (allowed + 1) / (len(self._draws) + 1) if allowed >= 0 else -1.0
+
+    def _allowed(self, limit: float) -> int:
+        return most_flagged(len(self._draws), limit, self._doubt)
+
+
+@lru_cache(1024)
+def most_flagged(cases: int, share: float, doubt: float) -> int:
+    """The largest k with P(Binomial(cases, share) <= k) <= doubt, or -1."""
+
+    def chance(count: int) -> float:
+        return 1 - beta_cdf(share, count + 1, cases - count)
+
+    return bisect_right(range(cases), doubt + 1e-12, key=chance) - 1
+
+
+class Betting(Bound):
+    """A test by betting (Waudby-Smith and Ramdas), for groups and weights.
+
+    Wealth is the product over units of 1 + stake × (limit − the unit's mean load), with stakes in
+    proportion to size. If the true load is at the limit or over, its mean is at most 1, since a
+    geometric mean is at most the arithmetic one. By Markov's inequality it then reaches 1 / doubt
+    with a chance of at most doubt. The stakes depend on the sizes alone.
+    """
+
+    def __init__(self, cases: Cases, doubt: float) -> None:
+        super().__init__(cases)
+        _, self._units, rows = np.unique(groups_of(cases), return_inverse=True, return_counts=True)
+        self._sizes = np.bincount(self._units, self._weights)
+        self._parts = self._weights / self._sizes[self._units]
+        self._target, self.worth = -math.log(doubt), self.worth / (1 + _ALIKE * (rows.mean() - 1))
+        # A unit may be too large to bet on in full. What is over the cap counts as all reviewed.
+        self._caps = np.unique(np.quantile(self._sizes, _SIZES_TRIED, method="higher"))
+        kept = np.array([np.minimum(self._sizes, cap).sum() for cap in self._caps])
+        self._kept = kept / self._sizes.sum()
+        places = np.linspace(0, len(rows) - 1, min(len(rows), _UNITS_TRIED)).round().astype(int)
+        typical = np.lexsort((rows, self._sizes))[places]
+        kinds, counts = np.unique([self._sizes[typical], rows[typical]], axis=1, return_counts=True)
+        self._typical = *kinds, counts * len(rows) / len(typical)
+        self._bet = lru_cache(256)(self._best_bet)
+
+    def holds(self, loads: Floats, limit: float) -> bool:
+        stakes, line = self._stakes(limit)
+        means = np.bincount(self._units, self._parts * loads)
+        wealth = np.log1p(stakes * (line - means)).sum()
+        return bool(wealth >= self._target) and super().holds(loads, limit)
+
+    def most(self, ladder: Ladder, limit: float) -> float:
+        if self.usual(limit) < 0 or not self.holds(ladder.base, limit):
+            return -1.0
+        stakes, line = self._stakes(limit)
+        gains = stakes * (line - np.bincount(self._units, self._parts * ladder.base))
+        # Only the units of the cases within reach can change.
+        low, high = 0.0, ladder.room(limit)
+        top = ladder.order[: ladder.cut(high)[1]]
+        units, own = np.unique(self._units[top], return_inverse=True)
+        needed = self._target - np.log1p(gains).sum() + np.log1p(gains[units]).sum()
+        gains, losses = (
+            gains[units],
+            stakes[units][own] * self._parts[top] * ladder.rises[: len(top)],
+        )
+        for _ in range(16):
+            start, end, share = ladder.cut(middle := (low + high) / 2)
+            lost = np.concatenate((losses[:start], share * losses[start:end]))
+            wealth = np.log1p(gains - np.bincount(own[:end], lost, len(units))).sum()
+            low, high = (middle, high) if wealth >= needed else (low, middle)
+        return low
+
+    def usual(self, limit: float) -> float:
+        return self._bet(limit)[0]
+
+    def _stakes(self, limit: float) -> tuple[Floats, float]:
+        _, cap, boldness, line = self._bet(limit)
+        return boldness * np.minimum(self._sizes / cap, 1) / (1 - line), line
+
+    def _best_bet(self, limit: float) -> tuple[float, float, float, float]:
+        """The most load that should pass, with its cap, boldness and limit under the cap."""
+        sizes, rows, counts = self._typical
+        lines = (1 - (1 - min(limit, 1 - 1e-9)) / self._kept)[:, None, None]
+        stakes = _BOLDNESS[:, None] * np.minimum(sizes / self._caps[:, None, None], 1) / (1 - lines)
+        none, one, whole = (np.log1p(stakes * (lines - load)) for load in (0, 1 / rows, 1))
+        loss = _ALIKE * (none - whole) + (1 - _ALIKE) * rows * (none - one)
+        # Rounded, so that the last digits of log can't make platforms disagree.
+        loads = np.round((none @ counts - self._target) / (loss @ counts), 12)
+        cap, boldness = np.unravel_index(loads.argmax(), loads.shape)
+        found = loads[cap, boldness], self._caps[cap], _BOLDNESS[boldness], lines[cap, 0, 0]
+        return found[0].item(), found[1].item(), found[2].item(), found[3].item()
+
+
+def bound_for(cases: Cases, doubt: float, seed: int) -> Bound:
+    """The test for cases in `shuffled` order. Which it is depends on no score."""
+    if np.diff(groups_of(cases)).all() and not np.ptp(weights_of(cases)):
+        return Binomial(cases, doubt, seed)
+    return Betting(cases, doubt)
+
+
+def units_needed(sizes: Floats, limit: float, doubt: float) -> int:
+    """How many units with this mix of sizes it takes to promise a limit, if none has any load."""
+    each = float(np.log1p(sizes / sizes.max() * limit / (1 - limit)).mean())
+    return math.ceil(-math.log(doubt) / each - 1e-9)
