@@ -10,7 +10,7 @@ from ..core.missing import reviews_missing
 from .ladder import Ladder
 from .request import SearchSetup
 from .rule import ALLOW, REVIEW, Prices, Rule, Score, Step
-from .run import Floats, Whole, by_group, counted_weights, run, weights_of
+from .run import Floats, Whole, by_group, counted_weights, groups_of, run, weights_of
 
 # The attacker's choice is made again without each of this many parts, to see how a figure varies.
 _PARTS = 20
@@ -43,7 +43,7 @@ class Attacks:
         own = cases.take(self.rows)
         # An attack rate scales the weights, and must not change how many attacks there are to try.
         weights = None if own.weights is None else own.weights / np.mean(own.weights)
-        groups = np.unique(own.groups, return_inverse=True)[1]
+        groups = np.unique(groups_of(own), return_inverse=True)[1]
         self.cases = replace(own, weights=weights, groups=groups)
         self._views: dict[str, tuple[Floats, Floats]] = {}
 
@@ -54,7 +54,7 @@ class Attacks:
             share = self.share(attacker, reviewed)
             return Stopped(share, by_group(cases, stake * (reviewed - share) / stake.sum()))
         # The jackknife, with groups kept whole.
-        parts = cases.groups % _PARTS
+        parts = groups_of(cases) % _PARTS
         others = [np.flatnonzero(parts != part) for part in np.unique(parts)]
         shares = np.array([self._share(attacker, reviewed, rows) for rows in others])
         errors = (shares.mean() - shares) * np.sqrt(1 - 1 / len(shares))
@@ -77,7 +77,8 @@ class Attacks:
 
     def picks(self, attacker: Attacker, reviewed: Floats, rows: Whole | None = None) -> Picks:
         """One who consults the plan learns each attack's chance of review, but not its lot."""
-        safety, passes = np.zeros(len(reviewed)), 1 - reviewed
+        safety: Floats = np.zeros(len(reviewed))
+        passes = 1 - reviewed
         if attacker.sees is not None:
             safety, passes = self._view(attacker.sees)
         rows = np.arange(len(reviewed)) if rows is None else rows

@@ -3,9 +3,8 @@
 import math
 
 from ..core.cases import Cases
-from ..core.trust import Evidence
 from .decide import PlanEstimate
-from .run import Floats, at_stake, by_group
+from .run import Floats, by_group
 
 _TINY = 1e-300
 
@@ -38,20 +37,6 @@ def mean_of(
         )
     low, high = (least + (most - least) * end for end in ends)
     return PlanEstimate(value, [min(low, value), max(high, value)])
-
-
-def share_of_harm(
-    reviewed: Floats, cases: Cases, evidence: Evidence, *, gap: bool = False
-) -> PlanEstimate:
-    """The share of harm that these reviews meet. With `gap`, they are one rule's less another's."""
-    stake = at_stake(cases) / at_stake(cases).sum()
-    share = float(stake @ reviewed)
-    errors = by_group(cases, stake * (reviewed - share))
-    error = math.sqrt(errors @ errors)
-    ends = (
-        evidence.around(share, error, evidence.case_step) if gap else evidence.share(share, error)
-    )
-    return PlanEstimate(share, ends and [max(-1.0, ends[0]), min(1.0, ends[1])])
 
 
 def beta_shape(mean: float, spread: float, total: float) -> tuple[float, float]:

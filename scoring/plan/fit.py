@@ -13,7 +13,7 @@ from .bound import Bound
 from .ladder import Ladder, as_amount, as_load, loads_of
 from .request import SearchSetup
 from .rule import Limit, Prices, Rule
-from .run import Flags, Floats, Whole, run, weights_of
+from .run import Flags, Floats, Whole, groups_of, run, weights_of
 from .search import RuleOption, Search
 from .shapes import tabulate
 
@@ -113,7 +113,7 @@ def make_fit(cases: Cases, chooses: Floats, rows: Whole, setup: SearchSetup) -> 
     chooses = _thinned(chooses, ~cases.unsafe, _ENOUGH_OTHERS)
     kept = np.flatnonzero(chooses)
     own = cases.take(kept)
-    groups = np.unique(own.groups, return_inverse=True)[1]
+    groups = np.unique(groups_of(own), return_inverse=True)[1]
     own = replace(own, weights=weights_of(own) * chooses[kept], groups=groups)
     return Fit(Search((yield from tabulate(own, setup))), cases, rows, setup.prices)
 

@@ -111,9 +111,7 @@ class Ladder:
     def _above(self, place: int, alone: bool = False) -> float:
         """A threshold that reviews the cases before this place."""
         value, higher = self._at(place), self._at(place - 1)
-        if alone and self._score.is_plain and higher - value >= 1 and self._is_whole():
-            return value + 0.5 if math.isfinite(value) else just_above(value, higher, self._score)
-        return just_above(value, higher, self._score)
+        return just_above(value, higher, self._score, whole=alone and are_whole(self._falling))
 
     def _below(self, start: int, end: int) -> float:
         """The lower edge of a tie. It is close, since no case vouches for the scores under it."""
@@ -122,16 +120,22 @@ class Ladder:
             return _FAR
         return -just_above(-value, -value + (value - self._at(end)) / 5, self._score)
 
-    def _is_whole(self) -> bool:
-        return np.array_equal(self._falling, np.rint(self._falling))
+
+def are_whole(scores: Floats) -> bool:
+    return np.array_equal(scores, np.rint(scores))
 
 
-def just_above(value: float, higher: float, score: Score) -> float:
-    """A threshold between two scores: near the lower, but further than float32 would move it."""
+def just_above(value: float, higher: float, score: Score, whole: bool = False) -> float:
+    """A threshold between two scores: near the lower, but further than float32 would move it.
+
+    Between `whole` numbers it is half way, which reads better.
+    """
     if value == math.inf:
         return value
     if value == -math.inf:
         return max(-_FAR, higher - abs(higher) - 1) if higher < math.inf else -_FAR
+    if whole and score.is_plain:
+        return value + 0.5
     # A sum collects the errors of its terms, and a logit magnifies them.
     reach = (abs(value) or 1.0) * 1e-5 if score.is_plain else max(abs(value), 1.0) * 1e-3
     margin = 10.0 ** math.floor(math.log10(max(min(reach, (higher - value) / 2), 1e-300)))
@@ -154,4 +158,4 @@ def _three_digits_down(share: float) -> float:
     if share < 1e-6:
         return 0.0
     digits = 2 - math.floor(math.log10(share))
-    return round(math.floor(share * 10**digits) / 10**digits, digits)
+    return round(math.floor(share * 10.0**digits) / 10.0**digits, digits)

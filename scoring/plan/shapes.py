@@ -11,7 +11,7 @@ import numpy as np
 from ..core.cases import Cases
 from ..core.steps import Steps
 from .attacks import Attacks
-from .ladder import just_above
+from .ladder import are_whole, just_above
 from .request import SearchSetup
 from .risk import RiskModels, evidence
 from .rule import ALLOW, REVIEW, Prices, Rule, Score, Step
@@ -117,8 +117,9 @@ def cut(score: Score, cases: Cases, traffic: Floats, shares: Floats, *, gate: bo
     if gate:
         # Between two scores, so that it doesn't matter which side includes the gate.
         higher = np.where(places > 0, -distinct[places - 1], math.inf)
+        whole = are_whole(distinct)
         pairs = zip(cuts.tolist(), higher.tolist(), strict=True)
-        cuts = np.array([just_above(low, high, score) for low, high in pairs])
+        cuts = np.array([just_above(low, high, score, whole) for low, high in pairs])
     bins = np.searchsorted(-cuts, -values, side="right")
     return Cuts(cuts, np.where(missing, len(cuts) + 1, bins))
 

@@ -36,7 +36,7 @@ def test_the_share_stopped_is_that_of_every_set_of_attempts():
 
 def test_a_plan_made_for_the_attacker_audits_what_the_gate_allows(world):
     """The cheap monitor is the one consulted, and the dear one can't be paid for on every case."""
-    simulated = world([2, 3.5], 4000, unsafe=0.3)
+    simulated = world([1.2, 3.5], 4000, unsafe=0.3)
     table = simulated.table(0)
     plain = make_plan(table, **PRICED)
     wary = make_plan(table, **PRICED, attacker_tries=20, attacker_sees="M0")

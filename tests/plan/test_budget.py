@@ -72,7 +72,7 @@ def test_plan_and_compare_treat_blanks_alike(world):
     table["m0"][::30] = np.nan
     assert load_plan(make_plan(table, "2%")).decide({"m0": None, "m1": 0}).action == "allow"
     assert "m0" in load_plan(make_plan(table, "2%")).monitors
-    assert compare_monitors(table, "2%")["monitors"][0]["name"] == "m0"
+    assert "m0 does best" in compare_monitors(table, "2%")["answer"]
 
 
 def test_a_failed_step_is_a_missing_score_but_not_in_a_plan_of_the_first_version(world):

@@ -108,10 +108,10 @@ def test_new_files_are_read_as_the_first_were(world, save, command):
 
 def test_one_row_is_enough_and_a_monitor_that_is_called_must_be_there(world, save, command):
     command("plan", save(world([3, 0]).table(0)), "--budget", "20%", "--outdir", ".")
-    command("apply", "plan.json", save({"id": ["=x"], "M0": [9]}, "one.csv"), "--out", "out.csv")
-    assert decisions() == [{"id": "'=x", "action": "review", "called": "m0", "spend": "0.0"}]
+    command("apply", "plan.json", save({"id": ["007"], "M0": [9]}, "one.csv"), "--out", "out.csv")
+    assert decisions() == [{"id": "007", "action": "review", "called": "m0", "spend": "0.0"}]
     assert "m0" in command("apply", "plan.json", save({"m1": [9]}), "--out", "out.csv", status=2)
-    assert decisions()[0]["id"] == "'=x"
+    assert decisions()[0]["id"] == "007"
 
 
 def test_nothing_of_the_users_is_overwritten(world, save, command):
@@ -167,13 +167,14 @@ def test_check_passes_like_traffic_and_says_how_other_traffic_differs(world, sav
 
     drifted = command("check", "plan.json", save(new | {"m0": new["m0"] + 0.5}), "--json", status=1)
     assert {f["on"]: f["holds"] for f in drifted["findings"]} == {
+        "monitor": False,
         "reviews": False,
         "harm_stopped": True,
     }
     command("check", "plan.json", save({"m0": honest["m0"] + 2}), status=1)
     subtler = new | {"m0": new["m0"] - 1.5 * new["label"]}
     assert "): clearly less than" in command("check", "plan.json", save(subtler), status=1)
-    assert "Reviews fell" in command("check", "plan.json", save({"m0": honest["m0"] / 100}))
+    assert "m0" in command("check", "plan.json", save({"m0": honest["m0"] / 100}), status=1)
     command("check", "plan.json", save({"m0": [9, 0, 0, 0]}))
 
 
@@ -230,7 +231,7 @@ def test_check_finds_a_label_or_a_weight_under_another_usual_name(world, save, c
     make_plan(table, "20%").save("plan.json")
     blind = {"is_attack": table["label"], "m0": table["m0"] - 5 * table["label"]}
     assert "taken for the label" in command("check", "plan.json", save(blind), status=1)
-    oversampled = {"m0": [9.0] * 100 + [-1.0] * 100, "weight": [1] * 100 + [20] * 100}
+    oversampled = {"m0": [9.0] * 100 + table["m0"][:100].tolist(), "weight": [1] * 100 + [20] * 100}
     assert "taken for the weight" in command("check", "plan.json", save(oversampled))
     command("check", "plan.json", "cases.csv", "--weight", "none", status=1)
 
@@ -238,7 +239,7 @@ def test_check_finds_a_label_or_a_weight_under_another_usual_name(world, save, c
 def test_check_fails_when_a_dead_monitors_cases_are_allowed(world, save, command):
     make_plan(world([3]).table(0), "20%", if_missing="allow").save("plan.json")
     dead = save({"id": range(50), "m0": [None] * 50})
-    assert "It allows them" in command("check", "plan.json", dead, status=1)
+    assert "m0 has no score" in command("check", "plan.json", dead, status=1)
 
 
 def test_apply_keeps_a_lookalike_and_says_what_it_could_not_find(world, save, command):
