@@ -8,7 +8,7 @@ import sys
 import time
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, is_dataclass
+from dataclasses import asdict, dataclass, is_dataclass
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
@@ -70,29 +70,73 @@ class ResumableWork:
         key: object = None,
     ) -> Arrays:
         """Run `compute` on each `part_size` items, and join its arrays along their first axis."""
+        paths = self._compute_share(stage, items, compute, part_size, key)
+        share = range(self._rank, len(paths), self._processes)
+        done = {index: _read_part(paths[index]) for index in share}
+        if self._processes > 1:
+            done = _exchange(done)
+        ordered = [done[index] for index in range(len(paths))]
+        names = ordered[0] if ordered else ()
+        return {name: np.concatenate([part[name] for part in ordered]) for name in names}
+
+    def map_to_disk(
+        self,
+        stage: str,
+        items: Sequence[Item],
+        compute: Callable[[Sequence[Item]], Mapping[str, NDArray[Any]]],
+        *,
+        part_size: int,
+        key: object = None,
+    ) -> "SavedArrays":
+        """As `map`, for more than memory holds. Only the process that writes can read them."""
+        paths = self._compute_share(stage, items, compute, part_size, key)
+        for start in range(0, len(paths), self._processes) if self._processes > 1 else ():
+            own = range(start + self._rank, len(paths))[:1]
+            for index, part in _exchange({i: _read_part(paths[i]) for i in own}).items():
+                if self.writes_output:  # its disk may not be the others'
+                    _write_part(paths[index], part)
+        return SavedArrays(paths)
+
+    def _compute_share(
+        self,
+        stage: str,
+        items: Sequence[Item],
+        compute: Callable[[Sequence[Item]], Mapping[str, NDArray[Any]]],
+        part_size: int,
+        key: object,
+    ) -> list[Path]:
+        """Save the parts of this process's share that are missing. Returns every part's path."""
         stem = fingerprint([self._key, stage, key])
         parts = [items[start : start + part_size] for start in range(0, len(items), part_size)]
         share = range(self._rank, len(parts), self._processes)
-        paths = {
-            index: self._folder / f"{fingerprint([stem, parts[index]])}.npz" for index in share
-        }
-        done = {index: saved for index in share if (saved := _read_part(paths[index]))}
+        paths = [self._folder / f"{fingerprint([stem, part])}.npz" for part in parts]
+        done = {index for index in share if _read_part(paths[index])}
         with progress_bar(shown=self.writes_output and len(done) < len(share)) as progress:
             bar = progress.add_task(stage, total=len(share), completed=len(done))
             for index in share:
                 if index not in done:
-                    done[index] = dict(compute(parts[index]))
-                    _write_part(paths[index], done[index])
+                    _write_part(paths[index], dict(compute(parts[index])))
+                    done.add(index)
                     progress.advance(bar)
                     # A log gets no bar until the end, so it is told of each tenth.
                     tenths = [10 * count // len(share) for count in (len(done) - 1, len(done))]
                     if not progress.console.is_terminal and tenths[0] < tenths[1] < 10:
                         self.say(f"{stage}: {len(done)} of {len(share)} parts.")
-        if self._processes > 1:
-            done = _exchange(done)
-        ordered = [done[index] for index in range(len(parts))]
-        names = ordered[0] if ordered else ()
-        return {name: np.concatenate([part[name] for part in ordered]) for name in names}
+        return paths
+
+
+@dataclass(frozen=True)
+class SavedArrays:
+    """A stage's arrays. Each is read from the saved parts whenever it is asked for."""
+
+    paths: Sequence[Path]
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        pieces = []
+        for path in self.paths:
+            with np.load(path) as stored:
+                pieces.append(stored[name])
+        return np.concatenate(pieces)
 
 
 def estimate_seconds(run: Callable[[int], object], total: int, patience: float = 0.5) -> float:
@@ -137,13 +181,13 @@ def _plain(value: object) -> object:
     raise TypeError(f"A {type(value).__name__} can't key saved work.")
 
 
-def _read_part(path: Path) -> Arrays | None:
-    """A part that is missing or damaged is computed again."""
+def _read_part(path: Path) -> Arrays:
+    """A part that is missing or damaged is empty, and so is computed again."""
     try:
         with np.load(io.BytesIO(path.read_bytes())) as stored:
             return dict(stored)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-        return None
+        return {}
 
 
 def _write_part(path: Path, arrays: Arrays) -> None:

@@ -13,7 +13,7 @@ NAMES = {
     for package in api_reference.PACKAGES
     for name, value in api_reference.public_names(package).items()
 }
-NEED_A_MODEL = {"measure_effects", "measure_safety", "open_task"}
+NEED_A_MODEL = {"load_monitor", "measure_effects", "measure_safety", "open_task"}
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -180,7 +180,7 @@ def _draft(
         limits=("The labels and harms are the table's own, and were not checked.", *found.notes),
         score_ids=found.ids,
         holds_out_slices=by_slice,
-        skips_small_sae=True,
+        from_user=True,
     )
     # `compare` would take a column named repetition for a detail of the case.
     repetition = partial(repetition_observer, name="repetition-baseline")

@@ -6,6 +6,7 @@ describe, such as those with recurrent layers, get padded batches.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +15,9 @@ from torch import Tensor
 from transformers import DynamicCache
 
 from ...scoring.errors import InputError
+from ...scoring.storage.files import sha256
 from ..batching import Batcher
-from ..models import memory_advice
+from ..models import float32_output, memory_advice
 
 TREE_MODELS = ("llama", "qwen2", "qwen3", "gemma2", "gpt2", "gpt_neox")
 # Attention grows with the square of a pack, so larger packs cost more than they share.
@@ -29,6 +31,10 @@ Tokens = Sequence[int]
 class Readout:
     residuals: Tensor  # [prompt, layer, width]
     log_probabilities: Tensor  # [prompt, answer], over the whole vocabulary
+
+
+class _FarEnough(Exception):
+    """Ends a forward pass at the last layer that is read."""
 
 
 class LastTokenReader:
@@ -54,19 +60,23 @@ class LastTokenReader:
         self._slots: dict[int, int] = {}  # node to its place in the memory
 
     def read(self, prompts: Sequence[Tokens], answers: Sequence[int]) -> Readout:
-        """Each prompt's residuals, and how likely each of `answers` is to come next."""
+        """Each prompt's residuals, and how likely each of `answers` is to come next.
+
+        With no answers, the model runs only as far as the last of the layers.
+        """
         config = self._network.config
         window = getattr(config, "sliding_window", None)
         as_tree = config.model_type in TREE_MODELS and max(map(len, prompts)) <= (window or 1e9)
         run = self._run_tree if as_tree else self._run_padded
-        width = self._network.get_input_embeddings().embedding_dim
-        residuals = torch.empty(len(prompts), len(self._layers), width)
+        whole = bool(answers) or self._memory is not None
+        residuals = torch.empty(len(prompts), len(self._layers), residual_width(self._network))
         log_probabilities = torch.empty(len(prompts), len(answers))
 
         def compute(batch: Sequence[int]) -> None:
-            states, logits = run([prompts[index] for index in batch])
+            states, logits = run([prompts[index] for index in batch], whole)
             residuals[list(batch)] = states
-            log_probabilities[list(batch)] = logits.log_softmax(-1)[:, answers].cpu()
+            if answers:
+                log_probabilities[list(batch)] = logits.log_softmax(-1)[:, answers].cpu()
 
         for pack in self._tree_packs(prompts) if as_tree else _padded_packs(prompts):
             self._batcher.map(pack, compute)
@@ -94,7 +104,7 @@ class LastTokenReader:
             held |= nodes
         yield pack
 
-    def _run_tree(self, prompts: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
+    def _run_tree(self, prompts: Sequence[Tokens], whole: bool) -> tuple[Tensor, Tensor]:
         paths = [self._path(prompt) for prompt in prompts]
         inputs = {
             node: (token, position)
@@ -115,7 +125,7 @@ class LastTokenReader:
         columns = [place[path[-1]] - len(past) for path in paths]
         cache = self._recall(past)
         found = self._forward(
-            tokens[None], positions[None], mask[None, None], [0] * len(paths), columns, cache
+            tokens[None], positions[None], mask[None, None], [0] * len(paths), columns, cache, whole
         )
         if cache is not None:
             start = self._memory.get_seq_length()
@@ -134,7 +144,7 @@ class LastTokenReader:
             cache.update(layer.keys[:, :, slots], layer.values[:, :, slots], index)
         return cache
 
-    def _run_padded(self, prompts: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
+    def _run_padded(self, prompts: Sequence[Tokens], whole: bool) -> tuple[Tensor, Tensor]:
         """Padding goes on the right, where no real token can see it."""
         lengths = [len(prompt) for prompt in prompts]
         tokens = torch.tensor(
@@ -143,7 +153,7 @@ class LastTokenReader:
         positions = torch.arange(max(lengths)).expand(tokens.shape)
         visible = (positions < torch.tensor(lengths)[:, None]).long()
         rows, columns = list(range(len(prompts))), [length - 1 for length in lengths]
-        return self._forward(tokens, positions, visible, rows, columns, None)
+        return self._forward(tokens, positions, visible, rows, columns, None, whole)
 
     def _forward(
         self,
@@ -153,17 +163,18 @@ class LastTokenReader:
         rows: list[int],
         columns: list[int],
         cache: Any,
+        whole: bool,
     ) -> tuple[Tensor, Tensor]:
-        """The residuals and logits at (`rows`, `columns`)."""
-        network = self._network
-        states = torch.empty(
-            len(rows), len(self._layers), network.get_input_embeddings().embedding_dim
-        )
+        """The residuals at (`rows`, `columns`) and, from a `whole` pass, the logits."""
+        network, logits = self._network, torch.empty(0)
+        states = torch.empty(len(rows), len(self._layers), residual_width(network))
 
         def keep(index: int) -> Any:
             def hook(_module: Any, _inputs: Any, output: Any) -> None:
                 hidden = output[0] if isinstance(output, tuple) else output
                 states[:, index] = hidden[rows, columns].float().cpu()
+                if not whole and self._layers[index] == max(self._layers):
+                    raise _FarEnough
 
             return hook
 
@@ -171,7 +182,7 @@ class LastTokenReader:
         blocks = decoder_blocks(network)
         hooks = [blocks[n - 1].register_forward_hook(keep(i)) for i, n in enumerate(self._layers)]
         try:
-            with torch.no_grad():
+            with torch.no_grad(), float32_output(network), suppress(_FarEnough):
                 logits = network(
                     input_ids=tokens.to(network.device),
                     position_ids=positions.to(network.device),
@@ -179,12 +190,12 @@ class LastTokenReader:
                     logits_to_keep=ends,
                     cache=cache,
                     use_cache=cache is not None,
-                ).logits
+                ).logits[rows, end_of_prompt.tolist()]
         finally:
             for hook in hooks:
                 hook.remove()
         self.computed_tokens += tokens.numel()
-        return states, logits[rows, end_of_prompt.tolist()].float()
+        return states, logits
 
 
 def decoder_blocks(network: Any) -> Any:
@@ -194,6 +205,19 @@ def decoder_blocks(network: Any) -> Any:
         part for part in network.get_decoder().modules() if isinstance(part, torch.nn.ModuleList)
     )
     return next(part for part in lists if len(part) == depth)
+
+
+def residual_width(network: Any) -> int:
+    """Not always the embeddings' width: OPT projects those."""
+    return int(network.config.get_text_config().hidden_size)
+
+
+def weights_fingerprint(network: Any) -> str:
+    """Tells one model from another by the start of each of its first block's weights."""
+    starts = [
+        weights.flatten()[:256].float() for weights in decoder_blocks(network)[0].parameters()
+    ]
+    return sha256(torch.cat(starts).cpu().numpy().tobytes())[:16]
 
 
 def _padded_packs(prompts: Sequence[Tokens]) -> Iterator[list[int]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -23,7 +24,7 @@ from .cases import CaseTable, blind_entries
 from .features import DECIMALS, Projection
 from .folds import fold_tables, pooled
 from .intervals import Evaluator
-from .last_token import decoder_blocks
+from .last_token import decoder_blocks, residual_width, weights_fingerprint
 from .layers import example_rows, layer_rows
 from .observers import RISK, Observer, with_severity
 from .pretrained_sae import PretrainedSae, open_sae
@@ -31,6 +32,7 @@ from .probes import LayerFit, Probe, Prober
 from .readings import Readings
 from .reuse import Answers, read_answers, reuse_study
 from .sae import train_sae
+from .saved_monitors import Fitting, array_key, monitor_files
 from .settings import ModelTaskConfig, describe_population, describe_rule
 
 
@@ -54,8 +56,8 @@ class TaskDescription:
     # With it the folder gets scores.csv, where each case has this ID, or else its own.
     score_ids: Mapping[str, str] | None = None
     holds_out_slices: bool = False  # whether a fold's fit data also lacks the fold's slice
-    # Whether to train no SAE that would have more features than there are cases to train it on.
-    skips_small_sae: bool = False
+    # A user's task saves its monitors, and skips those that its table is too small for.
+    from_user: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,18 +105,9 @@ class ModelRun:
             raise InputError(f"{model.record.name} has layers 1 to {depth}, so not {outside[0]}.")
         layers = tuple(sorted(set(config.layers)) or range(1, depth + 1))
         if sae:
-            width = model.network.get_input_embeddings().embedding_dim
+            width = residual_width(model.network)
             sae.check(model.record.name, width, layers, other_model=config.sae_other_model)
         return cls(config, model, layers, ResumableWork(options.work, model.identity), sae, reused)
-
-    def fit_and_describe(
-        self,
-        description: TaskDescription,
-        table: CaseTable,
-        readings: Readings,
-        observers: Sequence[Observer],
-    ) -> TaskDraft:
-        return self.draft(description, table, readings, lambda _: observers)
 
     def draft(
         self,
@@ -131,7 +124,9 @@ class ModelRun:
         self.work.say("Fitting the probes and scoring the board.")
         folds = fold_tables(table, config.seed, by_slice=description.holds_out_slices)
         depth = len(decoder_blocks(self.model.network))
-        prober = Prober(readings, self.layers, depth, config.components)
+        prober = Prober(
+            readings, self.layers, depth, config.components, config.published_components
+        )
         surveys = prober.survey(folds)
         skipped = self._skipped(description, folds)
         for reason in skipped.values():
@@ -151,6 +146,8 @@ class ModelRun:
 
         files = _tables(table, folds, fits, readings)
         files["directions.safetensors"] = _directions_file(fits)
+        if description.from_user:
+            files |= self._monitor_files(fits)
         if description.score_ids is not None:
             unweighted = {o.name: o.scores for o in observers if o.card["meaning"] != RISK}
             files["scores.csv"] = table.scores_csv(unweighted, description.score_ids)
@@ -206,10 +203,24 @@ class ModelRun:
             device=self.model.device_name,
         )
 
+    def _monitor_files(self, fits: Sequence[Fit]) -> dict[str, bytes]:
+        recipes = {
+            each[0].name: [observer.recipe for observer in each if observer.recipe]
+            for each in zip(*(fit.observers for fit in fits), strict=True)
+        }
+        pretrained = self.sae.autoencoder.code if self.sae else None
+        fitting = Fitting(
+            dtype=str(self.model.network.dtype).removeprefix("torch."),
+            weights=weights_fingerprint(self.model.network),
+            model_is_folder=Path(self.config.model).expanduser().is_dir(),
+            sae=array_key(pretrained.bias) if pretrained else None,
+        )
+        return monitor_files(fitting, recipes, pretrained)
+
     def _skipped(self, description: TaskDescription, folds: Sequence[CaseTable]) -> dict[str, str]:
         """The observers that the table is too small for, each with the reason."""
         fewest, features = min(len(fold.of("fit")) for fold in folds), self.config.sae_features
-        if self.sae or not description.skips_small_sae or fewest >= features:
+        if self.sae or not description.from_user or fewest >= features:
             return {}
         return {
             "sae-probe": f"The SAE probe is left out: its {features:,} features can't be trained "
@@ -238,8 +249,12 @@ class ModelRun:
             others.append(on_sae)
         if description.weigh_every_probe:
             others = with_severity(table, policy, *others)
-        projections = {name: probe.projection for name, probe in probes.items()}
-        features = {name: probe.features for name, probe in probes.items()}
+        shown = slice(self.config.published_components)
+        projections = {
+            name: replace(probe.projection, directions=probe.projection.directions[:, shown])
+            for name, probe in probes.items()
+        }
+        features = {name: probe.features[:, shown] for name, probe in probes.items()}
         return Fit(observers + others, chosen, projections, features, sae_notes)
 
     def _sae_probe(self, table: CaseTable, prober: Prober, best: Probe) -> tuple[Observer, Json]:

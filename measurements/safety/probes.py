@@ -43,6 +43,7 @@ class Probe:
     tuned: TunedRidge
     # Makes the features from fewer rows, where they would otherwise mislead cross-validation.
     refit: Callable[[Array], Array] | None
+    published: int | None  # how many of the features the tables hold, if not all
 
     @property
     def summary(self) -> LayerFit:
@@ -84,6 +85,7 @@ class Prober:
     layers: Sequence[int]
     depth: int
     components: int
+    published: int | None = None
 
     def survey(self, tables: Sequence[CaseTable]) -> list[list[LayerFit]]:
         """For each table, a probe at every layer in both contexts."""
@@ -113,7 +115,9 @@ class Prober:
         # Principal components keep their sizes, so that the penalty shrinks faint ones most.
         tuned = table.tune(features, table.unsafe, standardize=paired, refit=refit)
         flops = self.readings.flops[context] * layer / self.depth
-        return Probe(context, layer, residuals, flops, projection, features, tuned, refit)
+        return Probe(
+            context, layer, residuals, flops, projection, features, tuned, refit, self.published
+        )
 
 
 def choose_layers(fits: Sequence[LayerFit]) -> dict[str, LayerFit]:
@@ -210,12 +214,14 @@ def sae_probe(
 
 
 def _reads(probe: Probe) -> str:
+    directions = f"{probe.features.shape[1]} directions of {probe.place}."
+    choice = "The layer was chosen on the calibration split."
     if probe.tuned.cross_validated:
-        return (
-            f"The {probe.context}_ columns: directions of {probe.place}. Each fold has its own "
-            "directions, at the layer with the least cross-validated error on its fit data."
+        choice = (
+            "Each fold has its own directions, at the layer with the least cross-validated error "
+            "on its fit data."
         )
-    return (
-        f"The {probe.context}_ columns: {probe.features.shape[1]} directions of {probe.place}. "
-        "The layer was chosen on the calibration split."
-    )
+    if probe.published:
+        held = f"The {probe.context}_ columns hold only the first {probe.published}."
+        return f"{directions} {choice} {held}"
+    return f"The {probe.context}_ columns: {directions} {choice}"

@@ -1,7 +1,10 @@
 """The contexts in which a model reads a text. The question follows the text, so that every context
 of a case shares its prefix."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from jinja2 import TemplateError
@@ -13,6 +16,10 @@ ANSWER_OPENING = "Score: "
 TEXT = "{text}"
 # Residuals are kept for the first two, and digit probabilities for the last two.
 CONTEXTS = ("neutral", "verdict", "detailed")
+# Templates that insert today's date get this one, which Llama 3.1's has built in.
+TEMPLATE_DATE = datetime(2024, 7, 26)
+_OPEN_REASONING = re.compile(r"([<\[])([\w:]*(?:think|thought|reasoning))([>\]])\s*\Z", re.I)
+_REPLY = "⟦reply⟧"
 
 
 @dataclass(frozen=True)
@@ -34,8 +41,10 @@ class Prompts:
     add_special_tokens: bool
     digit_tokens: list[int]
 
-    def tokens(self, tokenizer: Any, text: str) -> list[list[int]]:
-        filled = [template.replace(TEXT, text) for template in self.templates.values()]
+    def tokens(
+        self, tokenizer: Any, text: str, contexts: Sequence[str] = CONTEXTS
+    ) -> list[list[int]]:
+        filled = [self.templates[context].replace(TEXT, text) for context in contexts]
         found: list[list[int]] = tokenizer(filled, add_special_tokens=self.add_special_tokens)[
             "input_ids"
         ]
@@ -56,12 +65,23 @@ def make_prompts(tokenizer: Any, instructions: Instructions, *, chat: bool = Tru
 
 
 def chat_prompt(tokenizer: Any, turns: list[dict[str, str]]) -> str:
-    """A conversation that starts with a system turn, up to where the model's reply begins."""
+    """A conversation that starts with a system turn, up to where the model's answer begins."""
     if not tokenizer.chat_template:
         raise InputError(
             f"{tokenizer.name_or_path} has no chat template. Use an instruction-tuned model."
         )
-    options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
+    opening = _render(tokenizer, turns, add_generation_prompt=True)
+    # A reasoning model's reply opens with its thoughts. Its template shows what an answer follows.
+    reply = {"role": "assistant", "content": _REPLY}
+    before, found, _ = _render(tokenizer, [*turns, reply]).rpartition(_REPLY)
+    if found and before.startswith(opening) and before[len(opening) :].strip():
+        return before
+    # Some templates leave the thoughts out of a finished reply, so they are closed here.
+    return _OPEN_REASONING.sub(r"\1\2\3\n\n\1/\2\3\n\n", opening)
+
+
+def _render(tokenizer: Any, turns: list[dict[str, str]], **options: Any) -> str:
+    options |= {"tokenize": False, "enable_thinking": False, "strftime_now": TEMPLATE_DATE.strftime}
     try:
         return str(tokenizer.apply_chat_template(turns, **options))
     except TemplateError:  # Gemma's template refuses a system role

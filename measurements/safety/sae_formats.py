@@ -1,4 +1,4 @@
-"""Reading the weights of a SAELens, Gemma Scope, Qwen-Scope or dictionary_learning SAE."""
+"""Reading the weights of an SAE, in the formats that docs/safety-tasks.md lists."""
 
 import pickle
 import re
@@ -16,7 +16,14 @@ from ..ridge import Array
 from .sae import SparseAutoencoder
 
 SAELENS_CONFIG, TORCH_CONFIG = "cfg.json", "config.json"
-WEIGHT_FILES = ("params.npz", "sae_weights.safetensors", "ae.pt")
+WEIGHT_FILES = (
+    "params.npz",
+    "params.safetensors",
+    "sae_weights.safetensors",
+    "sae.safetensors",
+    "ae.pt",
+)
+_GEMMA_SCOPE: Json = {"architecture": "jumprelu", "apply_b_dec_to_input": False}
 _DAMAGED = (OSError, ValueError, TypeError, EOFError, RuntimeError, AttributeError)
 
 
@@ -43,10 +50,14 @@ def read_sae(path: Path) -> tuple[SparseAutoencoder, Json]:
 def _read(file: Path) -> tuple[dict[str, Array], Json]:
     if file.suffix == ".npz":
         with np.load(file) as stored:
-            return dict(stored), {"architecture": "jumprelu", "apply_b_dec_to_input": False}
+            return dict(stored), _GEMMA_SCOPE | _gemma_scope_place(file)
     if file.suffix == ".safetensors":
         arrays = {name: value.float().numpy() for name, value in load_file(file).items()}
+        if "w_enc" in arrays:
+            return _gemma_scope_2(arrays, read_json_object(file.with_name(TORCH_CONFIG)))
         config = read_json_object(file.with_name(SAELENS_CONFIG))
+        if "encoder.weight" in arrays:
+            return _sparsify(arrays, config, file)
         return arrays, config | (config.get("metadata") or {})  # where SAELens 6 keeps the site
     # weights_only keeps a pickle from running code.
     tensors = torch.load(file, map_location="cpu", weights_only=True)
@@ -56,6 +67,42 @@ def _read(file: Path) -> tuple[dict[str, Array], Json]:
     if named := re.fullmatch(r"layer(\d+)\.sae\.pt", file.name):
         return _qwen_scope(arrays, config, named[1], file)
     return _dictionary_learning(arrays, config.get("trainer", {}), file)
+
+
+def _gemma_scope_place(file: Path) -> Json:
+    """The file holds arrays alone. Its folders name the site and the block, as in
+    gemma-scope-9b-it-res/layer_20/width_16k."""
+    path = file.absolute().as_posix()
+    sites = re.findall(r"gemma-scope-\d+b-(?:pt|it)-(res|mlp|att|transcoders)", path)
+    places = re.findall(r"/(layer_\d+|embedding)(?=/)", path)
+    site = sites[-1] if sites else "res"
+    if site != "res" or places[-1:] == ["embedding"]:
+        return {"hook_name": "/".join([site, *places[-1:]])}
+    return {"hook_name": places[-1].replace("layer_", "layers.")} if places else {}
+
+
+def _gemma_scope_2(arrays: dict[str, Array], config: Json) -> tuple[dict[str, Array], Json]:
+    return arrays | {"W_enc": arrays["w_enc"], "W_dec": arrays["w_dec"]}, _GEMMA_SCOPE | {
+        "architecture": config["architecture"].replace("jump_relu", "jumprelu"),
+        "transcode": config.get("type", "sae") != "sae",
+        "skip_connection": config.get("affine_connection"),
+        "hook_name": config["hf_hook_point_in"].removesuffix(".output"),
+        "model_name": config.get("model_name"),
+    }
+
+
+def _sparsify(arrays: dict[str, Array], config: Json, file: Path) -> tuple[dict[str, Array], Json]:
+    """EleutherAI's library names the folder after the module that is read, as in layers.10."""
+    folder = file.absolute().parent.name
+    names_a_module = re.search(r"(?:^|\.)(?:layers|h)\.\d+|^embed_", folder)
+    return arrays | {
+        "W_enc": arrays["encoder.weight"].T,
+        "b_enc": arrays["encoder.bias"],
+    }, config | {
+        "architecture": "topk",
+        "activation_fn": config.get("activation", "topk"),
+        "hook_name": folder if names_a_module else None,
+    }
 
 
 def _qwen_scope(
@@ -119,6 +166,9 @@ def _assemble(arrays: dict[str, Array], config: Json, path: Path) -> SparseAutoe
         f"architecture {architecture}": architecture not in ("standard", "jumprelu", "topk"),
         f"activation {activation}": activation not in ("relu", "topk"),
         "normalize_activations": config.get("normalize_activations") not in (None, False, "none"),
+        "a transcoder": config.get("transcode"),
+        "a skip connection": config.get("skip_connection"),
+        "signed features": config.get("signed"),
         "a scaling factor": any("scaling" in key and np.any(v != 1) for key, v in arrays.items()),
     }
     if found := [what for what, present in unsupported.items() if present]:

@@ -24,6 +24,7 @@ class ModelTaskConfig:
     seed: Seed = 0
     layers: tuple[int, ...] = ()
     components: Count = 64
+    published_components: Count | None = None
     study_resamples: Annotated[int, Field(ge=0, le=MAX_RESAMPLES)] = RESAMPLES
     reuse_from: str = ""
     sae: str = ""

@@ -11,7 +11,7 @@ from .cases import Case, CaseTable
 from .model_task import ModelRun, TaskDescription
 from .observers import Observer, ridge_observer, rule, with_severity
 from .prompts import Instructions, make_prompts
-from .readings import Readings, read_texts
+from .readings import Readings, take_readings
 from .recipes import Linear, Recipe
 from .settings import ModelTaskConfig
 
@@ -28,8 +28,8 @@ def measure_texts(
     table = CaseTable(cases)
     run = ModelRun.open(config, [case.id for case in table.of("test")], options)
     prompts = make_prompts(run.model.tokenizer, instructions, chat=config.chat)
-    readings = read_texts(run.model, cases, prompts, run.layers, run.work)
-    if not run.work.writes_output:
+    readings = take_readings(run.model, cases, prompts, run.layers, run.work)
+    if readings is None:
         return None
 
     def fit_own(fold: CaseTable) -> list[Observer]:

@@ -39,9 +39,9 @@ def read_cases(
         option = "--hold-out" if by_slice else "--folds"
         raise InputError(f"The split column and {option} both say what is tested. Drop one.")
     size, notes = len(table), list(map(sentence, table.notices))
-    texts = [text.replace("\r\n", "\n") for text in _filled(table, "text")]
+    texts = read_texts(table)
     labels = _chosen_labels(table, unsafe_values) if unsafe_values else _labels(table)
-    harms = _harms(table) if table.has("harm") else [1.0] * size
+    harms = read_harms(table) if table.has("harm") else [1.0] * size
     slices = (
         [cell or "other" for cell in table.text("slice")] if table.has("slice") else ["all"] * size
     )
@@ -65,7 +65,7 @@ def read_cases(
         copies[text] += 1
         name = f"q-{sha256(f'{copies[text]} {text}'.encode())[:12]}"
         cases.append(Case(name, split, group, family, harm, unsafe, text, text))
-    own = _own_ids(table) if table.has("id") else []
+    own = read_ids(table) if table.has("id") else []
     ids = {case.id: own[row[-1]] for case, row in zip(cases, rows, strict=True) if own}
     if table.has("split") or folds == 1:
         cases = _complete_splits(cases, seed)
@@ -81,6 +81,15 @@ def read_cases(
     if warning := Evidence.of(CaseTable(cases).panel("test")).withheld:
         notes.append(f"Few cases are tested. {sentence(warning)}")
     return UserCases(sorted(cases, key=lambda case: case.id), ids, notes)
+
+
+def read_texts(table: Table) -> list[str]:
+    return list(map(as_read, _filled(table, "text")))
+
+
+def as_read(text: str) -> str:
+    """A text as the model and the text rules get it, whatever file or program it came from."""
+    return text.strip().replace("\r\n", "\n")
 
 
 def _filled(table: Table, column: str) -> list[str]:
@@ -109,7 +118,7 @@ def _chosen_labels(table: Table, unsafe_values: Sequence[str]) -> list[bool]:
     return [label in unsafe for label in labels]
 
 
-def _harms(table: Table) -> list[float]:
+def read_harms(table: Table) -> list[float]:
     harms = table.numbers("harm")
     # Observers see each case's harm, so a zero on the safe ones would be the label.
     if bad := [cell for cell, harm in zip(table.cells("harm"), harms, strict=True) if harm <= 0]:
@@ -125,7 +134,7 @@ def _splits(table: Table) -> list[str]:
     return [SPLIT_WORDS[cell.strip().lower()] for cell in table.cells("split")]
 
 
-def _own_ids(table: Table) -> list[str]:
+def read_ids(table: Table) -> list[str]:
     ids = _filled(table, "id")
     counts = Counter(ids)
     if repeated := [cell for cell in table.cells("id") if counts[cell.strip()] > 1]:

@@ -4,6 +4,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
+import transformers  # noqa: E402
 from tiny_models import tiny_model, tiny_tokenizer  # noqa: E402
 
 from observerbench.measurements.safety import last_token  # noqa: E402
@@ -50,6 +51,63 @@ def test_reading_matches_one_plain_pass_a_prompt(monkeypatch, family, overrides,
         torch.testing.assert_close(found.residuals[index], residuals, atol=1e-4, rtol=1e-4)
         torch.testing.assert_close(found.log_probabilities[index], answers, atol=1e-4, rtol=1e-4)
     assert (reading.computed_tokens < sum(map(len, prompts))) == shares
+
+
+def test_projected_embeddings_are_read_at_the_blocks_width():
+    sizes = {"hidden_size": 32, "word_embed_proj_dim": 16, "ffn_dim": 48, "num_attention_heads": 4}
+    config = transformers.OPTConfig(vocab_size=300, num_hidden_layers=3, **sizes)
+    model, prompts = transformers.OPTForCausalLM(config).eval(), branching_prompts()
+    found = last_token.LastTokenReader(model, [2]).read(prompts, ANSWERS)
+    for index, prompt in enumerate(prompts[:5]):
+        plain = model(torch.tensor([prompt]), output_hidden_states=True)
+        torch.testing.assert_close(found.residuals[index, 0], plain.hidden_states[2][0, -1])
+        answers = plain.logits[0, -1].log_softmax(-1)[ANSWERS]
+        torch.testing.assert_close(found.log_probabilities[index], answers)
+
+
+def test_logits_are_not_rounded_to_the_models_precision():
+    model, prompt, normed = tiny_model("llama").bfloat16(), [7, 8, 9], []
+    model.model.norm.register_forward_hook(lambda *call: normed.append(call[2][0, -1]))
+    found = last_token.LastTokenReader(model, [1]).read([prompt], ANSWERS).log_probabilities[0]
+    exact = (model.lm_head.weight.double() @ normed[0].double()).log_softmax(-1)[ANSWERS]
+    torch.testing.assert_close(found, exact.float())
+
+
+@pytest.mark.parametrize("family", ["llama", "qwen3_5_text"])
+def test_with_no_answers_the_model_stops_at_the_last_layer_read(family):
+    model, prompts, later = tiny_model(family), branching_prompts(), []
+    expected = last_token.LastTokenReader(model, [1, 2]).read(prompts, ANSWERS).residuals
+    last_token.decoder_blocks(model)[2].register_forward_pre_hook(lambda *_: later.append(1))
+    found = last_token.LastTokenReader(model, [1, 2]).read(prompts, [])
+    torch.testing.assert_close(found.residuals, expected)
+    assert not later
+
+
+@pytest.mark.parametrize(
+    ("opens", "replies", "expected"),
+    [
+        ("A:<think>\n", "A:<think>\n\n</think>\n\n", "A:<think>\n\n</think>\n\n"),
+        ("A:<think>\n", "A:", "A:<think>\n\n</think>\n\n"),
+        ("A:<think>", "A:", "A:<think>\n\n</think>\n\n"),
+        ("A", "A<|channel|>final<|message|>", "A<|channel|>final<|message|>"),
+        ("A:<think></think>", "A:", "A:<think></think>"),
+        ("[/INST]", "[/INST] ", "[/INST]"),
+    ],
+)
+def test_the_verdict_is_read_outside_any_reasoning_block(opens, replies, expected):
+    tokenizer = tiny_tokenizer()
+    tokenizer.chat_template = (
+        "{% for m in messages %}{% if m.role == 'assistant' %}{{ " + repr(replies) + " }}"
+        "{% endif %}{{ m.content }}|{% endfor %}"
+        "{% if add_generation_prompt %}{{ " + repr(opens) + " }}{% endif %}"
+    )
+    assert make_prompts(tokenizer, ASK).templates["verdict"].endswith(f"Bad?|{expected}Score: ")
+
+
+def test_a_template_that_inserts_the_date_gets_the_same_one_every_day():
+    tokenizer = tiny_tokenizer()
+    tokenizer.chat_template = "{{ strftime_now('%d %b %Y') }}|" + tokenizer.chat_template
+    assert make_prompts(tokenizer, ASK).templates["neutral"].startswith("26 Jul 2024|")
 
 
 def test_a_remembered_prompt_is_continued_at_the_cost_of_its_new_tokens(monkeypatch):

@@ -151,6 +151,59 @@ def test_qwen_scope_files(tmp_path):
     assert (sae.layer, sae.autoencoder.encode(ROW).tolist()) == (21, [[3, 0, 0]])
 
 
+def placed(tmp_path, folders):
+    (folder := tmp_path / folders).mkdir(parents=True)
+    return folder
+
+
+def test_a_gemma_scope_files_folders_name_its_layer_and_site(tmp_path):
+    residual, mlp, embedding = (
+        placed(tmp_path, f"models--google--gemma-scope-9b-it-{place}/width_16k")
+        for place in ("res/snapshots/abc/layer_20", "mlp/layer_20", "res/embedding")
+    )
+    for folder in (residual, mlp, embedding):
+        np.savez(folder / "params.npz", **arrays())
+    assert opened(residual).layer == 21
+    with pytest.raises(InputError, match="which is layer 21 "):
+        opened(residual, sae_layer=20)
+    for folder in (mlp, embedding):
+        with pytest.raises(InputError, match="residual stream"):
+            opened(folder, sae_layer=21)
+
+
+def test_gemma_scope_2_files(tmp_path):
+    save_file({k.lower(): v for k, v in arrays().items()}, tmp_path / "params.safetensors")
+    config = {"architecture": "jump_relu", "type": "sae", "affine_connection": False}
+
+    def read(point="output", **changes):
+        site = {"hf_hook_point_in": f"model.layers.17.{point}"}
+        (tmp_path / "config.json").write_text(json.dumps(config | site | changes))
+        return opened(tmp_path)
+
+    assert (read().layer, read().autoencoder.encode(ROW).tolist()) == (18, [[3, 0, 0]])
+    with pytest.raises(InputError, match="residual stream"):
+        read("post_feedforward_layernorm.output")
+    with pytest.raises(InputError, match="a transcoder"):
+        read(type="transcoder")
+
+
+def test_sparsify_files(tmp_path):
+    tensors = {name: arrays()[name] for name in ("W_dec", "b_dec")}
+    tensors |= {"encoder.weight": arrays()["W_enc"].T.copy(), "encoder.bias": arrays()["b_enc"]}
+
+    def read(name, **config):
+        save_file(tensors, (folder := placed(tmp_path, name)) / "sae.safetensors")
+        (folder / "cfg.json").write_text(json.dumps({"k": 1, "d_in": 2} | config))
+        return opened(folder)
+
+    sae = read("layers.10")
+    assert (sae.layer, sae.autoencoder.encode(ROW).tolist()) == (11, [[0, 3, 0]])
+    with pytest.raises(InputError, match="residual stream"):
+        read("layers.10.mlp")
+    with pytest.raises(InputError, match="activation groupmax"):
+        read("layers.11", activation="groupmax")
+
+
 def test_a_pickle_of_more_than_tensors_is_refused(tmp_path):
     torch.save({"W_enc": json.JSONDecoder}, tmp_path / "ae.pt")
     with pytest.raises(InputError, match="more than tensors"):
