@@ -1,7 +1,7 @@
 """Columns of Python values, nested or not, as a table of text cells."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 from .cells import cell_text, is_number
@@ -33,7 +33,7 @@ def columns_of(rows: Sequence[dict[Any, Any]], name: str) -> Iterator[tuple[str,
     """Each key of the rows, with its value in every row."""
     keys = dict.fromkeys(chain.from_iterable(rows))
     check_shape(len(rows), len(keys), name)
-    return ((str(key), [row.get(key) for row in rows]) for key in keys)
+    return ((str(key), list(map(dict.get, rows, repeat(key)))) for key in keys)
 
 
 def _is_column(values: Sequence[Any]) -> bool:

@@ -6,6 +6,7 @@ from typing import TypeVar
 from ..errors import InputError, quote
 from ..storage.files import check_format
 from ..tables import Table, write_csv
+from ..tables.writing import unguarded
 
 RISKS_FORMAT = "observerbench.safety_predictions.v0"
 APPS_FORMAT = "observerbench.ai_control_public_scores.v0"
@@ -40,7 +41,8 @@ def read_values(
 
 
 def query_ids(table: Table) -> list[str]:
-    return table.text(first_column(table, ID_COLUMNS))
+    """A template that we wrote may have guarded an ID, such as `-a1`, from a spreadsheet."""
+    return list(map(unguarded, table.text(first_column(table, ID_COLUMNS))))
 
 
 def first_column(table: Table, names: Sequence[str]) -> str:

@@ -94,4 +94,4 @@ def test_a_task_is_made_and_scored(run, tmp_path):
 
 def test_the_site_is_built(run, tmp_path):
     run("build")
-    assert "<h1>" in (tmp_path / "_site/docs/index.html").read_text(encoding="utf-8")
+    assert "<h1" in (tmp_path / "_site/docs/index.html").read_text(encoding="utf-8")

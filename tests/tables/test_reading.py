@@ -11,6 +11,7 @@ from observerbench.scoring.errors import InputError
 from observerbench.scoring.tables import read_own_table, read_table, write_csv
 from observerbench.scoring.tables.limits import MAX_ROWS
 from observerbench.scoring.tables.reading import read_tables
+from observerbench.scoring.tasks.predictions import RISKS_FORMAT, read_values, risks_csv
 from observerbench.scoring.wording import sentence
 
 CLEAN = "id,label,score\n007,1,0.5\nré,0,-1234.25\n"
@@ -213,6 +214,11 @@ def test_our_own_tables_read_back_exactly():
     texts = ["".join(generator.choices("''=+-@ \t\n1.e,a", k=4)) for _ in range(3000)]
     table = read_own_table(write_csv(["n", "-text"], enumerate(texts)), "t.csv")
     assert table.cells("-text") == texts
+
+
+def test_predictions_find_a_query_whose_id_was_guarded():
+    table = read(risks_csv({"-a1": 0.5}))
+    assert read_values(table, ["-a1"], ["predicted_risk"], [RISKS_FORMAT]) == [0.5]
 
 
 def test_records_without_a_cases_fields_are_set_aside_and_failed_cases_are_not():
