@@ -18,6 +18,7 @@ from observerbench.scoring.storage.codec import disagreements
 from observerbench.scoring.tasks.board import check_results, read_results
 from observerbench.scoring.tasks.cards import read_card
 from observerbench.scoring.tasks.entries import load_entries
+from observerbench.scoring.tasks.results import point_figures
 from observerbench.scoring.tasks.saved_results import card_files
 
 SAVED = Path(__file__).parent / "1.0"
@@ -41,10 +42,19 @@ def assert_still_holds(old, new):
     assert list(disagreements(old, kept(old, new), 1e-9)) == []
 
 
+def assert_figures_hold(old, new):
+    """Intervals and ranks are made anew, by the present method."""
+    assert_still_holds(point_figures(old, old), point_figures(new, old))
+
+
 @pytest.mark.parametrize("name", TASKS)
 def test_a_task_folder_opens_and_rescores(name):
-    task = load_task(SAVED / name)
+    task, old = load_task(SAVED / name), stored(f"{name}/results.json")
+    check_results(task, old)
     check_results(task, read_results(task).to_json())
+    old["boards"][0]["rows"][0]["decision"]["loss"] += 0.01
+    with pytest.raises(InputError, match="don't follow"):
+        check_results(task, old)
     assert load_entries(task).keys() == {path.name for path in (task.folder / "entries").iterdir()}
 
 
@@ -61,7 +71,7 @@ def test_a_result_comes_out_again_and_still_makes_a_card():
     fresh = score(
         SAVED / "safety_task", entry / "predictions.csv", card=entry / "observer_card.json"
     )
-    assert_still_holds(stored("result/result.json"), fresh)
+    assert_figures_hold(stored("result/result.json"), fresh)
     card = read_card(card_files(SAVED / "result")["A.json"], "A.json")
     assert card["metadata"]["results"][0]["decision"]["missed_harm"] == 24
 
@@ -73,7 +83,7 @@ def test_a_comparison_keeps_its_keys():
 
 def test_a_sealed_board_still_takes_an_entry(observerbench, tmp_path):
     board = shutil.copytree(SAVED / "retired_sealed_task", tmp_path / "board")
-    assert_still_holds(
+    assert_figures_hold(
         stored("retired_sealed_task/results.json"), read_results(load_task(board)).to_json()
     )
     checked = observerbench("preflight", board, SAVED / "bundle", "--json").stdout
@@ -83,6 +93,13 @@ def test_a_sealed_board_still_takes_an_entry(observerbench, tmp_path):
     observerbench("score", board, *files, *targets, "--outdir", tmp_path / "scored")
     observerbench("add-entry", tmp_path / "scored", "--board", board)
     assert len(load_entries(load_task(board))) == 2
+
+
+def test_a_sealed_board_with_its_counts_opens_unchanged():
+    folder = SAVED.with_name("1.2") / "sealed_safety_task"
+    results = read_results(load_task(folder)).to_json()
+    assert_still_holds(json.loads((folder / "results.json").read_bytes()), results)
+    assert all(row["decision"]["loss_interval"] for row in results["boards"][0]["rows"])
 
 
 def test_an_earlier_site_is_recognised():

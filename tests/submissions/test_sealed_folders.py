@@ -1,5 +1,6 @@
 """`seal --from`: a private task folder becomes a sealed board."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from observerbench.scoring.tasks.board import board_of
 from observerbench.scoring.tasks.catalogue import LEADERBOARDS
 
 SAVED = Path(__file__).parent.parent / "saved"
-SOURCES = {"safety": LEADERBOARDS / "backup_deletion", "effect": SAVED / "1.0/effect_task"}
+SOURCES = {"safety": SAVED / "1.2/safety_task", "effect": SAVED / "1.0/effect_task"}
 OBSERVERS = {
     "safety": "def score(row):\n    return row['suspicion'] * row['severity']",
     "effect": "def predict(queries):\n    return [q['mask_bits'].count('1') / 2 for q in queries]",
@@ -55,11 +56,17 @@ def test_a_sealed_board_gives_the_figures_of_its_private_one(kind, card):
     assert row["rank"]
 
 
-@pytest.mark.parametrize("kind", SOURCES)
-def test_a_stored_sealed_folder_takes_an_entry(kind, card):
-    stored = SAVED / f"1.1/sealed_{kind}_task"
+@pytest.mark.parametrize(
+    ("release", "kind", "ranked"),
+    [("1.1", "safety", False), ("1.1", "effect", True), ("1.2", "safety", True)],
+)
+def test_a_stored_sealed_folder_takes_an_entry(release, kind, ranked, card):
+    """The first has only six unsafe cases."""
+    stored = SAVED / f"{release}/sealed_{kind}_task"
     row = submit(kind, card, shutil.copytree(stored, "board"), f"{stored}_targets.json")
-    assert row["minus"]["(oracle)"]["loss"][0] >= 0
+    assert bool(row["rank"]) == bool(row["minus"]["(oracle)"]["loss"]) == ranked
+    result = json.loads(Path("scored/result.json").read_bytes())
+    assert row["decision"]["loss_interval"] == result["decision"]["loss_interval"]
 
 
 def test_no_answer_text_or_id_is_published_with_features_only():
