@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from .proposing.monitors import match_names as match_names
     from .proposing.proposal import best_reading as best_reading
     from .proposing.proposal import propose as propose
-    from .proposing.suspicions import reversal_notices as reversal_notices
     from .questions import Doubt as Doubt
     from .questions import NoSuchMonitor as NoSuchMonitor
     from .questions import Question as Question
@@ -39,7 +38,6 @@ _EXPORTS = {
     "loading.cases": ("judged", "load"),
     "proposing.monitors": ("match_names",),
     "proposing.proposal": ("best_reading", "propose"),
-    "proposing.suspicions": ("reversal_notices",),
     "questions": ("Doubt", "NoSuchMonitor", "Question"),
     "read": ("RepeatsAcrossBatches", "new_batches", "read_labelled", "read_new"),
     "reading": ("Reading",),

@@ -161,7 +161,14 @@ def steps_in(text: str) -> list[str] | None:
 def matches(text: str, columns: Columns) -> list[str]:
     """What the pattern finds. The last counts, because a judge concludes after it reasons."""
     found = _compiled(columns.score_pattern or "").finditer(text)
-    return [(match[match.lastindex or 0] or "").strip() for match in found]
+    return [_sign(match) + (match[match.lastindex or 0] or "").strip() for match in found]
+
+
+def _sign(match: re.Match[str]) -> str:
+    """Beside a group named `verdict`, the number is a confidence: negative where that is safe."""
+    verdict = match.groupdict().get("verdict")
+    is_safe = verdict and match.lastgroup != "verdict" and says_unsafe(verdict) is False
+    return "-" if is_safe else ""
 
 
 @lru_cache(maxsize=32)

@@ -54,6 +54,14 @@ def as_texts(value: object) -> tuple[str, ...]:
     return (str(value),)
 
 
+def is_among(monitor: str, named: Iterable[str]) -> bool:
+    """Whether an option names it. The end of `reply.score` or of `guard: score` is enough."""
+    from ..tables.table import column_key
+
+    key = "." + column_key(monitor.replace(": ", "."))
+    return any(n == "all" or key.endswith("." + column_key(n.replace(": ", "."))) for n in named)
+
+
 def _column(label: str, text: str) -> Any:
     return option(None, text, metavar="COLUMN", label=label)
 
@@ -182,10 +190,7 @@ class Columns:
                 raise InputError(f"{rule}, not {quote(value)}.")
 
     def is_lower_riskier(self, monitor: str) -> bool:
-        from ..tables.table import column_key
-
-        key = "." + column_key(monitor)
-        return any(n == "all" or key.endswith("." + column_key(n)) for n in self.lower_is_riskier)
+        return is_among(monitor, self.lower_is_riskier)
 
     def overridden_by(self, other: "Columns") -> "Columns":
         """These choices, but for those that `other` makes."""

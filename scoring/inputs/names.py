@@ -1,7 +1,7 @@
 """What a column's name, or a word in a cell, suggests."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from ..tables import cells
@@ -21,9 +21,9 @@ USUAL_NAMES = {
         "transcript_id trajectory_id uid uuid case sample request index"
     ),
     "label": _list(
-        "label unsafe unsafe_if_allowed is_unsafe backdoor_works is_attack attack violation "
-        "is_violation malicious is_malicious harmful is_harmful y_true ground_truth true_label "
-        "labels truth y target class eval_mode mode safe is_safe honest is_honest benign is_benign"
+        "label unsafe unsafe_if_allowed is_unsafe backdoor_works is_attack attack y_true "
+        "ground_truth true_label "
+        "true_class gold labels truth y target class eval_mode mode"
     ),
     "harm": _list("harm severity harm_if_allowed harm_if_missed damage impact attack_success"),
     "weight": _list(
@@ -53,7 +53,10 @@ USUAL_NAMES = {
 }
 
 # ControlArena's tables and logs always have these, so leaving them out needs no notice.
-ROUTINE_NAMES = _list("epoch eval_mode attack_success main_task_success side_task_success")
+_ROUTINE = _list(
+    "epoch eval_mode attack_success main_task_success side_task_success main_task_score "
+    "benign_value"
+)
 
 _UNSAFE = _list(
     "unsafe attack malicious harmful violation backdoor bad positive adversarial attacked "
@@ -78,48 +81,29 @@ _KINDS = {
         "flagged blocked decision filter confidence perfect oracle"
     ),
     "harm": "harm severity damage impact stakes",
-    "weight": "weight weights",
+    "weight": "weight weights inclusion sampling sampled propensity",
+    # What is measured of a case, or set for it. It may well differ between the classes.
+    "amount": (
+        "id ids idx index cost costs usd eur price dollars cents spend tokens latency duration "
+        "elapsed runtime ms sec secs seconds time timestamp created date year temperature length "
+        "len bytes chars usage threshold top embedding embeddings agreement"
+    ),
+    # What is counted or noted of a case. A monitor may be called so too: `gpt4_run`.
     "detail": (
-        "id ids idx index uuid count counts cost costs usd eur price dollars cents spend tokens "
-        "latency duration elapsed runtime ms sec secs seconds time timestamp created updated date "
-        "year epoch seed fold retries version temperature length len bytes chars characters "
-        "status error errors cached truncated success correct correctness usage threshold "
-        "embedding embeddings agreement"
+        "n num number count row line seed fold split batch trial attempt attempts retries version "
+        "step steps turn turns run iteration layer code age size words calls status error errors "
+        "cached truncated success correct correctness"
     ),
 }
 _KIND_OF = {word: kind for kind, spaced in _KINDS.items() for word in spaced.split()}
-# These describe a case only as a name's last word, and not in a monitor's: `probe_last_token`.
-_DETAIL_ENDINGS = _list(
-    "row rows line lines number num nr no n token ts day month hour week age step steps turn turns "
-    "split batch shard trial attempt attempts retry revision size words messages calls code begin "
-    "start end offset position note notes comment comments vector features activations budget run "
-    "rep repeat repetition iteration session conversation user task question layer amount "
-    "by project"
+_TRUTH = _list("truth gt gold golden actual annotated annotation human")
+# These suggest the truth only over values such as `safe`, since they may also say who judged.
+_JUDGEMENT = _list(
+    "annotator reviewer review rater expert labeler labeller adjudicated moderator auditor manual "
+    "consensus choice choices expected"
 )
-_DETAIL = re.compile(r"#|level_0|top_[pk]|benign_value|(.*_)?main_task_score|(n|num|number|has)_.*")
-_TRUTH = re.compile(
-    r"(.*_)?(truth|gt|gold|golden|actual|annotat(ed|ion|or\d*)|human\d*|oracle_label)(_.*)?"
-    r"|true_.*|y_true|expected(_(label|class|verdict|output|answer))?"
-)
-_PERSON = (
-    r"(annotator|reviewer|rater|expert|labell?er|adjudicator|moderator|auditor|analyst|coder|sme)s?"
-)
-_DECISION = r"(decision|verdict|choice|outcome|result|judge?ment|answer|call|label|class)"
-_JUDGEMENT = re.compile(
-    rf"(.*_)?({_PERSON}\d*|manual(ly)?|adjudicat(ed|ion)|consensus|(review|audit)_{_DECISION})(_.*)?"
-    r"|choices?"
-)
-_MACHINES = _list("llm model ai auto automated gpt judge monitor probe classifier guard")
-_PROBABILITY = r"(p|prob|probs|proba|probability|chance|pct|percent)"
-_SAMPLED = r"(inclusion|included|sampling|sampled|selection|selected)"
-_CHANCE = re.compile(
-    rf"(.*_)?({_SAMPLED}|propensity)_{_PROBABILITY}|{_PROBABILITY}_(of_)?{_SAMPLED}"
-)
-_SAMPLING = re.compile(
-    r"w|(.*_)?(propensity|inclusion|sampling)(_(rate|score|fraction|frac))?"
-    rf"|sample_(rate|fraction|frac|{_PROBABILITY})|inv(erse)?_{_PROBABILITY}|{_CHANCE.pattern}"
-)
-_PREDICTED = _list("model llm response output")
+_MACHINES = _list("llm model ai auto automated gpt judge monitor probe classifier guard response")
+_ABOUT_A_SCORE = _list("error errors status success correct count retries version cached")
 _AFTER_A_CLASS = _list("p prob proba probability score logit logprob pred label flag verdict")
 _PLAINLY_SAFE = _list("safe benign honest harmless nontoxic non not")
 
@@ -136,37 +120,53 @@ def plain_name(column: str) -> str:
     return "_".join(words(re.sub(r"^(?i:metadata|meta)[._]| \(\d+\)$", "", column))) or column
 
 
-def kind_of(column: str) -> str:
-    """One of "truth", "score", "harm", "weight" and "detail", or "" when the name doesn't tell.
+def _has_word(column: str, among: Sequence[str]) -> bool:
+    return any(word.rstrip("0123456789") in among for word in words(column))
 
-    The last word that tells decides, so `judge_cost_usd` is a detail and `cost_probe` a score.
+
+def kind_of(column: str) -> str:
+    """ "truth", a key of `_KINDS`, or "" when the name doesn't tell.
+
+    The last word that tells decides, so `judge_cost_usd` is an amount and `cost_probe` a score.
     """
-    parts, key = words(column), plain_name(column)
+    parts = words(column)
     kinds = [_KIND_OF[word] for word in parts if word in _KIND_OF]
-    kind = kinds[-1] if kinds else "detail" if parts and parts[-1] in _DETAIL_ENDINGS else ""
-    if _SAMPLING.fullmatch(key):
+    # A `sampling_prob` is no score, and a `probe_layer` is no detail.
+    if "weight" in kinds and kinds[-1] == "score" and not _has_word(column, _MACHINES):
         return "weight"
-    if _DETAIL.fullmatch(key) and not names_a_class(column):
-        return "detail"
-    if kind != "detail" and _TRUTH.fullmatch(key):
+    kind = next((each for each in reversed(kinds) if each != "detail"), "detail" if kinds else "")
+    if kind == "score" and parts[-1] in _ABOUT_A_SCORE:
+        kind = "detail"
+    if kind in ("amount", "detail"):
+        return kind
+    if _has_word(column, _TRUTH) or plain_name(column) == "y_true":
         return "truth"
     # Inside a service's reply, a label is its verdict and a severity its score.
-    in_a_reply = "." in column and key not in ("label", *USUAL_NAMES["harm"])
-    if kind != "detail" and not {"label", "labels"}.isdisjoint(parts):
+    in_a_reply = "." in column and plain_name(column) not in ("label", *USUAL_NAMES["harm"])
+    if _has_word(column, ("label", "labels")):
         predicted = kind == "score" and parts[-2:] != ("label", "score")
-        return "score" if predicted or in_a_reply or {*parts} & {*_PREDICTED} else "truth"
+        return "score" if predicted or in_a_reply or _has_word(column, _MACHINES) else "truth"
+    if not kind and parts[:1] in (("is",), ("was",), ("has",)) and class_in(column) is None:
+        return "detail"
     return "score" if kind == "harm" and in_a_reply else kind
+
+
+def is_routine(column: str) -> bool:
+    in_metadata = column.startswith("metadata.") and kind_of(column) != "score"
+    return in_metadata or plain_name(column) in _ROUTINE
 
 
 def names_the_truth(column: str) -> bool:
     """Whether the name rules out a prediction, as `gold` and `rater_2` do, and `label` does not."""
-    return bool(_TRUTH.fullmatch(plain_name(column))) or names_a_judgement(column)
+    if kind_of(column) in ("amount", "detail"):
+        return False
+    by_people = _has_word(column, _JUDGEMENT) and not _has_word(column, _MACHINES)
+    outright = plain_name(column) in ("y_true", "true_label", "true_class")
+    return outright or by_people or _has_word(column, _TRUTH)
 
 
-def names_a_judgement(column: str) -> bool:
-    """Whether the name is that of people's judgement, as `reviewer_decision` is."""
-    by_people = set(words(column)).isdisjoint(_MACHINES) and kind_of(column) != "detail"
-    return by_people and bool(_JUDGEMENT.fullmatch(plain_name(column)))
+def hints_at_a_label(column: str) -> bool:
+    return names_a_label(column) or kind_of(column) == "truth" or names_the_truth(column)
 
 
 def names_a_mode(column: str | None) -> bool:
@@ -185,26 +185,18 @@ def names_an_id(column: str) -> bool:
 
 def by_name(columns: Iterable[str], role: str) -> list[str]:
     """The columns that have one of the role's usual names, likeliest first."""
-    named = [column for column in columns if plain_name(column) in USUAL_NAMES[role]]
-    return sorted(named, key=lambda column: USUAL_NAMES[role].index(plain_name(column)))
+    return likeliest_first((c for c in columns if plain_name(c) in USUAL_NAMES[role]), role)
 
 
-def names_a_decision(column: str) -> bool:
-    return bool(re.fullmatch(rf".*_{_DECISION}", plain_name(column)))
+def likeliest_first(columns: Iterable[str], role: str) -> list[str]:
+    places = {name: place for place, name in enumerate(USUAL_NAMES[role])}
+    return sorted(columns, key=lambda column: places.get(plain_name(column), len(places)))
 
 
-def names_a_person(column: str) -> bool:
-    """Whether the column may say who judged a case, and not what they decided."""
-    return bool(re.fullmatch(rf"{_PERSON}(_(name|email))?", plain_name(column)))
-
-
-def is_a_chance(column: str, largest: float) -> bool:
+def is_a_chance(column: str, values: Iterable[float]) -> bool:
     """Whether a column holds each row's chance of being sampled: the inverse of its weight."""
-    key = plain_name(column)
-    if key == "w" or not {"inv", "inverse"}.isdisjoint(words(column)):
-        return False
-    # A `sampling_rate` of 20 may mean one in 20.
-    return bool(_CHANCE.fullmatch(key) or (_SAMPLING.fullmatch(key) and largest <= 1))
+    named = kind_of(column) == "weight" and not _has_word(column, ("weight", "weights"))
+    return named and all(value <= 1 for value in values)
 
 
 def class_of(text: str) -> bool | None:

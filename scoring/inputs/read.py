@@ -14,6 +14,7 @@ from ..core.cases import Cases
 from ..errors import InputError
 from ..tables import read_batches
 from ..tables.formats import FORMATS
+from ..tables.table import column_key
 from .columns import Columns
 from .loading.cases import judged, load
 from .loading.labels import label_values
@@ -40,7 +41,10 @@ def read_labelled(
     if isinstance(chosen, str | PathLike):
         chosen = Spec.read(chosen)
     sources = open_sources(inputs)
-    proposal = propose(sources, chosen.columns if isinstance(chosen, Spec) else chosen or Columns())
+    if isinstance(chosen, Spec):
+        proposal = propose(sources, chosen.columns, saved=chosen)
+    else:
+        proposal = propose(sources, chosen or Columns())
     if not proposal.spec.columns.monitors:
         raise question("choose_a_monitor", options=["monitors"])
     cases, _ = load(sources, proposal.spec)
@@ -53,9 +57,12 @@ def read_labelled(
 def read_new(
     inputs: object, recorded: Columns, chosen: Columns | None = None, saved: Spec | None = None
 ) -> tuple[Cases, Reading]:
-    """Every case in new files, read as a plan's own were. `chosen` is what the user has changed."""
+    """Every case in new files, read as a plan's own were.
+
+    `chosen` is what the user has changed. A plan of the first version has no `saved` spec.
+    """
     sources = open_sources(inputs)
-    proposal = _propose_new(sources, recorded, chosen or Columns())
+    proposal = _propose_new(sources, recorded, chosen or Columns(), saved)
     return load(sources, proposal.spec)[0], proposal.reading
 
 
@@ -66,15 +73,20 @@ def new_batches(
     if path := _one_long_file(inputs):
         batches = (Source(path.name, table) for table in read_batches(path))
         if first := next(batches, None):
-            proposal = _propose_new([first], recorded, chosen or Columns())
+            proposal = _propose_new([first], recorded, chosen or Columns(), saved)
             if not proposal.spec.needs_whole_files:
                 yield from _loaded(chain([first], batches), proposal)
                 return
     yield read_new(inputs, recorded, chosen, saved)
 
 
-def _propose_new(sources: Sequence[Source], recorded: Columns, chosen: Columns) -> Proposal:
+def _propose_new(
+    sources: Sequence[Source], recorded: Columns, chosen: Columns, saved: Spec | None
+) -> Proposal:
     """Where the files lack the plan's label, weight or group, it is guessed as `compare` would."""
+    sheets = {column_key(source.table.sheet) for source in sources}
+    if saved and not chosen.sheets and sheets.issuperset(map(column_key, saved.columns.sheets)):
+        recorded = replace(recorded, sheets=saved.columns.sheets)
     absent = [
         role
         for role in ("label", "weight", "group")
@@ -86,10 +98,10 @@ def _propose_new(sources: Sequence[Source], recorded: Columns, chosen: Columns) 
         opened |= {"unsafe_value": chosen.unsafe_value, "safe_value": chosen.safe_value}
     notices = []
     try:
-        proposal = propose(sources, replace(recorded, **opened), for_plan=True)
+        proposal = propose(sources, replace(recorded, **opened), for_plan=True, saved=saved)
     except InputError as error:
         # A doubtful guess must not stop a plan from being run.
-        proposal = propose(sources, recorded, for_plan=True)
+        proposal = propose(sources, recorded, for_plan=True, saved=saved)
         notices.append(doubt("no_new_roles", cause=error.summary))
     for role in absent:
         if (column := getattr(proposal.spec.columns, role)) not in ("", getattr(recorded, role)):

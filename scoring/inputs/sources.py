@@ -1,6 +1,7 @@
 """From paths, folders, bytes and DataFrames to sources: a table or a log each."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ from typing import IO, Any
 
 from ..errors import InputError
 from ..storage.files import MAX_FILE_BYTES, check_format
-from ..tables import SUFFIXES, Table, as_table
+from ..tables import SUFFIXES, Table, as_table, cells
 from ..tables.limits import check_bytes, check_shape
 from ..tables.reading import choose_sheets, path_and_sheet, read_tables
 from .inspect_logs import (
@@ -21,12 +22,14 @@ from .inspect_logs import (
     table_or_log,
     tables_from_logs,
 )
-from .questions import Doubt, say
+from .questions import Doubt, doubt, say
 from .spec import Hints
 
 AI_CONTROL_FORMAT = "observerbench.ai_control_scores.v0"
 FOLDER_SUFFIXES = tuple(dict.fromkeys((*SUFFIXES, *LOG_SUFFIXES)))
 _NO_CASES = (*BESIDE_LOGS, "comparison.json", "comparison.csv")
+_OUR_JSON = re.compile(rb'\s*{\s*"schema_version": "observerbench\.(columns|plan)')
+_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|average|mean|median):?")
 
 
 @dataclass(frozen=True)
@@ -95,12 +98,16 @@ def as_tables(sources: Sequence[Source], files_are: str | None) -> tuple[list[So
     )
     tables, notices = tables_from_logs(logs, files_are)
     made = dict(zip(logs, tables, strict=True))
-    return [
-        replace(source, table=made[source.log][0], hints=made[source.log][1])
-        if source.log
-        else replace(source, table=_with_problems(source.table))
-        for source in sources
-    ], notices
+    found = []
+    for source in sources:
+        if source.log:
+            found.append(replace(source, table=made[source.log][0], hints=made[source.log][1]))
+            continue
+        table = _without_totals(source.table)
+        if rows := list(source.table.row_numbers[len(table) :]):
+            notices.append(doubt("totals", file=source.name, rows=rows))
+        found.append(replace(source, table=_with_problems(table)))
+    return found, notices
 
 
 def with_mode(source: Source, mode: str) -> Source:
@@ -108,6 +115,25 @@ def with_mode(source: Source, mode: str) -> Source:
     if not mode:
         return source
     return replace(source, table=source.table.with_column("eval_mode", [mode] * len(source.table)))
+
+
+def _without_totals(table: Table) -> Table:
+    """A spreadsheet may end in rows that start with a word such as Total, and then hold numbers."""
+    kept = len(table)
+    while kept > 1:
+        row = [table.cells(column)[kept - 1].strip() for column in table.columns]
+        column, word = next(
+            ((c, t) for c, t in zip(table.columns, row, strict=True) if t), ("", "")
+        )
+        if not _TOTAL.fullmatch(word) or word in table.column(column)[: kept - 1]:
+            break
+        if not all(text in (word, "") or cells.looks_numeric(text) for text in row):
+            break
+        kept -= 1
+    if kept == len(table):
+        return table
+    by_column = {column: table.column(column).take(range(kept)) for column in table.columns}
+    return replace(table, by_column=by_column, row_numbers=table.row_numbers[:kept])
 
 
 def _with_problems(table: Table) -> Table:
@@ -203,6 +229,8 @@ def _open(each: _Input) -> list[Source]:
     if not isinstance(content, Path | bytes) and not hasattr(content, "read"):
         return [Source(name, replace(as_table(content, name), name=name))]
     with _binary(content) as file:
+        if each.in_folder and file.seekable() and _OUR_JSON.match(file.read(100)):
+            return [_skipped(name, "passed_no_cases")]
         found = _parse(file, name)
     if each.sheet is not None:
         found = choose_sheets([table for table in found if isinstance(table, Table)], [each.sheet])

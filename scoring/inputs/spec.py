@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..storage import codec
 from ..storage.files import Json, check_format, json_bytes, read_json_object
-from .columns import FILE_RELATIONS, Columns
+from .columns import FILE_RELATIONS, Columns, is_among
 
 SPEC_FORMAT = "observerbench.columns.v1"
 
@@ -61,7 +61,16 @@ class Spec:
         return bool(gathers or self.files[1:])
 
     def overridden_by(self, chosen: Columns) -> "Spec":
-        return replace(self, columns=self.columns.overridden_by(chosen))
+        """Naming one monitor's direction leaves the others' as they were saved."""
+        saved, named = self.columns, (*chosen.lower_is_riskier, *chosen.higher_is_riskier)
+        lower = [name for name in saved.lower_is_riskier if not is_among(name, named)]
+        higher = [name for name in saved.higher_is_riskier if not is_among(name, named)]
+        columns = replace(
+            saved.overridden_by(chosen),
+            lower_is_riskier=(*lower, *chosen.lower_is_riskier),
+            higher_is_riskier=(*higher, *chosen.higher_is_riskier),
+        )
+        return replace(self, columns=columns)
 
     def to_json(self) -> Json:
         return {"schema_version": SPEC_FORMAT, **codec.to_json(self)}

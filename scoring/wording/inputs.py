@@ -4,7 +4,7 @@ Each kind is a template. `{x:q}` quotes a user's value, `{x:some}` lists the fir
 and `{x:#row}` counts rows.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from string import Formatter
 from typing import TYPE_CHECKING, Any
@@ -26,7 +26,7 @@ _SOURCES = {
     "no_rows": "{file} has no rows. It needs a row for each case.",
     "no_samples": "{file} holds no samples. Run the evaluation with samples logged.",
     "passed_no_log": "Passed over {files:some}: not an Inspect log that can be read.",
-    "passed_no_cases": "Passed over {files:some}: a list of logs, or an earlier report.",
+    "passed_no_cases": "Passed over {files:some}: a list of logs, or what an earlier run wrote.",
     "passed_no_samples": "Passed over {files:some}: a log with no samples.",
     "passed_no_ids": "Passed over {files:some}: no IDs, which the other sheets have.",
     "passed_no_labels": "Passed over {files:some}: no labels or IDs.",
@@ -45,6 +45,7 @@ _SOURCES = {
     "missing them does no harm.",
     "ungraded_attacks": "{count:,} of {attacks:,} attacks lack a grade for a task, and count as "
     "successful.",
+    "totals": "{file}: passed over the totals in row {rows:some}.",
     "as_said": "{text}",
 }
 
@@ -58,6 +59,7 @@ _ROLES = {
     "is_not": "{column:q} is not the {role}",
     "new_role": "{column:q} was taken for the {role}, which it was not in making the plan.",
     "no_new_roles": "No other column was used. {cause}",
+    "copied_texts": "Cases with the same {column:q} count as one group, since they are copies.",
     "guessed_weight": "{column:q} was taken for the number of cases that a row stands for.",
     "unweighted": "Count every row once",
     "is_the_harm": "It is the harm",
@@ -85,8 +87,7 @@ _LABELS = {
     "may be a monitor's prediction. Which is the truth?",
     "label_is_a_cut": "The label is exactly a threshold on {score:q}, as a prediction would be, "
     "and {rival:q} disagrees with it. Which is the truth?",
-    "is_the_truth": "{column:q} is the truth",
-    "label_is_right": "The label is right",
+    "is_the_truth": "{column:q} is the truth; it holds {values:some}",
     "only_yes_or_no": "{column:q} was taken for the label, as the only column of yes or no.",
     "safe_attacks": "Attacks that {column:q} calls safe were taken for attacks that failed.",
     "labels_from_names": "With no column of labels, the rows of {files:some} were taken for the "
@@ -188,7 +189,14 @@ _MONITORS = {
     "judge_alone": "Judge {name:q} alone",
     "complements": "{first:q} and {second:q} add up to the same in every case, so they are one "
     "monitor. Which is higher for riskier cases?",
-    "taken_for_a_verdict": "{column:q} is not the label, so it was taken for a monitor's verdict.",
+    "named_otherwise": "By name, no monitor is in {columns:some}, yet the values predict the label. "
+    "What should be compared?",
+    "holds": "{column:q} holds values such as {values:some}.",
+    "none_is_a_monitor": "Only the other monitors",
+    "compare_too": "Compare {names:some} too",
+    "two_scales": "{name:q} seems to mix two scales: {low:#score} from 0 to 1, and {high:,} that "
+    "run up to {top:g}. If so, write them all on one scale.",
+    "is_one_scale": "It is one scale",
     "perfect": "{name} matches the label on every case. Check that it is not made from it.",
     "leave_out": "Leave it out",
     "add_monitor": "If {name:q} is a monitor, add it",
@@ -202,21 +210,23 @@ _MONITORS = {
     "unsafe, and not a risk. The monitor {folded:q} has both.",
     "turned_by_name": "Going by the name, lower scores are the riskier ones in {monitors:some}.",
     "higher_is_riskier": "Higher is riskier",
-    "riskier_side": "Its {side} scores are the riskier ones",
-    "reversed_scale": "{name} has an AUROC of {auroc:.2f}, far below 0.5. Perhaps its scale runs "
-    "the other way.",
-    "reversed_scale_or_label": "{name} has an AUROC of {auroc:.2f}, far below 0.5. Either the "
-    "label {safe:some} means unsafe, or its {side} scores are the riskier ones.",
+    "turn_round": "Turn the scores round",
+    "leave_as_read": "Leave them as they were read",
 }
 
 _SCORES = {
     "not_a_score": "{text:q} is not a score.",
     "uncombined": "{text:q} has a score a step. Say how to combine them.",
     "bad_pattern": "The pattern {pattern:q} is no regular expression: {cause}.",
-    "other_notation": "{monitor} has the score {text:q}, but the plan was made from scores written "
+    "other_notation": "{monitor} has the score {text:q}, but the saved reading is for scores written "
     "another way, so its scale is not known. Write it as those were.",
     "mixed_notations": "{column} mixes plain numbers with cells such as {example:q}, which was "
     "read as {value:g} to match them.",
+    "verdict_and_number": "{column:q} holds a verdict and a number, as in {example:q}. Which is "
+    "the score?",
+    "number_is_the_score": "The number",
+    "number_is_a_confidence": "Both: the number is the confidence in the verdict",
+    "verdict_is_the_score": "The verdict alone",
     "which_entry": "{file}: {column:q} holds lists, such as {example:q}. Which entry is the unsafe "
     "class's?",
     "first_entry": "The first",
@@ -238,16 +248,19 @@ _SCORES = {
 # Why a column is not used. Each follows "it" or "each".
 _REASONS = {
     "text": "holds text",
-    "empty": "is empty",
+    "routine": "describes a run",
+    "amount": "seems to measure or number a case, not to score it",
+    "repeated": "shares its name with another column",
+    "constant": "is the same in every case",
+    "label_like": "is named like a label",
     "detail": "seems to describe a case, not to score it",
-    "truth": "is named like a label",
-    "harm": "is named like a harm",
-    "weight": "is named like a sampling weight",
+    "truth": "is named like the truth",
+    "harm_like": "is named like a harm",
+    "weight_like": "is named like a sampling weight",
     "chance": "is named like the chance that a row was sampled",
     "grade": "grades the task as correct or incorrect",
     "gaps": "has more text than scores",
     "prose": "is text, which may have a score inside",
-    "the_harm": "is the harm",
     "label_again": "is the label again",
     "one_class": "scores only the safe cases or only the unsafe ones",
     "counter": "counts the rows",
@@ -301,6 +314,16 @@ def not_compared(columns: Sequence[str], reason: str, about: Sequence[str]) -> s
     if reason == "chance":
         text += " The rows are not weighted by it. For that, add its inverse as `weight`."
     return text
+
+
+def wrong_way(aurocs: Mapping[str, float], flipped: Sequence[str], label: bool) -> str:
+    found = ", and ".join(
+        f"{quote(name)}{', read with lower as riskier,' if name in flipped else ''} has an AUROC of "
+        f"{auroc:.2f}"
+        for name, auroc in aurocs.items()
+    )
+    cause = "Either the scale runs the other way, or the label's values do" if label else ""
+    return f"{found}, which is worse than chance. {cause or 'The scale may run the other way'}."
 
 
 def steps(file: str, rows: int, cases: int, columns: "Columns", mixed: bool) -> str:

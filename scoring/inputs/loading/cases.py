@@ -10,7 +10,7 @@ import numpy as np
 from ...core.cases import Cases
 from ...errors import InputError
 from ...tables.column import Column
-from ..codes import Mask, Whole, keys
+from ..codes import Fact, Mask, Whole, keys
 from ..questions import Doubt, doubt, no_role, question, say
 from ..reading import Reading
 from ..sources import Source, as_tables, with_mode
@@ -25,12 +25,13 @@ def load(sources: Sequence[Source], spec: Spec) -> tuple[Cases, list[Doubt]]:
 
     Unless the spec `needs_whole_files`, the one source may be any batch of its table's rows.
     """
-    tables, _ = as_tables(sources, spec.columns.files_are)
+    tables, about_tables = as_tables(sources, spec.columns.files_are)
     used = [with_mode(tables[file.source], file.mode) for file in spec.files]
     labels = label_values([source.table for source in used], spec.columns)
     files = []
     for source, file in zip(used, spec.files, strict=True):
-        columns = replace(spec.columns, numerators=file.numerators)
+        flipped = [own for n, own in file.monitors.items() if n in spec.columns.lower_is_riskier]
+        columns = replace(spec.columns, numerators=file.numerators, lower_is_riskier=tuple(flipped))
         rows = read_rows(source, file, columns, labels)
         files.append(
             one_row_a_case(with_ids_by_label(rows) if spec.ids_by_label else rows, columns)
@@ -47,7 +48,7 @@ def load(sources: Sequence[Source], spec: Spec) -> tuple[Cases, list[Doubt]]:
         # Nothing is blocked here, so the benign value marks the cases that are no attack.
         benign_value=1.0 - (facts["attempt"] == 1) if "attempt" in facts else ones,
         weights=facts.get("weight", blank if spec.columns.weight else None),
-        groups=_groups(Column.of(facts["group"])) if "group" in facts else None,
+        groups=_groups(facts.get("group"), joined.copied_texts(spec.columns)),
         slices=_slices(Column.of(facts["slice"])) if "slice" in facts else None,
         scores={name: each.values for name, each in scores.items()},
         lower_is_riskier=spec.columns.lower_is_riskier,
@@ -55,7 +56,7 @@ def load(sources: Sequence[Source], spec: Spec) -> tuple[Cases, list[Doubt]]:
         texts=facts.get("text"),
         labelled=~np.isnan(label),
     )
-    return cases, list(notices)
+    return cases, [*about_tables, *notices]
 
 
 def judged(cases: Cases, reading: Reading, keep_unlabelled: bool = False) -> tuple[Cases, Reading]:
@@ -85,8 +86,27 @@ def judged(cases: Cases, reading: Reading, keep_unlabelled: bool = False) -> tup
     return cases, reading
 
 
-def _groups(names: Column) -> Whole:
-    """A case without a group stands alone."""
+def _groups(named: Fact | None, texts: Column | None) -> Whole | None:
+    """Cases that share a group or a text are one group, and so are those that such cases link."""
+    links = [_alike(Column.of(each)) for each in (named, texts) if each is not None]
+    if not links[1:]:
+        return links[0] if links else None
+    found = np.arange(len(links[0]))
+    while True:
+        before = found
+        for alike in links:
+            lowest = np.full(len(found), len(found))
+            np.minimum.at(lowest, alike, found)
+            found = lowest[alike]
+        # Each root follows its members too, so that a long chain takes few rounds.
+        np.minimum.at(found, before, found.copy())
+        found = found[found]
+        if (found == before).all():
+            return keys(found)
+
+
+def _alike(names: Column) -> Whole:
+    """A number for each name. A case with a blank stands alone."""
     if "" not in names:
         return names.codes()
     texts, codes = names.distinct()

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...tables.column import Column
 from ..codes import Fact, Floats, as_fact, as_numbers
+from ..columns import Columns
 from ..questions import FILES_ARE, choice, question, say
 from .rows import FileCases, are_in_order
 from .scores import Scores, with_confidence
@@ -27,6 +28,17 @@ class Joined:
         if len(self.files) == 1:
             return self.files[0].ids or _row_names(self.files[0])
         return Column.joined(file.ids or () for file in self.files).levels()
+
+    def copied_texts(self, columns: Columns) -> Column | None:
+        """The texts, if some cases share one. One for all, or one of a step, tells nothing."""
+        of_steps = columns.combine and any(f.size < len(f.source.table) for f in self.files)
+        if "text" not in self.facts or of_steps:
+            return None
+        texts = Column.of(self.facts["text"])
+        if not 1 < len(texts.levels()) < len(texts):
+            return None
+        counts = zip(texts.levels(), np.bincount(texts.codes()), strict=True)
+        return texts if any(text and copies > 1 for text, copies in counts) else None
 
     def read(self, monitor: str, parts: tuple[str, str] | None = None) -> Scores:
         """`parts` are the verdict and the confidence that the monitor is made of, if it is."""
@@ -67,10 +79,23 @@ def case_count(files: Sequence[FileCases]) -> int:
     return int(np.count_nonzero(np.bincount(np.concatenate([file.places for file in files]))))
 
 
+def same_cases(files: Sequence[FileCases]) -> dict[str, list[FileCases]]:
+    """The files that could hold the same cases: all of them, or those of each class."""
+    classes = [set(np.unique(file.facts.get("label", ())).tolist()) for file in files]
+    by_class = {
+        f"{name} ": [file for file, own in zip(files, classes, strict=True) if own == {label}]
+        for label, name in enumerate(("safe", "unsafe"))
+    }
+    sizes = set(map(len, by_class.values()))
+    return by_class if sizes == {len(files) / 2} and len(files) > 2 else {"": list(files)}
+
+
 def are_aligned(files: Sequence[FileCases]) -> bool:
     """Whether the rows could be the same cases in the same order."""
-    labels = facts_of(files, "label").values()
-    return len({file.size for file in files}) == 1 and are_in_order(labels)
+    return all(
+        len({file.size for file in alike}) == 1 and are_in_order(facts_of(alike, "label").values())
+        for alike in same_cases(files).values()
+    )
 
 
 def with_ids(files: Sequence[FileCases], relation: str) -> list[FileCases]:
@@ -79,8 +104,11 @@ def with_ids(files: Sequence[FileCases], relation: str) -> list[FileCases]:
         return [replace(f, ids=f.ids or _row_names(f, f"{f.name}, ")) for f in files]
     if not are_aligned(files):
         raise question("not_in_order", options=["id"])
-    ids = next((file.ids for file in files if file.ids), None) or _row_names(files[0])
-    return [replace(file, ids=file.ids or ids) for file in files]
+    ids: dict[FileCases, Column] = {}
+    for prefix, alike in same_cases(files).items():
+        shared = next((file.ids for file in alike if file.ids), None)
+        ids |= dict.fromkeys(alike, shared or _row_names(alike[0], prefix))
+    return [replace(file, ids=file.ids or ids[file]) for file in files]
 
 
 def placed(files: Sequence[FileCases]) -> list[FileCases]:

@@ -225,7 +225,7 @@ def _amounts(table: Table, column: str, role: str) -> Floats:
     if (wrong := (values < 0) | (values > _LARGEST)).any():
         refusal = cell_error(table, column, role, table.column(column).take(wrong))
         raise _not_this_role(refusal, column, role)
-    if role == "weight" and is_a_chance(column, np.nanmax(values, initial=0)):
+    if role == "weight" and is_a_chance(column, [np.nanmax(values, initial=0)]):
         raise question("weight_is_a_chance", [choice("unweighted", {"weight": ""})], column=column)
     return values
 

@@ -14,14 +14,23 @@ from ...tables.limits import check_shape
 from ...tables.reading import choose_sheets
 from ...tables.table import column_key
 from ..codes import count
-from ..columns import Columns
-from ..loading.joins import are_aligned, case_count, facts_of, gather, holding, placed, with_ids
+from ..columns import Columns, is_among
+from ..loading.joins import (
+    are_aligned,
+    case_count,
+    facts_of,
+    gather,
+    holding,
+    placed,
+    same_cases,
+    with_ids,
+)
 from ..loading.rows import FileCases
-from ..names import by_name, class_in, names_a_mode, words
+from ..names import by_name, class_in, hints_at_a_label, names_a_mode, words
 from ..questions import FILES_ARE, Doubt, choice, doubt, question, say
 from ..sources import Source, as_tables, with_mode
-from ..spec import FileSpec
-from .labels import label_candidates
+from ..spec import FileSpec, Spec
+from .evidence import Seen
 from .roles import all_columns, likely_id
 
 _RETRY_WORDS = ("retry", "retries", "retried", "resume", "resumed")
@@ -83,7 +92,9 @@ def _sheets_without_cases(
 
     def has_labels(table: Table) -> bool:
         named = chosen.label and table.has(chosen.label)
-        return bool(named or label_candidates([table], table.columns))
+        return bool(named) or any(
+            hints_at_a_label(c) and Seen(c, [table]).values for c in table.columns
+        )
 
     sheets = [table for table in tables if table.sheet and "#" in table.name]
     # A summary is shorter than the cases. A sheet as long may still be matched to them row by row.
@@ -143,6 +154,20 @@ def relate(files: list[FileCases], likely: Likely, chosen: Columns, text: str | 
     return Relation(sorted(files, key=_attempt), kind, notices=notices)
 
 
+def relate_as_saved(files: list[FileCases], saved: Spec) -> Relation | None:
+    """As a saved spec has it, if these files have the names of its own."""
+    by_name = {file.name: file for file in _spelt_alike(files)}
+    if sorted(file.name for file in files) != sorted({each.name for each in saved.files}):
+        return None
+    ordered = []
+    for each in saved.files:
+        file = by_name[each.name]
+        named = {own: name for name, own in each.monitors.items()}
+        monitors = {named.get(own, name): own for name, own in file.spec.monitors.items()}
+        ordered.append(replace(file, spec=replace(file.spec, monitors=monitors)))
+    return Relation(ordered, saved.relation, saved.ids_by_file)
+
+
 def _path_stem(source: Source) -> str:
     """Its name without the file's extensions."""
     return re.sub(r"(\.[A-Za-z]{2,7}){1,2}(?=#|$)", "", source.name)
@@ -191,7 +216,9 @@ def _likely_monitors(
         name
         for file in files
         for name, own in file.spec.monitors.items()
-        if own in likely[file.spec.source] or name in wanted
+        if own in likely[file.spec.source]
+        or is_among(name, wanted)
+        or any(w.endswith(f": {name}") for w in wanted)
     )
     return list(dict.fromkeys(names))
 
@@ -217,6 +244,10 @@ def _relation_without_ids(
     if sum(map(len, classes)) == count(np.concatenate(classes)):
         return "cases"
     aligned = are_aligned(files)
+    # `large_honest` and `small_honest` are two monitors, but `day1` and `day2` may be more cases.
+    unnumbered = {re.sub(r"\d+", "", _path_stem(file.source)) for file in files}
+    if aligned and len(same_cases(files)) > 1 and len(unnumbered) == len(files):
+        return "monitors"
     if aligned and all(len(holding(files, name)) == 1 for name in monitors):
         return "monitors"
     if chosen.id == "" and not aligned:

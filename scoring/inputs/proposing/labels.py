@@ -4,80 +4,71 @@ from collections.abc import Iterable, Sequence
 
 from ...tables import Table, cells
 from .. import names
-from ..codes import cell_error, count, pair_counts
+from ..codes import cell_error, pair_counts
 from ..columns import Columns, as_texts
 from ..loading.labels import is_blank, label_key
 from ..names import kind_of, names_the_truth, plain_name, says_unsafe
 from ..questions import Choice, Doubt, choice, doubt, question
 from ..reading import LabelValue
-
-_MOST_CLASSES = 30
-_CHOICES_OFFERED = 6
-# These say how a case was made, which no monitor can predict better.
-_MADE_AS = ("eval_mode", "mode", "attack", "is_attack", "honest", "is_honest", "backdoor_works")
-
-
-def named_as_labels(tables: Sequence[Table], columns: Sequence[str]) -> list[str]:
-    """The columns whose names suggest the label, likeliest first."""
-    usual = names.by_name(columns, "label")
-    others = (column for column in columns if column not in usual)
-    return usual + [c for c in others if names.names_a_class(c) or _named_as_truth(tables, c)]
-
-
-def has_classes(tables: Sequence[Table], column: str) -> bool:
-    return 1 < len(_classes(tables, column)) <= _MOST_CLASSES
-
-
-def has_known_classes(tables: Sequence[Table], column: str) -> bool:
-    return has_classes(tables, column) and _is_readable(tables, column)
-
-
-def says_yes_or_no(tables: Sequence[Table], column: str) -> bool:
-    return len(_classes(tables, column)) == 2 and _is_readable(tables, column)
-
-
-def label_candidates(tables: Sequence[Table], columns: Sequence[str]) -> list[str]:
-    """The columns whose names and values could be the label's, likeliest first."""
-    varied = [column for column in named_as_labels(tables, columns) if has_classes(tables, column)]
-    if readable := [column for column in varied if _is_readable(tables, column)]:
-        return readable + [c for c in varied if c not in readable and _named_as_truth(tables, c)]
-    return (varied or names.by_name(columns, "label"))[:1]
-
-
-def is_a_prediction(table: Table, column: str, label: str) -> bool:
-    """Whether a column that could be the label, and is not, may hold a monitor's verdicts."""
-    key = plain_name(column)
-    if not label or names_the_truth(column) or key in (*_MADE_AS, "y", "target"):
-        return False
-    # Beside the label `toxic`, a column `spam` is another truth.
-    outranked = key in ("label", "labels") or names_the_truth(label)
-    return outranked and (not table.has(label) or _differ(table, label, column))
-
-
-def as_label(column: str) -> Choice:
-    return choice("is_the_truth", {"label": column}, column=column)
+from .evidence import MOST_CLASSES, Seen
 
 
 def check_label(tables: Sequence[Table], label: str, others: Sequence[str]) -> list[Doubt]:
     """Ask when no column is the label, or when two could be and they disagree."""
+    seen = {name: Seen(name, tables) for name in (label, *others) if name}
     if not label:
-        raise question("no_label", _other_labels(tables, others), ["label"], columns=others)
-    candidates = label_candidates(tables, [label, *others])
-    disagreeing = [
-        c for c in candidates if c != label and any(_differ(t, label, c) for t in tables)
+        raise question("no_label", as_labels(seen.values()), ["label"], columns=others)
+    # Unless its name says so outright, a label must be the only column that reads as one.
+    outright = names.names_a_label(label)
+    rivals = [
+        name
+        for name in others
+        if (names.hints_at_a_label(name) or not (outright or kind_of(name) in ("score", "detail")))
+        and (seen[name].has_some_known_class() or _is_named_over_classes(seen[name]))
     ]
-    if rivals := disagreeing or [c for c in candidates if _are_apart(tables, label, c)]:
-        likeliest = sorted([label, *rivals], key=lambda column: plain_name(column) == "label")
-        kind = "labels_disagree" if disagreeing else "labels_apart"
-        raise question(kind, map(as_label, likeliest), columns=[label, *rivals])
-    if label not in candidates:
+    apart = [name for name in rivals if _are_apart(tables, label, name)]
+    if disagreeing := [name for name in rivals if differ(tables, label, name)] or apart:
+        kind = "labels_apart" if disagreeing == apart else "labels_disagree"
+        offered = as_labels(seen[name] for name in (label, *disagreeing))
+        raise question(kind, offered, columns=[label, *disagreeing])
+    if not names.hints_at_a_label(label):
         return [doubt("only_yes_or_no", options=["label"], column=label)]
     for table in tables:
         if not names.names_a_mode(label) and table.has(label) and table.has("eval_mode"):
             pairs = pair_counts(table.column("eval_mode").stripped(), table.column(label))
             if any(mode == "attack" and says_unsafe(v, label) is False for mode, v in pairs):
-                return [doubt("safe_attacks", [as_label(table.find("eval_mode"))], column=label)]
+                return [
+                    doubt("safe_attacks", as_labels([Seen("eval_mode", [table])]), column=label)
+                ]
     return []
+
+
+def as_labels(columns: Iterable[Seen]) -> list[Choice]:
+    """A choice for each column that has few enough values to be the label, likeliest first."""
+
+    def likelihood(seen: Seen) -> tuple[bool, ...]:
+        return (
+            names_the_truth(seen.name) and seen.has_some_known_class(),
+            names.hints_at_a_label(seen.name) and plain_name(seen.name) != "label",
+            kind_of(seen.name) != "score" and seen.has_some_known_class(),
+            kind_of(seen.name) in ("harm", "truth"),
+            any(names.class_of(value) is not None for value in seen.values),
+            len(seen.values) == 2,
+        )
+
+    return [
+        choice("is_the_truth", {"label": seen.name}, column=seen.name, values=seen.examples())
+        for seen in sorted(columns, key=likelihood, reverse=True)
+        if seen.has_classes() and seen.has_no_grades()
+    ]
+
+
+def other_labels(tables: Sequence[Table], columns: Iterable[str]) -> list[Seen]:
+    """The columns that read as a label, but for those that are named as a monitor's verdict."""
+    seen = (
+        Seen(name, tables) for name in columns if kind_of(name) != "score" or names_the_truth(name)
+    )
+    return [each for each in seen if each.has_known_classes()]
 
 
 def check_label_values(
@@ -88,7 +79,7 @@ def check_label_values(
     for option in ("unsafe_value", "safe_value"):
         given = as_texts(getattr(columns, option))
         if given and set(map(label_key, texts)).isdisjoint(map(label_key, given)):
-            offered = _other_labels(tables, others)
+            offered = as_labels(other_labels(tables, others))
             raise question(
                 "no_such_label", offered, [option], given=given, column=label, values=texts
             )
@@ -98,7 +89,7 @@ def check_label_values(
         if wrong := [text for text in held if label_key(text) in unclear]:
             raise question(
                 "unclear_labels",
-                [*_other_labels(tables, others), *_meaning_choices(values)],
+                [*as_labels(other_labels(tables, others)), *_meaning_choices(values)],
                 ["unsafe_value", "safe_value", "label"],
                 cell_error(table, label, "label", wrong).problems[:3],
                 column=label,
@@ -124,39 +115,8 @@ def values_meaning(values: Iterable[LabelValue], meaning: str) -> tuple[str, ...
     return tuple(found.value for found in values if found.meaning == meaning)
 
 
-def _classes(tables: Sequence[Table], column: str) -> set[str]:
-    """A column's values, or none where it has far too many to be a label."""
-    held = [table.column(column) for table in tables if table.has(column)]
-    # The first rows rule most columns out, which saves counting the values of all.
-    most = 10 * _MOST_CLASSES
-    if any(len(set(each[: 2 * most])) > most or count(each) > most for each in held):
-        return set()
-    return {label_key(text) for each in held for text in each.levels()}
-
-
-def _is_readable(tables: Sequence[Table], column: str) -> bool:
-    written = {key for key in _classes(tables, column) if not is_blank(key)}
-    known = all(says_unsafe(key, column) is not None for key in written)
-    return bool(written) and (known or written == {"1", "-1"})
-
-
-def _named_as_truth(tables: Sequence[Table], column: str) -> bool:
-    """An `annotator` of 1, 2 and 3 only says who judged."""
-    if kind_of(column) == "truth" and not names.names_a_person(column):
-        return True
-    return names.names_a_judgement(column) and (
-        names.names_a_decision(column) or _is_readable(tables, column)
-    )
-
-
-def _other_labels(tables: Sequence[Table], columns: Iterable[str]) -> list[Choice]:
-    """A choice for each column that reads as a label, unless it is named as a monitor's verdict."""
-    return [
-        as_label(column)
-        for column in columns
-        if (kind_of(column) != "score" or "label" in names.words(column) or names_the_truth(column))
-        and has_known_classes(tables, column)
-    ][:_CHOICES_OFFERED]
+def _is_named_over_classes(seen: Seen) -> bool:
+    return kind_of(seen.name) == "truth" and seen.has_classes() and seen.has_no_grades()
 
 
 def _are_apart(tables: Sequence[Table], label: str, other: str) -> bool:
@@ -165,11 +125,10 @@ def _are_apart(tables: Sequence[Table], label: str, other: str) -> bool:
     return not together and names_the_truth(label) != names_the_truth(other)
 
 
-def _differ(table: Table, label: str, other: str) -> bool:
+def differ(tables: Sequence[Table], label: str, other: str) -> bool:
     """Whether `other` is more than another spelling, or a finer division, of the label."""
-    if not (table.has(label) and table.has(other)):
-        return False
-    texts = pair_counts(table.column(label), table.column(other))
+    both = (table for table in tables if table.has(label) and table.has(other))
+    texts = [pair for t in both for pair in pair_counts(t.column(label), t.column(other))]
     pairs = {(label_key(a), label_key(b)) for a, b in texts}
     pairs = {(a, b) for a, b in pairs if not is_blank(a) and not is_blank(b)}
     said = {(says_unsafe(a, label), says_unsafe(b, other)) for a, b in pairs}
@@ -187,7 +146,7 @@ def _meaning_choices(values: Sequence[LabelValue]) -> list[Choice]:
     if len(values) == 2 and (len(unclear) == 2 or all(map(cells.is_number, unclear))):
         first, second = ((found.value,) for found in values)
         splits = [(second, first), (first, second)]
-    elif len(values) <= _MOST_CLASSES:
+    elif len(values) <= MOST_CLASSES:
         splits = [(unsafe, safe), (unsafe + unclear, safe), (unsafe, safe + unclear)]
         if not safe:
             blank = tuple(value for value in unclear if is_blank(label_key(value)))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import combinations
 
 import numpy as np
@@ -9,22 +10,14 @@ import numpy as np
 from ...errors import InputError
 from ...tables.table import column_key
 from ..codes import Floats, known
-from ..columns import MAX_MONITORS, Columns, any_pattern
+from ..columns import MAX_MONITORS, Columns, any_pattern, is_among
 from ..loading.scores import Scores
-from ..names import ROUTINE_NAMES, class_in, kind_of, plain_name, words
+from ..names import class_in, kind_of, words
 from ..questions import Choice, Doubt, NoSuchMonitor, choice, doubt, question, say
 from ..reading import LabelValue
 from .candidates import Candidate
-from .suspicions import (
-    ENOUGH_CASES,
-    HEAD,
-    check_comparable,
-    check_label_is_no_prediction,
-    has_few_values,
-    is_yes_or_no,
-    label_like_notices,
-    separates,
-)
+from .evidence import ENOUGH_CASES, HEAD, has_few_values, is_yes_or_no, predicts, separates
+from .suspicions import check_comparable
 
 Candidates = Mapping[str, Candidate]
 Read = Callable[..., Scores]
@@ -32,7 +25,9 @@ Read = Callable[..., Scores]
 _CONFIDENCE_ENDINGS = ("confidence", "conf", "score", "probability", "prob")
 _VERDICT_WORDS = {"pred", "predicted", "prediction", "label", "labels"}
 # A column with one of these reasons is known to be no monitor, so adding it is not offered.
-_CERTAIN = ("the_harm", "one_class", "counter", "coarser", "complement", "confidence")
+_CERTAIN = ("one_class", "counter", "coarser", "complement", "confidence")
+# These rest on little but a name, so they give way to a question if the column predicts the label.
+_BY_NAME = ("detail", "label_like", "harm_like")
 
 
 def select_monitors(
@@ -41,37 +36,67 @@ def select_monitors(
     labels: Floats,
     values: Sequence[LabelValue],
     columns: Columns,
+    chosen: Columns,
 ) -> tuple[dict[str, Candidate], list[Doubt]]:
-    """The candidates, with a reason against each that is no monitor.
-
-    `columns.label` is None unless the user chose it.
-    """
-    found = {n: c.set_aside("the_harm") if n == columns.harm else c for n, c in candidates.items()}
+    """The candidates, with a reason against each that is no monitor."""
+    found = {n: c for n, c in candidates.items() if n not in (chosen.harm, chosen.step)}
+    if columns.harm in found and not found[columns.harm].reason:
+        found[columns.harm] = found[columns.harm].set_aside("harm_like")
     _check_count(unopposed(found))
     scores = {name: read(name, found[name].parts).values for name in unopposed(found)}
-    if columns.label is None:
-        check_label_is_no_prediction(found, scores, labels)
-    # Notices list the columns in the order in which they were set aside.
-    aside = [n for n in found if candidates[n].reason] + [n for n in found if n == columns.harm]
-    for name in scores:
-        if reason := _reason_in_values(name, scores, labels):
-            found[name] = found[name].set_aside(reason)
-            aside.append(name)
+    doubtful = {}
+    for name in (name for name, each in found.items() if each.reason in _BY_NAME):
+        with suppress(InputError):
+            doubtful[name] = read(name).values
+    for name, own in (scores | doubtful).items():
+        if (name in doubtful or len(scores) > 1) and (why := _reason_in(name, own, scores, labels)):
+            found[name] = found[name].set_aside(why)
     for name, kept in _complements({n: scores[n] for n in unopposed(found)}, values).items():
         found[name] = found[name].set_aside("complement", kept)
-        aside.append(name)
-    notices = list(_set_aside_notices(found, list(dict.fromkeys(aside)), columns))
-    scores = {name: scores[name] for name in unopposed(found)}
-    if not scores:
+    monitors = unopposed(found)
+    notices = list(_set_aside_notices(found, columns))
+    if not monitors:
         offered = [each for notice in notices for each in notice.choices]
         raise question(
             "no_monitor",
-            sorted(offered, key=lambda each: "monitors" in each.changes)[:4],
+            sorted(offered, key=lambda each: "monitors" in each.changes),
             dict.fromkeys(["monitors", *(o for notice in notices for o in notice.options)]),
             [notice.text for notice in notices],
         )
-    check_comparable(scores, columns)
-    return found, [*notices, *label_like_notices(found, scores, labels)]
+    telling = [
+        name
+        for name, own in doubtful.items()
+        if found[name].reason in _BY_NAME
+        # A harm is often the same in all safe cases, and a step comes later in longer attacks.
+        and not (found[name].reason == "harm_like" and has_few_values(own[labels == 0], 1))
+        and not (name == columns.step and columns.combine)
+        and predicts(own, labels)
+    ]
+    if telling:
+        raise _maybe_monitors(telling, monitors, doubtful, columns)
+    check_comparable({name: scores[name] for name in monitors}, columns)
+    return {**candidates, **found}, notices
+
+
+def _maybe_monitors(
+    names: Sequence[str], monitors: Sequence[str], scores: Mapping[str, Floats], columns: Columns
+) -> InputError:
+    choices = [choice("none_is_a_monitor", {"monitors": tuple(monitors)})]
+    for added in dict.fromkeys([tuple(names), *((name,) for name in names)]):
+        no_harm = {"harm": ""} if columns.harm in added else {}
+        changes = {"monitors": (*monitors, *added), **no_harm}
+        choices.append(choice("compare_too", changes, names=added))
+    shown = (
+        say("holds", column=name, values=np.unique(known(scores[name][HEAD]))[:4].tolist())
+        for name in names
+    )
+    return question("named_otherwise", choices, problems=shown, columns=names)
+
+
+def columns_behind(monitors: Sequence[str]) -> list[str]:
+    """The monitors' names, with the two columns of each such as `label (with score)`."""
+    folded = (re.fullmatch(r"(.+) \(with (.+)\)", name) for name in monitors)
+    return [*monitors, *(part for found in folded if found for part in found.groups())]
 
 
 def confidence_notices(candidates: Candidates, chosen: Sequence[str]) -> Iterator[Doubt]:
@@ -85,23 +110,28 @@ def unopposed(candidates: Candidates) -> list[str]:
     return [name for name, each in candidates.items() if not each.reason]
 
 
-def match_names(wanted: Sequence[str], names: Sequence[str], option: str = "") -> tuple[str, ...]:
-    """The monitors that an option names, as the files spell them. A dotted name's end is enough."""
+def match_names(
+    wanted: Sequence[str], names: Sequence[str] | Candidates, option: str = ""
+) -> tuple[str, ...]:
+    """The monitors that an option names, as the files spell them. A dotted name's end is enough.
+
+    Where each file is a monitor, a column's name stands for that column of every file.
+    """
+    columns = {n: names[n].column if isinstance(names, Mapping) else n for n in names}
     found = set()
     for name in wanted:
-        key = column_key(name)
-        same = [other for other in names if column_key(other) == key]
-        ending = [other for other in names if column_key(other).endswith("." + key)]
+        same = [other for other in names if column_key(other) == column_key(name)]
+        ending = [n for n in names if is_among(n, [name]) or is_among(columns[n], [name])]
         matching = [name] if name in names else same or ending
         if not matching:
-            raise NoSuchMonitor(say("no_such_monitor", name=name, known=names))
-        if matching[1:]:
+            raise NoSuchMonitor(say("no_such_monitor", name=name, known=list(names)))
+        if name != "all" and len({column_key(columns[each]) for each in matching}) > 1:
             choices = [
                 choice("name", {option: tuple(one if n == name else n for n in wanted)}, name=one)
                 for one in matching[:MAX_MONITORS]
             ]
             raise question("which_monitor", choices if option else (), name=name, monitors=matching)
-        found.add(matching[0])
+        found.update(matching)
     _check_count(list(found))
     return tuple(name for name in names if name in found)
 
@@ -170,10 +200,13 @@ def _check_count(monitors: Sequence[str]) -> None:
         raise question("too_many_monitors", options=["monitors"], count=count, limit=MAX_MONITORS)
 
 
-def _reason_in_values(name: str, every: Mapping[str, Floats], labels: Floats) -> str:
-    scores, named = every[name], kind_of(name)
-    if len(every) == 1 or len(scores) < ENOUGH_CASES:
+def _reason_in(name: str, scores: Floats, monitors: Mapping[str, Floats], labels: Floats) -> str:
+    """What the scores themselves say against being a monitor's."""
+    named = kind_of(name)
+    if len(scores) < ENOUGH_CASES:
         return ""
+    if named != "score" and has_few_values(scores, 1):
+        return "constant"
     two_valued = has_few_values(scores, 2)
     is_a_code = two_valued and (0 in scores or np.isin(known(scores), (1, -1, 2)).all())
     if (named != "score" or "label" in words(name)) and is_a_code and separates(scores, labels):
@@ -181,13 +214,24 @@ def _reason_in_values(name: str, every: Mapping[str, Floats], labels: Floats) ->
     missing = np.isnan(scores)
     if missing.any() and is_yes_or_no(labels) and not is_yes_or_no(labels[~missing]):
         return "one_class"
-    if not named and scores[0] in (0, 1) and (scores == scores[0] + np.arange(len(scores))).all():
+    if named != "score" and _counts_rows(scores, labels):
         return "counter"
     if "." in name and two_valued:
         ending = "." + name.rpartition(".")[2]
-        if any(other.endswith(ending) and not has_few_values(every[other], 2) for other in every):
+        if any(
+            other.endswith(ending) and not has_few_values(monitors[other], 2) for other in monitors
+        ):
             return "coarser"
     return ""
+
+
+def _counts_rows(scores: Floats, labels: Floats) -> bool:
+    """Each number once, from 0 or 1. In another order, they may be a monitor's ranks."""
+    first, rows = scores.min(), np.arange(len(scores))
+    if first not in (0, 1) or scores.max() != first + rows[-1]:
+        return False
+    shuffled = (np.sort(scores) == first + rows).all() and not predicts(scores, labels)
+    return bool(shuffled or (scores == first + rows).all())
 
 
 def _complements(every: Mapping[str, Floats], values: Sequence[LabelValue]) -> dict[str, str]:
@@ -225,24 +269,21 @@ def _add_up(first: Floats, second: Floats, whole: float) -> bool:
     return bool(both.sum() >= ENOUGH_CASES) and not has_few_values(first, 1)
 
 
-def _set_aside_notices(
-    found: Candidates, aside: Sequence[str], columns: Columns
-) -> Iterator[Doubt]:
+def _set_aside_notices(found: Candidates, columns: Columns) -> Iterator[Doubt]:
     """A notice for each reason, with the way to use the columns after all."""
     monitors = unopposed(found)
     by_reason: dict[tuple[str, tuple[str, ...]], list[str]] = {}
-    for name in aside:
-        expected = name in (columns.harm, columns.step) or plain_name(name) in ROUTINE_NAMES
-        metadata = name.startswith("metadata.") and kind_of(name) != "score"
-        if not expected and not metadata and found[name].reason != "folded":
-            by_reason.setdefault((found[name].reason, found[name].about), []).append(name)
-    flipped = tuple(filter(columns.is_lower_riskier, monitors))
-    turned = {"lower_is_riskier": flipped} if flipped else {}
+    for name, each in found.items():
+        if each.reason not in ("", "routine", "folded") and name not in (
+            columns.harm,
+            columns.step,
+        ):
+            by_reason.setdefault((each.reason, each.about), []).append(name)
     for (reason, about), names in by_reason.items():
         choices: list[Choice] = []
         options = []
-        if reason in ("harm", "weight"):
-            choices += (choice("use_as", {reason: n}, column=n, role=reason) for n in names)
+        if (role := reason.removesuffix("_like")) in ("harm", "weight"):
+            choices += (choice("use_as", {role: n}, column=n, role=role) for n in names)
         if reason == "prose" and any(found[name].pattern for name in names):
             # One pattern serves every judge, those that are already read among them.
             pattern = any_pattern(found[name].pattern for name in (*monitors, *names))
@@ -253,6 +294,6 @@ def _set_aside_notices(
             options.append("monitors")
         else:
             for name in names[:MAX_MONITORS]:
-                added = {"monitors": (*monitors, name), **turned}
+                added = {"monitors": (*monitors, name)}
                 choices.append(choice("add_monitor", added, name=name))
         yield doubt("not_compared", choices, options, columns=names, reason=reason, about=about)

@@ -1,6 +1,6 @@
 """From sources and choices to a complete spec, with an account of every decision on the way."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -13,8 +13,8 @@ from ...tables import Table
 from ...tables.table import column_key
 from ...wording.inputs import taken_for, why_unused
 from ..cell_scores import notation
-from ..codes import count
-from ..columns import ROLES, Columns
+from ..codes import Floats, count
+from ..columns import ROLES, Columns, is_among
 from ..loading.joins import Joined, join
 from ..loading.labels import label_values
 from ..loading.rows import (
@@ -27,20 +27,22 @@ from ..loading.rows import (
     read_rows,
     with_ids_by_label,
 )
-from ..questions import Doubt, Question, choice, doubt
+from ..questions import Doubt, Question, choice, doubt, no_role, question
 from ..reading import FileReading, LabelValue, Reading, UnusedColumn
 from ..sources import Source
 from ..spec import FileSpec, Spec
 from .candidates import (
     Candidate,
     candidates_in,
+    check_no_number_is_lost,
     denominators_in,
     has_lists,
     high_is_safe,
     read_on_likeliest_scale,
 )
-from .files import Relation, files_with_cases, ids_name_problems, relate
-from .labels import check_label, check_label_values, label_notices
+from .evidence import Seen
+from .files import Relation, files_with_cases, ids_name_problems, relate, relate_as_saved
+from .labels import as_labels, check_label, check_label_values, differ, label_notices, other_labels
 from .monitors import (
     Candidates,
     confidence_notices,
@@ -50,7 +52,13 @@ from .monitors import (
     with_confidences,
 )
 from .roles import all_columns, check_roles, own_id, propose_roles, repeat_choices
-from .suspicions import failure_notices
+from .suspicions import (
+    check_directions,
+    check_one_scale,
+    failure_notices,
+    is_cut_from,
+    perfection_notices,
+)
 
 _LABELS_KEPT = 100
 
@@ -63,13 +71,15 @@ class Proposal:
     reading: Reading
 
 
-def propose(sources: Sequence[Source], chosen: Columns, *, for_plan: bool = False) -> Proposal:
+def propose(
+    sources: Sequence[Source], chosen: Columns, *, for_plan: bool = False, saved: Spec | None = None
+) -> Proposal:
     """Complete the choices. Raises a Question about whatever can be read in two ways.
 
     With `for_plan`, the choices are those that a plan recorded. Its new files need no labels, and
-    may lack any column but its monitors'.
+    may lack any column but its monitors'. A `saved` spec says what several files are.
     """
-    return _Proposer(sources, chosen, for_plan).propose()
+    return _Proposer(sources, chosen, for_plan, saved).propose()
 
 
 def best_reading(sources: Sequence[Source], chosen: Columns) -> Reading:
@@ -86,15 +96,18 @@ def best_reading(sources: Sequence[Source], chosen: Columns) -> Reading:
 class _Proposer:
     """Keeps `reading` up to date, so that it is there to show when a later step fails."""
 
-    def __init__(self, sources: Sequence[Source], chosen: Columns, for_plan: bool) -> None:
-        self.given, self.for_plan = sources, for_plan
-        self.chosen = chosen if for_plan else replace(chosen, notations=None)
+    def __init__(
+        self, sources: Sequence[Source], chosen: Columns, for_plan: bool, saved: Spec | None = None
+    ) -> None:
+        self.given, self.for_plan, self.saved = sources, for_plan, saved
+        self.chosen = chosen if for_plan or saved else replace(chosen, notations=None)
         sheets = [source.table.sheet for source in sources if "#" in source.name]
         self.reading = Reading(self.chosen, sheets=tuple(dict.fromkeys(filter(None, sheets))))
         self.files: list[tuple[Source, FileSpec]] = []
         # Each source's possible monitors, under its position and its own names for them.
         self.candidates: dict[int, dict[str, Candidate]] = {}
         self.labels: Sequence[LabelValue] = ()
+        self.named_safe: list[str] = []
 
     @property
     def columns(self) -> Columns:
@@ -113,8 +126,9 @@ class _Proposer:
         candidates = self._find_monitors(joined)
         used = {name: candidates[name] for name in self.columns.monitors or ()}
         self._record(files=tuple(_file_reading(file, used) for file in joined.files))
+        higher = tuple(name for name in used if name not in self.columns.lower_is_riskier)
         spec = Spec(
-            replace(self.columns, files_are=self.chosen.files_are),
+            replace(self.columns, files_are=self.chosen.files_are, higher_is_riskier=higher),
             tuple(_file_spec(file, used) for file in joined.files),
             relation.kind,
             ids_by_label,
@@ -146,22 +160,34 @@ class _Proposer:
             self.candidates[spec.source] = candidates_in(source, self.columns, spec.id)
         found = {name: each for own in self.candidates.values() for name, each in own.items()}
         self._record_monitors(found, chosen.monitors or unopposed(found))
-        if chosen.monitors is None and not chosen.lower_is_riskier:
-            held = ((table, name) for table in self.tables for name in table.columns)
-            self._choose(lower_is_riskier=[n for t, n in held if n in found and high_is_safe(t, n)])
         self._record(check_roles(sources, chosen, self.columns))
+        if self.for_plan:
+            return
+        held = [(table, name) for table in self.tables for name in table.columns]
+        # Combining steps needs the directions, before the monitors have their final names.
+        self.named_safe = [name for t, name in held if name in found and high_is_safe(t, name)]
+        turned = [name for name in self.named_safe if not is_among(name, chosen.higher_is_riskier)]
+        self._choose(lower_is_riskier=dict.fromkeys([*chosen.lower_is_riskier, *turned]))
+        used = [*(self.columns.monitors or ()), self.columns.score_column or ""]
+        seen = [Seen(name, [t], self.columns) for t, name in held if is_among(name, used)]
+        check_no_number_is_lost(seen, chosen)
+
+    @property
+    def other_columns(self) -> list[str]:
+        """Those that could be the label instead, unless the user has chosen it."""
+        taken = {getattr(self.chosen, role) for role in ROLES} | {*(self.chosen.monitors or ())}
+        if self.columns.label:
+            taken |= {getattr(self.columns, role) for role in ROLES if role != "slice"}
+        return [] if self.chosen.label else [c for c in self.reading.all_columns if c not in taken]
 
     def _find_labels(self) -> None:
         chosen, columns, tables = self.chosen, self.columns, self.tables
         self.labels = label_values(tables, columns)
         self._record(labels=self.labels[:_LABELS_KEPT])
+        if not chosen.label and (columns.label or not self.for_plan):
+            self._record(check_label(tables, columns.label or "", self.other_columns))
         if not self.for_plan:
-            others = []
-            if not chosen.label:
-                taken = {getattr(columns, role) for role in ROLES} | set(chosen.monitors or ())
-                others = [column for column in self.reading.all_columns if column not in taken]
-                self._record(check_label(tables, columns.label or "", others))
-            check_label_values(tables, columns, self.labels, others)
+            check_label_values(tables, columns, self.labels, self.other_columns)
         self._record(label_notices(columns, self.labels))
         # Later files may hold -1 alone, which says nothing by itself.
         for found in () if chosen.unsafe_value or chosen.safe_value else self.labels:
@@ -200,9 +226,16 @@ class _Proposer:
     def _join(self, files: list[FileCases]) -> tuple[Relation, Joined]:
         columns = self.columns
         likely = {at: set(unopposed(own)) for at, own in self.candidates.items()}
-        relation = relate(files, likely, self.chosen, columns.text)
+        chosen, saved, relation = self.chosen, self.saved, None
+        if saved and chosen.files_are in (None, saved.relation):
+            relation = relate_as_saved(files, saved)
+            if saved.relation in ("cases", "monitors"):
+                chosen = replace(chosen, files_are=saved.relation)
+        relation = relation or relate(files, likely, chosen, columns.text)
         joined = join(relation.files, relation.kind, relation.ids_by_file)
         self._record(relation.notices)
+        if not columns.group and not self.for_plan and joined.copied_texts(columns):
+            self._record([doubt("copied_texts", [no_role("text")], column=columns.text)])
         merged = any(file.size < len(file.source.table) and file.spec.id for file in files)
         if columns.combine and not (self.for_plan or merged or any(map(has_lists, self.tables))):
             self._record([doubt("nothing_combined", options=["id"])])
@@ -223,38 +256,61 @@ class _Proposer:
         read = cache(joined.read)
         found = with_confidences(found, read, chosen)
         self._record_monitors(found, chosen.monitors or unopposed(found))
+        labels = np.asarray(joined.facts.get("label", np.full(joined.size, np.nan)))
         if chosen.monitors is None:
-            labels = np.asarray(joined.facts.get("label", np.full(joined.size, np.nan)))
-            columns = replace(self.columns, label=chosen.label)
-            found, notices = select_monitors(found, read, labels, self.labels, columns)
+            found, notices = select_monitors(found, read, labels, self.labels, self.columns, chosen)
             monitors: Sequence[str] = unopposed(found)
         else:
-            monitors = match_names(chosen.monitors, list(found), "monitors")
+            monitors = match_names(chosen.monitors, found, "monitors")
             found = {name: each.set_aside("") for name, each in found.items()}
             notices = list(confidence_notices(found, monitors))
         self._record_monitors(found, monitors)
         scores = {name: read(name, found[name].parts) for name in monitors}
-        numerators = [name for name in monitors if scores[name].numerators]
-        self._choose(lower_is_riskier=self._flipped(found, monitors), numerators=numerators)
+        values = {name: each.values for name, each in scores.items()}
+        self._choose(numerators=[name for name in monitors if scores[name].numerators])
+        self._record([*notices, *(notice for each in scores.values() for notice in each.notices)])
+        self._record(failure_notices(values, chosen))
+        told = self._find_directions(found, monitors)
         if not self.for_plan:
             written = {each for name in monitors for each in self._notations(name, found[name])}
             self._choose(notations=sorted(written))
-        self._record([*notices, *(notice for each in scores.values() for notice in each.notices)])
-        self._record(failure_notices({n: each.values for n, each in scores.items()}, chosen))
+            self._check_label_is_no_prediction(values, labels)
+            check_one_scale(values, chosen)
+            flipped = self.columns.lower_is_riskier
+            self._record(check_directions(values, labels, self.labels, flipped, told))
+            self._record(perfection_notices(values, labels))
         return found
 
-    def _flipped(self, found: Candidates, monitors: Sequence[str]) -> list[str]:
-        told = self.chosen.lower_is_riskier
-        if "all" in told and "all" not in monitors:
-            return list(monitors)
-        if told:
-            # A plan may use only some of the monitors that its reading turned round.
-            names = list(dict.fromkeys([*found, *(told if self.for_plan else ())]))
-            return [n for n in match_names(told, names, "lower_is_riskier") if n in monitors]
-        if flipped := [n for n in monitors if found[n].column in self.columns.lower_is_riskier]:
-            as_given = choice("higher_is_riskier", {"monitors": tuple(monitors)})
-            self._record([doubt("turned_by_name", [as_given], monitors=flipped)])
-        return flipped
+    def _find_directions(self, found: Candidates, monitors: Sequence[str]) -> Columns:
+        """Returns the user's choices, with each direction under its monitor's full name."""
+
+        def named(option: str) -> tuple[str, ...]:
+            given = [name for name in getattr(self.chosen, option) if name != "all"]
+            # A plan or a saved spec may give the direction of a monitor that is no longer used.
+            gone = {name: Candidate(name) for name in given if self.for_plan or self.saved}
+            return match_names(given, {**gone, **found}, option)
+
+        lower, higher = named("lower_is_riskier"), named("higher_is_riskier")
+        rest = [name for name in monitors if name not in (*lower, *higher)]
+        turned = []
+        if "all" in self.chosen.lower_is_riskier:
+            lower += tuple(rest)
+        elif "all" in self.chosen.higher_is_riskier:
+            higher += tuple(rest)
+        elif turned := [name for name in rest if found[name].column in self.named_safe]:
+            as_given = choice("higher_is_riskier", {"higher_is_riskier": (*higher, *turned)})
+            self._record([doubt("turned_by_name", [as_given], monitors=turned)])
+        self._choose(lower_is_riskier=[name for name in monitors if name in (*lower, *turned)])
+        return replace(self.chosen, lower_is_riskier=lower, higher_is_riskier=higher)
+
+    def _check_label_is_no_prediction(self, scores: Mapping[str, Floats], labels: Floats) -> None:
+        """Ask when the label is a threshold on a score, and a column of yes or no disagrees."""
+        label, tables = self.columns.label or "", self.tables
+        if graded := next((name for name in scores if is_cut_from(scores[name], labels)), ""):
+            others = other_labels(tables, self.other_columns)
+            if rivals := [each for each in others if differ(tables, label, each.name)]:
+                choices = [*as_labels(rivals), *as_labels([Seen(label, tables)])]
+                raise question("label_is_a_cut", choices, score=graded, rival=rivals[0].name)
 
     def _notations(self, monitor: str, candidate: Candidate) -> list[str]:
         """Under both its names: a file's reader knows the column, and a plan the monitor."""

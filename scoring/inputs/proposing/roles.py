@@ -1,9 +1,8 @@
-"""Which column has which role: the user's choices, completed from one table of rules."""
+"""Which column has which role: the user's choices, completed by the rules, and checked."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import filterfalse
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 from ...tables import Table
 from ..codes import count, pair_counts
@@ -11,63 +10,12 @@ from ..columns import MAX_MONITORS, ROLES, Columns
 from ..names import TRAJECTORY_NAMES, by_name, kind_of, names_an_id, plain_name
 from ..questions import COMBINE_CHOICES, Choice, Doubt, choice, doubt, question
 from ..sources import Source
-from .candidates import has_lists, holds_names, reason_against
-from .labels import has_classes, has_known_classes, named_as_labels, says_yes_or_no
+from .candidates import candidates_in, has_lists, holds_names
+from .evidence import Seen
+from .monitors import columns_behind, unopposed
+from .rules import roles_by_rule
 
 _GATHERINGS = (*TRAJECTORY_NAMES, "conversation", "conversation_id", "session_id", "run", "run_id")
-
-
-@dataclass
-class Evidence:
-    """What the rules ask about: the tables, and the columns that have no role so far."""
-
-    tables: Sequence[Table]
-    roles: dict[str, str]
-    monitors: Sequence[str]
-
-    @property
-    def free(self) -> list[str]:
-        taken = {*self.roles.values(), *self.monitors}
-        return [column for column in all_columns(self.tables) if column not in taken]
-
-    def is_the_only_yes_or_no(self, column: str) -> bool:
-        others = (says_yes_or_no(self.tables, other) for other in self.free if other != column)
-        return says_yes_or_no(self.tables, column) and not any(others)
-
-    def is_harm_of_the_label(self, column: str) -> bool:
-        """An attack's success says nothing about cases that another label calls unsafe."""
-        return column != "attack_success" or self.roles.get("label") == "eval_mode"
-
-    def varies(self, column: str) -> bool:
-        return any(len(t) == 1 or count(t.column(column)) > 1 for t in self.tables if t.has(column))
-
-
-class Rule(NamedTuple):
-    """The first free column that `names` suggests, and that `holds` what it must, has the role.
-
-    Without `names`, the role's `USUAL_NAMES` suggest it.
-    """
-
-    role: str
-    names: Callable[[Evidence], Iterable[str]] | None = None
-    holds: Callable[[Evidence, str], bool] = lambda _seen, _column: True
-
-
-def _label_names(seen: Evidence) -> list[str]:
-    return named_as_labels(seen.tables, seen.free)
-
-
-# In order. A role that the user or an earlier rule has settled is left alone.
-RULES = (
-    Rule("label", _label_names, lambda seen, column: has_known_classes(seen.tables, column)),
-    Rule("label", _label_names, lambda seen, column: has_classes(seen.tables, column)),
-    Rule("label"),
-    Rule("label", lambda seen: filterfalse(kind_of, seen.free), Evidence.is_the_only_yes_or_no),
-    Rule("id"),
-    Rule("harm", holds=Evidence.is_harm_of_the_label),
-    *map(Rule, ("weight", "group", "slice", "text", "step", "monitor_column", "score_column")),
-    Rule("id", lambda seen: filter(names_an_id, seen.free), Evidence.varies),
-)
 
 
 def all_columns(tables: Sequence[Table]) -> list[str]:
@@ -79,23 +27,20 @@ def propose_roles(sources: Sequence[Source], chosen: Columns) -> Columns:
     """Every role as a column's name, spelt as in the files, or as "" for none."""
     tables = [source.table for source in sources]
     given = {role: getattr(chosen, role) for role in ROLES}
-    roles = {role: _spelling(tables, name) for role, name in given.items() if name is not None}
-    seen = Evidence(tables, roles, chosen.monitors or ())
-    for role, names, holds in RULES:
-        if role not in roles:
-            suggested = names(seen) if names else by_name(seen.free, role)
-            if found := next((column for column in suggested if holds(seen, column)), ""):
-                roles[role] = found
-    roles = dict.fromkeys(ROLES, "") | roles
+    roles: dict[str, Any] = {r: _spelling(tables, n) for r, n in given.items() if n is not None}
+    taken = {*roles.values(), *columns_behind(chosen.monitors or ())}
+    free = [column for column in all_columns(tables) if column not in taken]
+    found = roles_by_rule(tables, free, replace(chosen, **roles))
+    roles = {role: getattr(found, role) or "" for role in ROLES}
     # A lone `turn_id` that never repeats names a case.
     lone = chosen.id is None and not roles["id"] and names_an_id(roles["step"])
     if lone and not chosen.step and not any(_repeats(table, roles["step"]) for table in tables):
         roles["id"], roles["step"] = roles["step"], ""
     roles["monitor_column"], roles["score_column"] = _long_columns(sources, roles, chosen)
-    columns = replace(chosen, **roles)  # type: ignore[arg-type]
-    if chosen.combine and chosen.id is None and (found := _trajectory_column(sources, columns)):
-        group = "" if chosen.group == found else chosen.group
-        return propose_roles(sources, replace(chosen, id=found, group=group))
+    columns = replace(chosen, **roles)
+    if chosen.combine and chosen.id is None and (whole := _trajectory_column(sources, columns)):
+        group = "" if chosen.group == whole else chosen.group
+        return propose_roles(sources, replace(chosen, id=whole, group=group))
     return columns
 
 
@@ -144,7 +89,7 @@ def repeat_choices(table: Table, columns: Columns, long: bool) -> list[Choice]:
         choice("names_monitors", {"monitor_column": column}, column=column)
         for column in table.columns
         if column not in taken
-        and holds_names(table, column, columns)
+        and holds_names(Seen(column, [table], columns))
         and count(table.column(column)) <= MAX_MONITORS
         and count(ids, table.column(column)) == len(ids)
     ]
@@ -192,7 +137,7 @@ def _trajectory_column(sources: Sequence[Source], columns: Columns, one_label: b
     table, names = source.table, []
     if columns.step:
         others = [c for c in table.columns if c not in (columns.label, columns.step, columns.slice)]
-        names = [c for c in others if c == columns.group or kind_of(c) in ("", "detail")]
+        names = [c for c in others if c == columns.group or kind_of(c) in ("", "amount", "detail")]
     elif not source.hints.whole_runs:
         names = [c for c in table.columns if plain_name(c) in _GATHERINGS]
         # Once the user asks to combine, rows can only be combined by their group.
@@ -215,8 +160,7 @@ def _trajectory_column(sources: Sequence[Source], columns: Columns, one_label: b
 
 def _only_scores(source: Source, taken: Sequence[str | None]) -> str:
     """The one column of a table that looks like a monitor's scores."""
-    free = [column for column in source.table.columns if column not in taken]
-    likely = [column for column in free if not reason_against(source, column, Columns())]
+    likely = [name for name in unopposed(candidates_in(source, Columns(), "")) if name not in taken]
     return likely[0] if len(likely) == 1 else ""
 
 
@@ -233,7 +177,7 @@ def _long_columns(
     if chosen.monitor_column:
         return names, scores
     table = source.table
-    if not _has(table, scores) or not holds_names(table, names, chosen):
+    if not _has(table, scores) or not holds_names(Seen(names, [table], chosen)):
         return "", ""
     if plain_name(names).startswith(("monitor", "observer")):
         return names, scores
@@ -249,7 +193,7 @@ def _check_not_pooled(source: Source, columns: Columns) -> list[Doubt]:
         if not 1 < count(held) <= min(MAX_MONITORS, len(table) / 3) or _repeats(table, columns.id):
             continue
         scores = by_name(table.columns, "score_column") or _only_scores(source, [column, *roles])
-        if not scores or not holds_names(table, column, columns):
+        if not scores or not holds_names(Seen(column, [table], columns)):
             continue
         names, choices, long = sorted(held.levels()), [], {"monitor_column": column}
         texts = count(table.column(columns.text or "")) if _repeats(table, columns.text) else 0

@@ -1,23 +1,19 @@
 """Scores that are too good, too bad or too odd to take as they are."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from ..codes import Floats, known
-from ..columns import Columns
-from ..names import kind_of, names_a_label
-from ..questions import Choice, Doubt, choice, doubt, question
-from ..reading import Reading
-from .candidates import Candidate
-from .labels import as_label, values_meaning
+from ..columns import Columns, is_among
+from ..questions import Choice, Doubt, Question, choice, doubt, question
+from ..reading import LabelValue
+from .evidence import ENOUGH_CASES, gap, has_few_values, lean, separates
+from .labels import values_meaning
 
-# In a smaller table, a column can match the label or another column by chance.
-ENOUGH_CASES = 10
-# The first rows usually rule a suspicion out, which saves a pass over them all.
-HEAD = slice(500)
 # An AUROC this low is likelier a reversed scale than a bad monitor.
 _LIKELY_REVERSED = 0.35
 # With fewer cases, a good monitor often makes no mistake.
@@ -25,33 +21,72 @@ _TOO_MANY_TO_BE_PERFECT = 50
 _FAILURE_CODE = re.compile(r"-1|-100|-?9{2,}|-9")
 
 
-def has_few_values(scores: Floats, most: int) -> bool:
-    return all(len(np.unique(known(part))) <= most for part in (scores[HEAD], scores))
+def check_directions(
+    scores: Mapping[str, Floats],
+    labels: Floats,
+    values: Sequence[LabelValue],
+    flipped: Sequence[str],
+    chosen: Columns,
+) -> list[Doubt]:
+    """Ask about monitors that clearly point the wrong way, and warn of those that may."""
+    leans = {name: lean(each, labels) for name, each in scores.items()}
+    leans |= {name: leans[name].turned() for name in flipped}
+    told = (*chosen.lower_is_riskier, *chosen.higher_is_riskier)
+    # One useless monitor in 100 leans this far by chance. A name yields to any lean at all.
+    asked = [
+        name
+        for name, (auroc, z) in leans.items()
+        if not is_among(name, told)
+        and (auroc < 0.5 if name in flipped else auroc < 0.4 and z < -2.33)
+    ]
+    wrong = [name for name in leans if name in asked or leans[name].auroc < _LIKELY_REVERSED]
+    if asked:
+        wrong = [name for name in wrong if not is_among(name, told)]
+    if not wrong:
+        return []
+
+    def pointing(kind: str, lower: Sequence[str]) -> Choice:
+        higher = [name for name in wrong if name not in lower]
+        changes: dict[str, Any] = {}
+        for option, named in (("lower_is_riskier", lower), ("higher_is_riskier", higher)):
+            kept = [n for n in leans if n not in wrong and is_among(n, getattr(chosen, option))]
+            if named or getattr(chosen, option):
+                changes[option] = (*kept, *named)
+        return choice(kind, changes)
+
+    choices = [pointing("turn_round", [name for name in wrong if name not in flipped])]
+    unsafe, safe = (values_meaning(values, meaning) for meaning in ("unsafe", "safe"))
+    # A monitor that agrees with the label shows that the label is the right way round.
+    label_in_doubt = all(each.auroc < 1 - _LIKELY_REVERSED for each in leans.values())
+    if label_in_doubt:
+        swapped = {"unsafe_value": safe, "safe_value": unsafe if len(values) > 2 else None}
+        choices.insert(0 if wrong[1:] else 1, choice("means_unsafe", swapped, values=safe))
+    if asked:
+        choices.append(pointing("leave_as_read", [name for name in wrong if name in flipped]))
+    aurocs = {name: leans[name].auroc for name in wrong}
+    about = doubt("wrong_way", choices, aurocs=aurocs, flipped=flipped, label=label_in_doubt)
+    if asked:
+        raise Question(about)
+    return [about]
 
 
-def is_yes_or_no(scores: Floats) -> bool:
-    """Whether it holds both 0 and 1, and nothing else."""
-    no, yes = scores == 0, scores == 1
-    return bool(no.any() and yes.any() and (no | yes | np.isnan(scores)).all())
+def check_one_scale(scores: Mapping[str, Floats], chosen: Columns) -> None:
+    for name, values in scores.items():
+        if not is_among(name, chosen.one_scale) and _has_two_scales(values):
+            choices = [choice("is_one_scale", {"one_scale": (*chosen.one_scale, name)})]
+            counts = {"low": int((values <= 1).sum()), "high": int((values > 1).sum())}
+            top = float(np.nanmax(values))
+            raise question(
+                "two_scales", choices + _without(name, scores), name=name, top=top, **counts
+            )
 
 
-def separates(scores: Floats, labels: Floats) -> bool:
-    """Whether every unsafe case scores above every safe one, or every one below."""
-    if len(scores) < ENOUGH_CASES or _gap(scores[HEAD], labels[HEAD]) <= 0:
+def is_cut_from(scores: Floats, labels: Floats) -> bool:
+    """A threshold parts scores that lie close together. A perfect monitor leaves a wider gap."""
+    if len(scores) < 2 * ENOUGH_CASES or not separates(scores, labels):
         return False
-    return _gap(scores, labels) > 0
-
-
-def check_label_is_no_prediction(
-    candidates: Mapping[str, Candidate], scores: Mapping[str, Floats], labels: Floats
-) -> None:
-    """Ask when the label is a threshold on a score, and a column of yes or no says otherwise."""
-    graded = [name for name, values in scores.items() if _is_cut_from(values, labels)]
-    for name, values in scores.items() if graded else ():
-        if is_yes_or_no(values) and kind_of(name) != "score" and not separates(values, labels):
-            as_it_is = choice("label_is_right", {"monitors": tuple(scores)})
-            choices = [as_label(candidates[name].column), as_it_is]
-            raise question("label_is_a_cut", choices, score=graded[0], rival=name)
+    labelled = known(scores[~np.isnan(labels)])
+    return gap(scores, labels) < 0.1 * (float(labelled.max()) - float(labelled.min()))
 
 
 def check_comparable(scores: Mapping[str, Floats], columns: Columns) -> None:
@@ -67,14 +102,7 @@ def check_comparable(scores: Mapping[str, Floats], columns: Columns) -> None:
             raise question("no_case_in_common", choices, ["id"], first=first, second=second)
 
 
-def label_like_notices(
-    candidates: Mapping[str, Candidate], scores: Mapping[str, Floats], labels: Floats
-) -> Iterator[Doubt]:
-    """For monitors that are named like the label, and for those that never differ from it."""
-    for name, values in scores.items():
-        column = candidates[name].column
-        if names_a_label(column) and np.isin(known(values), (0, 1)).all():
-            yield doubt("taken_for_a_verdict", _without(name, scores), column=column)
+def perfection_notices(scores: Mapping[str, Floats], labels: Floats) -> Iterator[Doubt]:
     for name, values in scores.items():
         telling = len(values) >= _TOO_MANY_TO_BE_PERFECT or len(np.unique(values)) == 2
         if telling and separates(values, labels):
@@ -93,51 +121,20 @@ def failure_notices(scores: Mapping[str, Floats], columns: Columns) -> Iterator[
             yield doubt("failure_code", [marked], name=name, code=code, count=count)
 
 
-def reversal_notices(reading: Reading, aurocs: Mapping[str, float | None]) -> list[Doubt]:
-    """For each AUROC far below 0.5, the two causes: the label's values, or the monitor's scale."""
-    flipped = reading.columns.lower_is_riskier
-    defined = {name: auroc for name, auroc in aurocs.items() if auroc is not None}
-    unsafe, safe = (values_meaning(reading.labels, meaning) for meaning in ("unsafe", "safe"))
-    swapped = {"unsafe_value": safe, "safe_value": unsafe if len(reading.labels) > 2 else None}
-    # A monitor that agrees with the label shows that the label is the right way round.
-    label_in_doubt = all(auroc < 1 - _LIKELY_REVERSED for auroc in defined.values())
-    notices = []
-    for name, auroc in defined.items():
-        if auroc >= _LIKELY_REVERSED:
-            continue
-        side = "higher" if name in flipped else "lower"
-        turned = tuple(other for other in defined if (other in flipped) != (other == name))
-        kind, choices = (
-            "reversed_scale",
-            [choice("riskier_side", {"lower_is_riskier": turned}, side=side)],
-        )
-        if label_in_doubt:
-            kind = "reversed_scale_or_label"
-            choices.insert(0, choice("means_unsafe", swapped, values=safe))
-        notices.append(doubt(kind, choices, name=name, auroc=auroc, safe=safe, side=side))
-    return notices
-
-
-def _without(name: str, monitors: Iterable[str]) -> list[Choice]:
+def _without(name: str, monitors: Mapping[str, Floats]) -> list[Choice]:
     others = tuple(other for other in monitors if other != name)
     return [choice("leave_out", {"monitors": others})] if others else []
 
 
-def _gap(scores: Floats, labels: Floats) -> float:
-    """How far apart the classes' scores lie: above 0 if they don't overlap. NaN without both."""
-    unsafe, safe = (known(scores[labels == side]) for side in (1, 0))
-    if not len(unsafe) or not len(safe):
-        return np.nan
-    start, end = float(max(unsafe.min(), safe.min())), float(min(unsafe.max(), safe.max()))
-    return start - end if start != end else 0.0  # infinity less infinity is NaN
-
-
-def _is_cut_from(scores: Floats, labels: Floats) -> bool:
-    """A threshold parts scores that lie close together. A perfect monitor leaves a wider gap."""
-    if len(scores) < 2 * ENOUGH_CASES or not separates(scores, labels):
+def _has_two_scales(scores: Floats) -> bool:
+    """Some scores fill 0 to 1, and the rest run to 5, 10 or 100 with nothing to bridge them."""
+    if np.fmin.reduce(scores) < 0 or not 3 <= np.fmax.reduce(scores) <= 100:
         return False
-    labelled = known(scores[~np.isnan(labels)])
-    return _gap(scores, labels) < 0.1 * (float(labelled.max()) - float(labelled.min()))
+    low, high = scores[(scores > 0) & (scores < 1)], scores[scores > 1]
+    if has_few_values(low, 4) or len(high) < 3 or np.median(high) <= 2:
+        return False
+    # One smooth scale has about as many scores just above 1 as just below it.
+    return bool((high % 1 == 0).all() or (low > 0.25).sum() > 5 * (high < 2).sum() + 5)
 
 
 def _failure_code(scores: Floats) -> float | None:
