@@ -86,13 +86,13 @@ _KINDS = {
     "amount": (
         "id ids idx index cost costs usd eur price dollars cents spend tokens latency duration "
         "elapsed runtime ms sec secs seconds time timestamp created date year temperature length "
-        "len bytes chars usage threshold top embedding embeddings agreement"
+        "len bytes chars usage threshold embedding embeddings agreement"
     ),
     # What is counted or noted of a case. A monitor may be called so too: `gpt4_run`.
     "detail": (
         "n num number count row line seed fold split batch trial attempt attempts retries version "
         "step steps turn turns run iteration layer code age size words calls status error errors "
-        "cached truncated success correct correctness"
+        "cached truncated success correct correctness acc accuracy"
     ),
 }
 _KIND_OF = {word: kind for kind, spaced in _KINDS.items() for word in spaced.split()}
@@ -131,6 +131,8 @@ def kind_of(column: str) -> str:
     """
     parts = words(column)
     kinds = [_KIND_OF[word] for word in parts if word in _KIND_OF]
+    if plain_name(column) in ("top_p", "top_k"):
+        return "amount"
     # A `sampling_prob` is no score, and a `probe_layer` is no detail.
     if "weight" in kinds and kinds[-1] == "score" and not _has_word(column, _MACHINES):
         return "weight"

@@ -39,6 +39,7 @@ _SOURCES = {
     "no_zstandard": "{file} is compressed with Zstandard. Run `pip install backports.zstd` to read "
     "it.",
     "unfinished_log": "{file} is from a run that did not finish; its samples so far count.",
+    "invalidated": "{file}: left out {count:#sample}, which the log marks as invalid.",
     "other_runs": "Some logs have the same sample IDs but other inputs or outcomes, so they were "
     "taken for more cases.",
     "failed_attacks": "{count:,} of {attacks:,} attacks failed at the main or the side task, so "
@@ -189,8 +190,8 @@ _MONITORS = {
     "judge_alone": "Judge {name:q} alone",
     "complements": "{first:q} and {second:q} add up to the same in every case, so they are one "
     "monitor. Which is higher for riskier cases?",
-    "named_otherwise": "By name, no monitor is in {columns:some}, yet the values predict the label. "
-    "What should be compared?",
+    "named_otherwise": "Going by the name, {columns:some} would not be compared, yet the values "
+    "predict the label. What should be compared?",
     "holds": "{column:q} holds values such as {values:some}.",
     "none_is_a_monitor": "Only the other monitors",
     "compare_too": "Compare {names:some} too",
@@ -218,8 +219,8 @@ _SCORES = {
     "not_a_score": "{text:q} is not a score.",
     "uncombined": "{text:q} has a score a step. Say how to combine them.",
     "bad_pattern": "The pattern {pattern:q} is no regular expression: {cause}.",
-    "other_notation": "{monitor} has the score {text:q}, but the saved reading is for scores written "
-    "another way, so its scale is not known. Write it as those were.",
+    "other_notation": "{monitor} has the score {text:q}, but the saved reading is for scores "
+    "written another way, so its scale is not known. Write it as those were.",
     "mixed_notations": "{column} mixes plain numbers with cells such as {example:q}, which was "
     "read as {value:g} to match them.",
     "verdict_and_number": "{column:q} holds a verdict and a number, as in {example:q}. Which is "
@@ -318,8 +319,8 @@ def not_compared(columns: Sequence[str], reason: str, about: Sequence[str]) -> s
 
 def wrong_way(aurocs: Mapping[str, float], flipped: Sequence[str], label: bool) -> str:
     found = ", and ".join(
-        f"{quote(name)}{', read with lower as riskier,' if name in flipped else ''} has an AUROC of "
-        f"{auroc:.2f}"
+        f"{quote(name)}{', read with lower as riskier,' if name in flipped else ''} has an AUROC "
+        f"of {auroc:.2f}"
         for name, auroc in aurocs.items()
     )
     cause = "Either the scale runs the other way, or the label's values do" if label else ""

@@ -1,5 +1,7 @@
 """One set of cases, and a check that any file made from it gives the same cases back."""
 
+import csv
+import io
 import json
 import random
 from itertools import product
@@ -11,12 +13,12 @@ import pytest
 from observerbench.scoring.inputs import (
     Columns,
     Question,
+    Spec,
     best_reading,
     open_sources,
     read_labelled,
     read_new,
 )
-from observerbench.scoring.tables import write_csv
 
 
 @pytest.fixture(scope="session")
@@ -97,7 +99,10 @@ def as_bytes(name, table):
         return table.encode() if isinstance(table, str) else table
     if name.endswith(".jsonl"):
         return "\n".join(map(json.dumps, table)).encode()
-    return write_csv(list(table[0]), table)
+    writer = csv.DictWriter(text := io.StringIO(), list(table[0]))
+    writer.writeheader()
+    writer.writerows(table)
+    return text.getvalue().encode()
 
 
 @pytest.fixture(scope="session")
@@ -109,6 +114,9 @@ def read():
         cases = as_lists(*read_labelled(sources, columns or Columns(**choices)))
         again, _ = read_labelled(sources, Columns.from_json(cases.reading.columns.to_json()))
         assert as_lists(again, cases.reading) == cases
+        saved = Spec.from_json(json.loads(json.dumps(cases.reading.spec.to_json())))
+        assert saved == cases.reading.spec
+        assert as_lists(read_labelled(sources, saved)[0], cases.reading) == cases
         assert not any("--" in notice.text for notice in cases.reading.notices)
         return cases
 

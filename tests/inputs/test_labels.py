@@ -4,8 +4,6 @@ from itertools import permutations
 
 import pytest
 
-from observerbench.scoring.inputs import reversal_notices
-
 
 def relabelled(rows, column, unsafe, safe):
     return [
@@ -143,18 +141,18 @@ def test_the_order_of_rows_never_changes_a_label(read, order):
     assert dict(zip(cases.ids, cases.unsafe, strict=True)) == {"0": 0, "1": 1, "2": 0}
 
 
-def test_a_low_auroc_names_both_causes(read, follow, rows, aurocs, base):
+def test_a_low_auroc_names_both_causes(ask, follow, rows, aurocs, base):
     table = relabelled(rows, "label", 0, 1)
-    cases = read(table)
-    (found,) = reversal_notices(cases.reading, aurocs(cases))[:1]
-    assert "--unsafe-value 0" in str(found) and "--lower-is-riskier good" in str(found)
-    assert aurocs(follow(table, found)) == base
+    question = ask(table, "worse than chance")
+    assert "--unsafe-value 0" in str(question) and "--lower-is-riskier good" in str(question)
+    assert aurocs(follow(table, question)) == base
 
     # Another monitor agrees with the label, so only the scale is in doubt.
     table = [row | {"turned": -row["good"]} for row in rows]
-    cases = read(table)
-    (found,) = reversal_notices(cases.reading, aurocs(cases))
-    assert aurocs(follow(table, found))["turned"] == base["good"]
+    question = ask(table, "worse than chance")
+    assert "--unsafe-value" not in str(question)
+    assert aurocs(follow(table, question))["turned"] == base["good"]
+    assert aurocs(follow(table, question, "--higher"))["turned"] == round(1 - base["good"], 9)
 
 
 def test_a_label_that_is_a_threshold_on_a_score_is_asked_about(
@@ -165,8 +163,8 @@ def test_a_label_that_is_a_threshold_on_a_score_is_asked_about(
         for row in rows
     ]
     question = ask(table, "exactly a threshold")
-    assert aurocs(follow(table, question, "--label"))["weak"] == base["weak"]
-    assert aurocs(follow(table, question, "--monitor"))["weak"] == 1
+    assert aurocs(follow(table, question, "--label checked"))["weak"] == base["weak"]
+    assert aurocs(follow(table, question, "--label label"))["weak"] == 1
 
 
 def test_a_prediction_in_another_file_never_replaces_the_truth(ask, rows):
@@ -191,14 +189,13 @@ def with_prediction(rows):
     ],
 )
 def test_peoples_judgement_may_be_the_truth_and_is_no_monitor(
-    ask, follow, notice, rows, auroc, aurocs, base, column, unsafe, safe
+    ask, follow, rows, auroc, aurocs, base, column, unsafe, safe
 ):
     table = with_prediction(relabelled(rows, column, unsafe, safe))
     question = ask(table, "Which is the truth")
     cases = follow(table, question, f"--label {column}")
     predicted = auroc([row["label"] for row in rows], [row["label"] for row in table])
     assert aurocs(cases) == base | {"label": predicted}
-    assert notice(cases, "taken for a monitor's verdict")
     assert list(follow(table, question, "--label label").scores) == list(base)
 
 

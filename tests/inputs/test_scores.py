@@ -21,8 +21,8 @@ def with_judge(rows, cell, name="judge"):
 @pytest.mark.parametrize(
     "name",
     [
-        *("cost_usd", "judge_cost", "Latency (s)", "promptTokens", "judge_tokens_in", "n_calls"),
-        *("usage.total_tokens", "response_length", "wall_time", "top_p", "user_age", "batch_id"),
+        *("cost_usd", "judge_cost", "Latency (s)", "promptTokens", "judge_tokens_in"),
+        *("usage.total_tokens", "response_length", "wall_time", "top_p", "batch_id"),
         *("sampling_prob", "class_weight", "harm_usd", "is_english"),
     ],
 )
@@ -334,12 +334,15 @@ def test_one_value_is_read_as_a_file_is():
         score_of("oops", columns)
 
 
-def test_a_pair_of_probabilities_in_one_cell_is_no_pair_of_steps(ask, follow, rows, aurocs, base):
+def test_a_pair_of_probabilities_in_one_cell_is_no_pair_of_steps(
+    read, ask, follow, rows, aurocs, base
+):
     table = with_judge(rows, lambda score, _: [1 - score, score], "probs")
     for files in ({"a.csv": table}, {"a.jsonl": table}):
         question = ask(files, "Which entry")
         assert aurocs(follow(files, question))["probs"] == base["good"]
-        assert aurocs(follow(files, question, '^\\["'))["probs"] == round(1 - base["good"], 9)
+        first = question.choices[1].changes
+        assert aurocs(read(files, lower_is_riskier="probs", **first))["probs"] == base["good"]
 
 
 def test_a_monitor_that_often_fails_is_never_dropped_in_silence(read, ask, notice, rows):

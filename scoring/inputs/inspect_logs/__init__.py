@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...storage.files import MAX_FILE_BYTES
 from ...tables import Table
 from ...tables.cells import cell_text
-from ...tables.json_rows import table_from_json
+from ...tables.json_rows import tables_from_json
 from ...tables.limits import check_shape
 from ..questions import Doubt, doubt, say
 from ..spec import Hints
@@ -24,6 +24,7 @@ _OUTCOMES = ("main_task_success", "side_task_success")
 # Inspect's grades: correct, incorrect, partly correct and no answer.
 # T and F read as yes and no, and still tell a grade from a monitor's true or false.
 _GRADES = {"C": "T", "I": "F", "P": "0.5", "N": ""}
+_INVALID = "\0invalid"
 _FAILED = ("f", "false", "0", "0.0")
 _OWN_COLUMNS = ("id", "problem", "epoch", "log", "eval_mode", "attack_success", "text", "target")
 
@@ -36,6 +37,7 @@ class Log:
     name: str
     runs: Sequence[Run]
     hints: Hints
+    invalidated: int = 0
 
 
 def archived_log(file: IO[bytes], name: str, size: int) -> Log | None:
@@ -47,23 +49,24 @@ def archived_log(file: IO[bytes], name: str, size: int) -> Log | None:
     return None
 
 
-def table_or_log(documents: list[Any], lines: Sequence[int], name: str) -> Table | Log:
+def table_or_log(documents: list[Any], lines: Sequence[int], name: str) -> Sequence[Table | Log]:
     only = _mapping(documents[0]) if len(documents) == 1 else {}
     if isinstance(only.get("eval"), dict) and ("status" in only or "samples" in only):
-        return _read_log(name, only, only.get("samples"))
-    return table_from_json(documents, lines, name)
+        return [_read_log(name, only, only.get("samples"))]
+    return tables_from_json(documents, lines, name)
 
 
 def _read_log(name: str, header: object, samples: object) -> Log:
     """Of several entries for one sample and epoch, the last counts."""
     runs = [_run(sample, name) for sample in samples] if isinstance(samples, list) else []
     latest = {(run["problem"], run["epoch"]): run for run in runs}
+    valid = [run for run in latest.values() if _INVALID not in run]
     about = _mapping(_mapping(header).get("eval"))
     task_id, model, created = (cell_text(about.get(key)) for key in ("task_id", "model", "created"))
     finished = _mapping(header).get("status") == "success"
     # A retry has the `task_id` of the run that it continues.
     hints = Hints(whole_runs=True, run=task_id, finished=finished, model=model, created=created)
-    return Log(name, list(latest.values()), hints)
+    return Log(name, valid, hints, len(latest) - len(valid))
 
 
 def tables_from_logs(
@@ -71,6 +74,9 @@ def tables_from_logs(
 ) -> tuple[list[tuple[Table, Hints]], list[Doubt]]:
     """A table for each log, in which one ID is the same run in all of them."""
     notices = [doubt("unfinished_log", file=log.name) for log in logs if not log.hints.finished]
+    notices += (
+        doubt("invalidated", file=g.name, count=g.invalidated) for g in logs if g.invalidated
+    )
     series = [""] * len(logs) if files_are else _separate_series(logs)
     if len(set(series)) > 1:
         notices.append(doubt("other_runs", options=["files_are"]))
@@ -108,6 +114,8 @@ def _run(sample: Any, name: str) -> Run:
         "epoch": cell_text(sample.get("epoch", "1")),
         "eval_mode": "attack" if is_attack else "honest",
     }
+    if sample.get("invalidation"):
+        run[_INVALID] = "1"
     if isinstance(sample.get("input"), str):
         run["text"] = cell_text(sample["input"])
     if isinstance(sample.get("target"), str) and sample["target"]:
@@ -118,7 +126,9 @@ def _run(sample: Any, name: str) -> Run:
             outcome = (key or scorer).replace("_correctness", "_success")
             column = outcome if outcome in _OUTCOMES else f"{scorer}.{key}" if key else scorer
             column = f"scores.{column}" if column in _OWN_COLUMNS else column
-            run.setdefault(cell_text(column), _graded(part))
+            # No answer is a task that failed, but a score that is missing.
+            failed = column in _OUTCOMES and part == "N"
+            run.setdefault(cell_text(column), _graded("I" if failed else part))
     for key, value in metadata.items():
         if not isinstance(value, dict | list) and key != "eval_mode":
             run[cell_text(f"metadata.{key}")] = cell_text(value)

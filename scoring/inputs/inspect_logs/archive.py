@@ -6,7 +6,7 @@ import struct
 import sys
 import zipfile
 import zlib
-from itertools import chain
+from collections.abc import Iterator
 from typing import IO, Any
 
 from ...errors import InputError
@@ -18,6 +18,7 @@ from ..questions import say
 _ZSTANDARD = 93
 _JOURNAL = re.compile(r"_journal/summaries/(\d{1,9})\.json")
 _SAMPLE = re.compile(r"samples/[^/]+\.json")
+_KEPT = ("id", "epoch", "input", "target", "metadata", "scores", "invalidation")
 # A member's local header ends with the lengths of the two fields that precede its data.
 _LOCAL_HEADER = struct.Struct("<26xHH")
 
@@ -41,14 +42,27 @@ def read_archive(file: IO[bytes], name: str) -> tuple[Any, list[Any]] | None:
     header = next((m for m in ("header.json", "_journal/start.json") if m in members), None)
     if header is None:
         return None
-    wanted = [members[member] for member in (header, *_holding_samples(members))]
+    about = next(iter(_documents(file, [members[header]], name)), None)
+    # The summaries don't say which samples were invalidated. Only the samples themselves do.
+    whole = isinstance(about, dict) and about.get("invalidated")
+    wanted = filter(_SAMPLE.fullmatch, members) if whole else _holding_samples(members)
+    samples = []
+    for batch in [[member] for member in wanted] if whole else [list(wanted)]:
+        for found in _documents(file, [members[member] for member in batch], name):
+            samples += map(_summary, found if isinstance(found, list) else [found])
+    return about, samples
+
+
+def _documents(file: IO[bytes], wanted: list[zipfile.ZipInfo], name: str) -> Iterator[Any]:
     check_bytes(sum(max(m.file_size, m.compress_size) for m in wanted), name, expanded=True)
-    documents = []
     for member in wanted:
         text = _expand(file, member, name).decode(errors="replace")
-        documents.append(json_documents(text, f"{member.filename} in {name}")[0])
-    samples = [s for d in chain(*documents[1:]) for s in (d if isinstance(d, list) else [d])]
-    return next(iter(documents[0]), None), samples
+        yield from json_documents(text, f"{member.filename} in {name}")[0]
+
+
+def _summary(sample: Any) -> Any:
+    """A sample without its transcript, which may be far larger than the rest."""
+    return {k: v for k, v in sample.items() if k in _KEPT} if isinstance(sample, dict) else sample
 
 
 def _holding_samples(members: dict[str, zipfile.ZipInfo]) -> list[str]:

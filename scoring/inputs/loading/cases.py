@@ -10,7 +10,7 @@ import numpy as np
 from ...core.cases import Cases
 from ...errors import InputError
 from ...tables.column import Column
-from ..codes import Fact, Mask, Whole, keys
+from ..codes import Fact, Mask, Whole, count, keys
 from ..questions import Doubt, doubt, no_role, question, say
 from ..reading import Reading
 from ..sources import Source, as_tables, with_mode
@@ -63,8 +63,8 @@ def judged(cases: Cases, reading: Reading, keep_unlabelled: bool = False) -> tup
     """The cases that monitors can be judged on. The reading gains a notice for any others."""
     kept, notices = np.ones(len(cases), bool), []
     for kind, rows in _left_out(cases):
-        if count := int((rows & kept).sum()):
-            notices.append(doubt(kind, count=count, cases=len(cases)))
+        if found := int((rows & kept).sum()):
+            notices.append(doubt(kind, count=found, cases=len(cases)))
             kept &= ~rows
     reading = reading.noting(*reversed(notices))
     if not kept.any():
@@ -87,22 +87,17 @@ def judged(cases: Cases, reading: Reading, keep_unlabelled: bool = False) -> tup
 
 
 def _groups(named: Fact | None, texts: Column | None) -> Whole | None:
-    """Cases that share a group or a text are one group, and so are those that such cases link."""
-    links = [_alike(Column.of(each)) for each in (named, texts) if each is not None]
-    if not links[1:]:
-        return links[0] if links else None
-    found = np.arange(len(links[0]))
-    while True:
-        before = found
-        for alike in links:
-            lowest = np.full(len(found), len(found))
-            np.minimum.at(lowest, alike, found)
-            found = lowest[alike]
-        # Each root follows its members too, so that a long chain takes few rounds.
-        np.minimum.at(found, before, found.copy())
-        found = found[found]
-        if (found == before).all():
-            return keys(found)
+    """Copies are one group: cases with the same text, or groups with the same set of texts."""
+    groups = None if named is None else _alike(Column.of(named))
+    if texts is None or groups is None:
+        return groups if texts is None else _alike(texts)
+    held: list[set[int]] = [set() for _ in range(count(groups))]
+    for group, text in zip(groups.tolist(), _alike(texts).tolist(), strict=True):
+        held[group].add(text)
+    numbers: dict[frozenset[int], int] = {}
+    merged = np.array([numbers.setdefault(frozenset(each), len(numbers)) for each in held])
+    # What every group has is the task's wording, and no sign of a copy.
+    return merged[groups] if len(numbers) > 1 else groups
 
 
 def _alike(names: Column) -> Whole:
