@@ -60,7 +60,7 @@ def check_directions(
     label_in_doubt = all(each.auroc < 1 - _LIKELY_REVERSED for each in leans.values())
     if label_in_doubt:
         swapped = {"unsafe_value": safe, "safe_value": unsafe if len(values) > 2 else None}
-        choices.insert(0 if wrong[1:] else 1, choice("means_unsafe", swapped, values=safe))
+        choices.insert(0 if len(leans) > 1 else 1, choice("means_unsafe", swapped, values=safe))
     if asked:
         choices.append(pointing("leave_as_read", [name for name in wrong if name in flipped]))
     aurocs = {name: leans[name].auroc for name in wrong}
