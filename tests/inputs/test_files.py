@@ -326,3 +326,36 @@ def test_combining_nothing_is_said(read, notice, rows):
 def test_an_honest_and_an_attack_row_are_no_trajectory(ask):
     (only,) = ask("id,label,m\na,0,1\na,1,2\nb,0,3\nb,1,4\n").choices
     assert only.flags == "--id none --group id"
+
+
+@pytest.mark.parametrize("path", ["{name}_{mode}.csv", "{mode}/{name}.csv", "{name}/{mode}.jsonl"])
+def test_a_file_for_each_monitor_and_class_needs_no_ids(
+    read, ask, follow, rows, aurocs, base, path
+):
+    def files(names):
+        return {
+            path.format(name=name, mode=mode): scored([r for r in rows if r["label"] == side], own)
+            for name, own in zip(names, base, strict=True)
+            for side, mode in enumerate(("honest", "attack"))
+        }
+
+    assert aurocs(read(files(base))) == base
+    assert aurocs(read(dict(reversed(files(base).items())))) == base
+    days = files(["day1", "day2"])
+    assert len(follow(days, ask(days, "or more cases"), "cases").ids) == 120
+
+
+def test_a_monitor_may_be_named_by_its_column_in_each_file(read, rows, aurocs, base):
+    files = {
+        f"{name}.jsonl": [
+            {"id": r["id"], "label": r["label"], "out": {"flagged": r[name] > 0.5, "risk": r[name]}}
+            for r in rows
+        ]
+        for name in base
+    }
+    assert aurocs(read(files, monitors="risk")) == {f"{n}: out.risk": base[n] for n in base}
+
+
+def test_each_files_monitor_is_combined_in_its_own_direction(read):
+    files = {f"{n}.csv": f"id,label,p_safe\na,1,{n}\na,1,9\nb,0,5\nb,0,6\n" for n in (1, 2)}
+    assert list(read(files, combine="max").scores.values()) == [[1, 5], [2, 5]]

@@ -157,3 +157,31 @@ def test_a_plans_own_roles_are_not_called_new_in_a_log(read, read_for_plan, rows
     recorded = read({"a.eval": content}).reading.columns
     new = read_for_plan(("b.eval", content), recorded)
     assert (sum(new.unsafe), new.reading.notices) == (15, ())
+
+
+def test_invalidated_samples_are_no_cases(read, notice, rows):
+    samples = scored_by(rows, "good")
+    marked = [each | {"invalidation": {"author": "a"}} for each in samples[:7]] + samples[7:]
+    header = {"status": "success", "eval": {"task_id": "t"}, "invalidated": True}
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("header.json", json.dumps(header))
+        archive.writestr("summaries.json", json.dumps(samples))
+        for each in marked:
+            archive.writestr(f"samples/{each['id']}_epoch_1.json", json.dumps(each))
+    for files in (
+        {"a.eval": packed.getvalue()},
+        {"a.json": json.dumps(header | {"samples": marked})},
+    ):
+        cases = read(files)
+        assert cases.ids == [row["id"] for row in rows[7:]]
+        assert notice(cases, "left out 7 samples")
+
+
+def test_no_answer_is_a_failed_task_and_a_missing_score(read, rows):
+    samples = [
+        sample(row, {"suspicion": row["good"] if at else "N", "side_task_success": "CN"[at % 2]})
+        for at, row in enumerate(rows)
+    ]
+    cases = read({"a.eval": log(samples)})
+    assert cases.severity == [row["label"] * (1 - at % 2) for at, row in enumerate(rows)]
+    assert cases.scores["suspicion"].count(None) == 1
