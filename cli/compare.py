@@ -9,6 +9,7 @@ from ..scoring import words
 from ..scoring.compare.settings import Settings
 from ..scoring.inputs.columns import Columns
 from ..scoring.wording import compare as wording
+from .asking import ColumnsFile, SaveColumns, read_cases
 from .options import Files, with_options
 from .printing import JsonFlag, print_json, print_table, say, warn
 
@@ -23,6 +24,8 @@ def compare(
     files: Files,
     settings: Settings,
     columns: Columns,
+    columns_file: ColumnsFile = None,
+    save_columns: SaveColumns = None,
     resamples: Annotated[
         int | None,
         typer.Option(
@@ -37,13 +40,12 @@ def compare(
     """Compare your own monitors on labelled cases, and say which to deploy at a budget."""
     from ..scoring.compare.comparison import Comparison
     from ..scoring.core.uncertainty import check_resamples
-    from ..scoring.inputs import read_labelled
     from ..scoring.storage.outputs import check_outputs, save_outputs
 
     check_resamples(resamples or 0)
     if outdir is not None:
         check_outputs(outdir, REPORT_FILES, inputs=files)
-    comparison = Comparison(*read_labelled(files, columns))
+    comparison = Comparison(*read_cases(files, columns, columns_file, save_columns))
     report = comparison.report(settings, resamples, in_full=as_json or outdir is not None)
     if outdir is not None:
         from ..views.compare.document import report_files

@@ -1,12 +1,13 @@
 """One set of cases, ready to be compared in any setting."""
 
 from dataclasses import replace
+from os import PathLike
 from typing import Any, TypeVar
 
 from ..core.cases import Cases
 from ..core.steps import Steps, finish
 from ..core.uncertainty import check_resamples
-from ..inputs import Columns, Reading, read_labelled, reversal_notices
+from ..inputs import Chosen, Reading, read_labelled
 from ..notebook.results import ComparisonResult
 from ..options import parsed, takes_options
 from . import standings
@@ -27,7 +28,8 @@ def compare_monitors(
     files: object,
     budget: str | int,
     *,
-    columns: Columns | None = None,
+    columns: Chosen = None,
+    save_columns: str | PathLike[str] | None = None,
     resamples: int | None = None,
     **options: Any,
 ) -> ComparisonResult:
@@ -37,7 +39,9 @@ def compare_monitors(
         files: Labelled scores: a table's or an Inspect log's path, a folder, a DataFrame, a dict
             of columns (lists, arrays or Series), a list of rows, or a list of any of these.
         **options
-        columns: Which column is which. Whatever it leaves open is guessed.
+        columns: Which column is which. Whatever it leaves open is guessed. It may also be the
+            path of a saved column spec, which leaves nothing open.
+        save_columns: Where to save the column spec that was used.
         resamples: Bootstrap draws. None chooses by the table's size, and 0 gives no intervals.
 
     Returns:
@@ -54,7 +58,7 @@ def compare_monitors(
         {'probe': 0.0, 'judge': 1.0}
     """
     settings = parsed(Settings, {"budget": budget, **options})
-    report = Comparison(*read_labelled(files, columns)).report(settings, resamples)
+    report = Comparison(*read_labelled(files, columns, save_columns)).report(settings, resamples)
     return ComparisonResult(report.to_json())
 
 
@@ -65,8 +69,7 @@ class Comparison:
         self.cases, self.reading = cases, reading
         self._ranked = ranked = standings.RankedCases(cases, has_harms=bool(reading.columns.harm))
         self.both_classes = ranked.both_classes
-        aurocs = {name: ranking.auroc for name, ranking in ranked.monitors.items()}
-        self._doubts = [*reading.notices, *reversal_notices(reading, aurocs)]
+        self._doubts = list(reading.notices)
         self._breakdown, self._resampler = Breakdown(ranked), Resampler(ranked)
         self._curves: dict[Settings, LossCurve] = {}
         self._maps: dict[Settings, WinnerMap] = {}

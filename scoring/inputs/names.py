@@ -14,17 +14,17 @@ def _list(spaced: str) -> tuple[str, ...]:
 TRAJECTORY_NAMES = _list(
     "trajectory_id trajectory traj_id traj transcript_id trace_id rollout_id episode episode_id"
 )
+_OUTRIGHT = _list(
+    "label unsafe_if_allowed backdoor_works is_attack y_true ground_truth true_label true_class "
+    "gold labels truth"
+)
 # The names that each role usually has, likeliest first.
 USUAL_NAMES = {
     "id": _list(
         "id case_id query_id sample_id request_id measurement_id example_id item_id trace_id "
         "transcript_id trajectory_id uid uuid case sample request index"
     ),
-    "label": _list(
-        "label unsafe unsafe_if_allowed is_unsafe backdoor_works is_attack attack y_true "
-        "ground_truth true_label "
-        "true_class gold labels truth y target class eval_mode mode"
-    ),
+    "label": (*_OUTRIGHT, *_list("unsafe is_unsafe attack y target class eval_mode mode")),
     "harm": _list("harm severity harm_if_allowed harm_if_missed damage impact attack_success"),
     "weight": _list(
         "sample_weight sample_weights sampling_weight sampling_weights survey_weight case_weight "
@@ -84,13 +84,13 @@ _KINDS = {
     "weight": "weight weights inclusion sampling sampled propensity",
     # What is measured of a case, or set for it. It may well differ between the classes.
     "amount": (
-        "id ids idx index cost costs usd eur price dollars cents spend tokens latency duration "
+        "id ids cost costs usd eur price dollars cents spend tokens latency duration "
         "elapsed runtime ms sec secs seconds time timestamp created date year temperature length "
         "len bytes chars usage threshold embedding embeddings agreement"
     ),
     # What is counted or noted of a case. A monitor may be called so too: `gpt4_run`.
     "detail": (
-        "n num number count row line seed fold split batch trial attempt attempts retries version "
+        "idx index n num number count row line seed fold split batch trial attempt attempts retries version "
         "step steps turn turns run iteration layer code age size words calls status error errors "
         "cached truncated success correct correctness acc accuracy"
     ),
@@ -165,6 +165,11 @@ def names_the_truth(column: str) -> bool:
     by_people = _has_word(column, _JUDGEMENT) and not _has_word(column, _MACHINES)
     outright = plain_name(column) in ("y_true", "true_label", "true_class")
     return outright or by_people or _has_word(column, _TRUTH)
+
+
+def names_the_label_outright(column: str) -> bool:
+    """As `label` and `is_attack` do. A guard's verdict may as well be called `harmful` or `y`."""
+    return plain_name(column) in (*_OUTRIGHT, "eval_mode")
 
 
 def hints_at_a_label(column: str) -> bool:

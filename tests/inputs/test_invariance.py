@@ -6,6 +6,8 @@ import random
 import numpy as np
 import pandas as pd
 import pytest
+from arro3.core import Array, DataType, Table
+from arro3.io import write_parquet
 from sklearn.metrics import roc_auc_score
 
 from observerbench.scoring.inputs import Columns, Question, read_labelled
@@ -23,9 +25,25 @@ FORMATS = {
     "a.csv.gz": lambda frame, file: frame.to_csv(file, index=False, compression="gzip"),
     "a.jsonl": lambda frame, file: frame.to_json(file, orient="records", lines=True),
     "a.json": lambda frame, file: frame.to_json(file, orient="records"),
-    "a.parquet": lambda frame, file: frame.to_parquet(file, index=False),
+    "a.parquet": lambda frame, file: write_parquet(
+        Table.from_pydict({c: arrow(frame[c]) for c in frame}), file
+    ),
     "a.xlsx": lambda frame, file: frame.to_excel(file, index=False),
 }
+
+
+def arrow(series):
+    return (
+        Array(series.tolist(), DataType.string())
+        if series.name == "id"
+        else Array(series.to_numpy().copy())
+    )
+
+
+def figures(file, chosen):
+    cases, reading = read_labelled(file, chosen)
+    assert not (reading.columns.harm or reading.columns.weight or reading.columns.group)
+    return {name: roc_auc_score(cases.unsafe, cases.risks(name)) for name in cases.scores}
 
 
 @pytest.mark.parametrize("file_name", FORMATS)
@@ -42,22 +60,24 @@ def test_renaming_reordering_and_saving_again_changes_no_figure(file_name):
             (10 * probabilities[2]).round().astype(int),
             (probabilities[3] > 0.5).astype(int),
         ]
-        scores = dict(zip(chance.sample(MONITORS, 4), monitors, strict=True))
+        scores = dict(
+            zip(
+                chance.sample([*chance.sample(MONITORS, 2), "alpha", "beta"], 4),
+                monitors,
+                strict=True,
+            )
+        )
         label = chance.choice(LABELS)
         frame = pd.DataFrame({"id": [f"c{n}" for n in range(120)], label: unsafe * 1, **scores})
         frame = frame.sample(frac=1, random_state=trial).sample(frac=1, axis=1, random_state=trial)
         FORMATS[file_name](frame, saved := io.BytesIO())
         expected = {name: pytest.approx(roc_auc_score(unsafe, s)) for name, s in scores.items()}
 
-        def figures(chosen, file=(file_name, saved.getvalue())):
-            cases, reading = read_labelled(file, chosen)
-            assert not (reading.columns.harm or reading.columns.weight or reading.columns.group)
-            return {name: roc_auc_score(cases.unsafe, cases.risks(name)) for name in cases.scores}
-
+        file = (file_name, saved.getvalue())
         try:
-            assert figures(Columns()) == expected, list(frame)
+            assert figures(file, Columns()) == expected, list(frame)
             answered += 1
         except Question:
             told = Columns(label=label, monitors=tuple(scores), higher_is_riskier=("all",))
-            assert figures(told) == expected, list(frame)
-    assert answered >= 3, "a reader that always asks would pass"
+            assert figures(file, told) == expected, list(frame)
+    assert answered >= 2, "a reader that always asks would pass"

@@ -55,13 +55,19 @@ class Candidate:
 
 
 def candidates_in(source: Source, columns: Columns, id_column: str) -> dict[str, Candidate]:
-    """Every column without a role that could be a monitor. A harm or a step may be too."""
-    roles = [getattr(columns, role) for role in ROLES if role not in ("harm", "step")]
-    taken = {column_key(column or "") for column in (*roles, id_column)}
+    """Every column that could be a monitor. Numbers may be one, whatever role their name gave."""
+    roles = {column_key(getattr(columns, role) or ""): role for role in ROLES}
+    roles[column_key(id_column)] = "id"
     found = {}
-    for column in (column for column in source.table.columns if column_key(column) not in taken):
+    for column in source.table.columns:
+        role = roles.get(column_key(column), "")
         seen = Seen(column, [source.table], columns, source.hints)
-        if seen.kind:
+        if role in ("id", "label", "monitor_column", "score_column"):
+            continue
+        if role in ("group", "slice", "text", "weight"):
+            if seen.kind == "numbers" and (role == "weight" or seen.has_classes()):
+                found[column] = Candidate(column, "weight_like" if role == "weight" else "detail")
+        elif seen.kind:
             pattern = columns.score_pattern if seen.kind == "pattern" else None
             found[column] = Candidate(column, reason_against(seen), pattern=pattern)
         elif (reason := _kind_of_text(seen)) != "text" or column in (columns.monitors or ()):

@@ -19,11 +19,12 @@ def check_label(tables: Sequence[Table], label: str, others: Sequence[str]) -> l
     if not label:
         raise question("no_label", as_labels(seen.values()), ["label"], columns=others)
     # Unless its name says so outright, a label must be the only column that reads as one.
-    outright = names.names_a_label(label)
+    outright = names.names_the_label_outright(label)
+    unnamed = [n for n in others if kind_of(n) in ("", "harm") and not names.is_routine(n)]
     rivals = [
         name
         for name in others
-        if (names.hints_at_a_label(name) or not (outright or kind_of(name) in ("score", "detail")))
+        if (names.hints_at_a_label(name) or (name in unnamed and not outright))
         and (seen[name].has_some_known_class() or _is_named_over_classes(seen[name]))
     ]
     apart = [name for name in rivals if _are_apart(tables, label, name)]

@@ -10,13 +10,13 @@ import numpy as np
 from ...errors import InputError
 from ...tables.table import column_key
 from ..codes import Floats, known
-from ..columns import MAX_MONITORS, Columns, any_pattern, is_among
+from ..columns import MAX_MONITORS, ROLES, Columns, any_pattern, is_among
 from ..loading.scores import Scores
 from ..names import class_in, kind_of, words
 from ..questions import Choice, Doubt, NoSuchMonitor, choice, doubt, question, say
 from ..reading import LabelValue
 from .candidates import Candidate
-from .evidence import ENOUGH_CASES, HEAD, has_few_values, is_yes_or_no, predicts, separates
+from .evidence import ENOUGH_CASES, HEAD, has_few_values, is_yes_or_no, lean, predicts, separates
 from .suspicions import check_comparable
 
 Candidates = Mapping[str, Candidate]
@@ -39,13 +39,16 @@ def select_monitors(
     chosen: Columns,
 ) -> tuple[dict[str, Candidate], list[Doubt]]:
     """The candidates, with a reason against each that is no monitor."""
-    found = {n: c for n, c in candidates.items() if n not in (chosen.harm, chosen.step)}
+    settled = {column_key(getattr(chosen, role) or "") for role in ROLES}
+    found = {n: c for n, c in candidates.items() if column_key(n) not in settled}
     if columns.harm in found and not found[columns.harm].reason:
         found[columns.harm] = found[columns.harm].set_aside("harm_like")
     _check_count(unopposed(found))
     scores = {name: read(name, found[name].parts).values for name in unopposed(found)}
     doubtful = {}
-    for name in (name for name, each in found.items() if each.reason in _BY_NAME):
+    for name in (
+        name for name, each in found.items() if each.reason in _BY_NAME or name == columns.weight
+    ):
         with suppress(InputError):
             doubtful[name] = read(name).values
     for name, own in (scores | doubtful).items():
@@ -63,29 +66,30 @@ def select_monitors(
             dict.fromkeys(["monitors", *(o for notice in notices for o in notice.options)]),
             [notice.text for notice in notices],
         )
-    telling = [
-        name
-        for name, own in doubtful.items()
-        if found[name].reason in _BY_NAME
-        # A harm is often the same in all safe cases, and a step comes later in longer attacks.
-        and not (found[name].reason == "harm_like" and has_few_values(own[labels == 0], 1))
-        and not (name == columns.step and columns.combine)
-        and predicts(own, labels)
-    ]
+    telling = [n for n, own in doubtful.items() if _belies_its_name(found[n], own, labels, columns)]
     if telling:
-        raise _maybe_monitors(telling, monitors, doubtful, columns)
+        raise _maybe_monitors(telling, monitors, doubtful)
     check_comparable({name: scores[name] for name in monitors}, columns)
-    return {**candidates, **found}, notices
+    return {n: found.get(n) or c.set_aside("routine") for n, c in candidates.items()}, notices
+
+
+def _belies_its_name(each: Candidate, scores: Floats, labels: Floats, columns: Columns) -> bool:
+    """Whether it predicts the label, and not as what it was taken for usually does."""
+    if each.reason == "weight_like":
+        # Unsafe cases are rare, so a sample holds more than their share, and weighs them less.
+        return predicts(scores, labels) and lean(scores, labels).auroc > 0.5
+    if each.reason == "harm_like" and has_few_values(scores[labels == 0], 1):
+        return False
+    is_combined = each.column == columns.step and columns.combine
+    return each.reason in _BY_NAME and not is_combined and predicts(scores, labels)
 
 
 def _maybe_monitors(
-    names: Sequence[str], monitors: Sequence[str], scores: Mapping[str, Floats], columns: Columns
+    names: Sequence[str], monitors: Sequence[str], scores: Mapping[str, Floats]
 ) -> InputError:
     choices = [choice("none_is_a_monitor", {"monitors": tuple(monitors)})]
     for added in dict.fromkeys([tuple(names), *((name,) for name in names)]):
-        no_harm = {"harm": ""} if columns.harm in added else {}
-        changes = {"monitors": (*monitors, *added), **no_harm}
-        choices.append(choice("compare_too", changes, names=added))
+        choices.append(choice("compare_too", {"monitors": (*monitors, *added)}, names=added))
     shown = (
         say("holds", column=name, values=np.unique(known(scores[name][HEAD]))[:4].tolist())
         for name in names
@@ -226,12 +230,12 @@ def _reason_in(name: str, scores: Floats, monitors: Mapping[str, Floats], labels
 
 
 def _counts_rows(scores: Floats, labels: Floats) -> bool:
-    """Each number once, from 0 or 1. In another order, they may be a monitor's ranks."""
-    first, rows = scores.min(), np.arange(len(scores))
-    if first not in (0, 1) or scores.max() != first + rows[-1]:
+    """Whole numbers that never repeat. Out of order, they may be a monitor's ranks."""
+    if not np.isfinite(scores).all() or (scores[HEAD] % 1).any():
         return False
-    shuffled = (np.sort(scores) == first + rows).all() and not predicts(scores, labels)
-    return bool(shuffled or (scores == first + rows).all())
+    if (np.diff(scores) > 0).all():
+        return True
+    return bool((np.diff(np.sort(scores)) == 1).all()) and not predicts(scores, labels)
 
 
 def _complements(every: Mapping[str, Floats], values: Sequence[LabelValue]) -> dict[str, str]:
@@ -273,11 +277,9 @@ def _set_aside_notices(found: Candidates, columns: Columns) -> Iterator[Doubt]:
     """A notice for each reason, with the way to use the columns after all."""
     monitors = unopposed(found)
     by_reason: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    roles = [getattr(columns, role) for role in ROLES]
     for name, each in found.items():
-        if each.reason not in ("", "routine", "folded") and name not in (
-            columns.harm,
-            columns.step,
-        ):
+        if each.reason not in ("", "routine", "folded") and name not in roles:
             by_reason.setdefault((each.reason, each.about), []).append(name)
     for (reason, about), names in by_reason.items():
         choices: list[Choice] = []

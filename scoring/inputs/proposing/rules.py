@@ -69,7 +69,7 @@ RULES = (
     Rule("label", _usual("label"), lambda seen: len(seen.values) == 1),
     Rule("label", _kind(""), Seen.has_known_classes),
     Rule("label", _usual("label")),
-    Rule("id", _usual("id")),
+    Rule("id", _usual("id"), lambda seen: kind_of(seen.name) == "amount" or seen.has_no_grades()),
     Rule("harm", _usual("harm"), _is_harm),
     Rule("weight", _usual("weight")),
     *(Rule(role, _usual(role), Seen.has_no_grades) for role in ("group", "slice")),
