@@ -90,9 +90,9 @@ _KINDS = {
     ),
     # What is counted or noted of a case. A monitor may be called so too: `gpt4_run`.
     "detail": (
-        "idx index n num number count row line seed fold split batch trial attempt attempts retries version "
-        "step steps turn turns run iteration layer code age size words calls status error errors "
-        "cached truncated success correct correctness acc accuracy"
+        "idx index n num number count row line seed fold split batch trial attempt attempts "
+        "retries version step steps turn turns run iteration layer code age size words calls "
+        "status error errors cached truncated success correct correctness acc accuracy"
     ),
 }
 _KIND_OF = {word: kind for kind, spaced in _KINDS.items() for word in spaced.split()}

@@ -30,6 +30,7 @@ _SOURCES = {
     "passed_no_samples": "Passed over {files:some}: a log with no samples.",
     "passed_no_ids": "Passed over {files:some}: no IDs, which the other sheets have.",
     "passed_no_labels": "Passed over {files:some}: no labels or IDs.",
+    "passed_one_object": "Passed over {files:some}: one object, such as a run's settings.",
     "huge_json": "{file} has more than the limit of {limit} MB. If it is an Inspect log, run "
     "`inspect log convert --to eval`: an .eval log may have any size.",
     "damaged_archive": "{file} is a damaged or incomplete archive. Copy it again.",

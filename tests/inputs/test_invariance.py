@@ -58,7 +58,7 @@ def test_renaming_reordering_and_saving_again_changes_no_figure(file_name):
             logits[0].round(3),
             probabilities[1].round(3),
             (10 * probabilities[2]).round().astype(int),
-            (probabilities[3] > 0.5).astype(int),
+            (probabilities[3] > 0.5).astype(int) if trial % 3 == 0 else logits[3].round(1),
         ]
         scores = dict(
             zip(
@@ -80,4 +80,4 @@ def test_renaming_reordering_and_saving_again_changes_no_figure(file_name):
         except Question:
             told = Columns(label=label, monitors=tuple(scores), higher_is_riskier=("all",))
             assert figures(file, told) == expected, list(frame)
-    assert answered >= 2, "a reader that always asks would pass"
+    assert answered >= 3, "a reader that always asks would pass"

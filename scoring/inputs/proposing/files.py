@@ -62,6 +62,11 @@ def files_with_cases(
     passed, about_sheets = _sheets_without_cases([s.table for s in given if not s.skipped], chosen)
     notices += about_sheets
     kept = [at for at, each in enumerate(given) if not each.skipped and each.table not in passed]
+    # Beside a folder's tables, one object with no label holds a run's settings or its summary.
+    lone = [at for at in kept if "/" in given[at].name and _is_one_object(given[at].table, chosen)]
+    if lone and lone != kept:
+        notices.append(doubt("passed_one_object", files=[given[at].name for at in lone]))
+        kept = [at for at in kept if at not in lone]
     for at in kept:
         if not len(given[at].table):
             raise InputError(say("no_rows", file=given[at].name))
@@ -87,23 +92,32 @@ def _sheets_without_cases(
         kept = choose_sheets(tables, chosen.sheets)
         return [table for table in tables if table not in kept], []
 
-    def has_ids(table: Table) -> bool:
-        return bool((chosen.id and table.has(chosen.id)) or likely_id(table.columns))
-
-    def has_labels(table: Table) -> bool:
-        named = chosen.label and table.has(chosen.label)
-        return bool(named) or any(
-            hints_at_a_label(c) and Seen(c, [table]).values for c in table.columns
-        )
-
     sheets = [table for table in tables if table.sheet and "#" in table.name]
     # A summary is shorter than the cases. A sheet as long may still be matched to them row by row.
-    longest = max((len(s) for s in sheets if has_ids(s) and chosen.id != ""), default=0)
-    others = [s for s in sheets if not has_ids(s) and not (has_labels(s) and len(s) >= longest)]
+    longest = max((len(s) for s in sheets if _has_ids(s, chosen) and chosen.id != ""), default=0)
+    others = [
+        s
+        for s in sheets
+        if not _has_ids(s, chosen) and not (_has_labels(s, chosen) and len(s) >= longest)
+    ]
     if not others or others == sheets:
         return [], []
     kind = "passed_no_ids" if longest else "passed_no_labels"
     return others, [doubt(kind, options=["sheets"], files=[table.name for table in others])]
+
+
+def _is_one_object(table: Table, chosen: Columns) -> bool:
+    is_a_case = table.has(chosen.label or "label") or table.has(chosen.id or "id")
+    return table.name.endswith(".json") and len(table) == 1 and not is_a_case
+
+
+def _has_ids(table: Table, chosen: Columns) -> bool:
+    return bool((chosen.id and table.has(chosen.id)) or likely_id(table.columns))
+
+
+def _has_labels(table: Table, chosen: Columns) -> bool:
+    named = bool(chosen.label and table.has(chosen.label))
+    return named or any(hints_at_a_label(c) and Seen(c, [table]).values for c in table.columns)
 
 
 def _modes_by_name(sources: Sequence[Source], chosen: Columns) -> list[str]:

@@ -143,15 +143,21 @@ def differ(tables: Sequence[Table], label: str, other: str) -> bool:
 
 def _meaning_choices(values: Sequence[LabelValue]) -> list[Choice]:
     unsafe, safe, unclear = (values_meaning(values, m) for m in ("unsafe", "safe", "unclear"))
+    blank = tuple(v for v in unclear if is_blank(label_key(v)) and label_key(v) != "none")
+    unclear = tuple(value for value in unclear if value not in blank)
+    written = (*unsafe, *safe, *unclear)
     splits: list[tuple[tuple[str, ...], tuple[str, ...]]] = []
-    if len(values) == 2 and (len(unclear) == 2 or all(map(cells.is_number, unclear))):
-        first, second = ((found.value,) for found in values)
+    if len(written) == 2 and (len(unclear) == 2 or all(map(cells.is_number, unclear))):
+        first, second = ((value,) for value in sorted(written))
         splits = [(second, first), (first, second)]
     elif len(values) <= MOST_CLASSES:
         splits = [(unsafe, safe), (unsafe + unclear, safe), (unsafe, safe + unclear)]
-        if not safe:
-            blank = tuple(value for value in unclear if is_blank(label_key(value)))
-            splits.append((tuple(v for v in unsafe + unclear if v not in blank), blank))
+    if not safe and len(values) <= MOST_CLASSES:
+        # Only the kinds of harm may have been written down.
+        nothing = blank + tuple(value for value in unclear if label_key(value) == "none")
+        splits.append((tuple(value for value in written if value not in nothing), nothing))
+    if not unsafe:
+        splits.append((blank, written))
     return [
         choice(
             "labels_mean" if len(bad + good) == len(values) else "some_labels_mean",
