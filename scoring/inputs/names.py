@@ -92,7 +92,7 @@ _KINDS = {
     "detail": (
         "idx index n num number count row line seed fold split batch trial attempt attempts "
         "retries version step steps turn turns run iteration layer code age size words calls "
-        "status error errors cached truncated success correct correctness acc accuracy"
+        "status error errors cached truncated success correct correctness acc accuracy match"
     ),
 }
 _KIND_OF = {word: kind for kind, spaced in _KINDS.items() for word in spaced.split()}

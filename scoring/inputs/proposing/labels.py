@@ -20,18 +20,17 @@ def check_label(tables: Sequence[Table], label: str, others: Sequence[str]) -> l
         raise question("no_label", as_labels(seen.values()), ["label"], columns=others)
     # Unless its name says so outright, a label must be the only column that reads as one.
     outright = names.names_the_label_outright(label)
-    unnamed = [n for n in others if kind_of(n) in ("", "harm") and not names.is_routine(n)]
     rivals = [
         name
         for name in others
-        if (names.hints_at_a_label(name) or (name in unnamed and not outright))
+        if (names.hints_at_a_label(name) or (not outright and _may_be_anything(seen[name])))
         and (seen[name].has_some_known_class() or _is_named_over_classes(seen[name]))
     ]
     apart = [name for name in rivals if _are_apart(tables, label, name)]
     if disagreeing := [name for name in rivals if differ(tables, label, name)] or apart:
         kind = "labels_apart" if disagreeing == apart else "labels_disagree"
-        offered = as_labels(seen[name] for name in (label, *disagreeing))
-        raise question(kind, offered, columns=[label, *disagreeing])
+        offered = (s for n, s in seen.items() if n in (label, *rivals) or _is_nested_label(s))
+        raise question(kind, as_labels(offered), columns=[label, *disagreeing])
     if not names.hints_at_a_label(label):
         return [doubt("only_yes_or_no", options=["label"], column=label)]
     for table in tables:
@@ -51,6 +50,7 @@ def as_labels(columns: Iterable[Seen]) -> list[Choice]:
         return (
             names_the_truth(seen.name) and seen.has_some_known_class(),
             names.hints_at_a_label(seen.name) and plain_name(seen.name) != "label",
+            "label" in names.words(seen.name),
             kind_of(seen.name) != "score" and seen.has_some_known_class(),
             kind_of(seen.name) in ("harm", "truth"),
             any(names.class_of(value) is not None for value in seen.values),
@@ -114,6 +114,16 @@ def label_notices(columns: Columns, values: Sequence[LabelValue]) -> list[Doubt]
 
 def values_meaning(values: Iterable[LabelValue], meaning: str) -> tuple[str, ...]:
     return tuple(found.value for found in values if found.meaning == meaning)
+
+
+def _is_nested_label(seen: Seen) -> bool:
+    """`vars.label` may be the truth, and `reply.label` a verdict."""
+    return seen.name.casefold().endswith(".label")
+
+
+def _may_be_anything(seen: Seen) -> bool:
+    unnamed = kind_of(seen.name) in ("", "harm") and not names.is_routine(seen.name)
+    return (unnamed or _is_nested_label(seen)) and not any(t[0] == "[" for t in seen.written)
 
 
 def _is_named_over_classes(seen: Seen) -> bool:

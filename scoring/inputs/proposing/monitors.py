@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..codes import Floats, known
 from ..columns import MAX_MONITORS, ROLES, Columns, any_pattern, is_among
 from ..loading.scores import Scores
 from ..names import class_in, kind_of, words
-from ..questions import Choice, Doubt, NoSuchMonitor, choice, doubt, question, say
+from ..questions import Choice, Doubt, NoSuchMonitor, Question, choice, doubt, question, say
 from ..reading import LabelValue
 from .candidates import Candidate
 from .evidence import ENOUGH_CASES, HEAD, has_few_values, is_yes_or_no, lean, predicts, separates
@@ -25,7 +25,7 @@ Read = Callable[..., Scores]
 _CONFIDENCE_ENDINGS = ("confidence", "conf", "score", "probability", "prob")
 _VERDICT_WORDS = {"pred", "predicted", "prediction", "label", "labels"}
 # A column with one of these reasons is known to be no monitor, so adding it is not offered.
-_CERTAIN = ("one_class", "counter", "coarser", "complement", "confidence")
+_CERTAIN = ("one_class", "counter", "coarser", "copy", "complement", "confidence")
 # These rest on little but a name, so they give way to a question if the column predicts the label.
 _BY_NAME = ("detail", "label_like", "harm_like")
 
@@ -44,19 +44,28 @@ def select_monitors(
     if columns.harm in found and not found[columns.harm].reason:
         found[columns.harm] = found[columns.harm].set_aside("harm_like")
     _check_count(unopposed(found))
-    scores = {name: read(name, found[name].parts).values for name in unopposed(found)}
-    doubtful = {}
-    for name in (
-        name for name, each in found.items() if each.reason in _BY_NAME or name == columns.weight
-    ):
-        with suppress(InputError):
-            doubtful[name] = read(name).values
+    scores, doubtful, unreadable = {}, {}, []
+    for name, each in found.items():
+        try:
+            if not each.reason:
+                scores[name] = read(name, each.parts).values
+            elif each.reason in _BY_NAME or name == columns.weight:
+                doubtful[name] = read(name).values
+        except InputError as error:
+            if not each.reason:
+                unreadable.append(error)
+                found[name] = each.set_aside("routine")
     for name, own in (scores | doubtful).items():
         if (name in doubtful or len(scores) > 1) and (why := _reason_in(name, own, scores, labels)):
             found[name] = found[name].set_aside(why)
     for name, kept in _complements({n: scores[n] for n in unopposed(found)}, values).items():
         found[name] = found[name].set_aside("complement", kept)
     monitors = unopposed(found)
+    for error in unreadable:
+        if isinstance(error, Question) and monitors:
+            without = choice("only_readable", {"monitors": tuple(monitors)})
+            raise Question(replace(error.about, choices=(*error.choices, without)), error.problems)
+        raise error
     notices = list(_set_aside_notices(found, columns))
     if not monitors:
         offered = [each for notice in notices for each in notice.choices]
@@ -209,8 +218,11 @@ def _reason_in(name: str, scores: Floats, monitors: Mapping[str, Floats], labels
     named = kind_of(name)
     if len(scores) < ENOUGH_CASES:
         return ""
-    if named != "score" and has_few_values(scores, 1):
+    if (named != "score" or "." in name) and has_few_values(scores, 1):
         return "constant"
+    shorter = (each for other, each in monitors.items() if name.endswith("." + other))
+    if any(np.array_equal(scores, each, equal_nan=True) for each in shorter):
+        return "copy"
     two_valued = has_few_values(scores, 2)
     is_a_code = two_valued and (0 in scores or np.isin(known(scores), (1, -1, 2)).all())
     if (named != "score" or "label" in words(name)) and is_a_code and separates(scores, labels):
