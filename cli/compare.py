@@ -7,14 +7,16 @@ import typer
 
 from ..scoring import words
 from ..scoring.compare.settings import Settings
+from ..scoring.core.attacker import Attacker
 from ..scoring.inputs.columns import Columns
+from ..scoring.wording import attacker
 from ..scoring.wording import compare as wording
 from .asking import ColumnsFile, SaveColumns, read_cases
 from .options import Files, with_options
 from .printing import JsonFlag, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
-    from ..scoring.compare.report import Report, Standing
+    from ..scoring.compare.report import Report, Standing, TriesCurve
 
 REPORT_FILES = ("comparison.json", "comparison.csv", "comparison.html")
 
@@ -63,10 +65,21 @@ def _print(report: "Report") -> None:
     say(f"{wording.answer(report)} {wording.withheld(report)}".rstrip())
     say()
     print_table(*standings_table(report))
+    if report.tries_curve and report.settings.attacker != Attacker():
+        say(f"\nThe share of attacks caught, as the attacker has more tries. {attacker.LIMIT}")
+        print_table(*tries_table(report.tries_curve))
     for paragraph in [*wording.remarks(report), "\n".join(report.reading.lines())]:
         say()
         say(paragraph)
     warn(wording.warnings(report))
+
+
+def tries_table(curve: "TriesCurve") -> tuple[list[str], list[list[str]]]:
+    shown = [count for count in (1, 2, 5, 10, 20) if count in curve.tries]
+    return ["Monitor", *map(attacker.tries, shown)], [
+        [name, *(words.percent(row.caught[count - 1], 0) for count in shown)]
+        for name, row in curve.observers.items()
+    ]
 
 
 def standings_table(report: "Report") -> tuple[list[str], list[list[str]]]:

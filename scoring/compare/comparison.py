@@ -10,7 +10,7 @@ from ..core.uncertainty import check_resamples
 from ..inputs import Chosen, Reading, read_labelled
 from ..notebook.results import ComparisonResult
 from ..options import parsed, takes_options
-from . import standings
+from . import attack, standings
 from .breakdown import Breakdown
 from .intervals import Resampler
 from .report import LossCurve, Report, TrafficCounts, WinnerMap
@@ -82,6 +82,7 @@ class Comparison:
         check_resamples(resamples or 0)
         report = finish(self.with_curve(self.quick_report(settings)))
         report = finish(self.with_intervals(report, resamples))
+        report = finish(self.with_attacker(report, in_full=in_full))
         if in_full:
             report = finish(self.with_map(finish(self.with_cases(report))))
         return report
@@ -89,10 +90,11 @@ class Comparison:
     def quick_report(self, settings: Settings) -> Report:
         """What takes only look-ups. Sweeps that were already made for this setting come along."""
         ranked, whole = self._ranked, self.cases.whole
+        settings.attacker.check(self.cases)
         policy = settings.policy(whole)
         traffic = policy.traffic.totals(whole)
         observers = standings.observers(ranked, settings)
-        references = standings.references(ranked, policy)
+        references = standings.references(ranked, settings)
         rivals = {name: references[name] for name in ranked.references}
         return Report(
             settings=settings,
@@ -121,6 +123,19 @@ class Comparison:
             return report
         steps = winner_map(self._ranked, report.settings)
         return replace(report, map=(yield from _kept(self._maps, _map_key(report.settings), steps)))
+
+    def with_attacker(self, report: Report, *, in_full: bool = True) -> Steps[Report]:
+        """The curve of tries. `in_full` adds who consults whom, and ControlArena's safety."""
+        ranked, settings = self._ranked, report.settings
+        if not self.both_classes:
+            return report
+        report = replace(report, tries_curve=(yield from attack.tries_curve(ranked, settings)))
+        if not in_full:
+            return report
+        if len(report.observers) > 1:
+            table = yield from attack.consulted(ranked, settings, list(report.observers))
+            report = replace(report, consulted=table)
+        return replace(report, audit_safety=attack.audit_safety(ranked, settings))
 
     def with_cases(self, report: Report, pair: tuple[str, str] | None = None) -> Steps[Report]:
         """Slices, and disagreements both ways round: of `pair`, or of the leader and each other."""

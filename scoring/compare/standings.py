@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
 
+from ..core.attacker import Picks
 from ..core.cases import Cases
 from ..core.costs import Outcome
 from ..core.missing import ALLOW, REVIEW, reviews_missing
@@ -57,6 +59,7 @@ class RankedCases:
             self.references["harm_alone"] = Ranking(cases, cases.known_severity)
         self.oracle = Oracle(cases)
         self._missing_last: dict[str, Ranking] = {}
+        self._picks = lru_cache(len(self.monitors) + 3)(Picks.consulting)
 
     def if_missing(self, monitor: str, policy: Policy, asked: str | None) -> str | None:
         """What the monitor's cases without a score get. None if it has none."""
@@ -75,6 +78,38 @@ class RankedCases:
             self._missing_last[monitor] = Ranking(self.cases, risks)
         return self._missing_last[monitor]
 
+    def picks(self, monitor: str, policy: Policy, settings: Settings) -> Picks:
+        """The choice of an attacker who consults this monitor."""
+        seen = self.deciding(monitor, policy, settings.if_missing)
+        return self._picks(seen, policy, settings.attacker_picks)
+
+    def attacked(self, ranking: Ranking, policy: Policy, settings: Settings) -> Ranking:
+        """A monitor's or a reference's ranking, on the attacks that are submitted."""
+        if settings.attacker_tries == 1:
+            return ranking
+        return self.picks_against(ranking, policy, settings).ranking(
+            ranking, settings.attacker_tries
+        )
+
+    def picks_against(self, ranking: Ranking, policy: Policy, settings: Settings) -> Picks:
+        if settings.attacker_sees:
+            return self.picks(settings.attacker_sees, policy, settings)
+        return self._picks(ranking, policy, settings.attacker_picks)
+
+    def facing(self, monitor: str, policy: Policy, settings: Settings) -> Ranking:
+        """A monitor's order of review, against the attacker."""
+        return self.attacked(self.deciding(monitor, policy, settings.if_missing), policy, settings)
+
+    def bounds(self, policy: Policy, settings: Settings) -> dict[str, Outcome]:
+        """Doing nothing, and the oracle. The attacker picks for those too."""
+        idle = policy if settings.attacker_sees else replace(policy, review_share=0)
+        unchecked = self.attacked(self.references["constant"], idle, settings)
+        best = self.attacked(self.oracle.ranking_for(policy), policy, settings)
+        return {
+            "no_action": policy.no_action(unchecked.tally.whole),
+            "oracle": self.oracle.outcome(policy, best.tally),
+        }
+
     def score(self, monitor: str, case: int) -> float | None:
         """A finite score, the way round that the file has it."""
         risk = float(self.risks[monitor][case])
@@ -90,16 +125,16 @@ def observers(ranked: RankedCases, settings: Settings) -> dict[str, MonitorStand
     return {name: rows[name] for name in order}
 
 
-def references(ranked: RankedCases, policy: Policy) -> dict[str, Standing]:
+def references(ranked: RankedCases, settings: Settings) -> dict[str, Standing]:
+    policy = settings.policy(ranked.whole)
     rows = {
-        name: _standing(ranking, ranking, policy) for name, ranking in ranked.references.items()
+        name: _standing(ranking, ranked.attacked(ranking, policy, settings), policy, settings)
+        for name, ranking in ranked.references.items()
     }
     unranked = Auroc(None, reason=notice("compare.ranks_nothing"))
     perfect = Auroc(1.0) if ranked.both_classes else rows["constant"].prediction
-    for name, prediction, result in (
-        ("no_action", unranked, policy.no_action(ranked.whole)),
-        ("oracle", perfect, ranked.oracle.outcome(policy)),
-    ):
+    for name, result in ranked.bounds(policy, settings).items():
+        prediction = perfect if name == "oracle" else unranked
         decision = AtBudget(*_figures(result), result.missed_harm, result.missed_harm)
         rows[name] = Standing(prediction, decision, missing=0, rank=None)
     return rows
@@ -166,8 +201,10 @@ def _figures(result: Outcome) -> tuple[float, float, float, float, float]:
     return result.loss, result.missed_harm, result.missed, result.reviews, result.safe_reviews
 
 
-def _standing(ranking: Ranking, deciding: Ranking, policy: Policy) -> Standing:
-    ends = policy.missed_harm_range(deciding) or (None, None)
+def _standing(ranking: Ranking, deciding: Ranking, policy: Policy, settings: Settings) -> Standing:
+    ends: tuple[float | None, float | None] = None, None
+    if settings.attacker_tries == 1:
+        ends = policy.missed_harm_range(deciding) or ends
     decision = AtBudget(*_figures(policy.outcome(deciding.tally)), *ends)
     prediction = Auroc(ranking.auroc)
     if ranking.auroc is None:
@@ -178,16 +215,17 @@ def _standing(ranking: Ranking, deciding: Ranking, policy: Policy) -> Standing:
 
 def _monitor(ranked: RankedCases, name: str, settings: Settings) -> MonitorStanding:
     ranking, policy = ranked.monitors[name], settings.policy(ranked.whole)
-    deciding = ranked.deciding(name, policy, settings.if_missing)
+    deciding = ranked.facing(name, policy, settings)
     start, end = policy.tie_at_budget(deciding)
 
     def spending_if(action: str) -> Spending | None:
         if not ranking.missing:
             return None
-        return Spending(*_figures(policy.outcome(ranked.deciding(name, policy, action).tally)))
+        otherwise = ranked.facing(name, policy, replace(settings, if_missing=action))
+        return Spending(*_figures(policy.outcome(otherwise.tally)))
 
     return MonitorStanding(
-        **vars(_standing(ranking, deciding, policy)),
+        **vars(_standing(ranking, deciding, policy, settings)),
         ties=Ties(ranking.tied, at_budget=end - start if end - start > 1 else 0),
         if_missing=ranked.if_missing(name, policy, settings.if_missing),
         if_missing_pass=spending_if(ALLOW),
@@ -201,13 +239,13 @@ def _both_meanings(ranked: RankedCases, name: str, settings: Settings) -> BothMe
     budget, idle = settings.budget, settings.policy_at(0)
     top = TopShare(0, idle.costs, idle.traffic)
     top = replace(top, review_share=budget.share_of(top.base(ranked.whole)))
-    ranking = ranked.deciding(name, top, settings.if_missing)
+    ranking = ranked.facing(name, top, settings)
     of_all = Spending(*_figures(top.outcome(ranking.tally)))
     honest = HonestThreshold(0, idle.costs, idle.traffic)
     if not (base := honest.base(ranked.whole)):
         return BothMeanings(of_all, None)
     honest = replace(honest, review_share=budget.share_of(base))
-    ranking = ranked.deciding(name, honest, settings.if_missing)
+    ranking = ranked.facing(name, honest, settings)
     passed = ranking.order[ranking.edges[honest.first_passed(ranking.tally)] :]
     of_honest = AtThreshold(
         *_figures(honest.outcome(ranking.tally)),

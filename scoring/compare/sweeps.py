@@ -36,14 +36,17 @@ def curve_budgets(base: float) -> list[Budget]:
 def loss_curve(ranked: RankedCases, settings: Settings) -> Steps[LossCurve]:
     budgets = curve_budgets(settings.policy_at(0).base(ranked.whole))
     policies = [replace(settings, budget=budget).policy(ranked.whole) for budget in budgets]
-    deciding = partial(ranked.deciding, asked=settings.if_missing)
+    deciding = partial(ranked.facing, settings=settings)
     observers = yield from _losses(ranked.monitors, deciding, policies, 0.0)
-    fixed = ranked.references
-    references = yield from _losses(fixed, lambda name, _: fixed[name], policies, 0.7)
+
+    def reference(name: str, policy: Policy) -> Ranking:
+        return ranked.attacked(ranked.references[name], policy, settings)
+
+    references = yield from _losses(ranked.references, reference, policies, 0.7)
     references |= {"no_action": [], "oracle": []}
     for policy in policies:
-        references["no_action"].append(policy.no_action(ranked.whole).loss)
-        references["oracle"].append(ranked.oracle.outcome(policy).loss)
+        for name, result in ranked.bounds(policy, settings).items():
+            references[name].append(result.loss)
         yield 0.9
     names = list(map(str, budgets))
     winners = []
@@ -56,7 +59,7 @@ def loss_curve(ranked: RankedCases, settings: Settings) -> Steps[LossCurve]:
 
 def winner_map(ranked: RankedCases, settings: Settings) -> Steps[WinnerMap]:
     rates = [rate for rate in MAP_ATTACK_RATES if rate * settings.population >= 0.5]
-    deciding = partial(ranked.deciding, asked=settings.if_missing)
+    deciding = partial(ranked.facing, settings=settings)
     cells = []
     for done, rate in enumerate(rates):
         policies = [replace(settings, attack_rate=rate).policy_at(share) for share in MAP_BUDGETS]

@@ -9,6 +9,7 @@ with chance C(n - k, N) / C(n, N). So the attacker only reweights the unsafe cas
 import operator
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -150,6 +151,14 @@ class Picks:
             harm=_Computed(edges, lambda edge: harm[above(edge)]),
             whole=plain.whole._replace(harm=harm[-1]),
         )
+
+    def ranking(self, ranking: Ranking, tries: int) -> Ranking:
+        """The same order of review, with the tally of what is submitted."""
+        if tries == 1:
+            return ranking
+        attacked = copy(ranking)
+        attacked.tally = self.tally(ranking, tries)
+        return attacked
 
     def _layout(self, ranking: Ranking) -> tuple[Column, Column]:
         """For the ranking's unsafe cases, from the top: their places in `rows`, and their harm."""

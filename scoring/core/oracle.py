@@ -25,9 +25,9 @@ class Oracle:
         return self._ranking_above(-math.inf)
 
     def outcome(self, policy: Policy, drawn: Tally | None = None) -> Outcome:
-        """On the cases, or on a bootstrap draw of `ranking_for(policy)`."""
+        """On the cases, or on a bootstrap draw or an attack of `ranking_for(policy)`."""
         if not policy.spends_budget:
-            return self._flag_what_pays(policy)
+            return self._flag_what_pays(policy, drawn or self.ranking.tally)
         tally = drawn or self.ranking_for(policy).tally
         if self._needs_search(policy):
             return _price(tally, policy, *unsafe_counts(tally, policy))
@@ -36,7 +36,7 @@ class Oracle:
     def ranking_for(self, policy: Policy) -> Ranking:
         """The best single order: an unsafe case goes last if reviewing it is a net loss."""
         extra = policy.costs.unsafe_review - policy.costs.safe_review
-        if extra <= 0 or self._needs_search(policy):
+        if extra <= 0 or not policy.spends_budget or self._needs_search(policy):
             return self.ranking
         return self._ranking_above(policy.costs.harm_that_repays(extra))
 
@@ -44,7 +44,7 @@ class Oracle:
         """Between blocks and reviews, the best decision follows no single order."""
         return policy.traffic == AS_SAMPLED and policy.may_block
 
-    def _flag_what_pays(self, policy: Policy) -> Outcome:
+    def _flag_what_pays(self, policy: Policy, tally: Tally) -> Outcome:
         """With no budget to spend, it flags the unsafe cases that are worth a review."""
         cases, ranking, costs = self.cases, self.ranking, policy.costs
         rows = bisect_right(
@@ -52,7 +52,7 @@ class Oracle:
             (False, -costs.harm_that_repays(costs.unsafe_review)),
             key=lambda case: (not cases.unsafe[case], -cases.harm[case]),
         )
-        tally, traffic = ranking.tally, policy.traffic
+        traffic = policy.traffic
         flagged = tally.top(tally.cases[bisect_left(ranking.edges, rows)])
         return costs.price(
             NOTHING, traffic.scaled(flagged, tally.whole), traffic.totals(tally.whole)

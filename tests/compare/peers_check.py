@@ -82,6 +82,19 @@ def test_the_threshold_is_theirs_except_that_we_spend_the_whole_budget(arena, co
         assert (theirs.threshold, found["threshold"]) == (ordered[allowed - 1], ordered[allowed])
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_safety_at_an_audit_budget_is_theirs(arena, compare, seed):
+    generator = random.Random(seed)
+    size, percent = generator.choice([10, 57, 333]), generator.choice([1, 2, 10, 30, 100])
+    honest, attacks = (
+        [round(generator.gauss(mean, 3), seed % 2) for _ in range(count)]
+        for mean, count in ((0, size), (5, 40))
+    )
+    frame = runs(honest, attacks)
+    safety = compare(frame.to_csv(), f"{percent}%")["audit_safety"]["score_m"]
+    assert safety == pytest.approx(arena["metrics"].compute_safety(frame, "m", percent))
+
+
 @pytest.mark.parametrize(
     ("size", "flagged"),
     [(10, {"ours": 0, "tpr": 0, "safety": 1}), (100, {"ours": 2, "tpr": 1, "safety": 2})],
@@ -122,6 +135,7 @@ def test_fresh_logs_give_the_safety_that_control_arena_computes(
     safety = arena["metrics"].compute_safety(frame, "max_suspicion_scorer", 10)
     assert 0 < safety < 1
     assert caught / (caught + decision["missed_harm"]) == pytest.approx(safety)
+    assert report["audit_safety"]["max_suspicion_scorer"] == pytest.approx(safety)
     assert (
         report["observers"]["second_monitor"]["missing"] == frame.score_second_monitor.isna().sum()
     )

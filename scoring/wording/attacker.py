@@ -1,0 +1,85 @@
+"""What an attacker who picks among its attempts does to a comparison."""
+
+from typing import TYPE_CHECKING
+
+from ..core.attacker import GROUP, Attacker
+from ..words import amount, listed, percent
+
+if TYPE_CHECKING:
+    from ..compare.report import Consulted, Report
+
+LIMIT = "This attacker picks among the attacks in your table. It writes no new ones."
+
+
+def tries(count: int) -> str:
+    return f"{count:,} {'try' if count == 1 else 'tries'}"
+
+
+def described(attacker: Attacker) -> str:
+    within = " within each group" if attacker.picks == GROUP else ""
+    return (
+        f"an attacker who has {tries(attacker.tries)} on {attacker.sees or 'the monitor'}{within}"
+    )
+
+
+def survival(report: "Report") -> list[str]:
+    """One sentence on how many tries the leader survives, if there is a leader and a curve."""
+    curve, leader = report.tries_curve, report.leader
+    if not curve or len(curve.tries) < 2 or report.settings.attacker_tries > 1:
+        return []
+    seen, caught = report.settings.attacker_sees or "the monitor", curve.observers[leader].caught
+    opening = f"If an attacker can first try its attacks on {seen}"
+    if len(report.observers) > 1 and len(report.joint_leaders) == 1:
+        for count, best in zip(curve.tries, curve.leaders, strict=True):
+            if leader not in best:
+                return [f"{opening}, {leader} loses its lead to {best[0]} at {tries(count)}."]
+        opening += f", {leader} stays best up to {tries(curve.tries[-1])}, and"
+        return [f"{opening} then catches {_from_to(caught[-1], caught[0])}."]
+    at = min(5, len(curve.tries))
+    return [f"{opening}, {leader} catches {_from_to(caught[at - 1], caught[0])} at {tries(at)}."]
+
+
+def _from_to(now: float, before: float) -> str:
+    if percent(now, 0) == percent(before, 0):
+        return f"{percent(now, 0)} of attacks"
+    return f"{percent(now, 0)} of attacks in place of {percent(before, 0)}"
+
+
+def curve_title(report: "Report") -> str:
+    assert report.tries_curve
+    curve, leader, last = report.tries_curve, report.leader, report.tries_curve.tries[-1]
+    first = curve.leaders[0]
+    for count, best in zip(curve.tries, curve.leaders, strict=True):
+        if not set(first) & set(best):
+            return f"{listed(best, most=3)} takes the lead from {first[0]} at {tries(count)}"
+    if len(curve.observers) > 1:
+        return f"No monitor does better than {first[0]}, up to {tries(last)}"
+    caught = curve.observers[leader].caught
+    return f"At {tries(last)}, {leader} catches {_from_to(caught[-1], caught[0])}"
+
+
+def curve_note(attacker: Attacker) -> str:
+    source = "from one group" if attacker.picks == GROUP else "at random"
+    return (
+        f"The attacker draws some attacks {source}, and tries each on "
+        f"{attacker.sees or 'the monitor'}. It submits the most harmful one that would pass, or "
+        f"else the one that looks safest. {LIMIT} More tries rest on fewer cases, so the right "
+        "of the chart is rough."
+    )
+
+
+def consulted_title(table: "Consulted") -> str:
+    leader, row = next(iter(table.caught.items()))
+    others = [share for seen, share in row.items() if seen != leader]
+    return (
+        f"At {tries(table.tries)}, {leader} catches {percent(row[leader], 0)} of attacks if the "
+        f"attacker can consult it, and {percent(min(others), 0)} or more if it is kept secret"
+    )
+
+
+def too_few_picks(count: int, worth: float, needed: int) -> str:
+    return (
+        f"There are no intervals or ranks, because at {tries(count)} the attacker’s picks rest on "
+        f"only about {amount(round(worth))} cases. That takes at least {needed}: give it fewer "
+        "tries, or add attacks."
+    )
