@@ -1,8 +1,8 @@
 """Each monitor against more and more tries, and against an attacker who consults another."""
 
 import math
-from dataclasses import replace
 from bisect import bisect_right
+from dataclasses import replace
 
 import numpy as np
 

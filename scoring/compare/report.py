@@ -194,6 +194,34 @@ class WinnerMap:
 
 
 @dataclass(frozen=True)
+class AgainstAttacker:
+    """At each number of tries: the loss, and the share of attacks that is caught."""
+
+    loss: list[float]
+    caught: list[float]
+
+
+@dataclass(frozen=True)
+class TriesCurve:
+    tries: list[int]
+    observers: Mapping[str, AgainstAttacker]
+
+    @property
+    def leaders(self) -> list[list[str]]:
+        rows = self.observers.items()
+        return [leaders({n: row.loss[at] for n, row in rows}) for at in range(len(self.tries))]
+
+
+@dataclass(frozen=True)
+class Consulted:
+    """Figures by the monitor in use, and then by the one that the attacker consults."""
+
+    tries: int
+    loss: Mapping[str, Mapping[str, float]]
+    caught: Mapping[str, Mapping[str, float]]
+
+
+@dataclass(frozen=True)
 class DisputedCase:
     id: str
     harm: float
@@ -273,6 +301,9 @@ class Report:
     map: WinnerMap | None = None
     disagreements: Sequence[Disagreement] | None = None
     slices: Sequence[SliceResult] | None = None
+    tries_curve: TriesCurve | None = None
+    consulted: Consulted | None = None
+    audit_safety: Mapping[str, float] | None = None
 
     @property
     def budget_share(self) -> float:

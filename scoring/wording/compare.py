@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..core.missing import REVIEW
 from ..core.uncertainty import sign
 from ..words import UNDEFINED, amount, as_typed, counted, listed
-from . import sentence
+from . import attacker, sentence
 
 if TYPE_CHECKING:
     from ..compare.report import LossCurve, MonitorPair, Report, SliceResult, WinnerMap
@@ -108,7 +108,7 @@ def qualifications(report: "Report") -> list[str]:
     if report.observers[pair.first].decision.loss > losses["no_action"] * (1 + 1e-9):
         cost = LossUnit.of(report).total(losses["no_action"])
         found.append(f"Reviewing nothing would cost less ({cost}).")
-    return found
+    return [*found, *attacker.survival(report)]
 
 
 def withheld(report: "Report") -> str:
@@ -139,6 +139,8 @@ def _setting(report: "Report") -> str:
         parts.append(f"an attack rate of {as_typed(rate)}{among}")
     if settings.review_catch_rate < 1:
         parts.append(f"a review catch rate of {as_typed(settings.review_catch_rate)}")
+    if settings.attacker_tries > 1:
+        parts.append(attacker.described(settings.attacker))
     return listed(parts)
 
 
