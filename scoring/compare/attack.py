@@ -2,6 +2,8 @@
 
 import math
 from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +13,7 @@ from ..core.attacker import CURVE_TRIES, most_tries
 from ..core.costs import Outcome
 from ..core.missing import ALLOW
 from ..core.policy import Policy
+from ..core.ranking import Ranking
 from ..core.steps import Steps
 from .report import AgainstAttacker, Consulted, TriesCurve
 from .settings import Settings
@@ -90,11 +93,39 @@ def _caught(result: Outcome, ranked: RankedCases, policy: Policy) -> float:
     return max(0.0, 1 - result.missed / attacks) if attacks else 0.0
 
 
-def drawn_again(ranked: RankedCases, times: Positions) -> RankedCases:
-    """A bootstrap draw, which takes each case so many times. Each copy of a group is a new group."""
+def least_worth(ranked: RankedCases, settings: Settings) -> float:
+    """How many equal cases the attacker's picks rest on, for the monitor where it is least."""
+    policy, tries = settings.policy(ranked.whole), settings.attacker_tries
+    seen = [settings.attacker_sees] if settings.attacker_sees else ranked.monitors
+    return min(ranked.picks(name, policy, settings).worth(tries) for name in seen)
+
+
+def attacked_draws(
+    ranked: RankedCases, policy: Policy, settings: Settings, times_taken: Iterable[Positions]
+) -> Steps[dict[tuple[str, bool], list[float]]]:
+    """Each row's loss in each draw, in which the attacker picks anew. True marks a reference."""
+    losses: dict[tuple[str, bool], list[float]] = defaultdict(list)
+    for times in times_taken:
+        drawn = _drawn(ranked, times)
+        if not policy.applies_to(drawn.whole):
+            continue
+        rows = {(name, False): drawn.facing(name, policy, settings) for name in drawn.monitors}
+        for name in ranked.references:
+            # A draw may hold no safe case with a harm of its own.
+            ranking = drawn.references.get(name) or Ranking(drawn.cases, drawn.cases.known_severity)
+            rows[name, True] = drawn.attacked(ranking, policy, settings)
+        for key, ranking in rows.items():
+            losses[key].append(policy.outcome(ranking.tally).loss)
+        losses["no_action", True].append(drawn.no_action(policy, settings).loss)
+        yield 0.5
+    return losses
+
+
+def _drawn(ranked: RankedCases, times: Positions) -> RankedCases:
+    """Each copy of a group is a group of its own."""
     cases, rows = ranked.cases, np.repeat(np.arange(len(times)), times)
     drawn = replace(cases, ids=None, texts=None, slices=None).take(rows)
-    if drawn.groups is not None:
+    if cases.groups is not None:
         copy = np.arange(len(rows)) - np.repeat(np.cumsum(times) - times, times)
-        drawn = replace(drawn, groups=drawn.groups + copy * (int(np.max(cases.groups)) + 1))
+        drawn = replace(drawn, groups=cases.groups[rows] + copy * (int(cases.groups.max()) + 1))
     return RankedCases(drawn, has_harms="harm_alone" in ranked.references)

@@ -7,12 +7,14 @@ from functools import cached_property
 from typing import TypeVar
 
 from ..core.ranking import Ranking
-from ..core.resample import Bootstrap, Draws
+from ..core.resample import Bootstrap
 from ..core.steps import Steps
 from ..core.traffic import Population
-from ..core.trust import Drawn, Evidence
+from ..core.trust import FEWEST_UNITS, Drawn, Evidence
 from ..core.uncertainty import RESAMPLES, check_resamples, more_cases
 from ..core.verdicts import Gap, errors_needed, gap, gap_interval, ranks_from
+from ..notices import notice
+from . import attack
 from .report import MonitorPair, Report, Standing
 from .standings import FEW_UNSAFE, RankedCases
 
@@ -39,14 +41,30 @@ class Resampler:
     def _evidence(self) -> Evidence:
         return Evidence.of(self._ranked.cases)
 
+    def _for_losses(self, report: Report) -> Evidence:
+        """An attacker's picks rest on fewer cases than the table has."""
+        evidence = self._evidence.under(report.policy, self._ranked.cases)
+        if (tries := report.settings.attacker_tries) == 1 or evidence.withheld:
+            return evidence
+        worth = attack.least_worth(self._ranked, report.settings)
+        if round(worth) < FEWEST_UNITS:
+            reason = notice("attacker.too_few_picks", count=tries, worth=worth, needed=FEWEST_UNITS)
+            return replace(evidence, withheld=reason)
+        step = max(evidence.harm_step, 1 / worth)
+        return replace(evidence, units=min(evidence.units, worth), harm_step=step)
+
     def with_intervals(self, report: Report, resamples: int | None) -> Steps[Report]:
         ranked, size = self._ranked, len(self._ranked.cases)
+        settings = report.settings
+        # Against an attacker each draw is ranked anew, so fewer are made unless they are asked for.
+        attacked_resamples = FEWEST_RESAMPLES if resamples is None else resamples
         if resamples is None:
             resamples = max(FEWEST_RESAMPLES, min(RESAMPLES, _WORK // size // 50 * 50))
         check_resamples(resamples)
         if not resamples:
             return report
-        if reason := self._evidence.withheld:
+        for_losses = self._for_losses(report)
+        if reason := for_losses.withheld:
             cautions = [each for each in report.cautions if each.kind != FEW_UNSAFE]
             return replace(report, withheld=reason, cautions=cautions)
         yield 0.0
@@ -62,15 +80,21 @@ class Resampler:
         drawn = yield from steps
         if not (made := len(drawn.no_action.outcomes)):
             return report
+        losses = {key: draws.losses for key, draws in drawn.observers.items()}
+        losses["no_action", True] = drawn.no_action.losses
+        if settings.attacker_tries > 1:
+            times = self._bootstrap.times_taken(attacked_resamples)
+            losses = yield from attack.attacked_draws(ranked, policy, settings, times)
+            made = len(losses["no_action", True])
         standings: dict[tuple[str, bool], Standing] = {}
         standings |= {(name, False): row for name, row in report.observers.items()}
         standings |= {(name, True): row for name, row in report.references.items()}
         rows = {
-            key: DrawnRow.of(standings[key], ranking, drawn.observers[key])
+            key: DrawnRow.of(standings[key], ranking, losses[key], drawn.observers[key].aurocs)
             for key, ranking in rankings.items()
         }
-        at_stake = Drawn(report.references["no_action"].decision.loss, drawn.no_action.losses)
-        verdicts = Verdicts(self._evidence.under(policy, ranked.cases), at_stake, size)
+        at_stake = Drawn(report.references["no_action"].decision.loss, losses["no_action", True])
+        verdicts = Verdicts(self._evidence, for_losses, at_stake, size)
         differences = yield from verdicts.differences(report.differences, rows)
         sure = [(p.first, p.second) for p in differences if p.sure and not p.second_is_reference]
         ranks = ranks_from(list(report.observers), sure)
@@ -97,15 +121,18 @@ class DrawnRow:
     scored_share: float
 
     @classmethod
-    def of(cls, row: Standing, ranking: Ranking, draws: Draws) -> "DrawnRow":
+    def of(
+        cls, row: Standing, ranking: Ranking, losses: list[float], aurocs: list[float | None]
+    ) -> "DrawnRow":
         loss, auroc = row.decision.loss, row.prediction.auroc
-        return cls(Drawn(loss, draws.losses), Drawn(auroc, draws.aurocs), ranking.scored_share)
+        return cls(Drawn(loss, losses), Drawn(auroc, aurocs), ranking.scored_share)
 
 
 @dataclass(frozen=True)
 class Verdicts:
     """For some cases in one setting. `at_stake` is the loss of doing nothing."""
 
+    for_aurocs: Evidence
     evidence: Evidence
     at_stake: Drawn
     cases: int
@@ -113,7 +140,7 @@ class Verdicts:
     def standing(self, row: AnyStanding, drawn: DrawnRow) -> AnyStanding:
         """The row with its intervals."""
         evidence = self.evidence.for_row(drawn.auroc.draws)
-        scored = evidence.part(drawn.scored_share)
+        scored = self.for_aurocs.for_row(drawn.auroc.draws).part(drawn.scored_share)
         prediction = replace(
             row.prediction,
             auroc_interval=scored.auroc(drawn.auroc),
@@ -131,7 +158,7 @@ class Verdicts:
         families: dict[str | None, dict[int, Gap]] = defaultdict(dict)
         for at, pair in enumerate(pairs):
             first, second = rows[pair.first, False], rows[pair.second, pair.second_is_reference]
-            scored = self.evidence.part(min(first.scored_share, second.scored_share))
+            scored = self.for_aurocs.part(min(first.scored_share, second.scored_share))
             if aurocs := gap_interval(scored, first.auroc, second.auroc):
                 found[at] = replace(pair, auroc_interval=aurocs)
             if losses := gap(self.evidence, first.loss, second.loss, self.at_stake):

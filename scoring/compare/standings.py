@@ -100,13 +100,17 @@ class RankedCases:
         """A monitor's order of review, against the attacker."""
         return self.attacked(self.deciding(monitor, policy, settings.if_missing), policy, settings)
 
+    def no_action(self, policy: Policy, settings: Settings) -> Outcome:
+        idle = policy if settings.attacker_sees else replace(policy, review_share=0)
+        return policy.no_action(
+            self.attacked(self.references["constant"], idle, settings).tally.whole
+        )
+
     def bounds(self, policy: Policy, settings: Settings) -> dict[str, Outcome]:
         """Doing nothing, and the oracle. The attacker picks for those too."""
-        idle = policy if settings.attacker_sees else replace(policy, review_share=0)
-        unchecked = self.attacked(self.references["constant"], idle, settings)
         best = self.attacked(self.oracle.ranking_for(policy), policy, settings)
         return {
-            "no_action": policy.no_action(unchecked.tally.whole),
+            "no_action": self.no_action(policy, settings),
             "oracle": self.oracle.outcome(policy, best.tally),
         }
 

@@ -5,28 +5,26 @@ each draw, and the functions that give the point figures then price it.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from .cases import Cases, Totals
+from .cases import Cases
 from .columns import Column
 from .costs import Outcome
 from .oracle import Oracle
 from .policy import Policy
-from .ranking import Ranking, Tally
+from .ranking import Ranking
 from .steps import Steps, part_way
 from .uncertainty import SEED, check_resamples, draw_counts
 
 if TYPE_CHECKING:
     from .arrays import Positions
-    from .tallying import Counts, DrawnCases
+    from .tallying import DrawnCases
 
 # What tells cases with the same labels apart: a text for each, or an observer's scores.
 Content = Column | Ranking
-# Makes the tally of each draw in a batch, for a row that no fixed ranking describes.
-Tallier = Callable[["DrawnCases", "Counts", Sequence[Totals]], Sequence[Tally]]
 # Draws are tallied together up to about this many cases, which takes a millisecond or two.
 _BATCH_CASES = 100_000
 
@@ -72,11 +70,11 @@ class Bootstrap:
         resamples: int,
         oracle: Oracle | None = None,
         *,
-        deciding: Mapping[Name, Ranking | Tallier] | None = None,
+        deciding: Mapping[Name, Ranking] | None = None,
     ) -> Steps[Resampled[Name]]:
         """Score the rankings on each draw that the policy can be applied to.
 
-        A row in `deciding` acts by that ranking or those tallies, and `rankings` gives its AUROC.
+        A row in `deciding` acts by that ranking, and `rankings` gives its AUROC.
         """
         check_resamples(resamples)
         found = Resampled({name: Draws() for name in rankings})
@@ -101,9 +99,7 @@ class Bootstrap:
             for name, ranking in rankings.items():
                 tallies, aurocs = drawn.tallies(ranking, counts, wholes, depth)
                 acts_by = (deciding or {}).get(name, ranking)
-                if not isinstance(acts_by, Ranking):
-                    tallies = list(acts_by(drawn, counts, wholes))
-                elif acts_by is not ranking:
+                if acts_by is not ranking:
                     tallies, _ = drawn.tallies(acts_by, counts, wholes, depth)
                 draws = found.observers[name]
                 draws.aurocs.extend(aurocs)
@@ -115,3 +111,9 @@ class Bootstrap:
                 found.oracle.outcomes.extend(oracle.outcome(policy, tally) for tally in tallies)
             found.no_action.outcomes.extend(map(policy.no_action, wholes))
         return found
+
+    def times_taken(self, resamples: int) -> Iterator["Positions"]:
+        """How often each case is taken, in each of the first draws. Call `draw` first."""
+        assert self._drawn
+        for counts in draw_counts(self._drawn.units, resamples, self._seed, batch=1):
+            yield counts[0][self._drawn.unit_of]

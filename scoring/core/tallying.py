@@ -24,7 +24,7 @@ class DrawnCases:
 
     def __init__(self, cases: Cases, unit_of: Positions) -> None:
         self.units = int(unit_of.max()) + 1
-        self._unit_of = unit_of
+        self.unit_of = unit_of
         self._columns = np.array(cases.columns, dtype=float)  # [field of Totals, case]
         order = np.array(cases.worst_first)
         self._by_unit = np.array(
@@ -46,7 +46,7 @@ class DrawnCases:
                 [0.5 if 0 < whole.unsafe < whole.cases else None for whole in wholes],
             )
         if ranking not in self._layouts:
-            self._layouts[ranking] = _Layout(ranking, self._unit_of, self._columns)
+            self._layouts[ranking] = _Layout(ranking, self.unit_of, self._columns)
         layout = self._layouts[ranking]
         # [draw, place in the ranking]. Most of the time goes on memory, so the type is narrow.
         taken = counts.astype(np.int32).take(layout.units, axis=1, mode="wrap")

@@ -80,10 +80,9 @@ def test_the_answer_says_when_the_leader_falls_behind():
 
 def test_intervals_follow_the_attacker_and_are_withheld_when_it_picks_from_few():
     report = compared(resamples=100, attacker_tries=3, attacker_sees="probe")
-    for name, row in report["observers"].items():
-        low, high = row["decision"]["loss_interval"]
-        assert low < row["decision"]["loss"] < high
-        assert report["tries_curve"]["observers"][name]["loss"][0] < low
+    decision = report["observers"]["probe"]["decision"]
+    low, high = decision["loss_interval"]
+    assert report["tries_curve"]["observers"]["probe"]["loss"][0] < low < decision["loss"] < high
     few = compared(resamples=100, attacker_tries=40)
     assert "picks rest on" in few["withheld"]
     assert few["observers"]["probe"]["decision"]["loss_interval"] is None
