@@ -1,0 +1,28 @@
+"""The stored study of pairs of monitors follows from the boards, and the manual follows from it."""
+
+import json
+
+import pytest
+
+from observerbench.measurements.pair_study import STORED, studied_boards, study_board
+
+BOARDS = {board["task"]: board for board in json.loads(STORED.read_text())["boards"]}
+
+
+@pytest.mark.slow
+def test_its_figures_follow_from_the_boards():
+    assert [task.name for task in studied_boards()] == list(BOARDS)
+    for task in studied_boards():
+        fresh, stored = study_board(task, resamples=0), BOARDS[task.name]
+        assert fresh.overlap.value == pytest.approx(stored["overlap"]["value"])
+        for name, caught in fresh.caught.items():
+            assert caught == pytest.approx(stored["caught"][name])
+
+
+def test_the_manual_says_what_the_intervals_support():
+    for name, board in BOARDS.items():
+        assert min(gain["interval"][0] for gain in board["pair_gains"].values()) <= 0
+        low, high = board["overlap"]["interval"]
+        assert low > 0 if name.startswith("paired_scope") else low <= 0 <= high
+        if name.startswith("tool_calls"):
+            assert min(gain["value"] for gain in board["pair_gains"].values()) > 0
