@@ -8,8 +8,8 @@ from functools import cached_property
 from ...scoring import words
 from ...scoring.compare.report import LossCurve, MapCell, MonitorPair, Report, Standing, leaders
 from ...scoring.core.uncertainty import Interval
+from ...scoring.wording import attacker, sentence
 from ...scoring.wording import compare as wording
-from ...scoring.wording import sentence
 from ...scoring.wording.compare import REFERENCE_TITLES, LossUnit
 from ..chart import Chart, Marker, Series
 from ..colours import palette
@@ -23,6 +23,7 @@ Context = dict[str, object]
 _PAIRS_SHOWN = 15
 _LINES_SHOWN = 8
 _CHANGES_MARKED = 6
+_TRIES = (1, 2, 5, 10, 15, 20)
 _SHARE_TICKS = (0.001, 0.01, 0.1, 1)
 # A lead of this share of the loss of doing nothing gets the map's full colour.
 _FULL_SHADE = 0.15
@@ -254,6 +255,41 @@ def orders(view: ReportView) -> Context:
     }
 
 
+def attack(view: ReportView) -> Context:
+    report, found = view.report, view.report.tries_curve
+    if found is None or len(found.tries) < 2:
+        return {"chart": None, "secrecy": ""}
+    series = [
+        Series(
+            view.labels[name],
+            found.tries,
+            [loss * report.traffic.cases for loss in found.observers[name].loss],
+            view.colours[name],
+        )
+        for name in list(report.observers)[:_LINES_SHOWN]
+    ]
+    now = report.settings.attacker_tries
+    chart = Chart(
+        attacker.curve_title(report),
+        Axis(
+            "The attacker’s tries",
+            1,
+            found.tries[-1],
+            ticks=[t for t in _TRIES if t in found.tries],
+        ),
+        Axis(
+            f"{view.unit.name.capitalize()} in {words.counted(report.traffic.cases, 'case')}", low=0
+        ),
+        series,
+        [Marker(now, attacker.tries(now), current=True)] if 1 < now <= found.tries[-1] else [],
+        attacker.curve_note(report.settings.attacker),
+    )
+    return {
+        "chart": chart,
+        "secrecy": report.consulted and attacker.consulted_title(report.consulted),
+    }
+
+
 def _budget_axis(report: Report, found: LossCurve) -> tuple[Axis, dict[str, float]]:
     """Counts on a plain axis for a small table; otherwise shares, on a logarithmic one."""
     of = report.settings.budget_of
@@ -279,6 +315,8 @@ REGIONS: Mapping[str, Callable[[ReportView], Context] | None] = {
     "curve": curve,
     "marker": marker,
     "map": winner_map,
+    "attacker": None,
+    "attack": attack,
     "pair": None,
     "disagreements": None,
     "slices": slices,

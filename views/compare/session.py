@@ -29,6 +29,7 @@ _WHEN_SEEN = ("orders", "differences", "meanings", "ties")
 _WITH_INTERVALS = ("answer", "warnings", "standings", "orders", "differences")
 _WAITING, _CANCELLED = "waiting", "cancelled"
 _RESAMPLING, _PLANNING, _PLAN_CURVE = "Resampling", "Planning", "Drawing the plan’s curve"
+_ATTACKING = "Giving the attacker more tries"
 # A slider waits at most this long, and one step more.
 _SLICE_SECONDS = 0.003
 
@@ -114,7 +115,7 @@ class Session:
         parts, reading = macros("compare/reading.html"), self.report.reading
         return {
             "reading": parts.summary(reading, names, cases_compared(self.report)),
-            **regions.draw(ReportView(self.report), ["pair"]),
+            **regions.draw(ReportView(self.report), ["pair", "attacker"]),
             **self._plan.controls(),
         }
 
@@ -146,6 +147,7 @@ class Session:
     def report_files(self, styles: str | None = None) -> dict[str, bytes]:
         """Intervals and the map are in the files only if they were allowed to finish."""
         report = finish(self.comparison.with_curve(self.report))
+        report = finish(self.comparison.with_attacker(report))
         pair = self._pair if self._pair_is_chosen else None
         return report_files(finish(self.comparison.with_cases(report, pair)), styles)
 
@@ -186,6 +188,8 @@ class Session:
             stages.append(self._stage("Listing cases", ["disagreements", "slices"], with_cases))
         if _RESAMPLING not in self._done:
             stages.append(Stage(_RESAMPLING, (), self._resample))
+        if _ATTACKING not in self._done:
+            stages.append(Stage(_ATTACKING, ["attack"], self._attack))
         if report.map is None and report.can_be_mapped:
             stages.append(self._stage("Mapping the winners", ["map"], comparison.with_map))
         return stages
@@ -219,6 +223,12 @@ class Session:
         self.report = yield from self.comparison.with_intervals(self.report)
         self._done.add(_RESAMPLING)
         return regions.draw(ReportView(self.report), _WITH_INTERVALS)
+
+    def _attack(self) -> Steps[Regions]:
+        self.report = yield from self.comparison.with_attacker(self.report)
+        self._done.add(_ATTACKING)
+        self._on_show["attack"] = None
+        return regions.draw(ReportView(self.report), ["answer", "attack"])
 
     def _if_changed(self, names: Sequence[str]) -> Regions:
         """The curve and the map are slow to draw, and most moves leave them as they are."""

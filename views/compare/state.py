@@ -6,6 +6,7 @@ from ...scoring.compare.comparison import Comparison
 from ...scoring.compare.report import Report
 from ...scoring.compare.settings import Settings
 from ...scoring.compare.sweeps import curve_budgets
+from ...scoring.core.attacker import ANYWHERE, GROUP, most_tries
 from ...scoring.errors import InputError
 from ...scoring.options import given_on_page, options_of, page_defaults, parsed
 from ...scoring.wording.compare import budget_allows, budget_name
@@ -38,6 +39,16 @@ def settings_for(comparison: Comparison, state: State) -> tuple[Settings, list[s
     if asked.budget_of == "honest" and not comparison.cases.whole.benign:
         changes["of"] = "all"
         reasons.append("The threshold will apply once there are honest cases.")
+    cases = comparison.cases
+    if asked.attacker_sees not in (None, *cases.scores):
+        changes["sees"] = ""
+        reasons.append(f"The attacker will consult {asked.attacker_sees} once it is a monitor.")
+    if asked.attacker_picks == GROUP and cases.groups is None:
+        changes["picks"] = ANYWHERE
+        reasons.append("The attacker will pick within groups once the cases have groups.")
+    if asked.attacker_tries > (most := max(1, most_tries(cases))):
+        changes["tries"] = str(most)
+        reasons.append("The attacker has more tries than there are attacks, so it tries them all.")
     settings = settings_from({**state, **changes})
     if not settings.budget.is_share and settings.budget.amount > _base(comparison, settings):
         settings = settings_from({**state, **changes, "budget": "100%"})
