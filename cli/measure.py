@@ -2,7 +2,9 @@
 
 import os
 import shlex
+from dataclasses import asdict
 from pathlib import Path
+from textwrap import fill
 from typing import Annotated
 
 import typer
@@ -130,7 +132,9 @@ def effects(
     components: Annotated[
         str, typer.Option(metavar="C", help="Heads and MLPs, as 9.6,10.7,mlp8; auto finds eight.")
     ] = "auto",
-    positions: Annotated[str, typer.Option(help="Edit the last position, or all.")] = "last",
+    positions: Annotated[
+        str, typer.Option(help="last (those that predict the answer), or all.")
+    ] = "last",
     ablation: Annotated[str, typer.Option(help="mean, zero or counterfactual.")] = "mean",
     no_space: Annotated[
         bool, typer.Option("--no-space", help="Answers follow their prompts with no space between.")
@@ -146,6 +150,9 @@ def effects(
 ) -> None:
     """Make an effect task and its board from your own prompts and model."""
     from ..measurements import measure_effects
+    from ..scoring import load_task
+    from ..scoring.effect.findings import findings_of
+    from ..scoring.wording import effect_findings as wording
 
     folder = measure_effects(
         prompts,
@@ -165,7 +172,15 @@ def effects(
     )
     if not wrote_the_folder():
         return
+    found = findings_of(load_task(folder))
+    assert found
     if as_json:
-        return print_json({"folder": str(folder)})
-    say(f"Wrote the task folder {outdir}. To see its board:")
+        return print_json({"folder": str(folder), "findings": asdict(found)})
+    say(f"\n{fill(wording.opening(found), 100)}\n")
+    table = wording.columns(found)
+    print_table(list(table), zip(*table.values(), strict=True))
+    sections = (f"{heading}: {text}" for heading, text in wording.sections(found).items())
+    for paragraph in (wording.key(found), *sections):
+        say(f"\n{fill(paragraph, 100)}")
+    say(f"\nWrote the task folder {outdir}. To see its board:")
     say(f"  observerbench build --only --pack {shlex.quote(str(outdir))} --title 'My boards'")

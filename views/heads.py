@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from ..scoring.effect.baselines import Ridge
 from ..scoring.effect.head_observers import (
@@ -73,8 +74,9 @@ class PredictedEffect:
 
 
 def has_cube(task: Task) -> bool:
-    """Whether `measure effects` or a shipped config measured every mask, and the task shows it."""
-    return {"cube.csv", "attributions.csv"} <= set(task.files) and "clean" in task.notes
+    """Whether every mask was measured, and the task publishes that with what goes beside it."""
+    has_files = {"cube.csv", "attributions.csv", "test_prompts.csv"} <= set(task.files)
+    return has_files and task.table("test_prompts.csv").has("clean_margin")
 
 
 @once_per_task
@@ -87,7 +89,7 @@ def load_cube(task: Task) -> Cube:
         observer.fit(rows)
     return Cube(
         heads=heads,
-        clean=task.notes["clean"]["test"]["mean_margin"],
+        clean=fmean(task.table("test_prompts.csv").numbers("clean_margin")),
         effects=dict(zip(cube.text("mask_bits"), cube.numbers("mean_effect"), strict=True)),
         observers=observers,
         titles={name: card_title(entries[name].card) for name in observers},

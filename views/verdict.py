@@ -37,6 +37,8 @@ class BoardVerdict:
     runner_up: RivalRow | None
     best_predictor: RivalRow | None
     missed: tuple[float, float] | None
+    # The largest loss, on a board that withholds its ranks and so names no leader.
+    unranked_up_to: float | None = None
 
 
 def verdict(rows: Sequence[BoardRow]) -> BoardVerdict | None:
@@ -69,13 +71,18 @@ def verdict(rows: Sequence[BoardRow]) -> BoardVerdict | None:
         rival(next(iter(entries[len(leaders) :]), None)),
         rival(predictors[0] if len(predictors) > 1 else None),
         missed,
+        loss_of(entries[-1]) if _withholds_ranks(entries) else None,
     )
+
+
+def _withholds_ranks(entries: Sequence[BoardRow]) -> bool:
+    return all(row.decision.loss_interval and not row.rank for row in entries)
 
 
 def orders_chart(rows: Sequence[BoardRow], colours: Mapping[str, int]) -> TwoOrders | None:
     """The order by prediction beside the order by decision. A long board shows the best of each."""
     predictors = [row for row in by_prediction(rows) if loss_of(row) < math.inf]
-    if len(predictors) < 2:
+    if len(predictors) < 2 or _withholds_ranks(predictors):
         return None
     left, right = PREDICTION.digits_in(rows), LOSS.digits_in(rows)
     placed = {

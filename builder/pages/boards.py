@@ -15,6 +15,7 @@ from ...scoring.wording import sentence
 from ...views import board
 from ...views import entry as entry_view
 from ...views.effect import budget_control
+from ...views.effect_findings import findings_view
 from ...views.entry import Requests
 from ...views.pickers import Control, State
 from ...views.rendering import Regions
@@ -46,6 +47,7 @@ def add_board(site: Site, task: Task) -> None:
         controls=controls,
         live=live,
         explorer=heads.address_of(site, task),
+        findings=findings_view(task),
         withheld=_withheld(task),
         regions=board.render(task, {}),
         frames=site.frames(slug, _states(controls), partial(board.render, task)),

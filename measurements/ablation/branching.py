@@ -42,10 +42,13 @@ class LayerPass:
         self._block = block
         self._states = states  # [prompts, span, states, width]
         self._asked = asked
+        # After the layer's last step, only the sum of its two outputs matters.
+        self.on_last_step = False
         self._forks: list[Fork] = []
         self._outputs: tuple[Tensor, Tensor] | None = None
 
-    def branch(self, step: "Step", values: Tensor, fork: Fork) -> None:
+    def branch(self, step: "Step", values: Tensor, fork: Fork, is_last: bool) -> None:
+        self.on_last_step = is_last
         self._outputs = step(self, values[:, -self._asked :].flatten(0, 1), fork)
         self._forks.append(fork)
 
@@ -112,7 +115,10 @@ class HeadsStep:
         changes = (values[:, None] - outputs[:, :, self._indices]).flatten(0, 1).transpose(0, 1)
         parents = (fork.parents + count * torch.arange(rows)[:, None]).flatten()
         switches = fork.switches.repeat(rows, 1).to(states.device)
-        attended, added = states.new_empty(2, len(parents), width)
+        attended = states.new_empty(len(parents), width)
+        # A second large buffer costs more in fresh pages than adding each piece at once does.
+        apart = not (layer.on_last_step or block.parallel)
+        added = torch.empty_like(attended) if apart else states.new_zeros(rows, width)
         step = CPU_ROWS if states.is_cpu else len(parents)
         starts = range(0, len(clean), step)
         edges = torch.searchsorted(parents, torch.tensor([*starts, len(clean)])).tolist()
@@ -121,9 +127,13 @@ class HeadsStep:
             local = (parents[low:high] - start).to(states.device)
             pieces = self._children(clean[some], changes[:, some], local, switches[low:high], step)
             for at, (stream, written) in zip(range(low, high, step), pieces, strict=True):
-                attended[at : at + len(stream)] = stream
-                if written is not None:
-                    added[at : at + len(stream)] = written
+                place = slice(at, at + len(stream))
+                if written is None:
+                    attended[place] = stream
+                elif apart:
+                    attended[place], added[place] = stream, written
+                else:
+                    torch.add(stream, written, out=attended[place])
         if block.parallel:
             added = block.mlp(states).flatten(0, 1)[parents.to(states.device)]
         return attended.view(rows, -1, width), added.view(rows, -1, width)

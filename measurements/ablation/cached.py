@@ -96,9 +96,9 @@ class CachedPath:
         for layer in prefix.keys:
             asked = read if layer == len(blocks) - 1 else states.shape[1]
             passing = LayerPass(prefix, layer, blocks[layer], states, asked)
-            for point, fork in forks.items():
-                if point.layer == layer:
-                    passing.branch(self._steps[point], values[point], fork)
+            points = [point for point in forks if point.layer == layer]
+            for point in points:
+                passing.branch(self._steps[point], values[point], forks[point], point == points[-1])
             attended, added = passing.outputs()
             states = attended.add_(added).unflatten(0, (-1, asked))
         return states

@@ -108,7 +108,11 @@ def compute_results(task: Task, resamples: int = RESAMPLES) -> TaskResults:
         scored = kind_of(task).score_rows(task, entry_predictions(task, budget), resamples)
         boards.append(Board(measurement_budget=budget, rows=rank_rows(scored, cards)))
     return TaskResults(
-        task=task.id, kind=task.kind, resamples=resamples, files=input_hashes(task), boards=boards
+        task=task.id,
+        kind=task.kind,
+        resamples=resamples,
+        files=input_hashes(task),
+        boards=kind_of(task).review_boards(task, boards),
     )
 
 

@@ -64,10 +64,11 @@ def test_its_sentences_are_true_of_the_cube(task):
         assert re.findall(r"Head (\S+) gains most", text["repair"]) == best
 
 
-@pytest.mark.parametrize("name", ["ioi_gpt2", "greater_than_gpt2"])
+@pytest.mark.parametrize("name", ["ioi_gpt2", "greater_than_gpt2", "induction_copy_gpt2"])
 def test_the_title_names_the_least_miss_in_the_table(name):
     task = load_task(name)
     count = len(task.settings["heads"])
+    assert heads.has_cube(task)
     for mask in [*(1 << place for place in range(count)), *range(3, 2**count, 97)]:
         html = heads.render(task, heads.state_of(f"{mask:0{count}b}"))["predictions"]
         rows = re.findall(r'<th scope="row">([^<]*)</th>.*?>([\d.]*)</td>\s*</tr>', html, re.S)

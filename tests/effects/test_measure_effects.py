@@ -114,7 +114,9 @@ def test_the_command_on_a_shuffled_file_gives_the_same_figures(measured, model, 
     app.command()(command)
     options = ["--model", model, "--components", COMPONENTS, "--outdir", tmp_path / "out", "--json"]
     done = CliRunner().invoke(app, [str(word) for word in (tmp_path / "p.csv", *options)])
-    assert json.loads(done.stdout) == {"folder": str(tmp_path / "out")}
+    printed = json.loads(done.stdout)
+    assert printed["folder"] == str(tmp_path / "out")
+    assert {one["name"] for one in printed["findings"]["components"]} == {*COMPONENTS.split(",")}
     assert "12 prompts end in a space" in done.stderr and "will take about" in done.stderr
     pd.testing.assert_frame_equal(
         read(tmp_path / "out", "cube.csv"), read(measured, "cube.csv"), atol=1e-4

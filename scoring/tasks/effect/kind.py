@@ -27,6 +27,7 @@ from ..task import Task
 from .data import Edits, edit_ids, effect_targets, load_edits, measurement_rows, query_rows
 from .decide import Choices, EffectPredictions, choice_loss, choose
 from .mask_ridge import Ridge, additive, pairwise
+from .noise import without_unfounded_ranks
 from .results import EffectDecision, EffectPrediction, TargetDecision
 
 # Larger values can't be squared and summed.
@@ -187,4 +188,5 @@ KIND = Kind(
     values_csv=effects_csv,
     pack_baselines=pack_baselines,
     has_budgets=True,
+    review_boards=without_unfounded_ranks,
 )
