@@ -375,6 +375,7 @@ def test_random_steps_end_where_a_fresh_load_does(visit):
         if loaded(page).count():
             role(page, rng.choice("abc")).select_option(rng.choice(["Not used", "Slice"]))
             press(page, "Undo my choices")
+            drawn(page)
 
     def check(page):
         page.locator("[data-resume]").dispatch_event("click")

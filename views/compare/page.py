@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from ...scoring.errors import InputError
+from ...scoring.inputs import load
 from ...scoring.storage.files import Json, json_bytes
 from ..pickers import State
 from ..rendering import Regions, macros
@@ -57,7 +58,10 @@ def open_files(
     if attempt.cases is None:
         question = parts.question(attempt.error, len(files.names))
         return {"choices": made, "regions": {"question": question, "reading": "", **step}}
-    _open.session = session = Session(attempt.cases, attempt.reading, prices)
+    reading = attempt.reading
+    # No case is set aside without a notice.
+    every_case = load(files.sources, reading.spec)[0] if reading.spec and reading.notices else None
+    _open.session = session = Session(attempt.cases, reading, prices, every_case)
     return {
         "choices": made,
         "regions": {"question": "", **session.describe(files.names), **step},

@@ -95,13 +95,22 @@ class Drawn:
 
 
 class Session:
-    """`prices` are the plan's settings that suit these cases, where they are known."""
+    """`prices` are the plan's settings that suit these cases, where they are known.
 
-    def __init__(self, cases: Cases, reading: Reading, prices: State | None = None) -> None:
+    `every_case` includes those that were set aside, which a plan must still decide.
+    """
+
+    def __init__(
+        self,
+        cases: Cases,
+        reading: Reading,
+        prices: State | None = None,
+        every_case: Cases | None = None,
+    ) -> None:
         self.comparison = Comparison(cases, reading)
         self.report = self.comparison.quick_report(Settings())
         self.work = Backlog()
-        self._plan = plan.PlanStep(cases, reading, prices)
+        self._plan = plan.PlanStep(cases, reading, prices, every_case)
         self._plan_state: State = {}
         self._pair: tuple[str, str] | None = None
         self._pair_is_chosen = False
