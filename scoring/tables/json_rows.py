@@ -99,9 +99,6 @@ def tables_from_json(documents: list[Any], lines: Sequence[int], name: str) -> l
     return tables
 
 
-table_from_json = tables_from_json
-
-
 def _row_lists(document: Any) -> dict[str, list[Any]]:
     """Each list of objects that lies inside objects alone, by its dotted path."""
     if not isinstance(document, dict):

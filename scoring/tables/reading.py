@@ -73,7 +73,6 @@ def read_tables(
     found: Sequence[Table | T]
     if format is JSON:
         found = from_json(*json_documents(content.text, name), name)
-        found = found if isinstance(found, list) else [found]
     else:
         found = format.read(content)
     for table in found:

@@ -13,6 +13,7 @@ from ...scoring.inputs import (
     NoSuchMonitor,
     Reading,
     Source,
+    Spec,
     best_reading,
     read_labelled,
 )
@@ -74,7 +75,7 @@ def read_with(files: OpenFiles, choices: Choices) -> Attempt:
         if id not in choices.files:
             columns = spec.columns
             owners = owners_of(columns, {}, {id: ()})
-        attempt = _attempt(files.sources, columns)
+        attempt = _attempt(files.sources, columns, spec if columns == spec.columns else None)
     else:
         if choices.files and set(ids) - set(choices.files):
             # What the earlier files were to one another says nothing about a new one.
@@ -189,9 +190,9 @@ def _label_changes(reading: Reading, changed: str, meaning: str) -> Mapping[str,
     }
 
 
-def _attempt(sources: Sequence[Source], columns: Columns) -> Attempt:
+def _attempt(sources: Sequence[Source], columns: Columns, saved: Spec | None = None) -> Attempt:
     try:
-        cases, reading = read_labelled(sources, columns)
+        cases, reading = read_labelled(sources, saved or columns)
     except InputError as error:
         return Attempt(Choices(columns), best_reading(sources, columns), error=error)
     return Attempt(Choices(columns), reading, cases)
@@ -210,9 +211,8 @@ def _still_there(attempt: Attempt) -> Columns:
         return replace(chosen, **gone, **(_LABEL_VALUES if "label" in gone else {}))
     if not isinstance(attempt.error, NoSuchMonitor):
         return chosen
-    return replace(
-        chosen,
-        monitors=tuple(n for n in chosen.monitors or () if n in reading.candidates) or None,
-        lower_is_riskier=tuple(n for n in chosen.lower_is_riskier if n in reading.candidates),
-        higher_is_riskier=tuple(n for n in chosen.higher_is_riskier if n in reading.candidates),
-    )
+    kept: dict[str, Any] = {
+        name: tuple(n for n in getattr(chosen, name) or () if n in reading.candidates) or None
+        for name in ("monitors", "lower_is_riskier", "higher_is_riskier", "one_scale")
+    }
+    return replace(chosen, **kept)
