@@ -321,13 +321,13 @@ def not_compared(columns: Sequence[str], reason: str, about: Sequence[str]) -> s
 
 
 def wrong_way(aurocs: Mapping[str, float], flipped: Sequence[str], label: bool) -> str:
-    found = ", and ".join(
-        f"{quote(name)}{', read with lower as riskier,' if name in flipped else ''} has an AUROC "
-        f"of {auroc:.2f}"
+    found = ", ".join(
+        f"{quote(name)} ({auroc:.2f}{', with lower as riskier' if name in flipped else ''})"
         for name, auroc in aurocs.items()
     )
     cause = "Either the scale runs the other way, or the label's values do" if label else ""
-    return f"{found}, which is worse than chance. {cause or 'The scale may run the other way'}."
+    cause = cause or "The scale may run the other way"
+    return f"The AUROC is worse than chance for {found}. {cause}."
 
 
 def steps(file: str, rows: int, cases: int, columns: "Columns", mixed: bool) -> str:

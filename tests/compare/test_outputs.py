@@ -53,7 +53,11 @@ def test_the_csv_keeps_its_columns_and_adds_the_figures_on_the_screen():
 
 
 def test_no_file_holds_an_escape_character_a_formula_or_markup():
-    names = {"=SUM(A1)": RISKS, "\x1b[31mred\x9b": RISKS[::-1], "<script>": RISKS[::2] * 2}
+    names = {
+        "=SUM(A1)": RISKS,
+        "\x1b[31mred\x9b": RISKS[1:] + RISKS[:1],
+        "<script>": RISKS[::2] * 2,
+    }
     cases = {"id": [f"\x1b]0;{n}\x07" for n in range(14)], "label": CASES["label"], **names}
     files = {name: data.decode() for name, data in report_files(report(cases), "").items()}
     assert not {"\x1b", "\x07", "\x9b"} & set("".join(files.values()))

@@ -30,6 +30,10 @@ def table(header, row, cases=60):
 
 BASE = table(
     "id,label,stakes,good,weak,trust",
+    lambda case, unsafe, good, weak: (f"c{case}", unsafe, 1 + case % 4, good, weak, good + weak),
+)
+TURNED = table(
+    "id,label,stakes,good,weak,trust",
     lambda case, unsafe, good, weak: (f"c{case}", unsafe, 1 + case % 4, good, weak, -good - weak),
 )
 
@@ -130,7 +134,7 @@ def test_work_that_moves_interrupt_gives_the_command_lines_report(page):
 
 
 def test_choices_outlast_other_choices_and_other_files(page):
-    page.add("base.csv", BASE).give("trust", "lower")
+    page.add("base.csv", TURNED).give("trust", "lower")
     page.give("weak", "").give("stakes", "harm")
     columns = page.report()["columns"]
     assert (columns["monitors"], columns["lower_is_riskier"]) == (["good", "trust"], ["trust"])
@@ -139,13 +143,13 @@ def test_choices_outlast_other_choices_and_other_files(page):
     assert set(page.aurocs()) == {"good", "trust", "judge"}
     page.choose("lower_is_riskier", True, "judge").remove("more.csv")
     assert page.report()["columns"] == columns
-    assert page.edit({}).choices == {} and "weak" in page.aurocs()
+    assert page.edit({}).choices == {} and "weak" in page.press("Turn the scores round").aurocs()
 
 
 def test_choices_that_a_browser_kept_still_open(page, root):
     kept = json.loads((root / "tests/saved/1.1/compare_page_list.json").read_bytes())
     page.choices = kept["choices"]
-    columns = page.add(kept["entries"][0]["name"], BASE).report()["columns"]
+    columns = page.add(kept["entries"][0]["name"], TURNED).report()["columns"]
     assert (columns["harm"], columns["monitors"]) == ("stakes", ["good", "trust"])
     assert page.aurocs()["trust"] > 0.9
 

@@ -243,11 +243,13 @@ def _reason_in(name: str, scores: Floats, monitors: Mapping[str, Floats], labels
 
 def _counts_rows(scores: Floats, labels: Floats) -> bool:
     """Whole numbers that never repeat. Out of order, they may be a monitor's ranks."""
-    if not np.isfinite(scores).all() or (scores[HEAD] % 1).any():
+    head = scores[HEAD]
+    if not np.isfinite(head).all() or (head % 1).any() or len(np.unique(head)) < len(head):
         return False
-    if (np.diff(scores) > 0).all():
+    if (scores[1:] > scores[:-1]).all():
         return True
-    return bool((np.diff(np.sort(scores)) == 1).all()) and not predicts(scores, labels)
+    counted = scores.min() + np.arange(len(scores))
+    return bool((np.sort(scores) == counted).all()) and not predicts(scores, labels)
 
 
 def _complements(every: Mapping[str, Floats], values: Sequence[LabelValue]) -> dict[str, str]:
