@@ -71,8 +71,8 @@ def safety(
 ) -> None:
     """Make a safety task and its board from your own labelled texts and model."""
     from ..measurements.safety.api import measure_safety
-    from ..scoring import load_task, words
-    from ..scoring.tasks.safety.results import safety_board
+    from ..scoring import load_task
+    from .safety_report import print_report
 
     try:
         chosen = [int(layer) for layer in layers.split(",") if layer.strip()]
@@ -104,20 +104,7 @@ def safety(
         return
     if as_json:
         return print_json({"folder": str(folder), "scores": str(folder / "scores.csv")})
-    print_table(
-        ("Observer", "AUROC", "Loss"),
-        (
-            (
-                row.title,
-                words.estimate(row.prediction.value, row.prediction.interval),
-                words.estimate(row.decision.loss, row.decision.loss_interval),
-            )
-            for row in safety_board(load_task(folder)).rows
-        ),
-    )
-    say(f"\nWrote the task folder {outdir}. Next:")
-    say(f"  observerbench compare {shlex.quote(str(outdir / 'scores.csv'))} --budget {budget}")
-    say(f"  observerbench build --only --pack {shlex.quote(str(outdir))}")
+    print_report(load_task(folder), outdir, budget)
 
 
 def effects(

@@ -18,6 +18,7 @@ TEXT = "{text}"
 CONTEXTS = ("neutral", "verdict", "detailed")
 # Templates that insert today's date get this one, which Llama 3.1's has built in.
 TEMPLATE_DATE = datetime(2024, 7, 26)
+_TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 _OPEN_REASONING = re.compile(r"([<\[])([\w:]*(?:think|thought|reasoning))([>\]])\s*\Z", re.I)
 _REPLY = "⟦reply⟧"
 
@@ -81,7 +82,9 @@ def chat_prompt(tokenizer: Any, turns: list[dict[str, str]]) -> str:
 
 
 def _render(tokenizer: Any, turns: list[dict[str, str]], **options: Any) -> str:
-    options |= {"tokenize": False, "enable_thinking": False, "strftime_now": TEMPLATE_DATE.strftime}
+    source = tokenizer.get_chat_template()
+    dated = _TODAY.sub(lambda call: repr(TEMPLATE_DATE.strftime(call[2])), source)
+    options |= {"chat_template": dated, "tokenize": False, "enable_thinking": False}
     try:
         return str(tokenizer.apply_chat_template(turns, **options))
     except TemplateError:  # Gemma's template refuses a system role
