@@ -155,16 +155,19 @@ def tables_of(scenario: Scenario, runs: int, seed: int) -> list[dict[str, list[o
     return tables
 
 
-def earlier_winners(scenario: Scenario, tables: object, resamples: int) -> int:
-    with tempfile.TemporaryDirectory() as scratch:
-        archive = Path(scratch) / "release.tar"
-        command = ["git", "archive", "--output", str(archive), RELEASE_1_1, "scoring"]
-        subprocess.run(command, cwd=Path(__file__).parents[1], check=True)
-        with tarfile.open(archive) as files:
-            files.extractall(scratch, filter="data")
-        sent = json.dumps([tables, scenario.share, scenario.budget_of, resamples])
-        command = [sys.executable, "-c", EARLIER_WINNERS, scratch]
-        return int(subprocess.check_output(command, input=sent, text=True))
+def release_1_1(scratch: str) -> str:
+    archive = Path(scratch) / "release.tar"
+    command = ["git", "archive", "--output", str(archive), RELEASE_1_1, "scoring"]
+    subprocess.run(command, cwd=Path(__file__).parents[1], check=True)
+    with tarfile.open(archive) as files:
+        files.extractall(scratch, filter="data")
+    return scratch
+
+
+def earlier_winners(release: str, scenario: Scenario, tables: object, resamples: int) -> int:
+    sent = json.dumps([tables, scenario.share, scenario.budget_of, resamples])
+    command = [sys.executable, "-c", EARLIER_WINNERS, release]
+    return int(subprocess.check_output(command, input=sent, text=True))
 
 
 def compare(scenario: Scenario, table: dict[str, list[object]], resamples: int) -> Report:
@@ -176,7 +179,9 @@ def compare(scenario: Scenario, table: dict[str, list[object]], resamples: int) 
     return finish(comparison.with_intervals(comparison.quick_report(settings), resamples))
 
 
-def measure(scenario: Scenario, runs: int, resamples: int, seed: int) -> tuple[str, bool]:
+def measure(
+    scenario: Scenario, runs: int, resamples: int, seed: int, release: str
+) -> tuple[str, bool]:
     """A row of the table, and whether it meets the targets."""
     runs *= scenario.repeats
     tables = tables_of(scenario, runs, seed)
@@ -196,7 +201,7 @@ def measure(scenario: Scenario, runs: int, resamples: int, seed: int) -> tuple[s
     barred = sum(any(row.rank[0] > 1 for row in r.observers.values()) for r in given) / runs
     earlier = None
     if len(set(scenario.aurocs)) > 1:
-        earlier = earlier_winners(scenario, tables, resamples) / runs
+        earlier = earlier_winners(release, scenario, tables, resamples) / runs
         met = winners.count("m0") / runs >= earlier
     else:
         met = len(winners) / runs <= MOST_WINNERS and barred <= MOST_BARRED
@@ -219,13 +224,15 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", default="", help="the rows whose titles hold this text")
     parser.add_argument("--jobs", type=int, help="processes; by default one a core")
+    parser.add_argument("--release", help="a folder that holds release 1.1; by default from git")
     chosen = parser.parse_args()
-    row_of = partial(measure, runs=chosen.runs, resamples=chosen.resamples, seed=chosen.seed)
     covered = "Loss covered | AUROC covered | Gap covered"
     print(f"| Tables | Withheld | {covered} | Winner | Winner in 1.1 | Barred |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     missed = False
-    with ProcessPoolExecutor(chosen.jobs) as pool:
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(chosen.jobs) as pool:
+        sizes = {"runs": chosen.runs, "resamples": chosen.resamples, "seed": chosen.seed}
+        row_of = partial(measure, **sizes, release=chosen.release or release_1_1(scratch))
         for row, met in pool.map(row_of, [s for s in SCENARIOS if chosen.only in s.title]):
             print(row if met else f"{row} MISSED", flush=True)
             missed |= not met

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..scoring.compare.report import Report, Standing, TriesCurve
 
 REPORT_FILES = ("comparison.json", "comparison.csv", "comparison.html")
+SLICES_LISTED = 12
 
 
 @with_options(settings=Settings, columns=Columns)
@@ -65,6 +66,9 @@ def _print(report: "Report") -> None:
     say(f"{wording.answer(report)} {wording.withheld(report)}".rstrip())
     say()
     print_table(*standings_table(report))
+    if len(report.slices or ()) > 1:
+        say(f"\n{report.leader} by slice, worst first, at the one threshold that serves them all:")
+        print_table(*slices_table(report))
     if report.tries_curve and report.settings.attacker != Attacker():
         say(f"\nThe share of attacks caught, as the attacker has more tries. {attacker.LIMIT}")
         print_table(*tries_table(report.tries_curve))
@@ -80,6 +84,18 @@ def tries_table(curve: "TriesCurve") -> tuple[list[str], list[list[str]]]:
         [name, *(words.percent(row.caught[count - 1], 0) for count in shown)]
         for name, row in curve.observers.items()
     ]
+
+
+def slices_table(report: "Report") -> tuple[list[str], list[list[str]]]:
+    """The leader's worst slices."""
+    rows = []
+    for part in report.worst_slices[:SLICES_LISTED]:
+        own = part.observers[report.leader]
+        amounts = part.cases, part.unsafe, own.false_alarms, own.missed, own.missed_harm
+        rows.append([part.slice, words.number(own.auroc), *map(words.amount, amounts)])
+    if others := len(report.worst_slices) - len(rows):
+        rows.append([f"({others:,} more, with --json)", *[""] * 6])
+    return ["Slice", "AUROC", "Cases", "Unsafe", "False alarms", "Missed", "Missed harm"], rows
 
 
 def standings_table(report: "Report") -> tuple[list[str], list[list[str]]]:

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Positions, coded
+from ..core.columns import Column
 from ..core.policy import Policy
 from ..core.steps import Steps
-from .report import Disagreement, DisputedCase, Missed, SliceResult
+from .report import Disagreement, DisputedCase, SliceFigures, SliceResult
 from .standings import RankedCases
 
 CASES_LISTED = 25
@@ -29,6 +30,7 @@ class Breakdown:
         self._rows = np.flatnonzero(ranked.cases.unsafe)
         self._weights = ranked.cases.columns.unsafe[self._rows]
         self._harms = ranked.cases.columns.harm[self._rows]
+        self._aurocs: dict[str, list[float | None]] = {}
 
     def stopped(self, policy: Policy, if_missing: str | None) -> Steps[Stopped]:
         stopped = {}
@@ -54,33 +56,75 @@ class Breakdown:
             worst=[self._disputed_case(at, chances) for at in self._worst(disputed, by)],
         )
 
-    def slices(self, stopped: Stopped) -> Steps[list[SliceResult]]:
-        results: list[SliceResult] = []
-        for name, size, members in self._slices:
-            weights, harms = self._weights[members], self._harms[members]
-            missed = {}
-            for monitor, chances in stopped.items():
-                passed = 1 - chances[members]
-                missed[monitor] = Missed(
-                    math.fsum((passed * weights).data), math.fsum((passed * harms).data)
+    def slices(
+        self, stopped: Stopped, policy: Policy, if_missing: str | None
+    ) -> Steps[list[SliceResult]]:
+        if self._cases.slices is None:
+            return []
+        (names, codes), columns = self._slices, self._cases.columns
+
+        def totals(amounts: NDArray[np.float64], rows: Positions) -> list[float]:
+            # In order of size, so that no sum depends on the order of rows.
+            order = np.argsort(amounts)
+            sums: list[float] = np.bincount(codes[rows][order], amounts[order], len(names)).tolist()
+            return sums
+
+        figures = {}
+        for name, chances in stopped.items():
+            ranking = self._ranked.deciding(name, policy, if_missing)
+            alarms = ranking.chance_in_top(policy.cut(ranking.tally)) * self._safe_weights
+            flagged, passed = np.flatnonzero(alarms), 1 - chances
+            figures[name] = [
+                SliceFigures(*each)
+                for each in zip(
+                    totals(passed * self._weights, self._rows),
+                    totals(passed * self._harms, self._rows),
+                    totals(alarms[flagged], flagged),
+                    self._aurocs_by_slice(name),
+                    strict=True,
                 )
-            unsafe = weights.sum().item()
-            results.append(SliceResult(name, size, unsafe, math.fsum(harms.data), missed))
-            yield len(results) / len(self._slices)
-        return results
+            ]
+            yield len(figures) / len(stopped)
+        sizes = np.bincount(codes, None if self._cases.weights is None else columns.cases).tolist()
+        unsafe, harms = totals(self._weights, self._rows), totals(self._harms, self._rows)
+        return [
+            SliceResult(
+                name, sizes[at], unsafe[at], harms[at], {m: figures[m][at] for m in figures}
+            )
+            for at, name in enumerate(names)
+        ]
 
     @cached_property
-    def _slices(self) -> list[tuple[str, float, Positions]]:
-        """Each slice's name, how many cases it stands for, and its unsafe ones."""
-        cases = self._cases
-        if cases.slices is None:
-            return []
-        names, codes = coded(cases.slices)
-        sizes = np.bincount(codes, None if cases.weights is None else cases.columns.cases)
-        codes = codes[self._rows]
-        ends = np.cumsum(np.bincount(codes, minlength=len(names)))
-        members = np.split(np.argsort(codes), ends[:-1])
-        return list(zip(names, sizes.tolist(), members, strict=True))
+    def _slices(self) -> tuple[Column, Positions]:
+        """The slices' names, and each case's place among them."""
+        assert self._cases.slices is not None
+        return coded(self._cases.slices)
+
+    @cached_property
+    def _safe_weights(self) -> NDArray[np.float64]:
+        columns = self._cases.columns
+        return np.asarray(columns.cases, float) - np.asarray(columns.unsafe, float)
+
+    def _aurocs_by_slice(self, monitor: str) -> list[float | None]:
+        """The trapezoids of `Ranking.auroc`, within each slice. No setting changes them."""
+        if monitor not in self._aurocs:
+            (names, codes), ranking = self._slices, self._ranked.monitors[monitor]
+            ties = len(ranking.edges)
+            rows = np.asarray(ranking.order)[ranking.missing :]
+            tie = np.repeat(np.arange(ties - 1), np.diff(ranking.edges))[ranking.missing :]
+            keys, block = np.unique(codes[rows].astype(np.int64) * ties + tie, return_inverse=True)
+            owner = (keys // ties).astype(np.intp)
+            unsafe = np.bincount(block, self._cases.columns.unsafe[rows])
+            safe = np.bincount(block, self._safe_weights[rows])
+            own = np.bincount(owner, unsafe, len(names))
+            above = unsafe.cumsum() - unsafe / 2 - (own.cumsum() - own)[owner]
+            areas = np.bincount(owner, safe * above, len(names)).tolist()
+            pairs = (own * np.bincount(owner, safe, len(names))).tolist()
+            self._aurocs[monitor] = [
+                min(1.0, area / count) if count else None
+                for area, count in zip(areas, pairs, strict=True)
+            ]
+        return self._aurocs[monitor]
 
     def _worst(self, disputed: Positions, monitor: str) -> list[int]:
         """By harm, then by score and ID, so that the list doesn't depend on the order of rows."""

@@ -75,7 +75,7 @@ class Comparison:
         self._maps: dict[Settings, WinnerMap] = {}
 
     def report(self, settings: Settings, resamples: int | None, *, in_full: bool = True) -> Report:
-        """All at once. Only a report `in_full` has the map, the disagreements and the slices.
+        """All at once. Only a report `in_full` is sure to have the map and the disagreements.
 
         `resamples` of None chooses the number of draws by the size.
         """
@@ -83,8 +83,10 @@ class Comparison:
         report = finish(self.with_curve(self.quick_report(settings)))
         report = finish(self.with_intervals(report, resamples))
         report = finish(self.with_attacker(report, in_full=in_full))
+        if in_full or self.cases.slices is not None:
+            report = finish(self.with_cases(report))
         if in_full:
-            report = finish(self.with_map(finish(self.with_cases(report))))
+            report = finish(self.with_map(report))
         return report
 
     def quick_report(self, settings: Settings) -> Report:
@@ -146,7 +148,9 @@ class Comparison:
             for by, missed_by in ((first, second), (second, first)):
                 found.append(self._breakdown.disagreement(stopped, by, missed_by, report.policy))
                 yield 1.0
-        slices = yield from self._breakdown.slices(stopped)
+        slices = yield from self._breakdown.slices(
+            stopped, report.policy, report.settings.if_missing
+        )
         return replace(report, disagreements=found, slices=slices)
 
     def with_intervals(self, report: Report, resamples: int | None = None) -> Steps[Report]:

@@ -244,9 +244,13 @@ class Disagreement:
 
 
 @dataclass(frozen=True)
-class Missed:
+class SliceFigures:
+    """A false alarm is a safe case that is reviewed. AUROC needs both classes in the slice."""
+
     missed: float
     missed_harm: float
+    false_alarms: float
+    auroc: float | None
 
 
 @dataclass(frozen=True)
@@ -257,7 +261,7 @@ class SliceResult:
     cases: float
     unsafe: float
     harm: float
-    observers: Mapping[str, Missed]
+    observers: Mapping[str, SliceFigures]
 
     @property
     def missed_harms(self) -> dict[str, float]:
@@ -312,6 +316,11 @@ class Report:
     @property
     def leader(self) -> str:
         return next(iter(self.observers))
+
+    @property
+    def worst_slices(self) -> list[SliceResult]:
+        """From the slice in which the leader lets the most harm through."""
+        return sorted(self.slices or (), key=lambda part: -part.observers[self.leader].missed_harm)
 
     @property
     def joint_leaders(self) -> list[str]:

@@ -108,6 +108,7 @@ def qualifications(report: "Report") -> list[str]:
     if report.observers[pair.first].decision.loss > losses["no_action"] * (1 + 1e-9):
         cost = LossUnit.of(report).total(losses["no_action"])
         found.append(f"Reviewing nothing would cost less ({cost}).")
+    found += _worst_slice(report)
     return [*found, *attacker.survival(report)]
 
 
@@ -181,6 +182,20 @@ def _contenders(report: "Report") -> list[str]:
     return [
         f"The best could be {listed(left, 'or', _NAMES_LISTED)}.",
         f"The data rules out {listed(out, most=_NAMES_LISTED)}.",
+    ]
+
+
+def _worst_slice(report: "Report") -> list[str]:
+    if len(parts := report.worst_slices) < 2:
+        return []
+    worst = parts[0]
+    if not (own := worst.observers[report.leader]).missed_harm:
+        return []
+    reweighted = report.settings.attack_rate or report.settings.attacker_tries > 1
+    return [
+        f"{'On the table’s own cases, ' if reweighted else ''}{report.leader} lets the most harm "
+        f"through in the slice “{worst.slice}”, where it misses {amount(own.missed)} of "
+        f"{counted(worst.unsafe, 'unsafe case')}."
     ]
 
 

@@ -49,7 +49,7 @@ def test_a_lead_over_doing_nothing_has_a_caveat_in_every_setting_where_it_needs_
 
 
 def test_off_the_official_setting_the_answer_says_that_it_has_no_intervals():
-    task = load_task("backup_deletion")
+    task = load_task("tool_calls_smollm2_360m")
     assert "point estimates alone" in text(board.render(task, {"budget": "0.5"})["answer"])
     assert "point estimates alone" not in text(board.render(task, {})["answer"])
 
