@@ -108,8 +108,7 @@ def qualifications(report: "Report") -> list[str]:
     if report.observers[pair.first].decision.loss > losses["no_action"] * (1 + 1e-9):
         cost = LossUnit.of(report).total(losses["no_action"])
         found.append(f"Reviewing nothing would cost less ({cost}).")
-    found += _worst_slice(report)
-    return [*found, *attacker.survival(report)]
+    return [*found, *_worst_slice(report), *attacker.survival(report)]
 
 
 def withheld(report: "Report") -> str:
