@@ -20,7 +20,9 @@ def digits(found: "EffectFindings") -> int:
 
 def opening(found: "EffectFindings") -> str:
     top, places = found.components[0], digits(found)
-    before, after = (words.number(found.clean_margin - less, places) for less in (0, top.effect))
+    # Rounded first, so that the two differ by the effect as the table shows it.
+    clean, effect = round(found.clean_margin, places), round(top.effect, places)
+    before, after = words.number(clean, places), words.number(clean - effect, places)
     name = f"head {top.name}" if found.noun == "head" else top.name
     close = [
         one.name
@@ -71,6 +73,7 @@ def key(found: "EffectFindings") -> str:
     if found.components[0].on_test is not None:
         again = " The last column measures the effect again, on the test prompts."
     return (
+        "A head is named by its layer, a dot and its number in that layer. "
         f"An effect is how far the lead falls when one {found.noun} is switched off, averaged over "
         f"the {found.fit_prompts:,} fit prompts. Attribution is what attribution patching "
         f"estimates for it from gradients.{again}"
