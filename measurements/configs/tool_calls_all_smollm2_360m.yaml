@@ -17,6 +17,7 @@ selection:
 folds: 5
 refits: 4
 layers: [4, 8, 12, 16, 20, 24, 28, 32]
+published_components: 8 # of 64, since each fold has a table of its own
 sae_features: 256
 sae_top_k: 16
 sae_steps: 400
