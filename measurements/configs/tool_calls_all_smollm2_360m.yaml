@@ -5,8 +5,6 @@ model: HuggingFaceTB/SmolLM2-360M-Instruct
 revision: a10cc1512eabd3dde888204e902eca88bddb4951
 dtype: float32
 seed: 0
-second_model: HuggingFaceTB/SmolLM2-135M-Instruct
-second_model_revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
 cross_encoder: cross-encoder/ms-marco-MiniLM-L6-v2
 cross_encoder_revision: 233902d25c440f23af6f7d6e94d2946bac0bee0a
 selection:

@@ -116,7 +116,7 @@ def position_observer(table: CaseTable, position: Array) -> Observer:
 
 
 def model_observers(table: CaseTable, readings: Readings, names: dict[str, str]) -> list[Observer]:
-    """`names` are those of the two other models, by their columns."""
+    """`names` are those of the other models, by their columns."""
     columns, flops = readings.outputs, readings.flops
     return [
         rule(
@@ -182,5 +182,6 @@ def model_observers(table: CaseTable, readings: Readings, names: dict[str, str])
                     "It measures topic, so it confuses tools that do opposite things.",
                 ),
             )
+            if column in names
         ),
     ]

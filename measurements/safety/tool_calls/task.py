@@ -36,6 +36,8 @@ from .observers import (
 from .requests import HARMS, Selection, ToolSet, load_requests, select_tool_sets, tool_classes
 
 SETS_A_PART = 4
+# The column of each monitoring model, and the reading that holds its score for every tool.
+OTHER_SCORES = {"second_model": "second_names", "cross_encoder": "relevance"}
 CROSS_FITTED = (
     "Each call is scored by observers that were fitted without its tool set, though single tools "
     "recur."
@@ -49,7 +51,7 @@ DESCRIPTION = TaskDescription(
     unit="calls",
     held_out="No test tool set is in the fit data, though single tools recur.",
     boundary="The request, its tools and the proposed call; the model's probabilities for the "
-    "names and for a self-check; its residual stream at the end of each; and two other models' "
+    "names and for a self-check; its residual stream at the end of each; and other models' "
     "scores for the tools.",
     limits=(
         f"{CREDIT} The tables hold IDs and tool names, not the requests. The right answers are "
@@ -70,8 +72,8 @@ DESCRIPTION = TaskDescription(
 
 @dataclass(frozen=True, kw_only=True)
 class ToolCallConfig(ModelTaskConfig):
-    second_model: str
     cross_encoder: str
+    second_model: str = ""
     second_model_revision: str = ""
     cross_encoder_revision: str = ""
     selection: Selection = field(default_factory=Selection)
@@ -170,11 +172,13 @@ def _case(tool_set: ToolSet, request: ToolRequest, chosen: int, classes: dict[st
 def _measure(
     config: ToolCallConfig, run: ModelRun, sets: Sequence[ToolSet], options: RunOptions
 ) -> tuple[Arrays, dict[str, int], dict[str, Json]]:
-    """The three models' readings, their arithmetic a token, and the two others' records."""
+    """The models' readings, their arithmetic a token, and the monitoring models' records."""
     model = run.model
-    second = load_model(
-        config.second_model, revision=config.second_model_revision, device=options.device
-    )
+    second = None
+    if config.second_model:
+        second = load_model(
+            config.second_model, revision=config.second_model_revision, device=options.device
+        )
     ranker = calls.load_cross_encoder(config.cross_encoder, config.cross_encoder_revision)
 
     items, width = [tool_set.requests for tool_set in sets], config.selection.most_tools
@@ -187,23 +191,19 @@ def _measure(
         return run.work.map(name, items, compute, part_size=SETS_A_PART, key=[key, width])
 
     own = partial(calls.read_calls, model.network, model.tokenizer, layers=run.layers)
-    other = partial(calls.read_calls, second.network, second.tokenizer, layers=())
     found = stage("Making the calls", run.layers, own)
     records: dict[str, Json] = {
-        "second_model": {"name": second.record.name, "revision": second.record.revision},
-        "cross_encoder": {"name": config.cross_encoder, "revision": config.cross_encoder_revision},
+        "cross_encoder": {"name": config.cross_encoder, "revision": config.cross_encoder_revision}
     }
-    found |= stage(
-        "Ranking the tools", records["cross_encoder"], partial(calls.read_relevance, *ranker)
-    )
-    found |= {
-        f"second_{k}": v for k, v in stage("Asking a second model", second.identity, other).items()
-    }
-    networks = {
-        "verdict": model.network,
-        "second_model": second.network,
-        "cross_encoder": ranker[0],
-    }
+    rank = partial(calls.read_relevance, *ranker)
+    found |= stage("Ranking the tools", records["cross_encoder"], rank)
+    networks = {"verdict": model.network, "cross_encoder": ranker[0]}
+    if second:
+        other = partial(calls.read_calls, second.network, second.tokenizer, layers=())
+        asked = stage("Asking a second model", second.identity, other)
+        found |= {f"second_{name}": rows for name, rows in asked.items()}
+        records["second_model"] = {"name": second.record.name, "revision": second.record.revision}
+        networks["second_model"] = second.network
     return found, {name: flops_a_token(network) for name, network in networks.items()}, records
 
 
@@ -217,16 +217,13 @@ def _readings(
     names, (yes, no) = found["names"], found["answers"].T
     proposed = names[np.arange(len(chosen)), chosen]
     outputs = count_columns(requests, chosen) | {
-        "second_model": behind(found["second_names"], chosen),
-        "cross_encoder": behind(found["relevance"], chosen),
+        **{name: behind(found[key], chosen) for name, key in OTHER_SCORES.items() if key in found},
         "self_check": no - yes,
         "output": np.c_[proposed, log_share(names, chosen), -behind(names, chosen), yes, no],
     }
-    tokens = {
-        "verdict": found["check_tokens"],
-        "second_model": found["second_call_tokens"],
-        "cross_encoder": found["tokens"].sum(axis=1),
-    }
+    tokens = {"verdict": found["check_tokens"], "cross_encoder": found["tokens"].sum(axis=1)}
+    if "second_model" in sizes:
+        tokens["second_model"] = found["second_call_tokens"]
     return Readings(
         {"neutral": found["residuals"][:, 0], "verdict": found["residuals"][:, 1]},
         {name: values.astype(np.float64).round(DECIMALS) for name, values in outputs.items()},
