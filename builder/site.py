@@ -7,11 +7,13 @@ from typing import Any, Literal
 
 from markupsafe import Markup
 
+from ..scoring import words
 from ..scoring.storage.archives import zip_bytes
 from ..scoring.storage.files import json_bytes, read_bytes
 from ..scoring.tasks.board import results_of
 from ..scoring.tasks.entries import CARD_FILE, load_entries
 from ..scoring.tasks.results import DRAWS_FILE, RESULT_FILE
+from ..scoring.tasks.safety.data import query_ids
 from ..scoring.tasks.task import TASK_FORMAT, Task, once_per_task, predictions_name
 from ..views.pickers import State
 from ..views.rendering import new_environment
@@ -93,7 +95,14 @@ class Site:
             "imported": task.format != TASK_FORMAT,
         }
         marks = [mark for mark in applies if applies[mark]]
-        return marks if self.slug(task) == task.name else [*marks, task.version]
+        if self.slug(task) != task.name:
+            return [*marks, task.version]
+        alike = {
+            one.name for one in self.tasks if (one.title, one.model) == (task.title, task.model)
+        }
+        if len(alike) > 1 and task.kind == "safety" and task.rescorable:
+            marks.append(words.counted(len(query_ids(task)), "case"))
+        return marks
 
     def family_of(self, task: Task, section: str = "leaderboards") -> list[Task]:
         """The same task on each model, ours first."""

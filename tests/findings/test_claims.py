@@ -81,7 +81,7 @@ PERFECT = (
     Pair(IOI, "loss", "direct-loss", BETTER, "(perfect predictions)"),
 )
 STEERS = (
-    Pair(STEERING, "prediction", MATCHED, BETTER, RIDGE),
+    Pair(STEERING, "prediction", MATCHED, UNTOLD, RIDGE),
     Pair(STEERING, "loss", MATCHED, BETTER, RIDGE),
 )
 REPEATS = (
