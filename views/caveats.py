@@ -3,12 +3,14 @@
 from ..scoring.core.uncertainty import sign
 from ..scoring.tasks.results import DecisionFigures, Ends, Row
 
+UNCONFIRMED = ", though by less than the data can confirm"
+
 
 def caveat(difference: Ends) -> str:
     """What must follow a claim that two things differ, given the interval of their difference."""
     if difference is None:
         return ", on point estimates alone"
-    return "" if sign(difference) else ", though by less than the data can confirm"
+    return "" if sign(difference) else UNCONFIRMED
 
 
 def unpaired_caveat(first: Ends, second: Ends) -> str:

@@ -8,7 +8,7 @@ from ..scoring import words
 from ..scoring.core.uncertainty import TOLERANCE
 from ..scoring.tasks.kinds import NO_ACTION, ORACLE
 from ..scoring.tasks.safety.results import SafetyDecision
-from .caveats import loss_caveat
+from .caveats import UNCONFIRMED, loss_caveat
 from .grids import Placed, TwoOrders
 from .standings import LOSS, PREDICTION, BoardRow, by_loss, by_prediction, loss_of, prediction_error
 
@@ -55,6 +55,9 @@ def verdict(rows: Sequence[BoardRow]) -> BoardVerdict | None:
         # A rank of exactly 1 is a paired test that the leader has passed, within its level.
         proven = row.access == best.access and best.rank is not None and best.rank[1] == 1
         caveat = loss_caveat(best, row) if has_intervals and not proven else ""
+        if row is not best and row.access == best.access and row.rank and row.rank[0] == 1:
+            # Its own gap may look clear, but not among so many rivals.
+            caveat = caveat or UNCONFIRMED
         return RivalRow(row.title, loss_of(row), caveat)
 
     predictors, nothing, missed = by_prediction(entries), references.get(NO_ACTION), None

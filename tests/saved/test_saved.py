@@ -78,7 +78,9 @@ def test_a_result_comes_out_again_and_still_makes_a_card():
 
 def test_a_comparison_keeps_its_keys():
     fresh = compare_monitors(SAVED / "monitors.csv", 1, resamples=0)
-    assert_still_holds(stored("comparison.json"), json.loads(json.dumps(fresh)))
+    old = stored("comparison.json")
+    assert fresh["answer"].startswith(old.pop("answer"))
+    assert_still_holds(old, json.loads(json.dumps(fresh)))
 
 
 def test_a_sealed_board_still_takes_an_entry(observerbench, tmp_path):
