@@ -46,7 +46,7 @@ def read_archive(file: IO[bytes], name: str) -> tuple[Any, list[Any]] | None:
     # The summaries don't say which samples were invalidated. Only the samples themselves do.
     whole = isinstance(about, dict) and about.get("invalidated")
     wanted = filter(_SAMPLE.fullmatch, members) if whole else _holding_samples(members)
-    samples = []
+    samples: list[Any] = []
     for batch in [[member] for member in wanted] if whole else [list(wanted)]:
         for found in _documents(file, [members[member] for member in batch], name):
             samples += map(_summary, found if isinstance(found, list) else [found])

@@ -61,11 +61,11 @@ def select_monitors(
     for name, kept in _complements({n: scores[n] for n in unopposed(found)}, values).items():
         found[name] = found[name].set_aside("complement", kept)
     monitors = unopposed(found)
-    for error in unreadable:
-        if isinstance(error, Question) and monitors:
+    for first in unreadable:
+        if isinstance(first, Question) and monitors:
             without = choice("only_readable", {"monitors": tuple(monitors)})
-            raise Question(replace(error.about, choices=(*error.choices, without)), error.problems)
-        raise error
+            raise Question(replace(first.about, choices=(*first.choices, without)), first.problems)
+        raise first
     notices = list(_set_aside_notices(found, columns))
     if not monitors:
         offered = [each for notice in notices for each in notice.choices]

@@ -74,11 +74,9 @@ def check_one_scale(scores: Mapping[str, Floats], chosen: Columns) -> None:
     for name, values in scores.items():
         if not is_among(name, chosen.one_scale) and _has_two_scales(values):
             choices = [choice("is_one_scale", {"one_scale": (*chosen.one_scale, name)})]
-            counts = {"low": int((values <= 1).sum()), "high": int((values > 1).sum())}
-            top = float(np.nanmax(values))
-            raise question(
-                "two_scales", choices + _without(name, scores), name=name, top=top, **counts
-            )
+            low, high, top = int((values <= 1).sum()), int((values > 1).sum()), np.nanmax(values)
+            choices += _without(name, scores)
+            raise question("two_scales", choices, name=name, low=low, high=high, top=float(top))
 
 
 def is_cut_from(scores: Floats, labels: Floats) -> bool:
