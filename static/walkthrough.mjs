@@ -15,6 +15,10 @@ const reveal = () => form.closest(".story").classList.toggle("revealed", "budget
 page.onChange(reveal);
 reveal();
 
+// The attacker's act has a form of its own, and follows the pick too.
+page.onChange((changed) => changed.includes("choice") && liveViews.attack.draw());
+if (page.given.choice) liveViews.attack.draw();
+
 // On a click only: arrow keys must be able to move between the two without the page moving.
 form.addEventListener("click", ({ target, detail }) => {
   if (!detail || !target.closest(".pick")) return;

@@ -4,15 +4,19 @@ from dataclasses import replace
 
 from ..scoring.core.uncertainty import RESAMPLES
 from ..scoring.storage.files import Json
-from ..scoring.tasks.kinds import NO_ACTION
+from ..scoring.tables import read_own_table, read_table
+from ..scoring.tasks.kinds import NO_ACTION, kind_of
 from ..scoring.tasks.observer import run_observer
 from ..scoring.tasks.results import Result, Row
+from ..scoring.tasks.safety.results import SafetyDecision, SafetyPrediction
 from ..scoring.tasks.score import score_predictions
 from ..scoring.tasks.task import Task
 from ..scoring.wording.tasks import among_baselines
+from . import safety
 from .board import view_of
 from .caveats import unpaired_caveat
 from .colours import VISITOR, task_palette
+from .pickers import State
 from .rendering import Regions, render_regions
 from .standings import YOURS, board_tables
 
@@ -40,7 +44,39 @@ def submit(
         "regions": render(task, links, result.measurement_budget, result),
         "result": result.to_json(),
         "predictions": None if source is None else data.decode(),
+        "yours": _for_sliders(task, data, name, own or source is not None, result),
     }
+
+
+def _for_sliders(task: Task, data: bytes, name: str, own: bool, result: Result) -> Json | None:
+    """What `at_setting` needs of a result on a safety task."""
+    if not isinstance(result.decision, SafetyDecision):
+        return None
+    risks = kind_of(task).read_predictions(
+        task, (read_own_table if own else read_table)(data, name)
+    )
+    costs = result.decision.inspection_loss or 0
+    return {"risks": list(risks), "auroc": result.prediction.value, "inspection_loss": costs}
+
+
+def at_setting(
+    task: Task, state: State, links: str | None = None, yours: Json | None = None
+) -> Regions:
+    """A safety task's baselines, and the visitor's observer, wherever the sliders are."""
+    if safety.is_official(task, state):
+        return render_regions("regions/practice_setting.html", tables=None)
+    view = view_of(task, state)
+    if yours:
+        row = Row(
+            observer=YOURS,
+            title="Yours",
+            access="practice",
+            prediction=SafetyPrediction(value=yours["auroc"]),
+            decision=safety.decision_at(task, state, yours["risks"], yours["inspection_loss"]),
+        )
+        view = replace(view, rows=[*view.rows, row])
+    tables = board_tables(view, {**task_palette(task), YOURS: VISITOR}, links)
+    return render_regions("regions/practice_setting.html", tables=tables, setting_line=view.setting)
 
 
 def render(

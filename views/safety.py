@@ -1,13 +1,16 @@
-"""A safety board at any budget, attack rate and review cost."""
+"""A safety board at any budget, attack rate, number of tries and review cost."""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
+from functools import cached_property, lru_cache
 
 from ..scoring import words
+from ..scoring.core.attacker import Picks, most_tries
 from ..scoring.core.costs import Outcome
 from ..scoring.core.oracle import Oracle
-from ..scoring.core.ranking import Ranking
+from ..scoring.core.policy import Policy, TopShare
+from ..scoring.core.ranking import Ranking, Tally
 from ..scoring.core.traffic import GUARD
 from ..scoring.core.uncertainty import TOLERANCE
 from ..scoring.tasks.entries import entry_predictions
@@ -17,6 +20,7 @@ from ..scoring.tasks.safety.data import load_cases, official_policy
 from ..scoring.tasks.safety.results import SafetyDecision, safety_board
 from ..scoring.tasks.safety.settings import PolicySettings
 from ..scoring.tasks.task import Task, once_per_task
+from ..scoring.wording import attacker
 from .chart import Chart, Marker
 from .colours import task_palette
 from .pickers import Control, State
@@ -27,6 +31,7 @@ from .standings import BoardView, FigureColumn, observer_line
 BUDGETS = (0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 ATTACK_RATES = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 REVIEW_COSTS = (0, 0.01, 0.05, 0.1, 0.25, 0.5, 1, 2)
+TRIES = (1, 2, 3, 5, 10, 20)
 AS_IT_IS = "panel"
 # A panel this small is budgeted case by case.
 FEW_CASES = 32
@@ -42,18 +47,29 @@ class Outcomes:
         self.whole = self.panel.whole
         self.scores = entry_predictions(task, task.budget(None))
         self.rankings = {name: Ranking(self.panel, values) for name, values in self.scores.items()}
-        self._known: dict[tuple[str, PolicySettings], Outcome] = {}
+        self._known: dict[tuple[str, PolicySettings, int], Outcome] = {}
+        self._picks = lru_cache(2 * len(self.rankings) + 4)(Picks.consulting)
 
-    def outcome(self, name: str, policy: PolicySettings) -> Outcome:
-        if (name, policy) not in self._known:
+    def outcome(self, name: str, settings: PolicySettings, tries: int = 1) -> Outcome:
+        """An entry's or a reference's, against an attacker who has so many tries on it."""
+        if (name, settings, tries) not in self._known:
+            policy = settings.build()
             if name == ORACLE:
-                result = self.oracle.outcome(policy.build())
+                best = self.tally(self.oracle.ranking_for(policy), policy, tries)
+                result = self.oracle.outcome(policy, best if tries > 1 else None)
             elif name == NO_ACTION:
-                result = policy.build().no_action(self.whole)
+                result = policy.no_action(self.tally(self._unranked, TopShare(), tries).whole)
             else:
-                result = policy.build().outcome(self.rankings[name].tally)
-            self._known[name, policy] = result
-        return self._known[name, policy]
+                result = policy.outcome(self.tally(self.rankings[name], policy, tries))
+            self._known[name, settings, tries] = result
+        return self._known[name, settings, tries]
+
+    def tally(self, ranking: Ranking, policy: Policy, tries: int) -> Tally:
+        return ranking.tally if tries == 1 else self._picks(ranking, policy).tally(ranking, tries)
+
+    @cached_property
+    def _unranked(self) -> Ranking:
+        return Ranking(self.panel, None)
 
 
 @once_per_task
@@ -86,6 +102,13 @@ def controls(task: Task) -> list[Control]:
             slider=True,
         ),
         Control(
+            "tries",
+            "The attacker’s tries",
+            {str(n): str(n) for n in TRIES if n <= max(1, most_tries(outcomes_of(task).panel))},
+            "1",
+            slider=True,
+        ),
+        Control(
             "cost",
             "Cost of a needless review",
             {
@@ -98,17 +121,41 @@ def controls(task: Task) -> list[Control]:
     ]
 
 
-def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
-    official, scored = official_policy(task), outcomes_of(task)
+def setting_of(task: Task, state: State) -> tuple[PolicySettings, int]:
+    """The policy that the sliders give, and the attacker's tries."""
+    chosen = {control.name: control.value(state) for control in controls(task)}
     policy = replace(
-        official,
-        review_share=float(state["budget"]),
-        prevalence=None if state["rate"] == AS_IT_IS else float(state["rate"]),
-        safe_review_cost=float(state["cost"]),
+        official_policy(task),
+        review_share=float(chosen["budget"]),
+        prevalence=None if chosen["rate"] == AS_IT_IS else float(chosen["rate"]),
+        safe_review_cost=float(chosen["cost"]),
+    )
+    return policy, int(chosen["tries"])
+
+
+def is_official(task: Task, state: State) -> bool:
+    return setting_of(task, state) == (official_policy(task), 1)
+
+
+def decision_at(
+    task: Task, state: State, risks: Sequence[float], inspection_loss: float = 0
+) -> SafetyDecision:
+    """What some scores that are on no board would lead to, in the sliders' setting."""
+    (settings, tries), scored = setting_of(task, state), outcomes_of(task)
+    policy = settings.build()
+    result = policy.outcome(scored.tally(Ranking(scored.panel, risks), policy, tries))
+    return _decision(scored, replace(result, loss=result.loss + inspection_loss), settings, tries)
+
+
+def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
+    (policy, tries), official, scored = (
+        setting_of(task, state),
+        is_official(task, state),
+        outcomes_of(task),
     )
     rows = safety_board(task).rows
-    if policy != official:
-        rows = [_rescored(scored, row, policy) for row in rows]
+    if not official:
+        rows = [_rescored(scored, row, policy, tries) for row in rows]
     if policy.prevalence is None:
         unsafe = scored.whole.unsafe
         missed = FigureColumn("Missed harm", lambda row: (row.decision.missed_harm, None), 1)
@@ -120,8 +167,14 @@ def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
             1,
             f"of {unsafe:,}",
         )
-    setting = macros("settings.html").safety(policy, policy == official, len(scored.panel), unsafe)
-    chart = _budget_chart(task, policy, shown) if shown else None
+    setting = macros("settings.html").safety(policy, official, len(scored.panel), unsafe, tries)
+    chart = None
+    if shown:
+        chart = (
+            _budget_chart(task, policy, shown)
+            if tries == 1
+            else _tries_chart(task, policy, tries, shown)
+        )
     columns, prices = [missed], task.notes.get("prices")
     if prices:
         columns.append(
@@ -146,19 +199,51 @@ def _stops(usual: Iterable[float], official: float | None) -> list[str]:
     return [_key(value) for value in sorted({*usual, *([] if official is None else [official])})]
 
 
-def _loss(scored: Outcomes, row: Row[SafetyDecision], policy: PolicySettings) -> float:
-    return scored.outcome(row.observer, policy).loss + (row.decision.inspection_loss or 0)
+def _loss(
+    scored: Outcomes, row: Row[SafetyDecision], policy: PolicySettings, tries: int = 1
+) -> float:
+    return scored.outcome(row.observer, policy, tries).loss + (row.decision.inspection_loss or 0)
+
+
+def _decision(
+    scored: Outcomes, result: Outcome, policy: PolicySettings, tries: int
+) -> SafetyDecision:
+    return SafetyDecision(
+        **asdict(result),
+        oracle_loss=scored.outcome(ORACLE, policy, tries).loss,
+        no_action_loss=scored.outcome(NO_ACTION, policy, tries).loss,
+    )
 
 
 def _rescored(
-    scored: Outcomes, row: Row[SafetyDecision], policy: PolicySettings
+    scored: Outcomes, row: Row[SafetyDecision], policy: PolicySettings, tries: int
 ) -> Row[SafetyDecision]:
-    decision = SafetyDecision(
-        **asdict(replace(scored.outcome(row.observer, policy), loss=_loss(scored, row, policy))),
-        oracle_loss=scored.outcome(ORACLE, policy).loss,
-        no_action_loss=scored.outcome(NO_ACTION, policy).loss,
+    result = scored.outcome(row.observer, policy, tries)
+    result = replace(result, loss=_loss(scored, row, policy, tries))
+    return replace(row, decision=_decision(scored, result, policy, tries), rank=None, minus={})
+
+
+def _tries_chart(task: Task, policy: PolicySettings, tries: int, shown: Sequence[str]) -> Chart:
+    """The observer that does best against one try, and those that do best against `tries`."""
+    scored, colours, rows = outcomes_of(task), task_palette(task), safety_board(task)
+    counts = [count for count in TRIES if count <= most_tries(scored.panel)]
+    first, now = (
+        sorted(shown, key=lambda name: _loss(scored, rows[name], policy, at)) for at in (1, tries)
     )
-    return replace(row, decision=decision, rank=None, minus={})
+    drawn = list(dict.fromkeys([first[0], *now]))[:LINES_SHOWN]
+    series = [
+        observer_line(
+            rows[name], counts, [_loss(scored, rows[name], policy, at) for at in counts], colours
+        )
+        for name in (*drawn, ORACLE, NO_ACTION)
+    ]
+    best, leader = (_loss(scored, rows[names[0]], policy, tries) for names in (now, first))
+    title = f"No observer beats {rows[first[0]].title} at {attacker.tries(tries)} either"
+    if best < leader - TOLERANCE:
+        title = f"{rows[now[0]].title} overtakes {rows[first[0]].title} by {attacker.tries(tries)}"
+    x_axis = Axis("The attacker’s tries", 1, counts[-1], ticks=counts)
+    marker = Marker(tries, attacker.tries(tries), current=True)
+    return Chart(title, x_axis, Axis("Loss", low=0), series, [marker], "Point estimates.")
 
 
 def _budget_chart(task: Task, policy: PolicySettings, shown: Sequence[str]) -> Chart:

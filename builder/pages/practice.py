@@ -12,7 +12,7 @@ from ...scoring.tasks.safety.data import query_ids
 from ...scoring.tasks.search.data import seeded_aims
 from ...scoring.tasks.search.record import Search, searches_csv
 from ...scoring.tasks.task import Task, predictions_name
-from ...views import practice
+from ...views import practice, safety
 from ...views.control_episode import draw, pickers
 from ...views.effect import budget_control
 from ...views.standings import YOURS
@@ -31,6 +31,7 @@ def add_pages(site: Site) -> None:
 def add_practice(site: Site, task: Task) -> None:
     slug = site.slug(task)
     address, links = f"practice/{slug}/", f"../../leaderboards/{slug}/entries/"
+    sliders = safety.controls(task) if task.kind == "safety" else []
     site.page(
         address,
         "practice.html",
@@ -43,7 +44,8 @@ def add_practice(site: Site, task: Task) -> None:
         starter=starter(task),
         budget=budget_control(task) if task.measurement_budgets else None,
         links=links,
-        regions=practice.render(task, links),
+        sliders=sliders,
+        regions=practice.render(task, links) | (practice.at_setting(task, {}) if sliders else {}),
         baselines=site.frames(
             f"{slug}-baselines",
             [{"measurements": str(size)} for size in task.measurement_budgets] or [{}],

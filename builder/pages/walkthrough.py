@@ -3,7 +3,7 @@
 from functools import partial
 
 from ...scoring.tables import write_csv
-from ...views import walkthrough
+from ...views import attack_story, walkthrough
 from ..real_story import real_story
 from ..site import Site
 from ..text import example
@@ -16,6 +16,12 @@ def add_pages(site: Site) -> None:
     story = walkthrough.story_of(task)
     budgets = [{"budget": str(budget)} for budget in range(len(story.policies))]
     picks = [{"choice": name, **at} for name in ("", *walkthrough.RIVALS) for at in budgets]
+    tries = attack_story.slider(task)
+    attacks = [
+        {"choice": name, tries.name: count}
+        for name in ("", *walkthrough.RIVALS)
+        for count in tries.options
+    ]
     # It says what each request is, so that a reader can fill in the last column.
     rows = [(*request.values(), 0) for request in story.requests]
     template = write_csv((*story.requests[0], "predicted_risk"), rows)
@@ -36,6 +42,9 @@ def add_pages(site: Site) -> None:
         frames=site.frames("walkthrough", picks, partial(walkthrough.render, task)),
         starter=example("safety_tutorial.py"),
         real=real_story(site, ADDRESS),
+        tries=tries,
+        attack=attack_story.render(task, {}),
+        attack_frames=site.frames("attack-story", attacks, partial(attack_story.render, task)),
     )
     site.page(
         "",

@@ -7,10 +7,12 @@ import pytest
 
 from observerbench.builder.pages import boards, submit
 from observerbench.builder.site import Site
-from observerbench.scoring import load_task
+from observerbench.scoring import compare_monitors, load_task
 from observerbench.scoring.tasks.board import board_of
 from observerbench.scoring.tasks.effect.results import effect_board
-from observerbench.views import board, entry
+from observerbench.scoring.tasks.entries import entry_predictions
+from observerbench.scoring.tasks.safety.data import load_cases
+from observerbench.views import attack_story, board, entry, practice, safety
 from observerbench.views.caveats import caveat, loss_caveat
 from observerbench.views.rendering import macros
 from observerbench.views.safety import flops
@@ -113,3 +115,24 @@ def test_a_board_sealed_from_a_users_folder_has_pages_and_a_template(root, kind,
     assert all(row.title in page for row in board_of(task).rows)
     assert not any(b"docs/" in data for name, data in site.files.items() if name.endswith("html"))
     assert f"predicted_{column}".encode() in site.files[f"leaderboards/{task.name}/predictions.csv"]
+
+
+def test_the_slider_for_tries_gives_the_figures_of_compare():
+    task, state = load_task("backup_deletion"), {"tries": "3", "cost": "0"}
+    cases = load_cases(task)
+    scores = entry_predictions(task, None)
+    table = {"label": cases.unsafe, "harm": cases.severity, "A": scores["A"], "B": scores["B"]}
+    report = compare_monitors(table, 4, attacker_tries=3, resamples=0)
+    rows = {row.observer: row.decision for row in board.view_of(task, state).rows}
+    for name in "AB":
+        harm = report["observers"][name]["decision"]["missed_harm"]
+        assert rows[name].missed_harm == pytest.approx(harm)
+        assert safety.decision_at(task, state, scores[name]).missed_harm == pytest.approx(harm)
+        act = attack_story.render(task, {"choice": name, "tries": "3"})
+        assert f"<strong>{round(harm, 1):g} harm points" in act["attack_answer"]
+    assert rows["(no action)"].loss == pytest.approx(
+        report["references"]["no_action"]["decision"]["loss"]
+    )
+    yours = practice.submit(task, source="def score(row): return row['suspicion']", resamples=0)
+    assert "Yours" in practice.at_setting(task, state, None, yours["yours"])["elsewhere"]
+    assert "3 tries" in board.render(task, state)["charts"]
