@@ -41,13 +41,13 @@ sys.modules["observerbench"] = package = types.ModuleType("observerbench")
 package.__path__ = [sys.argv[1]]
 from observerbench.scoring.compare.comparison import Comparison
 from observerbench.scoring.compare.settings import Budget, Settings
-from observerbench.scoring.core.steps import finish
-from observerbench.scoring.inputs import Columns, read_labelled
+from observerbench.scoring.monitors import Columns, read_cases
+from observerbench.scoring.safety.steps import finish
 tables, share, budget_of, resamples = json.load(sys.stdin)
 winners = 0
 for table in tables:
     monitors = tuple(name for name in table if name.startswith("m"))
-    found = Comparison(*read_labelled(table, Columns(monitors=monitors)))
+    found = Comparison(read_cases(table, Columns(monitors=monitors)))
     report = found.quick_report(Settings(Budget(share, is_share=True), budget_of))
     pair = finish(found.with_intervals(report, resamples)).differences[0]
     winners += pair.sure and pair.first == "m0"
