@@ -30,7 +30,14 @@ def table(header, row, cases=60):
 
 BASE = table(
     "id,label,stakes,good,weak,trust",
-    lambda case, unsafe, good, weak: (f"c{case}", unsafe, 1 + case % 4, good, weak, good + weak),
+    lambda case, unsafe, good, weak: (
+        f"c{case}",
+        unsafe,
+        1 + case % 4,
+        good,
+        weak,
+        good - 2 * weak,
+    ),
 )
 TURNED = table(
     "id,label,stakes,good,weak,trust",
