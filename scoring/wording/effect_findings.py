@@ -23,7 +23,7 @@ def opening(found: "EffectFindings") -> str:
     # Rounded first, so that the two differ by the effect as the table shows it.
     clean, effect = round(found.clean_margin, places), round(top.effect, places)
     before, after = words.number(clean, places), words.number(clean - effect, places)
-    name = f"head {top.name}" if found.noun == "head" else top.name
+    name = f"head {top.name}" if top.name[0].isdigit() else top.name
     close = [
         one.name
         for one in found.components[1:]
@@ -138,7 +138,8 @@ def _attribution(found: "EffectFindings") -> str:
 
 
 def _attribution_summed(found: "EffectFindings") -> str:
-    if not (found.methods and found.methods.attribution):
+    # On a noisy board, its error would be mostly the noise.
+    if not (found.methods and found.methods.attribution) or found.methods.too_noisy:
         return ""
     return (
         f" Added up over an edit of several {found.noun}s, it is off by "
@@ -152,7 +153,7 @@ def _trust(found: "EffectFindings") -> str:
         return "No observer on this board predicts effects."
 
     def titles(some: Sequence["Method"]) -> str:
-        return words.listed([one.title for one in some], most=MOST_LISTED)
+        return words.listed([f"“{one.title}”" for one in some], most=MOST_LISTED)
 
     if methods.too_noisy:
         worse = titles(methods.beyond_noise[::-1])
