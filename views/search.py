@@ -9,7 +9,7 @@ from ..scoring import words
 from ..scoring.tasks.kinds import EVERY_MASK, ORACLE, REFERENCE_TITLES
 from ..scoring.tasks.search.data import cube_on_fit
 from ..scoring.tasks.search.record import Search
-from ..scoring.tasks.search.worth import CHOSEN, RANDOM, Worth, worth_of
+from ..scoring.tasks.search.worth import CHOSEN, RANDOM, worth_of
 from ..scoring.tasks.task import Task
 from . import effect
 from .chart import Chart, Marker, Series
@@ -93,8 +93,9 @@ def steps_chart(task: Task, name: str, search: Search) -> Chart | None:
     return Chart(title, *axes, series, note="One dot a measurement.")
 
 
-def worth_words(worth: Worth) -> str:
-    """Such as "about 300 random ones (95% interval 150 to more than 1,280)"."""
+def worth_words(task: Task) -> str:
+    """The finding on a board, with its interval."""
+    worth = worth_of(task)
 
     def count(value: float) -> str:
         if value == math.inf:
@@ -105,7 +106,10 @@ def worth_words(worth: Worth) -> str:
 
     low, high = map(count, worth.interval)
     about = "about " if min(worth.random) < worth.count < math.inf else ""
-    return f"{about}{count(worth.count)} random ones (95% interval: {low} to {high})"
+    return (
+        f"{worth.budget} chosen measurements are worth {about}{count(worth.count)} random ones "
+        f"(95% interval: {low} to {high})"
+    )
 
 
 def worth_chart(task: Task) -> Chart:
@@ -127,6 +131,5 @@ def worth_chart(task: Task) -> Chart:
             REFERENCE_TITLES[ORACLE], budgets, [chosen.oracle_loss] * len(budgets), mode="dotted"
         ),
     ]
-    title = f"{worth.budget} chosen measurements are worth {worth_words(worth)}"
     axes = Axis("Measurements used", log=True, ticks=budgets[::2]), Axis("Loss on held-out prompts")
-    return Chart(title, *axes, series, note="Lower is better. Bars are 95% intervals.")
+    return Chart(worth_words(task), *axes, series, note="Lower is better. Bars are 95% intervals.")

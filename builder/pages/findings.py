@@ -8,6 +8,7 @@ from ...scoring.tasks.control.design import read_design
 from ...scoring.tasks.control.results import control_board
 from ...views.colours import task_palette
 from ...views.control_charts import approach_chart
+from ...views.search import worth_chart, worth_words
 from ...views.verdict import orders_chart
 from .. import findings, replications, studies
 from ..board_status import is_confounded
@@ -33,6 +34,7 @@ def add_pages(site: Site) -> None:
         site.task(f"control_{name}") for name in ("analytic", "transformer", "steering_gpt2")
     )
     steerers = [row.observer for row in control_board(steering).entries]
+    searches = [site.task(f"{name}_gpt2_search") for name in ("ioi", "greater_than")]
     site.page(
         ADDRESS,
         "findings.html",
@@ -54,8 +56,11 @@ def add_pages(site: Site) -> None:
             cube=findings.cube_contrast(ioi, "direct-loss", "per-prompt"),
             loop=replications.loop_test(transformer, paper),
             steering=control_board(steering),
+            worth={task.name: worth_words(task) for task in searches},
         ),
         claims=claims,
+        searched=searches[0],
+        worth_chart=worth_chart(searches[0]),
         orders={
             claim: orders_chart(board_of(task).rows, task_palette(task))
             for claim, task in (("effects", ioi), ("safety", tool_calls))
@@ -73,6 +78,7 @@ def add_pages(site: Site) -> None:
         evidence={
             "Effects": findings.measured(site, *findings.EFFECT_FAMILIES),
             "Safety, and where to read": [*on_models, site.task("safety_interlock_analytic")],
+            "Choosing measurements": searches,
             "Inspection": [inspection],
             "Control": [analytic, transformer, steering],
         },

@@ -1,12 +1,15 @@
 """For each task with a cube, a page on which its components are switched off by hand."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from ...scoring.effect.head_observers import HEAD_GROUPS, group_of, name_of
 from ...scoring.tasks.task import Task
-from ...views import heads
+from ...views import game, heads
+from ...views.pickers import Control
+from ...views.rendering import Regions
 from ..site import Site
 
 ADDRESS = "heads/"
@@ -18,6 +21,16 @@ IOI_PRESETS = {
     "All": "PBE",
     "None": "",
 }
+
+
+@dataclass(frozen=True)
+class Game:
+    """The reader's own search, as it stands before their first move."""
+
+    task: Task
+    allowance: int
+    aim: Control
+    regions: Regions
 
 
 def address_of(site: Site, task: Task) -> str | None:
@@ -41,6 +54,8 @@ def add_pages(site: Site) -> None:
 def _add_ioi(site: Site, task: Task) -> None:
     cube = heads.load_cube(task)
     effect = {names: cube.effects[cube.mask(names)] for names in ("P", "B", "E", "PB", "PE")}
+    search = site.task("ioi_gpt2_search")
+    played = Game(search, game.allowance(search), game.aim_control(search), game.render(search, {}))
     _add_explorer(
         site,
         task,
@@ -49,7 +64,9 @@ def _add_ioi(site: Site, task: Task) -> None:
         {label: cube.mask(groups) for label, groups in IOI_PRESETS.items()},
         title="Switch heads off",
         description="Switch off any of 13 attention heads in GPT-2, and see the others step in.",
-        text=site.text("heads", ADDRESS, task=task, cube=cube, effect=effect),
+        text=site.text("heads", ADDRESS, task=task, cube=cube, effect=effect, game=played),
+        game=played,
+        scripts=["heads.mjs", "game.mjs"],
     )
 
 
@@ -70,6 +87,7 @@ def _add_plain(site: Site, task: Task, address: str) -> None:
         presets,
         title=f"Switch {cube.noun}s off: {site.label(task)}",
         description=f"Switch off any of {len(places)} {cube.noun}s, and see the measured effect.",
+        scripts=["heads.mjs"],
     )
 
 
@@ -90,7 +108,6 @@ def _add_explorer(
     site.page(
         address,
         template,
-        scripts=["heads.mjs"],
         styles=["heads.css"],
         scorer="now",
         task=task,

@@ -104,7 +104,7 @@ class Block:
 
 
 def expected_miss(gap: Floats, spread: Floats) -> Floats:
-    """The mean size of a normal variable with mean `gap`, to within 0.1% of its `spread`."""
+    """The mean size of a normal variable with mean `gap`, to within 0.2% of its `spread`."""
     gap, spread = np.abs(gap), np.maximum(spread, 1e-9)
     steps = np.minimum(gap / spread, 6)
     return np.asarray(gap + 0.7979 * spread * np.exp(steps * (-1.247 - 0.317 * steps)))

@@ -28,7 +28,7 @@ class Searcher(ABC):
     regressions, with `caution` times their variances added to the square of its spread.
     """
 
-    pairs: float = 0.1
+    pairs: float = 0.03
     noise: float = 0.01
     caution: float = 1.0
 
@@ -98,6 +98,8 @@ class Searcher(ABC):
 class RandomMasks(Searcher):
     """Any mask is as likely as any other."""
 
+    noise: float = 0.03
+
     def next_mask(self, target: float) -> str:
         return self.random_mask()
 
@@ -115,6 +117,7 @@ class Greedy(Searcher):
     """As ACDC does, goes from the last layer to the first, and keeps each change that passes a
     threshold: here, lowering the loss by that share of it. When none does, it jumps."""
 
+    pairs: float = 0.003
     threshold: float = 0.0
 
     def start(self, known: Measurements) -> None:
@@ -170,9 +173,12 @@ class LeastVariance(Searcher):
 @dataclass(kw_only=True)
 class Thompson(Searcher):
     """Draws a model that the measurements allow, and measures the edit that would lose least if
-    it were true. With many components, it varies a few of them around the best edit so far."""
+    it were true. A draw has `reach` times the posterior's spread. With many components, it varies
+    a few of them around the best edit so far."""
 
-    reach: float = 1.0
+    pairs: float = 0.1
+    caution: float = 4.0
+    reach: float = 0.125
 
     def start(self, known: Measurements) -> None:
         super().start(known)
@@ -198,8 +204,10 @@ class AttributionGuided(Thompson):
     """Starts from attribution patching's effects, measures the edit that it expects to lose least,
     and corrects itself. It first expects a spread of `spread_share` of each effect's size."""
 
+    pairs: float = 0.003
+    caution: float = 0.0
     reach: float = 0.0
-    spread_share: float = 0.5
+    spread_share: float = 0.25
 
     def prior(self, known: Measurements) -> tuple[Sequence[float], Sequence[float]]:
         effects = known.attributions
