@@ -315,6 +315,7 @@ def check_a_corrected_file_and_saved_columns(page, tmp_path):
     role(page, "n").select_option("Not used")
     drop(page, scores(70, 80, "m", "n"), "c.csv")
     expect(page.locator("[data-namesakes]")).to_contain_text("c.csv")
+    settle(page)
     assert_usable(page)
     press(page, "Replace the old one")
     expect(reading).to_contain_text("80 cases")
