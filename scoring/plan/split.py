@@ -73,6 +73,9 @@ class Split:
         doubt, looks = 1 - limit.confidence, len(self._setup.signs) + _OTHER_SECOND_LOOKS
         if not self._one_in:
             return doubt
+        if len(self._setup.signs) == 1 and not self._setup.harm_is_known:
+            # A lone monitor has no rivals.
+            looks = 1
         return doubt * (_RESERVE / looks if second_look else 1 - _RESERVE)
 
     def _new_bound(self, doubt: float | None) -> Bound:
