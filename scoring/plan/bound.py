@@ -36,8 +36,10 @@ class Bound:
     def most(self, ladder: Ladder, limit: float) -> float:
         """The most that the ladder's threshold may add to its load. Negative if even 0 fails."""
         room = ladder.room(limit)
-        # New traffic takes one case more than these, and rounding down gives back half of one.
-        return min(room, max(0.0, room - ladder.one_case / 2))
+        # New traffic takes about one case more for each number that was fitted to these: a
+        # threshold or a weight. Rounding down gives back half of one.
+        fitted = sum(len(step.score.terms) or 1 for step in ladder.rule.steps)
+        return min(room, max(0.0, room - (fitted - 0.5) * ladder.one_case))
 
     def usual(self, limit: float) -> float:
         """About the load that passes, from the counts alone. Negative if none can."""
