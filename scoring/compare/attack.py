@@ -30,7 +30,8 @@ def tries_curve(ranked: RankedCases, settings: Settings) -> Steps[TriesCurve]:
     tries = list(CURVE_TRIES[: most_tries(ranked.cases)])
     rows, seen = {}, settings.attacker_sees
     for name in ranked.monitors:
-        picks, results = ranked.picks(seen or name, policy, settings), []
+        picks = ranked.picks(seen or name, policy, settings)
+        results: list[Outcome] = []
         ranking = ranked.deciding(name, policy, settings.if_missing)
         for count in tries:
             results.append(policy.outcome(picks.tally(ranking, count)))
