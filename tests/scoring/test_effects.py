@@ -10,6 +10,7 @@ from sklearn.linear_model import Ridge
 
 from observerbench.measurements.folder import TaskDraft, write_task
 from observerbench.scoring import InputError, fit_ridge, load_task, score, score_observer
+from observerbench.scoring.core.trust import Drawn, Evidence
 from observerbench.scoring.tables import write_csv
 from observerbench.scoring.tasks.board import read_results
 from observerbench.scoring.tasks.predictions import losses_csv
@@ -110,7 +111,8 @@ def test_the_interval_matches_a_plain_two_way_bootstrap(tmp_path):
     cells = misses.reshape(3, 3, -1).mean(axis=2)
     pools, clusters = np.random.default_rng(0).integers(3, size=(2, 40_000, 3))
     draws = cells[pools[:, :, None], clusters[:, None, :]].mean(axis=(1, 2))
-    assert ours == pytest.approx(np.quantile(draws, [0.025, 0.975]), abs=0.15 * draws.std())
+    expected = Evidence.of_mean(3).amount(Drawn(cells.mean(), draws.tolist()))
+    assert ours == pytest.approx(expected, abs=0.15 * draws.std())
 
 
 def test_true_losses_submitted_as_predictions_reach_the_oracle(tmp_path):

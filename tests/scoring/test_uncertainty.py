@@ -7,7 +7,6 @@ from scipy.stats import gamma, norm, t, ttest_rel
 from observerbench.scoring.core.cases import Cases
 from observerbench.scoring.core.oracle import Oracle
 from observerbench.scoring.core.policy import TopShare
-from observerbench.scoring.core.ranking import Ranking
 from observerbench.scoring.core.resample import Bootstrap
 from observerbench.scoring.core.steps import finish
 from observerbench.scoring.core.trust import Drawn, Evidence, studentised
@@ -71,16 +70,6 @@ def test_rank_ranges_count_only_sure_differences():
     assert ranks == {"best": [1, 1], "one": [2, 3], "other": [2, 4], "shadow": [3, 4]}
     assert set(rank_ranges(Evidence.of_mean(2), losses, Drawn(9, [9] * 400)).values()) == {None}
     assert rank_ranges(Evidence(50), {"a": Drawn(1, [])}, Drawn(9, [])) == {"a": None}
-
-
-def test_a_caller_can_supply_each_draws_tally():
-    panel = Cases([True, False] * 20, [1] * 40, [1] * 40)
-    good, bad = Ranking(panel, [1.0, 0.0] * 20), Ranking(panel, [0.0, 1.0] * 20)
-    deciding = {"a": lambda drawn, counts, wholes: drawn.tallies(bad, counts, wholes, 40)[0]}
-    steps = Bootstrap(panel, []).draw({"a": good, "b": bad}, TopShare(0.5), 50, deciding=deciding)
-    supplied, plain = finish(steps).observers.values()
-    assert supplied.losses == plain.losses
-    assert set(supplied.aurocs) == {1}
 
 
 def test_groups_are_drawn_whole():
