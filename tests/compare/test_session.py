@@ -36,7 +36,7 @@ BASE = table(
         1 + case % 4,
         good,
         weak,
-        good - 2 * weak,
+        case * 37 % 41 + 8 * unsafe,
     ),
 )
 TURNED = table(
