@@ -26,7 +26,7 @@ def clone(root, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/commands.md", "docs/compare.md", "docs/plans.md"]
+    "page", ["README.md", "docs/commands.md", "docs/compare.md", "docs/plans.md", "docs/search.md"]
 )
 def test_a_pages_commands_run(root, clone, page):
     lines = "".join(blocks(root / page, "sh")).replace("\\\n", "").splitlines()

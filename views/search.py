@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import accumulate
 
 from ..scoring import words
-from ..scoring.tasks.kinds import EVERY_MASK, ORACLE, REFERENCE_TITLES
+from ..scoring.tasks.entries import load_entries
+from ..scoring.tasks.kinds import ORACLE, REFERENCE_TITLES
 from ..scoring.tasks.search.data import cube_on_fit
 from ..scoring.tasks.search.record import Search
 from ..scoring.tasks.search.worth import CHOSEN, RANDOM, worth_of
@@ -18,6 +19,9 @@ from .pickers import State
 from .rendering import macros
 from .scales import Axis
 from .standings import PREDICTION, BoardRow, BoardView, by_loss, by_prediction, observer_line
+
+# Families of baselines that only the table shows: their losses would squeeze the rest together.
+NOT_DRAWN = ("ridge", "rule")
 
 controls = effect.controls
 
@@ -45,11 +49,13 @@ def _loss_chart(
     found = [{row.observer: row for row in rows} for rows in by_budget.values()]
     if not (leaders := by_loss(found[0].values())):
         return None
+    entries = load_entries(task).items()
+    left_out = {name for name, one in entries if one.card.get("observer_family") in NOT_DRAWN}
     drawn = {
         name: row
         for rows in found
         for name, row in rows.items()
-        if not row.reference or name in (ORACLE, EVERY_MASK)
+        if name == ORACLE or not (row.reference or name in left_out)
     }
     lines = [
         observer_line(
@@ -66,7 +72,8 @@ def _loss_chart(
     if RANDOM in found[-1] and best.observer != RANDOM:
         title += f". With {budgets[-1]}, random masks lose {_loss(found[-1][RANDOM])}"
     axes = Axis("Measurements used", log=True, ticks=budgets), Axis("Loss on the test prompts")
-    return Chart(title, *axes, lines, [Marker(current, current=True)], "Lower is better.")
+    note = "Lower is better. The table below has every observer, with its interval."
+    return Chart(title, *axes, lines, [Marker(current, current=True)], note)
 
 
 def _loss(row: BoardRow) -> str:

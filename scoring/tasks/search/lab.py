@@ -145,10 +145,10 @@ def _predictions(
     observer: Functions, queries: Sequence[Json], target: float
 ) -> tuple[list[float], list[float]]:
     """Each query's predicted effect, if the observer gives one, and its predicted loss."""
-    ids = [row["query_id"] for row in queries]
+    ids, copies = [row["query_id"] for row in queries], listing_keys(queries)
 
     def answers(signature: str, *more: float) -> list[float]:
-        values = function_of(observer, signature)(queries, *more)
+        values = _own(observer, signature)(copies, *more)
         return list(checked_numbers(values, ids, signature.partition("(")[0]).values())
 
     effects = answers("predict(queries)") if "predict" in observer else []

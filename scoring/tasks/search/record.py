@@ -70,7 +70,8 @@ def read_searches(task: Task, table: Table) -> list[Search]:
         elif seed in found:
             problems.append(f"Row {row}: seed {seed:g} is there twice. Keep one.")
         else:
-            effects = list(map(_number, predicted.split()))
+            # A list that starts with a minus sign is written behind an apostrophe, as a formula is.
+            effects = list(map(_number, predicted.removeprefix("'").split()))
             found[seed] = Search(int(seed), aims[seed], measured.split(), chosen, effects)
             problems += [f"Row {row}: {fault}" for fault in _faults(task, found[seed])]
     if absent := [seed for seed in aims if seed not in found]:
