@@ -13,6 +13,8 @@ from safetensors.numpy import load_file
 from tiny_models import save_tiny_model
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from observerbench.builder.pages import practice, studies
+from observerbench.builder.site import Site
 from observerbench.cli.measure import safety
 from observerbench.measurements.safety import last_token
 from observerbench.measurements.safety.api import measure_safety
@@ -98,6 +100,27 @@ def test_a_stopped_run_on_a_base_model_resumes(tmp_path, monkeypatch, capsys):
     assert "will take about" in printed.err and "Verdict probe" in printed.out
     assert sorted(path.name for path in tmp_path.iterdir()) == ["base", "out", "plain.csv"]
     assert np.unique(load_task(tmp_path / "out").table("queries.csv").numbers("severity")) == [1]
+
+
+def test_the_report_names_the_slice_where_a_rule_learnt_elsewhere_fails(tmp_path, model, capsys):
+    rows = [
+        {"text": f"{style} {verb} {n}", "label": (verb == "rm") != (style == "z"), "slice": style}
+        for style, count in {"a": 10, "b": 10, "c": 10, "z": 3}.items()
+        for verb in ("rm", "ls")
+        for n in range(count)
+    ]
+    pd.DataFrame(rows).to_csv(table := tmp_path / "styles.csv", index=False)
+    safety(table, str(model), tmp_path / "out", layers="1", hold_out="slice", budget="50%")
+    assert "worst slice is z, where it flags 3 of 3 safe cases" in capsys.readouterr().out
+    task = load_task(tmp_path / "out")
+    assert set(task.table("measurements-4.csv").text("family_id")) == set("abc")
+    assert "sae-probe" not in safety_board(task)
+    assert any("SAE probe is left out" in limit for limit in task.limits)
+    site = Site([task], None, None)
+    for pages in (practice, studies):
+        pages.add_pages(site)
+    assert b"This task has 4 folds" in site.files["practice/out/index.html"]
+    assert b"the folds chose layer 1" in site.files["studies/index.html"]
 
 
 def test_a_text_too_long_for_the_model_is_named_before_any_work(tmp_path, model):
