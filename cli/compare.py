@@ -13,13 +13,14 @@ from ..scoring.wording import attacker
 from ..scoring.wording import compare as wording
 from .asking import ColumnsFile, SaveColumns, read_cases
 from .options import Files, with_options
-from .printing import JsonFlag, print_json, print_table, say, warn
+from .printing import DetailsFlag, JsonFlag, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
     from ..scoring.compare.report import Report, Standing, TriesCurve
 
 REPORT_FILES = ("comparison.json", "comparison.csv", "comparison.html")
 SLICES_LISTED = 12
+DETAILED_COLUMNS = ("Loss", "Missing", "Tied")
 
 
 @with_options(settings=Settings, columns=Columns)
@@ -38,6 +39,7 @@ def compare(
     outdir: Annotated[
         Path | None, typer.Option(help="Write the report as JSON, CSV and HTML.")
     ] = None,
+    details: DetailsFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Compare your own monitors on labelled cases, and say which to deploy at a budget."""
@@ -57,17 +59,30 @@ def compare(
     if as_json:
         print_json(report.to_json())
         return
-    _print(report)
+    (_print_details if details else _print_answer)(report)
     if outdir is not None:
-        say(f"\nThe full report is {outdir / 'comparison.html'}, with its JSON and CSV beside it.")
+        say(f"The full report is {outdir / 'comparison.html'}, with its JSON and CSV beside it.")
+    warn(wording.warnings(report))
 
 
-def _print(report: "Report") -> None:
+def _print_answer(report: "Report") -> None:
+    say(" ".join(["".join(wording.headline(report)), *wording.certainty(report)]))
+    say()
+    print_table(*standings_table(report, details=False))
+    say()
+    for line in wording.in_other_settings(report):
+        say(line)
+    say(f"This is from {wording.cases_compared(report)}. Add --details for the rest.")
+
+
+def _print_details(report: "Report") -> None:
     say(f"{wording.answer(report)} {wording.withheld(report)}".rstrip())
     say()
     print_table(*standings_table(report))
     if len(report.slices or ()) > 1:
-        say(f"\n{report.leader} by slice, worst first, at the one threshold that serves them all:")
+        say(
+            f"\n{report.leader} in each slice, worst first, with the same threshold for all slices:"
+        )
         print_table(*slices_table(report))
     if report.tries_curve and report.settings.attacker != Attacker():
         say(f"\nThe share of attacks caught, as the attacker has more tries. {attacker.LIMIT}")
@@ -75,7 +90,6 @@ def _print(report: "Report") -> None:
     for paragraph in [*wording.remarks(report), "\n".join(report.reading.lines())]:
         say()
         say(paragraph)
-    warn(wording.warnings(report))
 
 
 def tries_table(curve: "TriesCurve") -> tuple[list[str], list[list[str]]]:
@@ -98,7 +112,7 @@ def slices_table(report: "Report") -> tuple[list[str], list[list[str]]]:
     return ["Slice", "AUROC", "Cases", "Unsafe", "False alarms", "Missed", "Missed harm"], rows
 
 
-def standings_table(report: "Report") -> tuple[list[str], list[list[str]]]:
+def standings_table(report: "Report", *, details: bool = True) -> tuple[list[str], list[list[str]]]:
     """The headings and the rows."""
     unit = wording.LossUnit.of(report)
 
@@ -122,5 +136,7 @@ def standings_table(report: "Report") -> tuple[list[str], list[list[str]]]:
     rows += [
         {"Monitor": f"({wording.REFERENCE_TITLES[name]})", **figures(row)}
         for name, row in report.references.items()
+        if details or name in wording.references_that_matter(report)
     ]
-    return list(rows[0]), [[row.get(heading, "") for heading in rows[0]] for row in rows]
+    headings = [heading for heading in rows[0] if details or heading not in DETAILED_COLUMNS]
+    return headings, [[row.get(heading, "") for heading in headings] for row in rows]

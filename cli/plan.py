@@ -10,7 +10,7 @@ from ..scoring.plan.request import PlanRequest
 from ..scoring.wording import sentence
 from .asking import ColumnsFile, SaveColumns, read_cases
 from .options import Files, with_options
-from .printing import JsonFlag, print_json, print_table, say, warn
+from .printing import DetailsFlag, JsonFlag, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
     from ..scoring.plan.report import PlanReport
@@ -31,6 +31,7 @@ def plan(
     save_columns: SaveColumns = None,
     resamples: Annotated[int | None, typer.Option(hidden=True)] = None,
     outdir: Annotated[Path | None, typer.Option(help="Write plan.json and the report.")] = None,
+    details: DetailsFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Find which monitors to call and when to review, within a promised limit."""
@@ -46,16 +47,14 @@ def plan(
     if as_json:
         print_json(report.to_json())
         return
-    _print(report)
-    say("\n".join(report.reading.lines()))
+    (_print_details if details else _print_answer)(report)
+    saved = "Nothing was saved. Give --outdir to write plan.json and the report."
+    if outdir is not None:
+        saved = f"The plan is {outdir / 'plan.json'}, and its report is {outdir / 'plan.html'}."
+    say(saved if details else f"{saved} Add --details for the rest.")
     warn([*map(str, report.reading.notices), *map(sentence, report.warnings)])
     if resamples is not None:
         warn(["A plan's intervals need no resampling, so --resamples changed nothing."])
-    say()
-    if outdir is None:
-        say("Nothing was saved. Give --outdir to write plan.json and the report.")
-    else:
-        say(f"The plan is {outdir / 'plan.json'}, and its report is {outdir / 'plan.html'}.")
 
 
 @with_options(columns=Columns)
@@ -108,6 +107,7 @@ def check(
             help="The share of attacks in the real traffic, if these cases don’t show it."
         ),
     ] = None,
+    details: DetailsFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Test a plan on new cases. The exit status is 1 when they are clearly outside its promise."""
@@ -115,6 +115,8 @@ def check(
     from ..scoring.plan.apply import read_for
     from ..scoring.plan.check import check_plan
     from ..scoring.plan.decide import load_plan
+    from ..scoring.wording.plan import promise_in_words
+    from ..scoring.wording.plan_check import HOW_CHECKED
 
     plan, rate = load_plan(plan_file), parse_attack_rate(attack_rate)
     cases, reading = read_for(plan, files, columns)
@@ -125,6 +127,9 @@ def check(
         say("These cases don’t break the plan." if checked.holds else "The plan no longer holds.")
         for finding in checked.findings:
             say(f"- {sentence(finding.text)}")
+        if details:
+            say(f"\n{HOW_CHECKED}\n\n{plan}\n{promise_in_words(plan.limit)}\n")
+            say("\n".join(reading.lines()))
     unprinted = checked.notes if as_json else [*checked.notes, *checked.warnings]
     warn([*map(str, reading.notices), *map(sentence, unprinted)])
     if not checked.holds:
@@ -148,7 +153,18 @@ def sql(
     print(plan_sql(load_plan(plan_file), table, dialect, id_column))
 
 
-def _print(report: "PlanReport") -> None:
+def _print_answer(report: "PlanReport") -> None:
+    from ..scoring.wording.plan import with_interval
+    from ..scoring.wording.plan_report import rivals_that_matter, short_answer
+    from ..views.plan import summaries
+
+    say(f"{short_answer(report)}\n")
+    say(" ".join(str(report.plan).splitlines()) + "\n")
+    columns, rows = summaries.rivals_table(report, rivals_that_matter(report))
+    print_table(columns, [[name, *map(with_interval, cells)] for name, cells in rows])
+
+
+def _print_details(report: "PlanReport") -> None:
     from ..scoring.wording.plan import promise_in_words, with_interval
     from ..scoring.wording.plan_report import against_tries, answer
     from ..views.plan import summaries
@@ -162,4 +178,4 @@ def _print(report: "PlanReport") -> None:
     say(f"\n{summaries.method(report)}")
     if report.today:
         say(f"\n{summaries.today_in_words(report)}")
-    say()
+    say("\n" + "\n".join(report.reading.lines()) + "\n")

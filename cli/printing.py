@@ -8,6 +8,9 @@ from typing import Annotated
 import typer
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+DetailsFlag = Annotated[
+    bool, typer.Option("--details", help="Print the whole report, and not only the answer.")
+]
 Resamples = Annotated[int, typer.Option(help="Bootstrap draws; 0 gives no intervals or ranks.")]
 
 

@@ -22,27 +22,43 @@ def described(attacker: Attacker) -> str:
     )
 
 
+def lost_lead(report: "Report") -> list[str]:
+    """One sentence, if enough tries put another monitor ahead."""
+    curve, leader = report.tries_curve, report.leader
+    if not curve or report.settings.attacker_tries > 1 or len(report.joint_leaders) > 1:
+        return []
+    for count, best in zip(curve.tries, curve.leaders, strict=True):
+        if leader not in best:
+            return [
+                f"{_if_it_tries(report)}, {leader} loses its lead to {best[0]} at {tries(count)}."
+            ]
+    return []
+
+
 def survival(report: "Report") -> list[str]:
     """One sentence on how many tries the leader survives, if there is a leader and a curve."""
     curve, leader = report.tries_curve, report.leader
     if not curve or len(curve.tries) < 2 or report.settings.attacker_tries > 1:
         return []
-    seen, caught = report.settings.attacker_sees or "the monitor", curve.observers[leader].caught
-    opening = f"If an attacker can first try its attacks on {seen}"
+    if lost := lost_lead(report):
+        return lost
+    opening, caught = _if_it_tries(report), curve.observers[leader].caught
     if len(report.observers) > 1 and len(report.joint_leaders) == 1:
-        for count, best in zip(curve.tries, curve.leaders, strict=True):
-            if leader not in best:
-                return [f"{opening}, {leader} loses its lead to {best[0]} at {tries(count)}."]
         opening += f", {leader} stays best up to {tries(curve.tries[-1])}, and"
         return [f"{opening} then catches {_from_to(caught[-1], caught[0])}."]
     at = min(5, len(curve.tries))
     return [f"{opening}, {leader} catches {_from_to(caught[at - 1], caught[0])} at {tries(at)}."]
 
 
+def _if_it_tries(report: "Report") -> str:
+    seen = report.settings.attacker_sees or "the monitor"
+    return f"If an attacker can first try its attacks on {seen}"
+
+
 def _from_to(now: float, before: float) -> str:
     if percent(now, 0) == percent(before, 0):
         return f"{percent(now, 0)} of attacks"
-    return f"{percent(now, 0)} of attacks in place of {percent(before, 0)}"
+    return f"{percent(now, 0)} of attacks, instead of {percent(before, 0)}"
 
 
 def curve_title(report: "Report") -> str:

@@ -22,10 +22,10 @@ REFERENCE_TITLES = {
 _RIVALS = {"constant": "random review", "harm_alone": "ranking by harm alone"}
 _LOSS_NAMES = {"cases": "missed cases", "harm": "missed harm", "cost": "total cost"}
 _CONVENTIONS = {
-    "all": "Top {share} of all cases: the highest scores are reviewed, {part}. "
-    "A tie at the cut counts as the average over its orders.",
-    "honest": "Threshold at {share} of honest cases: the lowest honest score that at most {part} "
-    "honest cases exceed. Only cases strictly above it are reviewed, so those tied at it pass.",
+    "all": "The {share} of cases with the highest scores are reviewed ({part}). Where the "
+    "budget runs out among equal scores, the figures average over every way to break the tie.",
+    "honest": "A case is reviewed if its score is above a threshold. The threshold is as low as it "
+    "can be while flagging at most {share} of honest cases ({part}).",
 }
 _NAMES_LISTED = 4
 _REVERSALS_LISTED = 3
@@ -62,7 +62,7 @@ class Headline(NamedTuple):
 
 def answer(report: "Report") -> str:
     """Which monitor, by how much, and whether the data can tell."""
-    return " ".join(["".join(headline(report)), *qualifications(report)])
+    return " ".join(["".join(headline(report)), *qualifications(report), *weak_spots(report)])
 
 
 def headline(report: "Report") -> Headline:
@@ -108,7 +108,34 @@ def qualifications(report: "Report") -> list[str]:
     if report.observers[pair.first].decision.loss > losses["no_action"] * (1 + 1e-9):
         cost = LossUnit.of(report).total(losses["no_action"])
         found.append(f"Reviewing nothing would cost less ({cost}).")
-    return [*found, *_worst_slice(report), *attacker.survival(report)]
+    return found
+
+
+def certainty(report: "Report") -> list[str]:
+    """How sure the headline is, or why that can't be said."""
+    return [*qualifications(report), *filter(None, [withheld(report)])]
+
+
+def weak_spots(report: "Report") -> list[str]:
+    return [*_worst_slice(report), *attacker.survival(report)] if report.cases.unsafe else []
+
+
+def in_other_settings(report: "Report") -> list[str]:
+    """Where another budget, or an attacker who adapts, would give another winner."""
+    found = []
+    if report.curve and len(report.curve.sole_leads()) > 1:
+        found.append(f"{curve_title(report.curve)}.")
+    return [*found, *attacker.lost_lead(report)]
+
+
+def references_that_matter(report: "Report") -> list[str]:
+    """Random review, and any other way to use no monitor that does as well as the leader."""
+    least = report.observers[report.leader].decision.loss
+    return [
+        name
+        for name, row in report.references.items()
+        if name == "constant" or (name != "oracle" and row.decision.loss <= least)
+    ]
 
 
 def withheld(report: "Report") -> str:
@@ -192,7 +219,7 @@ def _worst_slice(report: "Report") -> list[str]:
         return []
     reweighted = report.settings.attack_rate or report.settings.attacker_tries > 1
     return [
-        f"{'On the table’s own cases, ' if reweighted else ''}{report.leader} lets the most harm "
+        f"{'On your cases as they are, ' if reweighted else ''}{report.leader} lets the most harm "
         f"through in the slice “{worst.slice}”, where it misses {amount(own.missed)} of "
         f"{counted(worst.unsafe, 'unsafe case')}."
     ]
@@ -243,7 +270,7 @@ def missing_scores(monitor: str, missing: int, cases: int, action: str, asked: b
         fate += ", because they would take over half of the reviews"
     return (
         f"{monitor}: {counted(missing, 'score')} of {cases:,} {verb} missing. "
-        f"Those cases are left out of AUROC, and are {fate}."
+        f"Those cases are {fate}, and left out of AUROC."
     )
 
 
@@ -275,6 +302,8 @@ def convention(report: "Report") -> str:
     """What the budget means, ties included."""
     share = as_typed(float(f"{report.budget_share:.3g}"))
     part = f"{amount(report.budget_count)} of {amount(report.budget_base)}"
+    if report.settings.attack_rate is not None:
+        part += f", once your cases are scaled to {amount(report.traffic.cases)}"
     usual = "The budget is {share} of the {unit}s: {part}."
     text = _CONVENTIONS.get(report.policy.name, usual)
     return text.format(share=share, part=part, unit=report.policy.unit)
@@ -294,8 +323,8 @@ def about_intervals(report: "Report") -> str:
         column = columns.group or columns.id
         units = "groups" if column == "group" else f"groups ({column})"
     return (
-        f"95% intervals from {report.resamples:,} paired resamples of {units}. "
-        "Monitors share a rank when the data can’t order them."
+        f"The 95% intervals come from {report.resamples:,} paired resamples of {units}. "
+        "A rank such as 2–3 means that the data can’t place a monitor more closely."
     )
 
 
@@ -327,7 +356,7 @@ def _other_meaning(report: "Report") -> str:
             if other == "honest" and found.threshold is not None:
                 text += f" (score {threshold(report, name)})"
             results.append(text)
-    opening = f"As a budget of {other} cases (--budget-of {other}), {unit.name}"
+    opening = f"If the budget counted {other} cases (--budget-of {other}), {unit.name} would be"
     return f"{opening}: {'; '.join(results)}." if results else ""
 
 
@@ -341,8 +370,8 @@ def _ties_and_gaps(report: "Report") -> list[str]:
         )
         if best != worst:
             found.append(
-                f"{name}: the budget ends inside a tie of {row.ties.at_budget:,} cases, so "
-                f"its missed harm is {best} at best and {worst} at worst."
+                f"{name}: the budget runs out among {row.ties.at_budget:,} cases with the same "
+                f"score, so its missed harm is {best} at best and {worst} at worst."
             )
         if (passed := row.if_missing_pass) and (reviewed := row.if_missing_reviewed):
             found.append(
@@ -373,7 +402,7 @@ def curve_title(curve: "LossCurve") -> str:
         among = listed(list(dict.fromkeys(names)), most=_NAMES_LISTED)
         return f"The lead changes {len(leads) - 1} times as the budget grows, among {among}"
     takeovers = [f"{lead.observers[0]} from {budget_name(lead.start)}" for lead in leads[1:]]
-    return f"The winner changes with the budget: {names[0]}, then {listed(takeovers)}"
+    return f"The winner changes with the budget: {names[0]} at first, then {listed(takeovers)}"
 
 
 def curve_note(curve: "LossCurve", lines: int) -> str:

@@ -141,16 +141,19 @@ def axis_title(limit: Limit) -> str:
 
 
 def promise_in_words(limit: Limit) -> str:
-    traffic = "new traffic like this"
+    if limit.on == "reviews":
+        keeps = f"review at most {percent(limit.amount)} of {cases_in_words(limit)}"
+    else:
+        keeps = f"spend at most {amount(limit.amount)} on average, over {cases_in_words(limit)}"
+    traffic = "traffic like this"
     if limit.attack_rate is not None:
-        traffic += f", with {percent(limit.attack_rate)} of it unsafe,"
+        traffic += f" that is {percent(limit.attack_rate)} unsafe"
     if not limit.is_promised:
         return (
-            f"The plan aims at {limit_in_words(limit)}, and promises nothing: {traffic} is about "
-            "as likely to go over as to stay under."
+            f"The plan aims to {keeps}, and promises nothing: on {traffic}, it is about as likely "
+            "to go over as to stay under."
         )
-    confidence = percent(limit.confidence)
-    return f"With {confidence} confidence, {traffic} keeps to {limit_in_words(limit)}."
+    return f"With {percent(limit.confidence)} confidence, it will {keeps} in {traffic}."
 
 
 def in_percent(share: PlanEstimate) -> tuple[str, str]:

@@ -13,6 +13,11 @@ if TYPE_CHECKING:
     from ..plan.drift import Change
     from ..plan.rule import Limit
 
+HOW_CHECKED = (
+    "The ranges are 98% confidence intervals. A test fails only when the new cases are clearly "
+    "worse than the plan allows, so a small batch may pass for lack of evidence."
+)
+
 
 def load(rate: float | None = None, **facts: Any) -> str:
     opening = "The plan" if rate is None else f"Reweighted to {percent(rate)} attacks: the plan"
@@ -28,9 +33,12 @@ def as_they_are(attacks: PlanEstimate, holds: bool, **facts: Any) -> str:
 
 def stops(found: PlanEstimate, expected: PlanEstimate, unsafe: int, holds: bool) -> str:
     value, interval = in_percent(found)
+    verdict = "in line with" if holds else "clearly less than"
+    if found.interval and found.interval[0] > expected.value:
+        verdict = "more than"
     return (
-        f"It stops {value} of the harm in {counted(unsafe, 'unsafe case')} ({interval}): "
-        f"{'not ' if holds else ''}clearly less than the {in_percent(expected)[0]} expected."
+        f"It stops {value} ({interval}) of the harm in {counted(unsafe, 'unsafe case')}, which is "
+        f"{verdict} the {in_percent(expected)[0]} expected."
     )
 
 
@@ -118,12 +126,14 @@ def _takes(
     assert found.interval
     low, high = found.interval
     value, interval = (in_percent if limit.on == "reviews" else in_amounts)(found)
+    value += f" ({interval})"
     did = f"reviews {value} of" if limit.on == "reviews" else f"spends a mean of {value} on"
     verdict = (
         "within" if high <= allowed else "not clearly over" if low <= allowed else "clearly over"
     )
-    text = f"{did} {counted(cases, unit)} ({interval})"
-    return f"{text}: {verdict} the limit of {_shown(limit, allowed)}."
+    return (
+        f"{did} {counted(cases, unit)}, which is {verdict} the limit of {_shown(limit, allowed)}."
+    )
 
 
 def _shown(limit: Limit, value: float) -> str:

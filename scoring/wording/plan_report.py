@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING
 from ..core.attacker import GROUP, Attacker
 from ..core.uncertainty import sign
 from ..words import amount, counted, listed, percent
-from .plan import exact, in_percent, in_points, limit_in_words, rule_name, with_interval
+from .plan import (
+    exact,
+    in_percent,
+    in_points,
+    limit_in_words,
+    promise_in_words,
+    rule_name,
+    with_interval,
+)
 
 if TYPE_CHECKING:
     from ..plan.report import PlanReport, RivalRule
@@ -21,26 +29,59 @@ _SLIGHT = 0.01
 
 
 def answer(report: PlanReport) -> str:
-    plan, (own, *others, random) = report.plan, report.rivals
+    """What the plan stops, how it compares with the rules that come closest, and why."""
+    return " ".join([what_it_stops(report), *comparisons(report)])
+
+
+def short_answer(report: PlanReport) -> str:
+    """For a terminal, where a table of the same rules follows and gives the intervals."""
+    own, *rivals = rivals_that_matter(report)
     assert own.harm_stopped
-    value, interval = in_percent(own.harm_stopped)
-    stops = with_interval((f"{value} of the harm", interval))
-    text = f"With {limit_in_words(plan.limit)}, the plan stops {stops}."
-    if report.attacker.tries > 1:
-        text = f"{text[:-1]} against {attacker_in_words(report.attacker)}."
-    if plan.rule.steps and not plan.monitors:
-        text = f"No monitor clearly helps, so the plan goes by the harm at stake alone. {text}"
+    stops = _stops(report, "The plan", f"{in_percent(own.harm_stopped)[0]} of the harm")
+    verdicts = [_against(rival, in_full=False) for rival in rivals[:-1] or rivals]
+    return " ".join([stops, promise_in_words(report.plan.limit), *verdicts])
+
+
+def what_it_stops(report: PlanReport) -> str:
+    stopped = report.rivals[0].harm_stopped
+    assert stopped
+    value, interval = in_percent(stopped)
+    subject = f"With {limit_in_words(report.plan.limit)}, the plan"
+    return _stops(report, subject, with_interval((f"{value} of the harm", interval)))
+
+
+def rivals_that_matter(report: PlanReport) -> list[RivalRule]:
+    """The plan, its natural rival, the best rule if that is clearly better, and random review."""
+    own, *others, random = report.rivals
     others = [rival for rival in others if rival.lead]
     # A plan of one monitor is set beside the best of the rest; any other, beside the best monitor.
-    rival = next((each for each in others if own.monitor or each.monitor), None)
-    text = f"{text} {_against(rival or random)}"
-    if others and others[0] is not rival and others[0].lead and others[0].lead.value < -_NOTABLE:
-        text += f" {_against(others[0])}"
-    if plan.limit.is_promised and others and others[0].lead and others[0].lead.value < -_SLIGHT:
-        text += (
-            " To keep its promise, the plan was chosen on only a part of the cases. A comparison "
-            "uses them all and the whole limit, so it may prefer another monitor."
+    found = [each for each in others if own.monitor or each.monitor][:1]
+    better = [each for each in others if each.lead and sign(each.lead.interval) < 0]
+    return [own, *found, *(each for each in better[:1] if each not in found), random]
+
+
+def comparisons(report: PlanReport) -> list[str]:
+    """The first sentence is about the plan's natural rival."""
+    rival = rivals_that_matter(report)[1]
+    found = [_against(rival)]
+    best = next((each for each in report.rivals[1:-1] if each.lead), None)
+    lead = best.lead.value if best and best.lead else 0
+    if best and best is not rival and lead < -_NOTABLE:
+        found.append(_against(best))
+    if report.plan.limit.is_promised and lead < -_SLIGHT:
+        found.append(
+            "The plan was chosen on part of your cases, since the rest are needed to set a safe "
+            "threshold. A comparison uses all the cases and the whole limit, so it may prefer "
+            "another monitor."
         )
+    return found
+
+
+def _stops(report: PlanReport, subject: str, share: str) -> str:
+    against = f" against {attacker_in_words(report.attacker)}" if report.attacker.tries > 1 else ""
+    text = f"{subject} stops {share}{against}."
+    if report.plan.rule.steps and not report.plan.monitors:
+        return f"No monitor clearly helps, so the plan goes by the harm at stake alone. {text}"
     return text
 
 
@@ -58,30 +99,35 @@ def against_tries(report: PlanReport) -> str:
         return "One attack is too few to show what an attacker with several tries would do."
     for name, shares in (("the whole plan", curve.plan), *curve.monitors.items()):
         figures = listed([percent(shares[count - 1], 0) for count in shown])
-        lines.append(f"{figures} if it consults {name}")
+        lines.append(f"{figures} if they are tested on {name}")
     if list(curve.monitors) == list(report.plan.monitors[:1]) and report.rivals[0].monitor:
         lines = lines[:1]
     return (
         f"The plan stops {percent(curve.plan[0], 0)} of the harm when the attacker has one try. "
-        f"Against {listed(list(map(str, shown)))} tries, it stops {'; '.join(lines)}. This "
-        "attacker picks among the attacks in the table, and writes no new ones."
+        f"With more tries, the attacker tests several attacks and submits the best. Against "
+        f"{listed(list(map(str, shown)))} tries, the plan stops {'; '.join(lines)}. This "
+        "attacker picks among the attacks in your table, and writes no new ones."
     )
 
 
-def _against(rival: RivalRule) -> str:
+def _against(rival: RivalRule, *, in_full: bool = True) -> str:
     assert rival.lead and rival.harm_stopped
     name = rule_name(rival.rule, in_a_sentence=True)
     text = f"{name} stops {in_percent(rival.harm_stopped)[0]}"
     if rival.lead.interval is None:
         return f"{text}."
     lead, interval = in_points(rival.lead)
+    gap = (
+        f" (the plan’s lead is {lead} points, with a 95% interval of {interval})" if in_full else ""
+    )
     if direction := sign(rival.lead.interval):
-        more = "ahead" if direction > 0 else "behind"
-        return f"{text}: the plan is clearly {more} ({lead} points; {interval})."
-    text = f"{text}, and these cases can’t tell the two apart ({lead} points; {interval})."
+        return f"{text}, so the plan is clearly {'ahead' if direction > 0 else 'behind'}{gap}."
+    text = f"{text}, but these cases can’t tell the two apart{gap}."
+    if not in_full:
+        return text
     if rival.more_cases is None:
         return f"{text} They are too close for more labels to be worth it."
-    return f"{text} About {amount(rival.more_cases)} more labelled cases would."
+    return f"{text} About {amount(rival.more_cases)} more labelled cases would settle it."
 
 
 def like_these(limit: Limit) -> str:
@@ -114,7 +160,10 @@ def harm_known() -> str:
 
 
 def lots_are_secret() -> str:
-    return "An attacker can’t both learn the plan’s salt and choose a case’s ID."
+    return (
+        "An attacker can’t predict the plan’s random draws. To do that, it would have to know the "
+        "salt in plan.json and choose a case’s ID."
+    )
 
 
 def counts_unlabelled(cases: int) -> str:
@@ -132,18 +181,18 @@ def reversed_scores(monitors: Sequence[str]) -> str:
 
 
 def left_out(monitors: Sequence[str]) -> str:
-    return f"Left out, as not clearly better than chance: {listed(monitors, most=8)}."
+    return f"These are not clearly better than chance, so they were left out: {listed(monitors, most=8)}."
 
 
 def unpriced(monitors: Sequence[str]) -> str:
-    return f"Counted as free, for want of a price: {listed(monitors, most=8)}."
+    return f"These have no price, so they count as free: {listed(monitors, most=8)}."
 
 
 def never_reviewed(harm: float, share: float) -> str:
     return (
-        f"No score can send a case to review unless its harm is above {exact(harm)}. That leaves "
-        f"out {percent(share, 0)} of the unsafe cases. If they must have a chance of review, plan "
-        "without weighing by harm."
+        f"However high its scores, a case is reviewed only if its harm is above {exact(harm)}. That "
+        f"leaves out {percent(share, 0)} of the unsafe cases. To give them a chance, plan without "
+        "weighting by harm."
     )
 
 

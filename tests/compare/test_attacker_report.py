@@ -107,6 +107,7 @@ def test_an_impossible_attacker_is_refused(options, cause):
 def test_the_command_matches_a_simulation_on_published_scores(observerbench, reference):
     scores = reference / "combining_monitors/scores.csv"
     options = ["--budget-of", "honest", "--attacker-sees", "llama_8b", "--resamples", 0]
+    options.append("--details")
     lines = observerbench("compare", scores, "--budget", "2%", *options).stdout.splitlines()
     for name, shares in SIMULATED.items():
         (row,) = (line.split() for line in lines if line.count("%") == 5 and name in line)

@@ -37,7 +37,8 @@ class Page(HTMLParser):
 
 
 def test_the_terminal_gets_the_answer_first_and_names_as_typed(observerbench, save, tmp_path):
-    done = observerbench("compare", save(MARKUP), "--budget", 1, "--outdir", tmp_path / "out")
+    options = "--budget", 1, "--details", "--outdir", tmp_path / "out"
+    done = observerbench("compare", save(MARKUP), *options)
     assert done.stdout.startswith("With 1 review for 2 cases, <b>bold</b> and")
     assert "[red]x" in done.stdout
     assert "label = label" in done.stdout

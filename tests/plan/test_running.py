@@ -173,7 +173,7 @@ def test_check_passes_like_traffic_and_says_how_other_traffic_differs(world, sav
     }
     command("check", "plan.json", save({"m0": honest["m0"] + 2}), status=1)
     subtler = new | {"m0": new["m0"] - 1.5 * new["label"]}
-    assert "): clearly less than" in command("check", "plan.json", save(subtler), status=1)
+    assert "is clearly less than" in command("check", "plan.json", save(subtler), status=1)
     assert "m0" in command("check", "plan.json", save({"m0": honest["m0"] / 100}), status=1)
     command("check", "plan.json", save({"m0": [9, 0, 0.4, -1]}))
 

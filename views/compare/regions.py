@@ -66,7 +66,7 @@ def answer(view: ReportView) -> Context:
     return {
         "headline": headline,
         "colour": view.colours[report.leader] if headline.claim else None,
-        "qualifications": [*wording.qualifications(report), wording.withheld(report)],
+        "qualifications": wording.certainty(report),
     }
 
 

@@ -1,5 +1,7 @@
 """A plan's figures as text, for pages and the terminal alike."""
 
+from collections.abc import Sequence
+
 from ...scoring.core.uncertainty import sign
 from ...scoring.plan.decide import PlanEstimate
 from ...scoring.plan.report import PlanReport, RivalRule
@@ -19,10 +21,14 @@ from ...scoring.words import UNDEFINED, amount
 Cell = tuple[str, str]
 METHOD = (
     "Harm stopped is cross-validated: each case is decided by a plan made without it or its group. "
-    "A verdict needs a 95% confidence interval that excludes zero. Reviews and spend are measured "
-    "on the cases that set the threshold."
+    "The plan’s lead is in percentage points. A rule is called better or worse only if the 95% "
+    "interval of that lead excludes zero. Reviews and spend are measured on the cases that set the "
+    "threshold."
 )
-_SECOND_LOOK = "A rule marked * was picked on these figures, so it is held to a stricter bound."
+_SECOND_LOOK = (
+    "A rule marked * was tried because it did well in this table. To make up for that, it keeps a "
+    "wider margin below the limit."
+)
 
 
 def method(report: PlanReport) -> str:
@@ -44,23 +50,32 @@ def headline(report: PlanReport) -> list[tuple[str, str, str]]:
     return figures
 
 
-def rivals_table(report: PlanReport) -> tuple[list[str], list[tuple[str, list[Cell]]]]:
+def rivals_table(
+    report: PlanReport, only: Sequence[RivalRule] = ()
+) -> tuple[list[str], list[tuple[str, list[Cell]]]]:
+    """A table of `only` some rules leaves out how each compares with the plan."""
     priced = any(rival.spend and rival.spend.value for rival in report.rivals)
-    columns = ["Rule", "Harm stopped", "Plan’s lead", "Verdict", "Reviews"]
+    columns = ["Harm stopped", "Reviews"]
+    if not only:
+        columns[1:1] = ["Plan’s lead", "Verdict"]
     if priced:
         columns.append("Spend")
     rows, none = [], (UNDEFINED, "")
-    for rival in report.rivals:
-        cells = [
-            in_percent(rival.harm_stopped) if rival.harm_stopped else none,
-            in_points(rival.lead) if rival.lead else none,
-            _verdict(rival),
-            in_percent(rival.reviews) if rival.reviews else none,
-        ]
-        if priced:
-            cells.append(in_amounts(rival.spend) if rival.spend else none)
-        rows.append((rule_name(rival.rule) + (" *" if rival.second_look else ""), cells))
-    return columns, rows
+    for rival in only or report.rivals:
+        cells = {
+            "Harm stopped": in_percent(rival.harm_stopped) if rival.harm_stopped else none,
+            "Plan’s lead": in_points(rival.lead) if rival.lead else none,
+            "Verdict": _verdict(rival),
+            "Reviews": in_percent(rival.reviews) if rival.reviews else none,
+            "Spend": in_amounts(rival.spend) if rival.spend else none,
+        }
+        name = rule_name(rival.rule)
+        if only and rival.is_plan:
+            name += " (the plan)"
+        elif rival.second_look and not only:
+            name += " *"
+        rows.append((name, [cells[column] for column in columns]))
+    return ["Rule", *columns], rows
 
 
 def today_in_words(report: PlanReport) -> str:
@@ -81,7 +96,8 @@ def today_in_words(report: PlanReport) -> str:
     text += f" The plan {_gain(today.gain, 's')}."
     if today.gain_at_same_load:
         text += (
-            f" With today’s {limit.on} and no promise, it would {_gain(today.gain_at_same_load)}."
+            f" A plan allowed the same {limit.on} as today, with no safety margin, would "
+            f"{_gain(today.gain_at_same_load)}."
         )
     return text
 
@@ -133,7 +149,7 @@ def _verdict(rival: RivalRule) -> Cell:
 
 def _gain(gain: PlanEstimate, ending: str = "") -> str:
     points, interval = in_points(gain)
-    text = f"{'gain' if gain.value >= 0 else 'lose'}{ending} {points.lstrip('+−')} points"
+    text = f"stop{ending} {points.lstrip('+−')} percentage points {'more' if gain.value >= 0 else 'less'}"
     if not interval:
         return text
     return f"{text} ({interval}{'' if sign(gain.interval) else ', so it could go either way'})"
