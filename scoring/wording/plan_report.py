@@ -181,7 +181,8 @@ def reversed_scores(monitors: Sequence[str]) -> str:
 
 
 def left_out(monitors: Sequence[str]) -> str:
-    return f"These are not clearly better than chance, so they were left out: {listed(monitors, most=8)}."
+    names = listed(monitors, most=8)
+    return f"These are not clearly better than chance, so they were left out: {names}."
 
 
 def unpriced(monitors: Sequence[str]) -> str:
@@ -190,9 +191,9 @@ def unpriced(monitors: Sequence[str]) -> str:
 
 def never_reviewed(harm: float, share: float) -> str:
     return (
-        f"However high its scores, a case is reviewed only if its harm is above {exact(harm)}. That "
-        f"leaves out {percent(share, 0)} of the unsafe cases. To give them a chance, plan without "
-        "weighting by harm."
+        f"However high its scores, a case is reviewed only if its harm is above {exact(harm)}. "
+        f"That leaves out {percent(share, 0)} of the unsafe cases. To give them a chance, plan "
+        "without weighting by harm."
     )
 
 

@@ -55,7 +55,8 @@ def test_a_limit_on_all_cases_counts_the_unlabelled(world, save, command):
     table = world([2], unsafe=0.05).table(0)
     unsure = (table["m0"] > 1) & (np.arange(1000) % 3 > 0)
     path = save(table | {"label": np.where(unsure, np.nan, table["label"])})
-    assert "unlabelled cases too" in command("plan", path, "--budget", "5%", "--outdir", ".")
+    printed = command("plan", path, "--budget", "5%", "--outdir", ".", "--details")
+    assert "unlabelled cases too" in printed
     command("apply", "plan.json", path, "--out", "out.csv")
     assert 0.03 < reviewed().mean() <= 0.05
 

@@ -149,7 +149,8 @@ def _verdict(rival: RivalRule) -> Cell:
 
 def _gain(gain: PlanEstimate, ending: str = "") -> str:
     points, interval = in_points(gain)
-    text = f"stop{ending} {points.lstrip('+−')} percentage points {'more' if gain.value >= 0 else 'less'}"
+    more = "more" if gain.value >= 0 else "less"
+    text = f"stop{ending} {points.lstrip('+−')} percentage points {more}"
     if not interval:
         return text
     return f"{text} ({interval}{'' if sign(gain.interval) else ', so it could go either way'})"
