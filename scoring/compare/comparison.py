@@ -111,6 +111,7 @@ class Comparison:
             observers=observers,
             references=references,
             differences=standings.differences(observers, rivals),
+            weighted_by_harm=standings.best_weighted(ranked, settings),
             curve=self._curves.get(_curve_key(settings)),
             map=self._maps.get(_map_key(settings)),
         )

@@ -23,6 +23,7 @@ FEWEST_RESAMPLES = 200
 _WORK = 25_000_000
 # With more cases, each draw's population is approximated.
 _EXACT_CASES = 1000
+_WEIGHTED = "weighted_by_harm", True
 
 AnyStanding = TypeVar("AnyStanding", bound=Standing)
 
@@ -76,6 +77,13 @@ class Resampler:
         rankings |= {(name, True): each for name, each in ranked.references.items()}
         asked = report.settings.if_missing
         deciding = {(name, False): ranked.deciding(name, policy, asked) for name in ranked.monitors}
+        standings: dict[tuple[str, bool], Standing] = {}
+        standings |= {(name, False): row for name, row in report.observers.items()}
+        standings |= {(name, True): row for name, row in report.references.items()}
+        # Against an attacker it has no interval, since each draw would have to be ranked anew.
+        if (weighted := report.weighted_by_harm) and settings.attacker_tries == 1:
+            standings[_WEIGHTED], rankings[_WEIGHTED] = weighted, ranked.weighted[weighted.monitor]
+            deciding[_WEIGHTED] = ranked.deciding(weighted.monitor, policy, asked, by_harm=True)
         steps = self._bootstrap.draw(rankings, policy, resamples, deciding=deciding)
         drawn = yield from steps
         if not (made := len(drawn.no_action.outcomes)):
@@ -86,9 +94,6 @@ class Resampler:
             times = self._bootstrap.times_taken(attacked_resamples)
             losses = yield from attack.attacked_draws(ranked, policy, settings, times)
             made = len(losses["no_action", True])
-        standings: dict[tuple[str, bool], Standing] = {}
-        standings |= {(name, False): row for name, row in report.observers.items()}
-        standings |= {(name, True): row for name, row in report.references.items()}
         rows = {
             key: DrawnRow.of(standings[key], ranking, losses[key], drawn.observers[key].aurocs)
             for key, ranking in rankings.items()
@@ -105,8 +110,12 @@ class Resampler:
         references = dict(report.references)
         for name in ranked.references:
             references[name] = verdicts.standing(references[name], rows[name, True])
+        if weighted and (own := rows.get(_WEIGHTED)):
+            span = gap_interval(for_losses, own.loss, rows[report.leader, False].loss, at_stake)
+            weighted = replace(verdicts.standing(weighted, own), gap_interval=span)
         return replace(
             report,
+            weighted_by_harm=weighted,
             observers=observers,
             references=references,
             differences=differences,

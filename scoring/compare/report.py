@@ -124,6 +124,14 @@ class MonitorStanding(Standing):
 
 
 @dataclass(frozen=True)
+class WeightedStanding(Standing):
+    """A monitor weighted by harm. `gap_interval` is of its loss minus the leader's."""
+
+    monitor: str
+    gap_interval: Interval | None = None
+
+
+@dataclass(frozen=True)
 class MonitorPair:
     """The first's figures minus the second's. `reversed`: the better AUROC has the worse loss.
 
@@ -276,7 +284,7 @@ class SliceResult:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """Its slow parts, from `resamples` on, are empty until a `Comparison` adds them.
+    """Its slow parts, from `resamples` to `audit_safety`, are empty until a `Comparison` adds them.
 
     Attributes:
         budget_count: How many of `budget_base` cases the policy may review.
@@ -284,6 +292,7 @@ class Report:
         cautions: What else a reader should know before trusting the figures.
         observers: The monitors, from the least loss to the most.
         differences: The first is the leader's with the runner-up, or else with random review.
+        weighted_by_harm: The best monitor so weighted, if each case's harm is known beforehand.
         withheld: Why there are no intervals or ranks, and what would be enough for them.
     """
 
@@ -308,6 +317,7 @@ class Report:
     tries_curve: TriesCurve | None = None
     consulted: Consulted | None = None
     audit_safety: Mapping[str, float] | None = None
+    weighted_by_harm: WeightedStanding | None = field(default=None, metadata=OMIT_NONE)
 
     @property
     def budget_share(self) -> float:

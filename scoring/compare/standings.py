@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import combinations
 
 import numpy as np
 
 from ..core.attacker import Picks
 from ..core.cases import Cases
+from ..core.columns import Column
 from ..core.costs import Outcome
 from ..core.missing import ALLOW, REVIEW, reviews_missing
 from ..core.oracle import Oracle
@@ -28,9 +29,12 @@ from .report import (
     Spending,
     Standing,
     Ties,
+    WeightedStanding,
+    leaders,
     same,
 )
 from .settings import Settings
+from .weighting import expected_harms, harm_is_known
 
 # The kind of the caution that a withheld interval makes needless.
 FEW_UNSAFE = "compare.few_unsafe"
@@ -58,8 +62,20 @@ class RankedCases:
         if has_harms and not np.array_equal(cases.known_severity, cases.harm):
             self.references["harm_alone"] = Ranking(cases, cases.known_severity)
         self.oracle = Oracle(cases)
-        self._missing_last: dict[str, Ranking] = {}
-        self._picks = lru_cache(len(self.monitors) + 3)(Picks.consulting)
+        self._missing_last: dict[tuple[str, bool], Ranking] = {}
+        self._picks = lru_cache(2 * len(self.monitors) + 3)(Picks.consulting)
+
+    @cached_property
+    def _expected_harms(self) -> dict[str, Column]:
+        if not ("harm_alone" in self.references and harm_is_known(self.cases)):
+            return {}
+        found = {name: expected_harms(ranking) for name, ranking in self.monitors.items()}
+        return {name: harms for name, harms in found.items() if harms is not None}
+
+    @cached_property
+    def weighted(self) -> dict[str, Ranking]:
+        """Each monitor's ranking by risk times harm, where harm is known beforehand."""
+        return {name: Ranking(self.cases, own) for name, own in self._expected_harms.items()}
 
     def if_missing(self, monitor: str, policy: Policy, asked: str | None) -> str | None:
         """What the monitor's cases without a score get. None if it has none."""
@@ -69,14 +85,17 @@ class RankedCases:
         fits = reviews_missing(asked, policy.counted(unscored), policy.reviews(self.whole))
         return REVIEW if fits else ALLOW
 
-    def deciding(self, monitor: str, policy: Policy, asked: str | None) -> Ranking:
+    def deciding(
+        self, monitor: str, policy: Policy, asked: str | None, *, by_harm: bool = False
+    ) -> Ranking:
         """The order in which the monitor's cases are reviewed: unscored ones first, or last."""
         if self.if_missing(monitor, policy, asked) != ALLOW:
-            return self.monitors[monitor]
-        if monitor not in self._missing_last:
-            risks = np.nan_to_num(self.risks[monitor], nan=-math.inf)
-            self._missing_last[monitor] = Ranking(self.cases, risks)
-        return self._missing_last[monitor]
+            return (self.weighted if by_harm else self.monitors)[monitor]
+        if (monitor, by_harm) not in self._missing_last:
+            risks = (self._expected_harms if by_harm else self.risks)[monitor]
+            last = Ranking(self.cases, np.nan_to_num(risks, nan=-math.inf))
+            self._missing_last[monitor, by_harm] = last
+        return self._missing_last[monitor, by_harm]
 
     def picks(self, monitor: str, policy: Policy, settings: Settings) -> Picks:
         """The choice of an attacker who consults this monitor."""
@@ -142,6 +161,19 @@ def references(ranked: RankedCases, settings: Settings) -> dict[str, Standing]:
         decision = AtBudget(*_figures(result), result.missed_harm, result.missed_harm)
         rows[name] = Standing(prediction, decision, missing=0, rank=None)
     return rows
+
+
+def best_weighted(ranked: RankedCases, settings: Settings) -> WeightedStanding | None:
+    """The monitor with the least loss when each is weighted by harm."""
+    policy, rows = settings.policy(ranked.whole), {}
+    for name in ranked.weighted:
+        deciding = ranked.deciding(name, policy, settings.if_missing, by_harm=True)
+        rows[name] = ranked.attacked(deciding, policy, settings)
+    if not rows:
+        return None
+    best = leaders({name: policy.outcome(row.tally).loss for name, row in rows.items()})[0]
+    standing = _standing(ranked.weighted[best], rows[best], policy, settings)
+    return WeightedStanding(**vars(standing), monitor=best)
 
 
 def differences(

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..compare.weighting import harm_is_known
 from ..core.attacker import Attacker
 from ..core.cases import Cases
 from ..core.steps import Steps, part_way
@@ -157,7 +158,7 @@ class Planner:
             self._signs,
             prices,
             request.policy,
-            _harm_is_known(cases) if request.by_harm is None else request.by_harm,
+            harm_is_known(cases) if request.by_harm is None else request.by_harm,
             request.settings.if_missing,
             limit.is_promised,
             attacker,
@@ -286,14 +287,6 @@ def _harm_floor(rule: Rule) -> float:
         if not step.audit_share:
             gate = max(gate, step.allow_below)
     return floor if rule.monitors else -math.inf
-
-
-def _harm_is_known(cases: Cases) -> bool:
-    """Whether safe cases have harms of their own too, so that harm doesn't just echo the label."""
-    safe = cases.severity[~cases.unsafe]
-    if np.isnan(cases.severity).any() or not len(safe):
-        return False
-    return bool(np.ptp(safe) > 0 and (safe > 0).mean() > 0.5)
 
 
 def _middling(scores: Floats) -> float:

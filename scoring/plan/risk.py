@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ..core.cases import Cases
+from ..core.logistic import Logistic, fit_logistic, sigmoid
 from .rule import Score, Term
 from .run import Floats, at_stake, groups_of, term_values, weights_of
 
 # Standard errors above chance that a monitor needs. Noise gets there about once in a thousand.
 USEFUL = 3.2
-_RIDGE = 0.25
 _EDGE = 1e-6
 # Beyond this, a score's square would overflow.
 _LARGEST = 1e100
@@ -46,43 +46,6 @@ def evidence(values: Floats, cases: Cases) -> float:
         design_effect = max(1.0, (by_group @ by_group) / (errors @ errors + 1e-20))
         found.append(float(gap / math.sqrt(design_effect * (variance + skew * abs(gap) / 3))))
     return max(found) if max(found) > 0 else found[0]
-
-
-@dataclass(frozen=True)
-class Logistic:
-    """Log-odds of `intercept + features @ slopes`, and the log-likelihood that they reach."""
-
-    intercept: float
-    slopes: Floats
-    likelihood: float
-
-
-def fit_logistic(features: Floats, unsafe: np.ndarray, weight: Floats) -> Logistic:
-    """Newton's method, with a light ridge on standardised features. Rows with NaN are left out."""
-    complete = ~np.isnan(features).any(axis=1)
-    features, labels, weight = features[complete], unsafe[complete], weight[complete]
-    if labels.all() or not labels.any():
-        return Logistic(0.0, np.zeros(features.shape[1]), -math.inf)
-    centre, scale = features.mean(axis=0), features.std(axis=0)
-    scale[scale == 0] = 1
-    design = np.column_stack((np.ones(len(labels)), (features - centre) / scale))
-    ridge = np.diag([1e-6] + [_RIDGE] * len(scale))
-    beta = np.zeros(design.shape[1])
-    for _ in range(30):
-        risk = sigmoid(design @ beta)
-        curvature = (design.T * (weight * risk * (1 - risk))) @ design + ridge
-        step = np.linalg.solve(curvature, design.T @ (weight * (labels - risk)) - ridge @ beta)
-        beta += step / max(1.0, np.abs(step).max() / 2)
-        if np.abs(step).max() < 1e-3:
-            break
-    odds = design @ beta
-    mean = -(weight @ np.logaddexp(0, np.where(labels, -odds, odds))) / weight.sum()
-    slopes = beta[1:] / scale
-    return Logistic(float(beta[0] - slopes @ centre), slopes, float(mean * complete.size))
-
-
-def sigmoid(odds: Floats) -> Floats:
-    return np.asarray((1 + np.tanh(odds / 2)) / 2)
 
 
 class RiskModels:
