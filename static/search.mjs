@@ -1,37 +1,70 @@
-// The manual's search box. Its index and library are fetched from this site on first use.
+// The manual's search box. Its index and libraries are fetched from this site on first use.
 
 const SHOWN = 8;
-const AROUND = 70;
+const BEFORE = 50;
+const LENGTH = 170;
+const WORD = /[\p{L}\p{N}]+/gu;
+// Words that only make a question a question, which the library's list of stop words lacks.
+const ASKING = ["does", "why", "when", "mean", "means", "s", "t", "want", "need"];
+const WEIGHTS = { term: 1.5, title: 2, section: 1 };
 const form = document.querySelector("form[role=search]");
 const box = form.elements.q;
 const [status, list] = ["[role=status]", "ol"].map((part) => form.querySelector(part));
 const address = (name) => new URL(form.dataset[name], location.href).href;
-let index;
+let finder;
 
-async function openIndex() {
-  const [{ default: MiniSearch }, sections] = await Promise.all([
-    import(address("library")),
+// Gives a function from a query to its results, best first.
+async function openFinder() {
+  const [{ default: MiniSearch }, { stemmer }, { eng }, sections] = await Promise.all([
+    ...["minisearch", "stemmer", "stopword"].map((library) => import(address(library))),
     fetch(address("sections")).then((reply) => reply.json()),
   ]);
+  const stopWords = new Set([...eng, ...ASKING]);
+  const tokenize = (text) => text.match(WORD) ?? [];
+  const processTerm = (word) => (stopWords.has(word.toLowerCase()) ? null : stemmer(word));
+  const gist = (text) => [...new Set(tokenize(text).map(processTerm).filter(Boolean))].sort().join(" ");
   const fields = ["page", "heading", "text"];
-  const searchOptions = { boost: { heading: 3 }, combineWith: "AND", prefix: true, fuzzy: 0.15 };
-  const opened = new MiniSearch({ fields, storeFields: fields, searchOptions });
-  opened.addAll(sections);
-  return opened;
+  const searchOptions = {
+    boost: { heading: 2 },
+    boostDocument: (id, term, { kind }) => WEIGHTS[kind],
+    // The last word may be unfinished, and a long one misspelt.
+    prefix: (term, place, terms) => place === terms.length - 1,
+    fuzzy: (term) => term.length > 4 && 1,
+    weights: { prefix: 0.3, fuzzy: 0.15 },
+  };
+  const index = new MiniSearch({ fields, storeFields: [...fields, "kind"], tokenize, processTerm, searchOptions });
+  index.addAll(sections);
+
+  return (query) => {
+    // The index splits a flag or a name from code into words, so look for it whole.
+    const codes = query.match(/--[\w-]+|\w+(?:[_.]\w+)+/g) ?? [];
+    const asked = gist(query);
+    const results = index.search(query).map((result) => {
+      const { kind, heading, text, terms } = result;
+      const code = codes.find((one) => `${heading} ${text}`.includes(one));
+      const word = tokenize(text).find((one) => terms.includes(processTerm(one)));
+      const named = kind !== "section" && gist(heading) === asked;
+      return { ...result, marked: code ?? word ?? "", first: named || Boolean(code) };
+    });
+    return results.sort((one, other) => other.first - one.first);
+  };
 }
 
-function resultItem({ id, page, heading, text, terms }) {
+function resultItem({ id, kind, page, heading, text, marked }) {
   const item = form.querySelector("template").content.cloneNode(true);
   const link = item.querySelector("a");
   link.href = address("root") + id;
-  link.textContent = page === heading ? page : `${page}: ${heading}`;
-  const term = [box.value.trim().toLowerCase(), ...terms].find((one) => text.toLowerCase().includes(one)) ?? "";
-  const start = text.toLowerCase().indexOf(term);
-  const end = start + term.length;
+  link.textContent = kind === "title" ? page : `${page}: ${heading}`;
+  const at = text.indexOf(marked);
+  // A definition or a page's opening is shown from its start.
+  const start = kind === "section" && at > BEFORE ? text.indexOf(" ", at - BEFORE) + 1 : 0;
+  const shown = text.slice(start, start + LENGTH);
+  const place = shown.indexOf(marked);
+  const [from, to] = place < 0 ? [0, 0] : [place, place + marked.length];
   const mark = item.querySelector("mark");
-  mark.textContent = text.slice(start, end);
-  mark.before((start > AROUND ? "…" : "") + text.slice(Math.max(0, start - AROUND), start));
-  mark.after(text.slice(end, end + AROUND) + (end + AROUND < text.length ? "…" : ""));
+  mark.textContent = shown.slice(from, to);
+  mark.before((start ? "…" : "") + shown.slice(0, from));
+  mark.after(shown.slice(to) + (start + LENGTH < text.length ? "…" : ""));
   return item;
 }
 
@@ -41,15 +74,12 @@ async function search() {
   let said = "";
   if (query) {
     try {
-      found = (await (index ??= openIndex())).search(query);
-      // The index splits a flag into words, so sections that spell it out go first.
-      const spells = ({ heading, text }) => `${heading} ${text}`.toLowerCase().includes(query.toLowerCase());
-      found.sort((one, other) => spells(other) - spells(one));
+      found = (await (finder ??= openFinder()))(query);
       said = found.length
-        ? `${Math.min(SHOWN, found.length)} of ${found.length} matching sections`
+        ? `The best ${Math.min(SHOWN, found.length)} of ${found.length} matching sections`
         : `Nothing in the manual matches “${query}”.`;
     } catch {
-      index = null;
+      finder = null;
       said = "The search could not be loaded. Check your connection, then reload the page.";
     }
   }

@@ -1,62 +1,140 @@
-"""The commands and programs in the README and the manual, run as they are written."""
+"""The README and the manual: their commands run, and print what the pages show.
+
+A tiny random model stands in for each real one, so what is printed from then on is not compared.
+OBSERVERBENCH_REAL_MODELS=1 uses the real ones, and compares everything.
+"""
 
 import os
 import re
-import subprocess
-import sys
+import runpy
+import shutil
 from pathlib import Path
+from socketserver import BaseServer
 
 import pytest
+from manual_pages import blocks_of, is_excerpt, run_blocks
 
 import observerbench.scoring
+from observerbench.builder.pages.docs import KINDS
 from observerbench.cli.main import app
-from observerbench.scoring import score_observer
+
+ROOT = Path(__file__).parent.parent
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+USES_A_MODEL = re.compile(
+    r"--model |observerbench\.measurements|run \S+_(smollm2|gpt2)\S* --outdir"
+)
 
 
-def blocks(path, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", path.read_text("utf-8"), re.S | re.M)
+def uses_a_model(page):
+    return any(USES_A_MODEL.search(block.source) for block in blocks_of(page) if block.runs)
 
 
 @pytest.fixture
-def clone(root, tmp_path):
-    for name in ("examples", "leaderboards", "measurements"):
-        (tmp_path / name).symlink_to(root / name)
-    return tmp_path
+def clone(tmp_path, monkeypatch):
+    """What a page's commands find in a clone. They are copies, since a command may write."""
+    for name in ("examples", "leaderboards", "measurements/configs"):
+        shutil.copytree(ROOT / name, tmp_path / "clone" / name)
+    (tmp_path / "clone/scoring").symlink_to(ROOT / "scoring")  # for examples/demo.py
+    monkeypatch.chdir(tmp_path / "clone")
+    monkeypatch.setattr(BaseServer, "serve_forever", lambda server: None)
+    yield
+    shutil.rmtree(tmp_path / "clone")
+
+
+@pytest.fixture(scope="module")
+def small_model(tmp_path_factory):
+    from tiny_models import save_tiny_model
+
+    return save_tiny_model(tmp_path_factory.mktemp("manual") / "tiny-llama", "llama")
+
+
+@pytest.fixture
+def stood_in(request, monkeypatch, page):
+    """The names of the models that a tiny one has stood in for so far."""
+    names = []
+    if uses_a_model(page) and not os.environ.get("OBSERVERBENCH_REAL_MODELS"):
+        from observerbench.measurements import models
+
+        def tiny(name, revision, located=models._located):
+            names.append(name)
+            # Pages name GPT-2's heads, so its stand-in has as many.
+            fixture = "notebook_model" if "gpt2" in name else "small_model"
+            return located(str(request.getfixturevalue(fixture)), None)
+
+        monkeypatch.setattr(models, "_located", tiny)
+    return names
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/commands.md", "docs/compare.md", "docs/plans.md", "docs/search.md"]
+    "page",
+    [
+        pytest.param(
+            page,
+            id=page.relative_to(ROOT).as_posix(),
+            marks=pytest.mark.model if uses_a_model(page) else (),
+        )
+        for page in PAGES
+        if any(block.runs for block in blocks_of(page))
+    ],
 )
-def test_a_pages_commands_run(root, clone, page):
-    lines = "".join(blocks(root / page, "sh")).replace("\\\n", "").splitlines()
-    commands = [line for line in lines if line.startswith("observerbench ")]
-    assert commands
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        ["bash", "-e", "-c", "\n".join(commands)],
-        cwd=clone,
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
+def test_a_pages_commands_print_what_it_shows(page, clone, stood_in):
+    for block, printed in run_blocks(blocks_of(page)):
+        if not stood_in:
+            assert is_excerpt(block.shown, printed), f"{block.source}\nprinted:\n{printed}"
+
+
+def test_a_changed_figure_or_a_hidden_gap_is_no_excerpt():
+    printed = "Judge does best: it lets 176 through.\nProbe   251\nRules   306\n"
+    assert is_excerpt("Judge does best:\nit lets 176 through.\n...\nRules 306\n", printed)
+    assert not is_excerpt("it lets 177 through.", printed)
+    assert not is_excerpt("it lets 176 through.\nRules 306", printed)
+
+
+def test_no_command_hides_in_a_block_that_is_not_run():
+    hidden = [
+        (page.name, block.source)
+        for page in PAGES
+        for block in blocks_of(page)
+        if block.language != "sh" and re.search("^observerbench ", block.source, re.M)
+    ]
+    assert hidden == []
 
 
 @pytest.mark.slow
-def test_the_python_examples_run(root, clone, monkeypatch, capsys):
-    program, observer = blocks(root / "docs/python-api.md", "python")
-    monkeypatch.chdir(clone)
-    exec(program, {})
-    assert "reviews for 2% of" in capsys.readouterr().out
-    (clone / "by_loss.py").write_text(observer)
-    result = score_observer("ioi_gpt2", "by_loss.py", resamples=0)
-    assert result["prediction"]["mae"] is None
-    assert result["decision"]["loss"] == pytest.approx(result["baselines"]["direct-loss"], rel=1e-9)
+def test_the_pictures_say_what_the_data_gives_today():
+    """Ticks and shapes differ between versions of matplotlib, so only the words are compared."""
+
+    def sentences(svg):
+        return re.findall(r">([^<>]*[a-z][^<>]*)</text>", svg)
+
+    for name, svg in runpy.run_path(DOCS / "pictures/draw.py")["draw"]().items():
+        assert sentences((DOCS / "pictures" / name).read_text("utf-8")) == sentences(svg) != []
 
 
-def test_every_public_name_and_command_is_in_the_manual(root):
-    api, commands = ((root / f"docs/{name}.md").read_text() for name in ("python-api", "commands"))
+def test_the_first_page_lists_each_page_under_one_kind():
+    sections = dict(
+        part.split("\n", 1) for part in (DOCS / "README.md").read_text("utf-8").split("\n## ")
+    )
+    listed = [name for kind in KINDS for name in re.findall(r"\(([\w-]+\.md)\)", sections[kind])]
+    assert sorted([*listed, "README.md"]) == sorted(page.name for page in DOCS.glob("*.md"))
+
+
+def test_every_link_works_in_the_repository_too():
+    dead = [
+        (page.name, link)
+        for page in PAGES
+        for link in re.findall(r"\]\((?!https:|#)([^)#\s]+)", page.read_text("utf-8"))
+        if not (page.parent / link).exists()
+    ]
+    assert dead == []
+
+
+def test_every_public_name_and_command_is_in_the_manual():
+    api, commands = (
+        (DOCS / f"{name}.md").read_text("utf-8") for name in ("python-api", "commands")
+    )
     for name in observerbench.scoring.__all__:
         assert getattr(observerbench.scoring, name).__name__ == name
         assert f"`{name}" in api

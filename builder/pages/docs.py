@@ -1,56 +1,38 @@
-"""The manual: each file of docs/ as a page, and the sections that its search box ranks."""
+"""The manual: each file of docs/ as a page, with its pictures, its menu and its search."""
 
-import json
 import re
 import textwrap
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
 from functools import partial
 
 from markupsafe import Markup
 
 from ..api_reference import with_api_reference
-from ..packages import Pin, npm_files
+from ..manual_search import search_files
 from ..site import Site
 from ..text import PROJECT, render_markdown
 
+DOCS = PROJECT / "docs"
 INDEX = "README"
-_LINK = re.compile(r"\]\(([\w-]+)\.md(#[\w-]+)?\)")
-MINISEARCH = Pin(
-    "minisearch", "7.2.0", "cb3b8126a3ea65d6b387787294f0792b0ea4a40b70f8f37688066a5638e0218a"
+# The first page's sections whose links make the menu.
+KINDS = ("Tutorials", "Guides", "Reference")
+# A link is written to work in the repository too, so one to the site names its source there.
+_LINK = re.compile(
+    r"\]\((?:(?P<page>[\w-]+)\.md|(?P<picture>pictures/[\w-]+\.svg)"
+    r"|\.\./site/(?P<section>\w+)\.md|\.\./(?P<board>leaderboards/\w+/))(?P<anchor>#[\w-]+)?\)"
 )
-_HEADING = re.compile(r'<h([123]) id="([^"]*)"[^>]*>(.*?)</h\1>', re.DOTALL)
-
-
-@dataclass(frozen=True)
-class Section:
-    """A heading and the text under it. Its `id` is its address."""
-
-    id: str
-    page: str
-    heading: str
-    text: str
 
 
 def add_pages(site: Site) -> None:
-    files = sorted((PROJECT / "docs").glob("*.md"))
+    files = sorted(DOCS.glob("*.md"))
     sources = {path.stem: with_api_reference(path.read_text("utf-8")) for path in files}
     titles = {name: source.partition("\n")[0].lstrip("# ") for name, source in sources.items()}
-    # The index's links give the order of the side menu.
-    menu = {_address(name): titles[name] for name, _ in _LINK.findall(sources[INDEX])}
-    bodies = {
-        name: render_markdown(_LINK.sub(partial(_page_link, name), source))
-        for name, source in sources.items()
-    }
-    index = [
-        asdict(section)
-        for name, body in bodies.items()
-        for section in _sections(_address(name), titles[name], body)
-    ]
-    search = {
-        "sections": site.file("data/manual.json", json.dumps(index).encode()),
-        "library": site.file("runtime/minisearch.js", _search_library()),
-        "root": "",
+    bodies = {_address(name): _body(site, name, source) for name, source in sources.items()}
+    search = search_files(site, bodies)
+    menu = {
+        kind: {
+            _address(name): titles[name] for name in _listed(sources[INDEX], kind) if name in titles
+        }
+        for kind in KINDS
     }
     for name, source in sources.items():
         opening = render_markdown(source.split("\n\n")[1]).striptags()
@@ -60,29 +42,46 @@ def add_pages(site: Site) -> None:
             title=titles[name],
             description=textwrap.shorten(opening, 200, placeholder="…"),
             styles=["docs.css"],
-            scripts=["search.mjs"],
-            body=bodies[name],
+            scripts=["search.mjs", "moved.mjs"],
+            body=bodies[_address(name)],
             search=search,
             menu=menu,
+            moved=_moved_from(name, titles),
         )
-
-
-def _page_link(page: str, link: re.Match[str]) -> str:
-    return f"]({'../' * _address(page).count('/')}{_address(link[1])}{link[2] or ''})"
 
 
 def _address(name: str) -> str:
     return "docs/" if name == INDEX else f"docs/{name}/"
 
 
-def _sections(address: str, title: str, html: str) -> Iterator[Section]:
-    parts = _HEADING.split(html)[1:]
-    for at in range(0, len(parts), 4):
-        level, anchor, heading, body = parts[at : at + 4]
-        place = address if level == "1" else f"{address}#{anchor}"
-        yield Section(place, title, Markup(heading).striptags(), Markup(body).striptags())
+def _body(site: Site, name: str, source: str) -> Markup:
+    html = str(render_markdown(_LINK.sub(partial(_site_link, site, name), source)))
+    # A command's output scrolls sideways, since wrapping would break its tables.
+    output = '<pre class="output" tabindex="0"><code>'
+    return Markup(html.replace('<pre><code class="language-text">', output))
 
 
-def _search_library() -> bytes:
-    files = npm_files(MINISEARCH, ["LICENSE.txt", "dist/es/index.js"])
-    return b"/*\n%b*/\n%b" % tuple(files.values())
+def _site_link(site: Site, page: str, link: re.Match[str]) -> str:
+    if link["page"]:
+        target = _address(link["page"])
+    elif link["picture"]:
+        target = site.file(f"docs/{link['picture']}", (DOCS / link["picture"]).read_bytes())
+    else:
+        target = link["board"] or f"{link['section']}/"
+    return f"]({'../' * _address(page).count('/')}{target}{link['anchor'] or ''})"
+
+
+def _listed(index: str, kind: str) -> list[str]:
+    section = index.partition(f"\n## {kind}\n")[2].partition("\n## ")[0]
+    return [link["page"] for link in _LINK.finditer(section) if link["page"]]
+
+
+def _moved_from(page: str, titles: dict[str, str]) -> dict[str, tuple[str, str]]:
+    """Each anchor that an earlier release had on this page, with its new address and title."""
+    moved = {}
+    for line in (DOCS / "moved.txt").read_text("utf-8").splitlines():
+        if line.startswith(f"{page}#"):
+            old, new = line.removeprefix(f"{page}#").split()
+            name, mark, anchor = new.partition("#")
+            moved[old] = (_address(name) + mark + anchor, titles[name])
+    return moved
