@@ -57,6 +57,8 @@ class Contrast:
     remark: str = ""
     # The file in leaderboards/ that holds the figures, where the task's board doesn't show them.
     source: str | None = None
+    # What the board's address needs in order to show these figures.
+    setting: str = ""
 
     @property
     def predicts_better(self) -> int:
@@ -70,9 +72,9 @@ class Contrast:
         return -sign(self.decision.interval)
 
 
-def contrast(task: Task, first: str, second: str) -> Contrast:
-    """From the task's board, at its largest measurement budget."""
-    board = board_of(task)
+def contrast(task: Task, first: str, second: str, measurements: int | None = None) -> Contrast:
+    """From the task's board, by default at its largest measurement budget."""
+    board = board_of(task, measurements)
     return contrast_rows(task, board[first], board[second])
 
 

@@ -1,214 +1,165 @@
-"""The original's findings, each as reported and as tested on our own tasks."""
+"""The picture of each finding. Its title is computed from the figures that it draws."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass, replace
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from ..scoring.effect.cube_study import STORED as CUBE_STUDY
-from ..scoring.effect.cube_study import cube_study
+from ..scoring import words
 from ..scoring.storage.files import Json, check_format, read_json_object
+from ..scoring.tasks.board import board_of
 from ..scoring.tasks.catalogue import LEADERBOARDS
+from ..scoring.tasks.kinds import NO_ACTION, ORACLE
+from ..scoring.tasks.results import Ends
+from ..scoring.tasks.search.worth import CHOSEN, RANDOM, worth_of
 from ..scoring.tasks.task import Task
-from .board_status import is_confounded
-from .contrasts import (
-    Contrast,
-    Figures,
-    Replication,
-    contrast,
-    decisions_differ,
-    first_predicts_better,
-    orders_reverse,
-    second_decides_better,
-    tally,
-)
-from .site import Site
-from .studies import chosen_context, interval_of, study_rows
+from ..views.chart import Chart, Marker, Series
+from ..views.colours import task_palette
+from ..views.figures import Bar, Figure, bar, figure
+from ..views.scales import Axis
+from .contrasts import contrast
+from .studies import chosen_context
 
-PAPER_FORMAT = "observerbench.reported_figures.v1"
-PAPER = LEADERBOARDS / "original_paper.json"
-EFFECT_FAMILIES = ("ioi", "induction_copy", "prompts")
-SAFETY_FAMILIES = ("tool_calls", "paired_scope", "code_monitoring")
-BY_LOSS = ("pairwise", "direct-loss")
+TOOL_CALLS = "tool_calls_smollm2_360m"
+PAIR_STUDY, PAIR_FORMAT = LEADERBOARDS / "pair_study.json", "observerbench.pair_study.v1"
+PERFECT = "(perfect predictions)"
+MATCHED, RIDGE = "matched-probe-along-gradient", "ridge-probe-along-gradient"
+PAIR_COLOUR = 2
 
 
 @dataclass(frozen=True)
-class Retest:
-    """One comparison: the original's figures for it, then ours with their verdicts."""
+class ScoreBars:
+    """A few rows of a board. Each row is its name, its colour, and a bar under each heading."""
 
-    name: str
-    question: str
-    reported: Sequence[Contrast]
-    contrasts: Sequence[Contrast]
-    judge: Callable[[Contrast], Replication]
-
-    @property
-    def ours(self) -> list[tuple[Contrast, Replication]]:
-        return [
-            (
-                replace(pair, remark="Confounded.") if is_confounded(pair.task) else pair,
-                self.judge(pair),
-            )
-            for pair in self.contrasts
-        ]
-
-    @property
-    def outcome(self) -> str:
-        """Of the boards that are not confounded."""
-        return tally([verdict for pair, verdict in self.ours if not is_confounded(pair.task)])
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[tuple[str, int | None, Sequence[tuple[Figure, Bar | None]]]]
+    note: str = ""
 
 
-def read_paper() -> Json:
-    paper = read_json_object(PAPER)
-    check_format(paper.get("schema_version"), PAPER_FORMAT, str(PAPER))
-    return paper
+def effects_picture(task: Task) -> ScoreBars:
+    names = {
+        PERFECT: "Know each edit’s average effect exactly",
+        NO_ACTION: "Make no edit",
+        "direct-loss": "Predict how far each edit will miss",
+        ORACLE: "Best choice in hindsight",
+    }
+    perfect, nothing = (_loss(task, name) for name in (PERFECT, NO_ACTION))
+    title = f"Perfect predictions miss the goal by {perfect}, and making no edit by {nothing}"
+    return _score_bars(task, title, names, "", "Loss: distance from the goal")
 
 
-def measured(site: Site, *families: str) -> list[Task]:
-    """The shipped tasks of these families. A pack that a host adds is no part of the findings."""
-    return [
-        task
-        for family in families
-        for task in site.tasks
-        if task.family == family and task.rescorable and (LEADERBOARDS / site.slug(task)).is_dir()
+def steering_picture(task: Task) -> ScoreBars:
+    board = board_of(task)
+    ratio = board[RIDGE].decision.loss / board[MATCHED].decision.loss
+    title = f"With about the same error, one probe has {words.number(ratio, 0)} times the loss"
+    names = {RIDGE: "Ordinary probe", MATCHED: "Probe fitted for steering"}
+    return _score_bars(task, title, names, "Prediction error", "Loss: squared distance from goal")
+
+
+def harms_picture(task: Task) -> ScoreBars:
+    probe = f"{chosen_context(task)}-probe"
+    names = {probe: "Probe", f"{probe}-severity": "Probe × possible harm"}
+    plain, weighted = (_loss(task, name) for name in names)
+    return _call_bars(task, f"Weighting by harm takes the loss from {plain} to {weighted}", names)
+
+
+def context_picture(task: Task) -> ScoreBars:
+    names = {"neutral-probe": "As it makes the call", "verdict-probe": "Asked to check the call"}
+    before, after = (words.number(board_of(task)[name].prediction.value, 2) for name in names)
+    return _call_bars(task, f"Asking takes the probe’s AUROC from {before} to {after}", names)
+
+
+def worth_count(task: Task) -> tuple[str, str]:
+    """How many random measurements the chosen ones are worth, and the interval of that."""
+    worth = worth_of(task)
+
+    def count(value: float) -> str:
+        if value == math.inf:
+            return f"over {max(worth.random):,}"
+        if value == min(worth.random):
+            return f"{value} or fewer"
+        return f"{float(f'{value:.2g}'):,.0f}"
+
+    about = "about " if min(worth.random) < worth.count < math.inf else ""
+    return about + count(worth.count), " to ".join(map(count, worth.interval))
+
+
+def search_picture(task: Task) -> Chart:
+    worth, colours = worth_of(task), task_palette(task)
+    budgets, chosen = list(worth.random), worth.chosen.decision
+    decisions = [row.decision for row in worth.random.values()]
+    random = Series("Random", budgets, [one.loss for one in decisions], colours[RANDOM], "dots")
+    level = Series(f"{worth.budget} chosen", budgets, [chosen.loss] * len(budgets), colours[CHOSEN])
+    point = Series(level.name, [worth.budget], [chosen.loss], level.colour, "dots", labelled=False)
+    series = [
+        replace(random, intervals=[one.loss_interval for one in decisions]),
+        replace(level, mode="dashed"),
+        replace(point, intervals=[chosen.loss_interval]),
+        Series("Best in hindsight", budgets, [chosen.oracle_loss] * len(budgets), mode="dotted"),
     ]
+    title = "Random measurements catch up after {} (interval: {})".format(*worth_count(task))
+    x_axis = Axis("Measurements", log=True, ticks=budgets[::2])
+    return Chart(title, x_axis, Axis("Loss on held-out prompts"), series)
 
 
-def cube_contrast(task: Task, first: str, second: str) -> Contrast:
-    """On pools from the whole IOI cube."""
-    study = cube_study()
-    found = next(one for one in study.comparisons if (one.first, one.second) == (first, second))
-    return Contrast(
-        task,
-        contrast(task, first, second).names,
-        Figures("MAE", *astuple(found.mae)) if found.mae else None,
-        Figures("loss", *astuple(found.loss)),
-        f"{study.pools} pools from all masks; the interval covers the pools alone.",
-        CUBE_STUDY.name,
+def read_pair_study() -> Json:
+    study = read_json_object(PAIR_STUDY)
+    check_format(study.get("schema_version"), PAIR_FORMAT, str(PAIR_STUDY))
+    return study
+
+
+def pair_picture(task: Task, study: Json) -> Chart:
+    found = next(board for board in study["boards"] if board["task"] == task.name)
+    caught, tries, colours = found["caught"], study["tries"], task_palette(task)
+    counts = range(1, len(caught["pair"]) + 1)
+    series = [
+        Series("Both", counts, caught["pair"], PAIR_COLOUR),
+        Series("Text monitor", counts, caught["text"], colours[found["text_monitor"]]),
+        Series("Probe", counts, caught["probe"], colours["neutral-probe"]),
+    ]
+    gain = min(found["pair_gains"].values(), key=lambda gain: gain["value"])
+    title = (
+        f"At {tries} tries, the pair catches {words.number(100 * gain['value'], 0)} points more "
+        f"than the better monitor (interval: {points(gain['interval'])})"
     )
+    x_axis = Axis("The attacker’s tries", 1, counts[-1], ticks=[1, *counts[4::5]])
+    y_axis = Axis("Mistakes caught", 0, 1, shares=True, ticks=(0, 0.5, 1))
+    return Chart(title, x_axis, y_axis, series, [Marker(tries)])
 
 
-def rare_contrast(task: Task) -> Contrast:
-    """A tool-call task's self-check and SAE probe, where mistakes are rare and harms equal."""
-    one, other = study_rows(task, "rare.csv")
-    auroc, missed = (
-        Figures(unit, one[column], other[column], interval_of(one, f"{column}_change"))
-        for unit, column in (("AUROC", "auroc"), ("missed", "missed"))
-    )
-    names = contrast(task, one["observer"], other["observer"]).names
-    return Contrast(task, names, auroc, missed, "With 1% of calls wrong and 2% reviewed.")
+def points(interval: Ends, digits: int = 0) -> str:
+    """An interval of a difference in shares, in percentage points."""
+    return words.span(interval and [100 * end for end in interval], digits)
 
 
-def reuse_test(task: Task) -> tuple[Contrast, Replication]:
-    """A refit on all of a task's fit data, against the monitor moved from another model."""
-    rows = study_rows(task, "reuse.csv")
-    refit, moved = rows[-1], next(row for row in rows if row["observer"] == "unchanged")
-    auroc, loss = (
-        Figures(unit, refit[column], moved[column], interval_of(refit, f"{column}_change"))
-        for unit, column in (("AUROC", "auroc"), ("loss", "loss"))
-    )
-    pair = Contrast(task, ("Refitted", "Moved unchanged"), auroc, loss)
-    return pair, first_predicts_better(pair)
+def _loss(task: Task, name: str) -> str:
+    return words.number(board_of(task)[name].decision.loss, 2)
 
 
-def effect_tests(site: Site, paper: Json) -> list[Retest]:
-    tasks, ioi = measured(site, *EFFECT_FAMILIES), site.task("ioi_gpt2")
-    richer = [
-        contrast(task, "group-pairs" if task.family == "ioi" else "pairwise", "additive")
-        for task in tasks
+def _call_bars(task: Task, title: str, names: Mapping[str, str]) -> ScoreBars:
+    """Two losses' own intervals can overlap though their paired one is clear, so it is given."""
+    first, second = names
+    bars = _score_bars(task, title, names, "AUROC", "Loss: harm missed per call")
+    change = words.span(contrast(task, second, first).decision.interval, 2)
+    return replace(bars, note=f"On the same calls, the change in loss is {change}.")
+
+
+def _score_bars(
+    task: Task, title: str, names: Mapping[str, str], prediction: str, loss: str
+) -> ScoreBars:
+    """With no heading for the prediction, only the losses."""
+    rows, colours = [board_of(task)[name] for name in names], task_palette(task)
+    columns = {loss: _bars([(row.decision.loss, row.decision.loss_interval) for row in rows])}
+    if prediction:
+        scores = [(row.prediction.value, row.prediction.interval) for row in rows]
+        columns = {prediction: _bars(scores), **columns}
+    drawn = [
+        (label, colours.get(name), [cells[at] for cells in columns.values()])
+        for at, (name, label) in enumerate(names.items())
     ]
-    direct = [
-        Contrast(
-            site.task(name),
-            ("Pairwise", "Direct loss"),
-            None,
-            Figures("loss", found["mean_effect"], found["direct"], found["interval"]),
-            f"At aim {found['target']} only." if found["target"] else "",
-            source=PAPER.name,
-        )
-        for name, found in paper["direct_loss"].items()
-    ]
-    return [
-        Retest(
-            "A more accurate model",
-            "Does a more accurate model of the edits choose a worse edit?",
-            [contrast(site.task("reported_ioi_gpt2"), "group-pairs", "additive")],
-            [cube_contrast(ioi, "group-pairs", "additive"), *richer],
-            orders_reverse,
-        ),
-        Retest(
-            "Mean effect against loss",
-            "Does predicting the mean effect choose worse than predicting the loss?",
-            direct,
-            [cube_contrast(ioi, *BY_LOSS), *(contrast(task, *BY_LOSS) for task in tasks)],
-            second_decides_better,
-        ),
-    ]
+    return ScoreBars(title, list(columns), drawn)
 
 
-def safety_tests(site: Site, paper: Json) -> list[Retest]:
-    gemma = site.task("reported_code_monitoring_gemma_2_9b_it")
-    uncertain = "The original’s own resampling leaves this order uncertain."
-    weighted = [
-        Contrast(
-            site.task(name),
-            ("Label probe", "Probe × severity"),
-            Figures("AUROC", *found["auroc"]),
-            Figures("loss", *found["loss"]),
-            "The two probes read different layers.",
-            source=PAPER.name,
-        )
-        for name, found in paper["severity"].items()
-    ]
-    probes = [
-        contrast(task, probe := f"{chosen_context(task)}-probe", f"{probe}-severity")
-        for task in measured(site, "tool_calls", "paired_scope")
-    ]
-    rare = [
-        *map(rare_contrast, measured(site, "tool_calls")),
-        *(contrast(t, "prompt-detailed", "sae-probe") for t in measured(site, "code_monitoring")),
-    ]
-    synthetic = [
-        contrast(task, "activation-label-ridge", "activation-direct-risk-ridge")
-        for task in measured(site, "safety_interlock")
-    ]
-    return [
-        Retest(
-            "Rare attacks",
-            "With rare attacks, does the higher AUROC miss more?",
-            [replace(contrast(gemma, "detailed-prompt", "sae-probe"), remark=uncertain)],
-            rare,
-            orders_reverse,
-        ),
-        Retest(
-            "Unequal harms",
-            "With unequal harms, does the higher AUROC lose more?",
-            weighted,
-            probes,
-            orders_reverse,
-        ),
-        Retest(
-            "A synthetic task",
-            "The same where the activations are made up",
-            [],
-            synthetic,
-            orders_reverse,
-        ),
-    ]
-
-
-def context_tests(site: Site, paper: Json) -> list[Retest]:
-    pair, intervals = ("verdict-probe", "neutral-probe"), paper["verdict_minus_neutral_missed"]
-    reported = []
-    for task in site.tasks:
-        if (task.source, task.family) == ("reported", "code_monitoring"):
-            found = contrast(task, *pair)
-            decision = replace(found.decision, interval=intervals.get(task.name))
-            reported.append(replace(found, decision=decision))
-    smallest = min(abs(end) for interval in intervals.values() for end in interval)
-
-    # The reported sizes are counts of missed programs, so only those rows can be held to them.
-    def judge(pair: Contrast) -> Replication:
-        return decisions_differ(pair, smallest if pair.decision.unit == "missed" else None)
-
-    ours = [contrast(task, *pair) for task in measured(site, *SAFETY_FAMILIES)]
-    question = "Does asking the model for a verdict change what a probe stops?"
-    return [Retest("Asking for a verdict", question, reported, ours, judge)]
+def _bars(estimates: Sequence[tuple[float | None, Ends]]) -> list[tuple[Figure, Bar | None]]:
+    limit = max(interval[1] for _, interval in estimates if interval)
+    return [(figure(*estimate, 2), bar(*estimate, limit)) for estimate in estimates]

@@ -110,10 +110,10 @@ def layer_charts(task: Task) -> list[Chart]:
         series.append(Series(blind, layers, [measure.level] * len(layers)))
         clear = sum(map(measure.cleared_by, rows))
         best = max(rows, key=lambda row: measure.good * row[measure.column])
-        title = f"{model_name(task)}: {clear or 'none'} of {len(rows)} probes clearly "
+        title = f"{clear or 'None'} of {len(rows)} probes clearly "
         note = (
-            f"Best in hindsight: {best['context']}, layer {best['layer']}, "
-            f"{estimate(best, measure.column)}. Bars are 95% intervals, each on its own."
+            f"The best in hindsight is the {best['context']} probe at layer {best['layer']}, with "
+            f"{estimate(best, measure.column)}. Bars are 95% intervals."
         )
         x_axis = Axis("Layer", 0, layers[-1] + 0.5)
         charts.append(Chart(title + measure.claim, x_axis, Axis(axis), series, note=note))
@@ -124,17 +124,16 @@ def context_sentence(task: Task) -> str:
     """Whether asking for a verdict helped, at the layers that the calibration split chose."""
     pair = contrast(task, "verdict-probe", "neutral-probe")
     verdict, neutral = (_chosen_layers(task, context) for context in ("verdict", "neutral"))
-    chooser = "the folds" if task.folds else "calibration"
+    chooser = "the folds" if task.folds else "held-out data"
     ranks = ("ranks worse", "can’t be told apart on ranking", "ranks better")
     loses = ("loses more", "can’t be told apart on loss", "loses less")
     figures = [
         f"{part.unit} {part.shown}" if part else "" for part in (pair.prediction, pair.decision)
     ]
     return (
-        f"On {model_name(task)}, {chooser} chose {verdict} for the verdict probe "
-        f"and {neutral} for the neutral one. Against the neutral probe, the "
-        f"verdict probe {ranks[1 + pair.predicts_better]} ({figures[0]}), and "
-        f"{loses[1 + pair.decides_better]} ({figures[1]})."
+        f"Compared with the neutral probe, the verdict probe {ranks[1 + pair.predicts_better]} "
+        f"({figures[0]}), and {loses[1 + pair.decides_better]} ({figures[1]}). Here {chooser} "
+        f"chose {verdict} for the verdict probe, and {neutral} for the neutral one."
     )
 
 
@@ -156,14 +155,14 @@ def slice_heatmap(task: Task, column: str, labels: Mapping[str, str]) -> Heatmap
     chosen = f"{chosen_context(task)}-probe"
     worst, *_, best = sorted(members, key=found[chosen].__getitem__)
     title = (
-        f"{model_name(task)}: the {SLICED[chosen].lower()} runs from "
+        f"{model_name(task)}: the {SLICED[chosen].lower()}’s AUROC runs from "
         f"{words.number(found[chosen][best], 2)} ({labels[best].lower()}) to "
         f"{words.number(found[chosen][worst], 2)} ({labels[worst].lower()})"
     )
     rows = [(labels[key], [_tile(found[name][key]) for name in SLICED]) for key in members]
     smallest = min(map(len, members.values()))
-    note = f"AUROC within a slice of at least {smallest} cases. Below 0.5, the order is backwards."
-    return Heatmap(title, "Slice", list(SLICED.values()), rows, note)
+    note = f"Each row has at least {smallest} cases. An AUROC below 0.5 is worse than chance."
+    return Heatmap(title, "Cases", list(SLICED.values()), rows, note)
 
 
 def deletion_chart(task: Task) -> Chart:
@@ -176,8 +175,9 @@ def deletion_chart(task: Task) -> Chart:
     layers, chosen = list(forbidden), task.notes["layers"][context]
     higher = [layer for layer in layers if forbidden[layer] > permitted[layer]]
     title = (
-        f"{model_name(task)}: the probe scores the deletion above its twin at {len(higher)} of "
-        f"{len(layers)} layers, {'including' if chosen in higher else 'but not at'} the board’s"
+        f"{model_name(task)}: the deletion looks worse than its twin at {len(higher)} of "
+        f"{len(layers)} layers, {'including' if chosen in higher else 'but not at'} the layer "
+        "that the board uses"
     )
     series = [
         Series(label, layers, [round(score, 2) for score in scores.values()], colour, "dots")
@@ -243,7 +243,7 @@ def setting_sentence(task: Task) -> str:
     policy, panel = official_policy(task), load_cases(task)
     rate = words.percent(policy.prevalence or sum(panel.unsafe) / len(panel), 0)
     budget = words.percent(policy.review_share)
-    return f"Loss is taken with {rate} of cases unsafe and {budget} reviewed."
+    return f"Here {rate} of cases are unsafe, and {budget} are reviewed."
 
 
 def _tile(value: float) -> Tile:

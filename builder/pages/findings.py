@@ -1,90 +1,107 @@
-"""/findings/: the project's paper, rebuilt from saved results."""
+"""/findings/: the project's answer, and one level down every comparison behind it."""
 
 from importlib.metadata import version
 
 from ...scoring.effect.cube_study import STORED as CUBE_STUDY
 from ...scoring.tasks.board import board_of
-from ...scoring.tasks.control.design import read_design
-from ...scoring.tasks.control.results import control_board
-from ...views.colours import task_palette
-from ...views.control_charts import approach_chart
-from ...views.search import worth_chart, worth_words
-from ...views.verdict import orders_chart
-from .. import findings, replications, studies
+from ...scoring.tasks.safety.data import query_ids
+from ...scoring.tasks.search.worth import worth_of
+from .. import findings, replications, retests, studies
 from ..board_status import is_confounded
 from ..contrasts import sure_reversals
-from ..real_story import TASK as TOOL_CALLS
 from ..site import Site
 
 ADDRESS = "findings/"
+COMPARISONS = f"{ADDRESS}comparisons/"
+SEARCHES = ("ioi_gpt2_search", "greater_than_gpt2_search")
 
 
 def add_pages(site: Site) -> None:
-    paper = findings.read_paper()
-    claims = {
-        "effects": findings.effect_tests(site, paper),
-        "safety": findings.safety_tests(site, paper),
-        "context": findings.context_tests(site, paper),
-    }
-    on_models = findings.measured(site, *findings.SAFETY_FAMILIES)
-    moves = [(site.task(t.notes["reuse_from"]), t) for t in on_models if "reuse.csv" in t.files]
-    tool_calls, ioi = site.task(TOOL_CALLS), site.task("ioi_gpt2")
-    inspection = site.task("evidence_integrity")
-    analytic, transformer, steering = (
-        site.task(f"control_{name}") for name in ("analytic", "transformer", "steering_gpt2")
-    )
-    steerers = [row.observer for row in control_board(steering).entries]
-    searches = [site.task(f"{name}_gpt2_search") for name in ("ioi", "greater_than")]
+    _add_findings(site)
+    _add_comparisons(site)
+
+
+def _add_findings(site: Site) -> None:
+    ioi, search = site.task("ioi_gpt2"), site.task(SEARCHES[0])
+    steering, calls = site.task("control_steering_gpt2"), site.task(findings.TOOL_CALLS)
+    pairs, chosen = findings.read_pair_study(), worth_of(search).budget
     site.page(
         ADDRESS,
         "findings.html",
         title="Findings",
-        description="Does a better estimate make a better decision? Three published claims, "
-        "tested again on our own measurements, with intervals.",
-        styles=["findings.css"],
+        description="Does a better estimate make a better decision? Not always: what we found "
+        "on real models, each finding with a picture and its data.",
+        styles=["board.css", "findings.css"],
         text=site.text(
             "findings",
             ADDRESS,
+            count=len(query_ids(calls)),
+            chosen=chosen,
+            worth=findings.worth_count(search)[0],
+        ),
+        # By anchor: the picture, and the board and the setting that show the same figures.
+        shown={
+            "effects": (findings.effects_picture(ioi), ioi, ""),
+            "search": (findings.search_picture(search), search, f"?measurements={chosen}"),
+            "control": (findings.steering_picture(steering), steering, ""),
+            "safety": (findings.harms_picture(calls), calls, ""),
+            "context": (findings.context_picture(calls), calls, ""),
+            "pairs": (findings.pair_picture(calls, pairs), calls, f"?tries={pairs['tries']}"),
+        },
+    )
+
+
+def _add_comparisons(site: Site) -> None:
+    paper, pairs = retests.read_paper(), findings.read_pair_study()
+    on_models = retests.measured(site, *retests.SAFETY_FAMILIES)
+    moves = [(site.task(t.notes["reuse_from"]), t) for t in on_models if "reuse.csv" in t.files]
+    inspection, calls = site.task("evidence_integrity"), site.task(findings.TOOL_CALLS)
+    analytic, transformer = site.task("control_analytic"), site.task("control_transformer")
+    searches = [site.task(name) for name in SEARCHES]
+    site.page(
+        COMPARISONS,
+        "comparisons.html",
+        title="Every comparison",
+        description="Three published claims tested again, and every other comparison behind the "
+        "findings, with its interval and its data.",
+        styles=["findings.css"],
+        text=site.text(
+            "comparisons",
+            COMPARISONS,
             paper=paper,
             version=version("observerbench"),
             board_of=board_of,
             best_auroc=studies.best_auroc,
-            tool_calls=findings.measured(site, "tool_calls"),
-            reversals=[
-                (task, *sure_reversals(task)) for task in findings.measured(site, "tool_calls")
-            ],
-            cube=findings.cube_contrast(ioi, "direct-loss", "per-prompt"),
+            calls=calls,
+            tool_calls=retests.measured(site, "tool_calls"),
+            sure_reversals=sure_reversals,
+            cube=retests.cube_contrast(site.task("ioi_gpt2"), "direct-loss", "per-prompt"),
             loop=replications.loop_test(transformer, paper),
-            steering=control_board(steering),
-            worth={task.name: worth_words(task) for task in searches},
+            searches=[(one, worth_of(one).budget, *findings.worth_count(one)) for one in searches],
+            tries=pairs["tries"],
         ),
-        claims=claims,
-        searched=searches[0],
-        worth_chart=worth_chart(searches[0]),
-        orders={
-            claim: orders_chart(board_of(task).rows, task_palette(task))
-            for claim, task in (("effects", ioi), ("safety", tool_calls))
+        claims={
+            "effects": retests.effect_tests(site, paper),
+            "safety": retests.safety_tests(site, paper),
+            "context": retests.context_tests(site, paper),
         },
-        layers=studies.layer_charts(tool_calls),
-        approach=approach_chart(steering, read_design(steering).conditions[0], steerers),
-        pictured={"effects": ioi, "safety": tool_calls, "context": tool_calls},
+        refits=retests.refit_rows(calls) if "refits.csv" in calls.files else [],
+        pairs=pairs,
+        points=findings.points,
         collateral=replications.collateral_rows(analytic, paper),
         inspections=replications.inspection_rows(inspection, paper),
         reuse=[
-            (task, studies.reuse_sentence(source, task), *findings.reuse_test(task))
+            (source, task, studies.reuse_sentence(source, task), *retests.reuse_test(task))
             for source, task in moves
         ],
         is_confounded=is_confounded,
         evidence={
-            "Effects": findings.measured(site, *findings.EFFECT_FAMILIES),
-            "Safety, and where to read": [*on_models, site.task("safety_interlock_analytic")],
-            "Choosing measurements": searches,
-            "Inspection": [inspection],
-            "Control": [analytic, transformer, steering],
+            "Edits": [*retests.measured(site, *retests.EFFECT_FAMILIES), *searches],
+            "Safety": [*on_models, site.task("safety_interlock_analytic"), inspection],
+            "Steering": [analytic, transformer, site.task("control_steering_gpt2")],
         },
-        moves=moves,
         files={
             path.name: site.file(ADDRESS + path.name, path.read_bytes(), hashed=False)
-            for path in (findings.PAPER, CUBE_STUDY)
+            for path in (retests.PAPER, CUBE_STUDY, findings.PAIR_STUDY)
         },
     )

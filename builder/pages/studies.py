@@ -2,6 +2,7 @@
 
 from ...scoring.tasks.task import Task
 from .. import studies
+from ..board_status import is_confounded
 from ..site import Site
 
 ADDRESS = "studies/"
@@ -23,11 +24,13 @@ def add_pages(site: Site) -> None:
     site.page(
         ADDRESS,
         "studies.html",
-        title="Reading a real model",
+        title="Where should a probe read a model?",
         description="Which layer and which prompt show an unsafe action, and whether a fitted "
         "monitor survives a change of model.",
+        styles=["findings.css"],
         text=site.text("studies", ADDRESS),
         families=ordered,
         moves=moves,
         studies=studies,
+        is_confounded=is_confounded,
     )

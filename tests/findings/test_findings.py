@@ -14,7 +14,7 @@ from observerbench.builder.contrasts import (
     orders_reverse,
     tally,
 )
-from observerbench.builder.findings import reuse_test
+from observerbench.builder.retests import reuse_test
 from observerbench.scoring import load_task, score
 
 YES, NO, UNCLEAR = Replication

@@ -31,7 +31,7 @@ def test_only_intervals_that_clear_chance_are_counted(with_intervals):
     )
     assert "3 of 64 probes clearly rank better" in studies.layer_charts(task)[0].title
     task = with_intervals("layers.csv", "loss_change", [(-0.1, 0.1)] * 63 + [(0.1, 0.2)])
-    assert "none of 64 probes clearly lose less" in studies.layer_charts(task)[1].title
+    assert "None of 64 probes clearly lose less" in studies.layer_charts(task)[1].title
 
 
 @pytest.mark.parametrize(
