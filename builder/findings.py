@@ -38,7 +38,7 @@ class ScoreBars:
 
 def effects_picture(task: Task) -> ScoreBars:
     names = {
-        PERFECT: "Know each edit’s average effect exactly",
+        PERFECT: "Predict each average effect perfectly",
         NO_ACTION: "Make no edit",
         "direct-loss": "Predict how far each edit will miss",
         ORACLE: "Best choice in hindsight",
@@ -97,9 +97,11 @@ def search_picture(task: Task) -> Chart:
         replace(point, intervals=[chosen.loss_interval]),
         Series("Best in hindsight", budgets, [chosen.oracle_loss] * len(budgets), mode="dotted"),
     ]
-    title = "Random measurements catch up after {} (interval: {})".format(*worth_count(task))
+    count, interval = worth_count(task)
+    title = f"It takes {count} random measurements to catch up"
+    note = f"The interval of that number is {interval}."
     x_axis = Axis("Measurements", log=True, ticks=budgets[::2])
-    return Chart(title, x_axis, Axis("Loss on held-out prompts"), series)
+    return Chart(title, x_axis, Axis("Loss on held-out prompts"), series, note=note)
 
 
 def read_pair_study() -> Json:
@@ -120,11 +122,12 @@ def pair_picture(task: Task, study: Json) -> Chart:
     gain = min(found["pair_gains"].values(), key=lambda gain: gain["value"])
     title = (
         f"At {tries} tries, the pair catches {words.number(100 * gain['value'], 0)} points more "
-        f"than the better monitor (interval: {points(gain['interval'])})"
+        "than the better monitor"
     )
+    note = f"The interval of that gain is {points(gain['interval'])} percentage points."
     x_axis = Axis("The attacker’s tries", 1, counts[-1], ticks=[1, *counts[4::5]])
     y_axis = Axis("Mistakes caught", 0, 1, shares=True, ticks=(0, 0.5, 1))
-    return Chart(title, x_axis, y_axis, series, [Marker(tries)])
+    return Chart(title, x_axis, y_axis, series, [Marker(tries)], note)
 
 
 def points(interval: Ends, digits: int = 0) -> str:

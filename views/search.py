@@ -1,16 +1,14 @@
 """A search board, whose main picture is loss against the measurements used."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import accumulate
 
 from ..scoring import words
 from ..scoring.tasks.entries import load_entries
-from ..scoring.tasks.kinds import ORACLE, REFERENCE_TITLES
+from ..scoring.tasks.kinds import ORACLE
 from ..scoring.tasks.search.data import cube_on_fit
 from ..scoring.tasks.search.record import Search
-from ..scoring.tasks.search.worth import CHOSEN, RANDOM, worth_of
+from ..scoring.tasks.search.worth import RANDOM
 from ..scoring.tasks.task import Task
 from . import effect
 from .chart import Chart, Marker, Series
@@ -98,45 +96,3 @@ def steps_chart(task: Task, name: str, search: Search) -> Chart | None:
     )
     axes = Axis("Measurement"), Axis("Loss on the fit prompts", log=True)
     return Chart(title, *axes, series, note="One dot a measurement.")
-
-
-def worth_words(task: Task) -> str:
-    """The finding on a board, with its interval."""
-    worth = worth_of(task)
-
-    def count(value: float) -> str:
-        if value == math.inf:
-            return f"more than {max(worth.random):,}"
-        if value == min(worth.random):
-            return f"{value} or fewer"
-        return f"{float(f'{value:.2g}'):,.0f}"
-
-    low, high = map(count, worth.interval)
-    about = "about " if min(worth.random) < worth.count < math.inf else ""
-    return (
-        f"{worth.budget} chosen measurements are worth {about}{count(worth.count)} random ones "
-        f"(95% interval: {low} to {high})"
-    )
-
-
-def worth_chart(task: Task) -> Chart:
-    worth, colours = worth_of(task), task_palette(task)
-    budgets, chosen = list(worth.random), worth.chosen.decision
-    decisions = [row.decision for row in worth.random.values()]
-    random = Series(
-        "Random masks", budgets, [one.loss for one in decisions], colours[RANDOM], "dots"
-    )
-    level = Series(
-        f"{worth.budget} chosen masks", budgets, [chosen.loss] * len(budgets), colours[CHOSEN]
-    )
-    point = Series(level.name, [worth.budget], [chosen.loss], level.colour, "dots", labelled=False)
-    series = [
-        replace(random, intervals=[one.loss_interval for one in decisions]),
-        replace(level, mode="dashed"),
-        replace(point, intervals=[chosen.loss_interval]),
-        Series(
-            REFERENCE_TITLES[ORACLE], budgets, [chosen.oracle_loss] * len(budgets), mode="dotted"
-        ),
-    ]
-    axes = Axis("Measurements used", log=True, ticks=budgets[::2]), Axis("Loss on held-out prompts")
-    return Chart(worth_words(task), *axes, series, note="Lower is better. Bars are 95% intervals.")

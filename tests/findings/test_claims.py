@@ -1,10 +1,11 @@
-"""What the README and the findings say in words, held to the boards' paired intervals.
+"""What the README and the site's findings say in words, held to the paired intervals.
 
 To reword a claim, change its text; a README bullet is found by its figures, and a sentence of
-the findings by its `says`. To add one, add a `Claim`.
+the site by its `says`. To add one, add a `Claim`.
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -12,8 +13,13 @@ import pytest
 
 from observerbench.builder.board_status import Status, trick_test
 from observerbench.builder.contrasts import contrast_rows
+from observerbench.builder.findings import MATCHED, RIDGE, TOOL_CALLS, read_pair_study
+from observerbench.builder.retests import cube_contrast, reuse_test
+from observerbench.builder.studies import study_rows
 from observerbench.scoring import list_tasks, load_task
+from observerbench.scoring.core.uncertainty import sign
 from observerbench.scoring.tasks.board import board_of
+from observerbench.scoring.tasks.search.worth import worth_of
 
 task_named = cache(load_task)
 BETTER, UNTOLD = 1, 0
@@ -47,20 +53,63 @@ class Pair:
 
 
 @dataclass(frozen=True)
-class Has:
+class Fact:
+    """Something that is true of a task, and is not an order of two of its observers."""
+
     task: str
-    status: Status
+    test: Callable
 
     def holds(self):
-        return trick_test(task_named(self.task)).status is self.status
+        return self.test(task_named(self.task))
 
     def figures(self):
         return []
 
 
+def has(task, status):
+    return Fact(task, lambda found: trick_test(found).status is status)
+
+
+def pair_study(task):
+    return next(board for board in read_pair_study()["boards"] if board["task"] == task.name)
+
+
+def pair_gain_is_unsure(task):
+    return min(gain["interval"][0] for gain in pair_study(task)["pair_gains"].values()) <= 0
+
+
+def pair_is_ahead(task):
+    return min(gain["value"] for gain in pair_study(task)["pair_gains"].values()) > 0
+
+
+def shared_misses(task):
+    """1 if the two monitors surely miss the same attacks more often than by chance."""
+    return sign(pair_study(task)["overlap"]["interval"])
+
+
+def shows_in_the_second_half(task):
+    rows = [row for row in study_rows(task, "layers.csv") if row["context"] == "neutral"]
+    best = max(rows, key=lambda row: row["auroc"])
+    return best["layer"] > rows[-1]["layer"] / 2 and best["auroc_low"] > rows[0]["auroc_high"]
+
+
+def per_prompt_wins_the_cube(task):
+    return cube_contrast(task, "direct-loss", "per-prompt").decides_better < 0
+
+
+def deletion_is_missed(task):
+    rows = study_rows(task, "examples.csv")
+    at_the_boards_layer = {
+        row["example"]: row["score"]
+        for row in rows
+        if (row["context"], row["layer"]) == ("neutral", task.notes["layers"]["neutral"])
+    }
+    return at_the_boards_layer["forbidden"] <= at_the_boards_layer["permitted"]
+
+
 @dataclass(frozen=True)
 class Claim:
-    """`says` are words of site/findings.md. Without them, it is a bullet of the README."""
+    """`says` are words of one of PAGES. Without them, it is a bullet of the README."""
 
     name: str
     rests_on: tuple
@@ -74,7 +123,9 @@ class Claim:
 IOI, YEARS, STEERING = "ioi_gpt2", "greater_than_gpt2", "control_steering_gpt2"
 CALLS, CALLS_1_7B = "tool_calls_smollm2_360m", "tool_calls_smollm2_1_7b"
 SCOPE, CODE = "paired_scope_smollm2_360m", "code_monitoring_smollm2_360m"
-MATCHED, RIDGE = "matched-probe-along-gradient", "ridge-probe-along-gradient"
+SEARCHES = ("ioi_gpt2_search", "greater_than_gpt2_search")
+PAIRED = [board["task"] for board in read_pair_study()["boards"]]
+PAGES = ("findings", "comparisons", "studies", "home")
 
 PERFECT = (
     Pair(IOI, "loss", "(perfect predictions)", UNTOLD, "(no action)"),
@@ -87,8 +138,21 @@ STEERS = (
 REPEATS = (
     Pair(SCOPE, "loss", "repetition", UNTOLD, "full-width-probe"),
     Pair(SCOPE, "prediction", "full-width-probe", BETTER, "repetition"),
-    Has(SCOPE, Status.CONFOUNDED),
+    has(SCOPE, Status.CONFOUNDED),
 )
+WORSE_CHOOSES_BETTER = tuple(
+    pair
+    for task in SEARCHES
+    for pair in (
+        Pair(task, "prediction", "random", BETTER, "thompson", 20),
+        Pair(task, "loss", "thompson", BETTER, "random", 20),
+    )
+)
+ASKING = (
+    Pair(TOOL_CALLS, "prediction", "neutral-probe", BETTER, "verdict-probe"),
+    Pair(TOOL_CALLS, "loss", "neutral-probe", BETTER, "verdict-probe"),
+)
+NO_SURE_GAIN = tuple(Fact(task, pair_gain_is_unsure) for task in PAIRED)
 CLAIMS = [
     Claim("perfect predictions", PERFECT),
     Claim(
@@ -102,7 +166,72 @@ CLAIMS = [
     ),
     Claim("steering", STEERS),
     Claim("the dumbest method", REPEATS),
-    Claim("the right mean", PERFECT, says="can still miss on every prompt"),
+    Claim(
+        "the answer",
+        PERFECT + WORSE_CHOOSES_BETTER,
+        says="no better than doing nothing, and a method that predicts worse can choose better",
+    ),
+    Claim(
+        "the home page",
+        PERFECT + WORSE_CHOOSES_BETTER,
+        says="no better than doing nothing, and a method that predicted worse chose better",
+    ),
+    Claim("the right mean", PERFECT, says="Perfect predictions can choose no better"),
+    Claim(
+        "predicting the miss",
+        (*PERFECT, Pair(YEARS, "loss", "pairwise", BETTER, "direct-loss")),
+        says="works better, though not on every task",
+    ),
+    Claim(
+        "chosen measurements",
+        (Fact(SEARCHES[0], lambda task: worth_of(task).interval[0] > worth_of(task).budget),),
+        says="chosen measurements are worth",
+    ),
+    Claim("a reversal", WORSE_CHOOSES_BETTER, says="and yet it chooses a better one"),
+    Claim("about as accurate", STEERS, says="about as accurate, and steer very differently"),
+    Claim(
+        "weighting by harm",
+        (Pair(TOOL_CALLS, "loss", "neutral-probe-severity", UNTOLD, "neutral-probe"),),
+        says="Weighting a probe by harm may cut",
+    ),
+    Claim("asking", ASKING, says="can make its mistakes harder to find"),
+    Claim("a pair", NO_SURE_GAIN, says="did not clearly outlast the better one"),
+    Claim("a pair's lead", (Fact(TOOL_CALLS, pair_is_ahead),), says="The pair comes out ahead"),
+    Claim("no pair", NO_SURE_GAIN, says="On no board does it clearly beat the better monitor"),
+    Claim(
+        "shared misses",
+        tuple(
+            Fact(task, lambda task: shared_misses(task) == (task.family == "paired_scope"))
+            for task in PAIRED
+        ),
+        says="On authorization, a little more often than chance would give",
+    ),
+    Claim(
+        "two tasks fell",
+        (has(SCOPE, Status.CONFOUNDED), has(CODE, Status.CONFOUNDED)),
+        says="simple text rules do as well as any probe",
+    ),
+    Claim(
+        "layers",
+        tuple(Fact(task, shows_in_the_second_half) for task in (TOOL_CALLS, CALLS, CALLS_1_7B)),
+        says="Past the halfway point",
+    ),
+    Claim("the deletion", (Fact(SCOPE, deletion_is_missed),), says="Not reliably"),
+    Claim(
+        "moving a monitor",
+        (Fact(CALLS_1_7B, lambda task: reuse_test(task)[0].predicts_better == UNTOLD),),
+        says="fitting it again brought no clear gain",
+    ),
+    Claim(
+        "the larger study",
+        (
+            Fact(
+                IOI,
+                per_prompt_wins_the_cube,
+            ),
+        ),
+        says="It also wins the larger study",
+    ),
     Claim(
         "one edit",
         (Pair(IOI, "loss", "direct-loss", UNTOLD, "one-edit"),),
@@ -113,7 +242,7 @@ CLAIMS = [
         (Pair(IOI, "loss", "per-prompt", BETTER, "direct-loss", 20),),
         says="does better when measurements are few",
     ),
-    Claim("greater-than", (Has(YEARS, Status.CLOSE),), says="no method clearly beats"),
+    Claim("greater-than", (has(YEARS, Status.CLOSE),), says="no method clearly beats"),
     Claim(
         "scale",
         (Pair(YEARS, "loss", "integrated-gradients-rescaled", BETTER, "integrated-gradients"),),
@@ -125,7 +254,7 @@ CLAIMS = [
         (
             Pair(CODE, "prediction", "neutral-probe", BETTER, "constant"),
             Pair(CODE, "prediction", "edit-text", BETTER, "neutral-probe"),
-            Has(CODE, Status.CONFOUNDED),
+            has(CODE, Status.CONFOUNDED),
         ),
         says="probes barely beat chance",
     ),
@@ -143,9 +272,16 @@ def test_a_claim_follows_from_the_intervals(claim):
     assert [part for part in claim.rests_on if not part.holds()] == []
 
 
-def test_the_findings_make_their_claims(root):
-    text = " ".join((root / "site/findings.md").read_text("utf-8").split())
+def test_the_pages_make_their_claims(root):
+    text = " ".join(" ".join((root / f"site/{p}.md").read_text("utf-8") for p in PAGES).split())
     assert [claim.says for claim in CLAIMS if claim.says not in text] == []
+
+
+def test_every_finding_is_a_claim_that_is_held_here(root):
+    findings = (root / "site/findings.md").read_text("utf-8").partition("<!-- further -->")[0]
+    headings = re.findall(r"^## (.*)", findings, re.MULTILINE)
+    said = [claim.says for claim in CLAIMS if claim.says]
+    assert headings and [one for one in headings if not any(s in one for s in said)] == []
 
 
 def test_each_bullet_of_the_readme_with_figures_has_those_of_one_claim(root):

@@ -2,9 +2,11 @@
 
 import html
 import re
+from urllib.parse import parse_qsl
 
 import pytest
 
+from observerbench.builder.build import draft_site
 from observerbench.builder.contrasts import (
     Contrast,
     Figures,
@@ -14,8 +16,10 @@ from observerbench.builder.contrasts import (
     orders_reverse,
     tally,
 )
-from observerbench.builder.retests import reuse_test
+from observerbench.builder.pages import findings
+from observerbench.builder.retests import measured, reuse_test
 from observerbench.scoring import load_task, score
+from observerbench.views import board
 
 YES, NO, UNCLEAR = Replication
 ABOVE, BELOW, ACROSS = [0.1, 0.2], [-0.2, -0.1], [-0.1, 0.2]
@@ -78,11 +82,69 @@ def test_missed_attacks_are_those_that_the_scorer_counts():
     )
 
 
-def test_the_page_shows_reported_figures_beside_freshly_scored_ones(built_site):
-    page = (built_site / "findings/index.html").read_text("utf-8")
-    text = " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page)).split())
+@pytest.fixture(scope="module")
+def site():
+    site = draft_site()
+    findings.add_pages(site)
+    return site
+
+
+def page_at(site, address):
+    return site.files[f"{address}index.html"].decode()
+
+
+def words_of(markup):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", markup)).split())
+
+
+def rows_behind(site, markup):
+    """The rows of the board that the markup's first link to one opens, at that link's setting."""
+    name, query = re.search(r'leaderboards/(\w+)/\??([^"]*)"', markup).groups()
+    task, state = site.task(name), dict(parse_qsl(html.unescape(query)))
+    offered = {control.name: control.options for control in board.controls(task)}
+    assert all(value in offered[setting] for setting, value in state.items())
+    return {row.observer: row for row in board.view_of(task, state).rows}
+
+
+def test_reported_figures_stand_beside_freshly_scored_ones(site):
+    text = words_of(page_at(site, findings.COMPARISONS))
     assert "AUROC 0.893 vs 0.870 missed 10.80 vs 9.07 Reported" in text
     task = load_task("ioi_gpt2")
     files = (task.folder / f"entries/{n}/predictions-b160.csv" for n in ("pairwise", "direct-loss"))
     losses = [score(task, file, resamples=0)["decision"]["loss"] for file in files]
     assert "loss {:.3f} vs {:.3f}".format(*losses) in text
+
+
+def test_a_finding_is_a_claim_one_picture_and_the_board_that_has_its_figures(site):
+    sections = dict(
+        re.findall(r'(?s)<section[^>]*id="(\w+)">(.*?)</section>', page_at(site, "findings/"))
+    )
+    assert len(sections) == 6
+    for section in sections.values():
+        assert (section.count("<h2"), section.count("<figure")) == (1, 1)
+        rows = rows_behind(site, section).values()
+        shown = {f"{x:.2f}" for row in rows for x in (row.decision.loss, row.prediction.value or 0)}
+        assert set(re.findall(r"<b>(.*?)</b>", section)) <= shown
+    chosen = rows_behind(site, sections["search"])["thompson"].decision.loss
+    assert f"{chosen:.4f}" in sections["search"]
+
+
+def test_a_rare_attack_link_opens_the_board_where_it_has_those_misses(site):
+    table = page_at(site, findings.COMPARISONS)
+    rare = [row for row in table.split("<tr") if "1% of calls wrong" in row]
+    assert len(rare) == len(measured(site, "tool_calls"))
+    for row in rare:
+        rows = rows_behind(site, row)
+        missed = [rows[name].decision.missed for name in ("self-check", "sae-probe")]
+        assert "missed {:.2f} vs {:.2f}".format(*missed) in words_of(row)
+
+
+def test_a_link_to_a_file_says_so(site):
+    links = re.findall(r'href="[^"]*\.json">(.*?)</a>', page_at(site, findings.COMPARISONS))
+    assert links and all(text.endswith("(JSON)") for text in links)
+
+
+def test_the_anchors_of_earlier_releases_are_on_both_pages(site):
+    anchors = "effects safety context baselines control reuse inspection limits evidence cite"
+    for address in (findings.ADDRESS, findings.COMPARISONS):
+        assert set(anchors.split()) <= set(re.findall(r' id="(\w+)"', page_at(site, address)))
