@@ -16,6 +16,7 @@ from ..views.chart import Chart, Marker, Series
 from ..views.colours import task_palette
 from ..views.figures import Bar, Figure, bar, figure
 from ..views.scales import Axis
+from ..views.standings import loss_of
 from .contrasts import contrast
 from .studies import chosen_context
 
@@ -50,7 +51,7 @@ def effects_picture(task: Task) -> ScoreBars:
 
 def steering_picture(task: Task) -> ScoreBars:
     board = board_of(task)
-    ratio = board[RIDGE].decision.loss / board[MATCHED].decision.loss
+    ratio = loss_of(board[RIDGE]) / loss_of(board[MATCHED])
     title = f"With about the same error, one probe has {words.number(ratio, 0)} times the loss"
     names = {RIDGE: "Ordinary probe", MATCHED: "Probe fitted for steering"}
     return _score_bars(task, title, names, "Prediction error", "Loss: squared distance from goal")

@@ -132,8 +132,9 @@ def context_sentence(task: Task) -> str:
     ]
     return (
         f"Compared with the neutral probe, the verdict probe {ranks[1 + pair.predicts_better]} "
-        f"({figures[0]}), and {loses[1 + pair.decides_better]} ({figures[1]}). Here {chooser} "
-        f"chose {verdict} for the verdict probe, and {neutral} for the neutral one."
+        f"({figures[0]}), and {loses[1 + pair.decides_better]} ({figures[1]}). "
+        f"On this board, {chooser} chose {verdict} for the verdict probe, and {neutral} "
+        "for the neutral one."
     )
 
 

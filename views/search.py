@@ -68,7 +68,7 @@ def _loss_chart(
     best = leaders[0]
     title = f"With {budgets[0]} measurements, “{best.title}” loses least: {_loss(best)}"
     if RANDOM in found[-1] and best.observer != RANDOM:
-        title += f". With {budgets[-1]}, random masks lose {_loss(found[-1][RANDOM])}"
+        title += f". With {budgets[-1]} random ones, the loss is {_loss(found[-1][RANDOM])}"
     axes = Axis("Measurements used", log=True, ticks=budgets), Axis("Loss on the test prompts")
     note = "Lower is better. The table below has every observer, with its interval."
     return Chart(title, *axes, lines, [Marker(current, current=True)], note)
@@ -95,4 +95,4 @@ def steps_chart(task: Task, name: str, search: Search) -> Chart | None:
         f"{losses.index(min(losses)) + 1} of {len(losses)} is the best"
     )
     axes = Axis("Measurement"), Axis("Loss on the fit prompts", log=True)
-    return Chart(title, *axes, series, note="One dot a measurement.")
+    return Chart(title, *axes, series, note="Each dot is a measurement.")
