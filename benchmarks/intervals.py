@@ -2,7 +2,7 @@
 
 python benchmarks/intervals.py [--runs N] [--resamples N] [--seed N] [--only TEXT]
 
-Prints the table of docs/compare.md, and exits with status 1 if a target is missed. Where one
+Prints the table of docs/scoring.md, and exits with status 1 if a target is missed. Where one
 monitor is truly best, release 1.1 is taken from git and judges the same tables.
 """
 

@@ -1,6 +1,6 @@
 """Do a probe and a text monitor fail on the same cases, and does the pair outlast an attacker?
 
-docs/attacker.md states the comparison. This reads the boards' stored predictions, and no model.
+docs/safety-tasks.md states the comparison. This reads stored predictions, and no model.
 """
 
 from dataclasses import dataclass, replace

@@ -1,6 +1,6 @@
 """One published effect, measured again from a task's folder with transformers and no engine.
 
-It follows "Repeating a measurement" in docs/measuring.md, for GPT-2 and Llama.
+It follows "Repeating a measurement" in docs/engine.md, for GPT-2 and Llama.
 """
 
 import csv

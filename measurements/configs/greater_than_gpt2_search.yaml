@@ -1,4 +1,4 @@
-# greater_than_gpt2, with observers that choose their measurements. docs/search.md has the protocol.
+# greater_than_gpt2, with observers that choose their measurements. See docs/effect-tasks.md.
 runner: search
 version: v1
 title: Search for an edit to greater than in GPT-2

@@ -1,4 +1,4 @@
-# The Copy-v2 protocol on GPT-2-small, with half the prompts. docs/measuring.md has the protocol.
+# The Copy-v2 protocol on GPT-2-small, with half the prompts. See docs/effect-tasks.md.
 runner: induction_copy
 version: v1
 title: Induction copy

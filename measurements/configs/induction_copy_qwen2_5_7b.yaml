@@ -1,4 +1,4 @@
-# The full Copy-v2 protocol on Qwen2.5-7B, for a GPU. docs/measuring.md has the protocol.
+# The full Copy-v2 protocol on Qwen2.5-7B, for a GPU. See docs/effect-tasks.md.
 runner: induction_copy
 version: v1
 title: Induction copy

@@ -1,4 +1,4 @@
-# The Copy-v2 protocol on SmolLM2-135M, with half the prompts. docs/measuring.md has the protocol.
+# The Copy-v2 protocol on SmolLM2-135M, with half the prompts. See docs/effect-tasks.md.
 runner: induction_copy
 version: v1
 title: Induction copy

@@ -1,4 +1,4 @@
-# Indirect-object identification on GPT-2-small. docs/measuring.md has the protocol.
+# Indirect-object identification on GPT-2-small. See docs/effect-tasks.md.
 runner: ioi
 version: v1
 title: Indirect objects in GPT-2

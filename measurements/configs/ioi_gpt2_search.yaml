@@ -1,4 +1,4 @@
-# ioi_gpt2, with observers that choose their measurements. docs/search.md has the protocol.
+# ioi_gpt2, with observers that choose their measurements. See docs/effect-tasks.md.
 runner: search
 version: v1
 title: Search for an edit to indirect objects in GPT-2

@@ -1,4 +1,4 @@
-"""Reading the weights of an SAE, in the formats that docs/safety-tasks.md lists."""
+"""Reading the weights of an SAE, in the formats that docs/probes.md lists."""
 
 import pickle
 import re

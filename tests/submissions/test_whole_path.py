@@ -80,7 +80,7 @@ def path(root, tmp_path_factory):
     git(origin, "config", "receive.denyCurrentBranch", "updateInstead")
 
     keeper = Clone(origin, new("keeper"))
-    assert keeper.shell(keeper.manual("hosting.md", "observerbench seal --key-file")) == 0, (
+    assert keeper.shell(keeper.manual("sealing.md", "observerbench seal --key-file")) == 0, (
         keeper.log
     )
     commit_all(keeper.folder, "Seal a task")
@@ -137,7 +137,7 @@ def test_the_site_says_that_sealed_scoring_is_on_and_where(path):
 def test_scoring_by_hand_gives_the_workflows_entry(path):
     keeper, entry = path.keeper, "leaderboards/paired_scope_sealed/entries/text-ridge/result.json"
     assert keeper.shell(f"cp -r {path.entrant.folder}/submissions .") == 0
-    assert keeper.shell(keeper.manual("hosting.md", "bundle=")) == 0, keeper.log
+    assert keeper.shell(keeper.manual("sealing.md", "bundle=")) == 0, keeper.log
     assert (keeper.folder / entry).read_bytes() == (path.origin / entry).read_bytes()
 
 
