@@ -29,9 +29,7 @@ def add_pages(site: Site) -> None:
     bodies = {_address(name): _body(site, name, source) for name, source in sources.items()}
     search = search_files(site, bodies)
     menu = {
-        kind: {
-            _address(name): titles[name] for name in _listed(sources[INDEX], kind) if name in titles
-        }
+        kind: {_address(name): titles[name] for name in _listed(sources[INDEX], kind)}
         for kind in KINDS
     }
     for name, source in sources.items():

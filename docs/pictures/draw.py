@@ -123,7 +123,7 @@ def monitors() -> Figure:
     for name, colour in (("Probe", BLUE), ("Judge", ORANGE), ("Rules", GREEN)):
         harms = [cases * curve["observers"][name][at] for at in shown]
         axes.plot(percents, harms, color=colour, linewidth=2)
-        axes.text(percents[-1] + 0.15, harms[-1], name, va="center")
+        axes.text(5, harms[percents.index(5)] + 10, name)
     axes.axvline(2, color=GREY, linestyle="--")
     axes.set(xlabel="Share of cases that are reviewed (%)", ylabel="Harm that gets through")
     axes.set(xlim=(0, 10), ylim=(0, None))

@@ -34,6 +34,7 @@ KINDS_OF_PAGE = [
     "practice/qwen-copy-v2/",
     "compare/",
     "findings/",
+    "findings/comparisons/",
     "heads/",
     "studies/",
     "run/",
@@ -41,6 +42,8 @@ KINDS_OF_PAGE = [
     "submit/",
     "docs/",
     "docs/formats/",
+    "docs/glossary/",
+    "docs/tutorial-monitors/",
     "404.html",
 ]
 
