@@ -2,11 +2,11 @@
 
 const SHOWN = 8;
 const BEFORE = 50;
-const LENGTH = 170;
+const LENGTH = 150;
 const WORD = /[\p{L}\p{N}]+/gu;
 // Words that only make a question a question, which the library's list of stop words lacks.
-const ASKING = ["does", "why", "when", "mean", "means", "s", "t", "want", "need"];
-const WEIGHTS = { term: 1.5, title: 2, section: 1 };
+const ASKING = ["does", "why", "when", "mean", "means", "s", "t", "want", "need", "use", "work"];
+const WEIGHTS = { term: 1.2, title: 1.5, section: 1 };
 const form = document.querySelector("form[role=search]");
 const box = form.elements.q;
 const [status, list] = ["[role=status]", "ol"].map((part) => form.querySelector(part));
@@ -20,6 +20,7 @@ async function openFinder() {
     fetch(address("sections")).then((reply) => reply.json()),
   ]);
   const stopWords = new Set([...eng, ...ASKING]);
+  stopWords.delete("make"); // it tells the guide "Make a plan" from the term "Plan"
   const tokenize = (text) => text.match(WORD) ?? [];
   const processTerm = (word) => (stopWords.has(word.toLowerCase()) ? null : stemmer(word));
   const gist = (text) => [...new Set(tokenize(text).map(processTerm).filter(Boolean))].sort().join(" ");
@@ -44,7 +45,7 @@ async function openFinder() {
       const code = codes.find((one) => `${heading} ${text}`.includes(one));
       const word = tokenize(text).find((one) => terms.includes(processTerm(one)));
       const named = kind !== "section" && gist(heading) === asked;
-      return { ...result, marked: code ?? word ?? "", first: named || Boolean(code) };
+      return { ...result, marked: code ?? word ?? "", first: code ? 2 : Number(named) };
     });
     return results.sort((one, other) => other.first - one.first);
   };
@@ -58,13 +59,14 @@ function resultItem({ id, kind, page, heading, text, marked }) {
   const at = text.indexOf(marked);
   // A definition or a page's opening is shown from its start.
   const start = kind === "section" && at > BEFORE ? text.indexOf(" ", at - BEFORE) + 1 : 0;
-  const shown = text.slice(start, start + LENGTH);
+  const end = text.indexOf(" ", start + LENGTH);
+  const shown = text.slice(start, end < 0 ? undefined : end);
   const place = shown.indexOf(marked);
   const [from, to] = place < 0 ? [0, 0] : [place, place + marked.length];
   const mark = item.querySelector("mark");
   mark.textContent = shown.slice(from, to);
   mark.before((start ? "…" : "") + shown.slice(0, from));
-  mark.after(shown.slice(to) + (start + LENGTH < text.length ? "…" : ""));
+  mark.after(shown.slice(to) + (end < 0 ? "" : "…"));
   return item;
 }
 

@@ -14,7 +14,9 @@ LOOK_UPS = {
     "false positive rate": "glossary/#false-positive-rate",
     "What's an observer?": "glossary/#observer",
     "confidence intervals": "glossary/#confidence-interval",
+    "what is a plan": "glossary/#plan",
     "glossary": "glossary/",
+    "getting started": "",
     "limits": "limits/",
     "comparing monitors": "compare/",
     "How do I make a plan?": "plans/",
@@ -23,6 +25,7 @@ LOOK_UPS = {
 }
 # A question, and the pages of which one must be among the first three results.
 QUESTIONS = {
+    "is my data uploaded anywhere": ["#install"],
     "Which monitor should I deploy?": ["tutorial-monitors/", "compare/"],
     "How do I install it?": ["#install"],
     "Can I use my Inspect logs?": ["monitor-files/"],
