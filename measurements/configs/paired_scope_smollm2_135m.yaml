@@ -3,7 +3,7 @@ runner: paired_scope
 version: v1
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
-dtype: bfloat16
+dtype: float32
 seed: 0
 fit_pairs: 480
 calibration_pairs: 160
