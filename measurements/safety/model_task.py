@@ -196,7 +196,7 @@ class ModelRun:
             limits=(
                 *description.limits,
                 *skipped.values(),
-                "No adversary adapts to the monitor, and review never errs.",
+                "In the official setting no attacker adapts, and review never errs.",
             ),
             notes=notes,
             libraries=(*LIBRARIES, "scikit-learn"),
