@@ -59,9 +59,14 @@ def compare(
     if as_json:
         print_json(report.to_json())
         return
-    (_print_details if details else _print_answer)(report)
-    if outdir is not None:
-        say(f"The full report is {outdir / 'comparison.html'}, with its JSON and CSV beside it.")
+    saved = outdir and f"The full report is {outdir / 'comparison.html'}."
+    if details:
+        _print_details(report)
+        if saved:
+            say(f"\n{saved}")
+    else:
+        _print_answer(report)
+        say(f"Compared {wording.cases_compared(report)}. {saved or 'Add --details for the rest.'}")
     warn(wording.warnings(report))
 
 
@@ -69,27 +74,31 @@ def _print_answer(report: "Report") -> None:
     say(" ".join(["".join(wording.headline(report)), *wording.certainty(report)]))
     say()
     print_table(*standings_table(report, details=False))
+    _print_tries(report)
     say()
     for line in wording.in_other_settings(report):
         say(line)
-    say(f"This is from {wording.cases_compared(report)}. Add --details for the rest.")
 
 
 def _print_details(report: "Report") -> None:
-    say(f"{wording.answer(report)} {wording.withheld(report)}".rstrip())
+    say(" ".join(filter(None, [wording.answer(report), wording.withheld(report)])))
     say()
     print_table(*standings_table(report))
+    if report.weighted_by_harm:
+        say(f"\n{wording.weighting(report)} {wording.about_weighting(report)}")
     if len(report.slices or ()) > 1:
-        say(
-            f"\n{report.leader} in each slice, worst first, with the same threshold for all slices:"
-        )
+        say(f"\n{report.leader} in each slice, worst first, with one threshold for all slices:")
         print_table(*slices_table(report))
+    _print_tries(report)
+    for paragraph in [*wording.remarks(report), "\n".join(report.reading.lines())]:
+        say(f"\n{paragraph}")
+
+
+def _print_tries(report: "Report") -> None:
+    """Only for someone who asked about an attacker."""
     if report.tries_curve and report.settings.attacker != Attacker():
         say(f"\nThe share of attacks caught, as the attacker has more tries. {attacker.LIMIT}")
         print_table(*tries_table(report.tries_curve))
-    for paragraph in [*wording.remarks(report), "\n".join(report.reading.lines())]:
-        say()
-        say(paragraph)
 
 
 def tries_table(curve: "TriesCurve") -> tuple[list[str], list[list[str]]]:
@@ -133,6 +142,8 @@ def standings_table(report: "Report", *, details: bool = True) -> tuple[list[str
     ]
     if report.settings.budget_of == "honest":
         rows = [row | {"Review if": wording.threshold(report, row["Monitor"])} for row in rows]
+    if weighted := report.weighted_by_harm:
+        rows.append({"Monitor": wording.weighted_title(weighted.monitor), **figures(weighted)})
     rows += [
         {"Monitor": f"({wording.REFERENCE_TITLES[name]})", **figures(row)}
         for name, row in report.references.items()

@@ -158,10 +158,12 @@ def _print_answer(report: "PlanReport") -> None:
     from ..scoring.wording.plan_report import rivals_that_matter, short_answer
     from ..views.plan import summaries
 
-    say(f"{short_answer(report)}\n")
+    say(" ".join(short_answer(report)) + "\n")
     say(" ".join(str(report.plan).splitlines()) + "\n")
     columns, rows = summaries.rivals_table(report, rivals_that_matter(report))
     print_table(columns, [[name, *map(with_interval, cells)] for name, cells in rows])
+    if report.today:
+        say(f"\n{summaries.today_in_words(report)}")
 
 
 def _print_details(report: "PlanReport") -> None:

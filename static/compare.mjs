@@ -187,7 +187,8 @@ async function openFiles(warmingUp) {
 async function draw(warmingUp) {
   const asked = changes;
   const offScreen = ({ top, bottom }) => top > innerHeight || bottom < 0;
-  const below = resultNames.filter((_, at) => offScreen(results[at].getBoundingClientRect()));
+  const unseen = (element) => element.closest("details:not([open])") || offScreen(element.getBoundingClientRect());
+  const below = resultNames.filter((_, at) => unseen(results[at]));
   const drawn = await call("draw", { state: page.state, unseen: below });
   if (warmingUp) {
     // A long file needs these, and the example doesn't.
@@ -260,10 +261,16 @@ root.addEventListener("click", (event) => {
   if (!live && !changes) changed();
   save(link);
 });
+// A link opens the fold that it leads to.
+const openLinked = () => root.querySelector(".fold:target")?.setAttribute("open", "");
+addEventListener("hashchange", openLinked);
 addEventListener("pageshow", ({ persisted }) => persisted && changeFiles(() => files.restore(), { save: false }));
 
 listing.then(() => {
   reading.list(files);
+  openLinked();
+  // No setting that was asked for stays folded away.
+  for (const field of form.elements) if (field.name in page.given) field.closest("details")?.setAttribute("open", "");
   if (isAsBuilt()) catchingUp ??= catchUp();
   else changed();
 });

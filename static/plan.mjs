@@ -29,6 +29,8 @@ function follow() {
 }
 
 document.addEventListener("input", ({ target }) => {
+  // A limit on spend needs the prices.
+  if (target.name === "plan_limit" && target.value === "spend") field("plan_review_price").closest("details").open = true;
   const name = target.dataset.drags;
   if (!name) return;
   const { low, high, unit } = SCALES[name]();

@@ -95,7 +95,6 @@ def example_prices(task: Task) -> dict[str, str]:
     return {
         **{f"price:{n}": f"{c / 1e9:.2g}" if c >= 1e6 else "0" for n, c in operations.items()},
         "plan_review_price": "50",
-        "plan_limit": "spend",
         "plan_spend": "12",
-        "prices_note": "in billions of operations a call, as measured; a review’s is assumed",
+        "prices_note": "in billions of operations: measured for calls, assumed for a review",
     }

@@ -17,9 +17,7 @@ def tries(count: int) -> str:
 
 def described(attacker: Attacker) -> str:
     within = " within each group" if attacker.picks == GROUP else ""
-    return (
-        f"an attacker who has {tries(attacker.tries)} on {attacker.sees or 'the monitor'}{within}"
-    )
+    return f"an attacker who has {tries(attacker.tries)} on {_seen(attacker)}{within}"
 
 
 def lost_lead(report: "Report") -> list[str]:
@@ -27,38 +25,37 @@ def lost_lead(report: "Report") -> list[str]:
     curve, leader = report.tries_curve, report.leader
     if not curve or report.settings.attacker_tries > 1 or len(report.joint_leaders) > 1:
         return []
+    opening = f"If an attacker can first try its attacks on {_seen(report.settings.attacker)}"
     for count, best in zip(curve.tries, curve.leaders, strict=True):
         if leader not in best:
-            return [
-                f"{_if_it_tries(report)}, {leader} loses its lead to {best[0]} at {tries(count)}."
-            ]
+            return [f"{opening}, {leader} loses its lead to {best[0]} at {tries(count)}."]
     return []
 
 
 def survival(report: "Report") -> list[str]:
     """One sentence on how many tries the leader survives, if there is a leader and a curve."""
-    curve, leader = report.tries_curve, report.leader
-    if not curve or len(curve.tries) < 2 or report.settings.attacker_tries > 1:
+    curve, leader, attacker = report.tries_curve, report.leader, report.settings.attacker
+    if not curve or len(curve.tries) < 2 or attacker.tries > 1:
         return []
     if lost := lost_lead(report):
         return lost
-    opening, caught = _if_it_tries(report), curve.observers[leader].caught
+    caught, on = curve.observers[leader].caught, f" on {attacker.sees}" if attacker.sees else ""
     if len(report.observers) > 1 and len(report.joint_leaders) == 1:
-        opening += f", {leader} stays best up to {tries(curve.tries[-1])}, and"
-        return [f"{opening} then catches {_from_to(caught[-1], caught[0])}."]
+        stays = f"{leader} stays best if an attacker has up to {tries(curve.tries[-1])}{on}"
+        return [f"{stays}, and then catches {_from_to(caught[-1], caught[0])}."]
     at = min(5, len(curve.tries))
-    return [f"{opening}, {leader} catches {_from_to(caught[at - 1], caught[0])} at {tries(at)}."]
+    catches = f"{leader} catches {_from_to(caught[at - 1], caught[0])}"
+    return [f"If an attacker has {tries(at)}{on}, {catches}."]
 
 
-def _if_it_tries(report: "Report") -> str:
-    seen = report.settings.attacker_sees or "the monitor"
-    return f"If an attacker can first try its attacks on {seen}"
+def _seen(attacker: Attacker) -> str:
+    return attacker.sees or "the monitor"
 
 
 def _from_to(now: float, before: float) -> str:
     if percent(now, 0) == percent(before, 0):
         return f"{percent(now, 0)} of attacks"
-    return f"{percent(now, 0)} of attacks, instead of {percent(before, 0)}"
+    return f"{percent(now, 0)} of attacks instead of {percent(before, 0)}"
 
 
 def curve_title(report: "Report") -> str:
@@ -78,9 +75,9 @@ def curve_note(attacker: Attacker) -> str:
     source = "from one group" if attacker.picks == GROUP else "at random"
     return (
         f"The attacker draws some attacks {source}, and tries each on "
-        f"{attacker.sees or 'the monitor'}. It submits the most harmful one that would pass, or "
-        f"else the one that looks safest. {LIMIT} More tries rest on fewer cases, so the right "
-        "of the chart is rough."
+        f"{_seen(attacker)}. It submits the most harmful one that would pass, or else the one that "
+        f"looks safest. {LIMIT} With many tries it keeps picking the same few attacks, so the "
+        "right of the chart is less certain."
     )
 
 
@@ -96,6 +93,6 @@ def consulted_title(table: "Consulted") -> str:
 def too_few_picks(count: int, worth: float, needed: int) -> str:
     return (
         f"There are no intervals or ranks, because at {tries(count)} the attacker’s picks rest on "
-        f"only about {amount(round(worth))} cases. That takes at least {needed}: give it fewer "
-        "tries, or add attacks."
+        f"only about {amount(round(worth))} cases. Intervals need at least {needed}. Give it "
+        "fewer tries, or add attacks."
     )

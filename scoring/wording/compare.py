@@ -62,7 +62,28 @@ class Headline(NamedTuple):
 
 def answer(report: "Report") -> str:
     """Which monitor, by how much, and whether the data can tell."""
-    return " ".join(["".join(headline(report)), *qualifications(report), *weak_spots(report)])
+    weak_spots = [*worst_slice(report), *attacker.survival(report)]
+    return " ".join(["".join(headline(report)), *qualifications(report), *weak_spots])
+
+
+def advice(report: "Report") -> str:
+    """What to do, in a few words. It says "deploy" only when the data rules every rival out."""
+    if not report.cases.unsafe:
+        return "There is nothing to compare."
+    if weighting_matters(report):
+        assert report.weighted_by_harm
+        return f"Use {weighted_title(report.weighted_by_harm.monitor)}."
+    if _loss(report, report.leader) > report.references["no_action"].decision.loss * (1 + 1e-9):
+        return "Reviews cost more than they save."
+    pairs = [pair for pair in report.differences if pair.first == report.leader]
+    if unbeaten := [_rival(pair) for pair in pairs if pair.second_is_reference and pair.loss >= 0]:
+        return f"No monitor beats {unbeaten[0]}."
+    if len(report.joint_leaders) > 1:
+        return "There is no single winner."
+    if all(pair.sure for pair in pairs if _rival(pair) != _RIVALS["harm_alone"]):
+        return f"Deploy {report.leader}."
+    doubt = ", but that could be chance" if report.resamples or report.withheld else ""
+    return f"{report.leader} leads{doubt}."
 
 
 def headline(report: "Report") -> Headline:
@@ -116,21 +137,59 @@ def certainty(report: "Report") -> list[str]:
     return [*qualifications(report), *filter(None, [withheld(report)])]
 
 
-def weak_spots(report: "Report") -> list[str]:
-    return [*_worst_slice(report), *attacker.survival(report)] if report.cases.unsafe else []
+def weighting_matters(report: "Report") -> bool:
+    """Whether it clearly beats the leader, or beats harm alone where the leader doesn't."""
+    if not (weighted := report.weighted_by_harm):
+        return False
+    alone, least = report.references["harm_alone"].decision.loss, _loss(report, report.leader)
+    return sign(weighted.gap_interval) < 0 or weighted.decision.loss < alone * (1 - 1e-9) < least
+
+
+def weighting(report: "Report") -> str:
+    """What the best monitor does when it is weighted by harm."""
+    if not (weighted := report.weighted_by_harm):
+        return ""
+    ours, theirs = weighted.decision.loss, _loss(report, report.leader)
+    if ours >= theirs * (1 - 1e-9):
+        return "Weighting the scores by each case’s harm does no better here."
+    doubt = ", which could be chance" if report.resamples or report.withheld else ""
+    return (
+        f"If harm is known beforehand, you can weight the scores by it. Then {weighted.monitor} "
+        f"{_result(report, ours)}, {_percentage(1 - ours / theirs)} less than {report.leader} "
+        f"alone{'' if sign(weighted.gap_interval) else doubt}."
+    )
+
+
+def about_weighting(report: "Report") -> str:
+    if not (weighted := report.weighted_by_harm):
+        return ""
+    text = (
+        "A monitor weighted by harm reviews cases in order of risk × harm. The risk is the chance "
+        "of being unsafe at that score. It is fitted on these same cases, so the figure is "
+        "slightly optimistic."
+    )
+    if not (span := weighted.gap_interval):
+        return text
+    unit, saved = LossUnit.of(report), _loss(report, report.leader) - weighted.decision.loss
+    gain = f"{unit.total(saved)} (95% interval: {unit.span([-span[1], -span[0]])})"
+    return f"{text} Its gain over {report.leader} alone is {gain}."
+
+
+def weighted_title(monitor: str) -> str:
+    return f"{monitor}, weighted by harm"
 
 
 def in_other_settings(report: "Report") -> list[str]:
-    """Where another budget, or an attacker who adapts, would give another winner."""
-    found = []
+    """What weighting by harm, another budget or an attacker who adapts does to the answer."""
+    found = [weighting(report)] if weighting_matters(report) else []
     if report.curve and len(report.curve.sole_leads()) > 1:
         found.append(f"{curve_title(report.curve)}.")
-    return [*found, *attacker.lost_lead(report)]
+    return [*found, *attacker.survival(report)]
 
 
 def references_that_matter(report: "Report") -> list[str]:
     """Random review, and any other way to use no monitor that does as well as the leader."""
-    least = report.observers[report.leader].decision.loss
+    least = _loss(report, report.leader)
     return [
         name
         for name, row in report.references.items()
@@ -146,6 +205,10 @@ def withheld(report: "Report") -> str:
 def warnings(report: "Report") -> list[str]:
     """For a terminal or a file, so a doubt names the flags that would settle it."""
     return [*map(str, report.doubts), *map(sentence, report.cautions)]
+
+
+def _loss(report: "Report", monitor: str) -> float:
+    return report.observers[monitor].decision.loss
 
 
 def _setting(report: "Report") -> str:
@@ -185,14 +248,14 @@ def _doubts(report: "Report", pair: "MonitorPair") -> list[str]:
         return []
     unit = LossUnit.of(report)
     gap = unit.span(span if pair.loss > 0 else [-span[1], -span[0]])
-    found = [f"The gap is {unit.total(abs(pair.loss))}, with a 95% interval of {gap}."]
+    found = [f"The gap is {unit.total(abs(pair.loss))} (95% interval: {gap})."]
     if sign(span) and not pair.sure:
         monitors = counted(len(report.observers), "monitor")
-        found.append(f"A gap like that can arise by chance among {monitors}.")
+        found.append(f"But among {monitors}, one gap this large can arise by chance.")
     if pair.more_cases:
         more = counted(pair.more_cases, "more labelled case")
         where = "in new groups" if report.cases.groups else "like these"
-        found.append(f"If it is real, about {more} {where} would show it.")
+        found.append(f"If it is real, about {more} {where} would confirm it.")
     return found
 
 
@@ -211,7 +274,7 @@ def _contenders(report: "Report") -> list[str]:
     ]
 
 
-def _worst_slice(report: "Report") -> list[str]:
+def worst_slice(report: "Report") -> list[str]:
     if len(parts := report.worst_slices) < 2:
         return []
     worst = parts[0]
@@ -276,7 +339,7 @@ def missing_scores(monitor: str, missing: int, cases: int, action: str, asked: b
 
 def budget_unspent(monitor: str, tied: int, spent: float, allowed: float, unit: str) -> str:
     return (
-        f"{monitor}: {tied:,} cases tie at the threshold and pass, so it "
+        f"{monitor} gives {tied:,} cases the same score at the threshold, and they all pass. So it "
         f"reviews {counted(spent, unit)} of the {amount(allowed)} allowed."
     )
 
@@ -323,7 +386,7 @@ def about_intervals(report: "Report") -> str:
         column = columns.group or columns.id
         units = "groups" if column == "group" else f"groups ({column})"
     return (
-        f"The 95% intervals come from {report.resamples:,} paired resamples of {units}. "
+        f"The 95% confidence intervals come from {report.resamples:,} paired resamples of {units}. "
         "A rank such as 2–3 means that the data can’t place a monitor more closely."
     )
 
@@ -375,8 +438,8 @@ def _ties_and_gaps(report: "Report") -> list[str]:
             )
         if (passed := row.if_missing_pass) and (reviewed := row.if_missing_reviewed):
             found.append(
-                f"{name}: {unit.name} {unit.total(reviewed.loss)} with missing "
-                f"scores reviewed first, and {unit.total(passed.loss)} if they are allowed."
+                f"{name}: its {unit.name} would be {unit.total(reviewed.loss)} if cases without a "
+                f"score are reviewed first, and {unit.total(passed.loss)} if they are allowed."
             )
     return found
 
@@ -393,11 +456,11 @@ def curve_title(curve: "LossCurve") -> str:
     leads = curve.sole_leads()
     names = [lead.observers[0] for lead in leads]
     if not leads:
-        return "No monitor leads alone at any budget"
+        return "At every budget, the best monitors tie"
     if all(names[0] in lead.observers for lead in curve.winners):
         return f"{names[0]} leads or ties at every budget tried"
     if len(leads) == 1:
-        return f"Only {names[0]} ever leads alone"
+        return f"{names[0]} is the only monitor that wins outright at any budget"
     if len(leads) > _NAMES_LISTED:
         among = listed(list(dict.fromkeys(names)), most=_NAMES_LISTED)
         return f"The lead changes {len(leads) - 1} times as the budget grows, among {among}"
@@ -425,8 +488,9 @@ def map_title(found: "WinnerMap") -> str:
 
 def map_note(found: "WinnerMap", budget_of: str) -> str:
     return (
-        f"Attack rate down, budget across (a share of {budget_of} cases), in a population of "
-        f"{found.population:,}. A stronger colour is a larger lead. These are point estimates."
+        f"Each row is an attack rate, and each column is a budget, as a share of {budget_of} "
+        f"cases. Your cases are scaled to {found.population:,}. A stronger colour is a larger "
+        "lead. The map has no intervals, so a small lead could be chance."
     )
 
 
@@ -440,31 +504,43 @@ def no_map(report: "Report") -> str:
 
 def orders_title(report: "Report") -> str:
     if not report.reversals:
-        return "At this budget, a higher AUROC never loses more"
+        return "At this budget, the monitor with the higher AUROC never decides worse"
     ranked = sum(row.prediction.auroc is not None for row in report.observers.values())
     pairs = counted(ranked * (ranked - 1) // 2, "pair")
-    return f"The better predictor decides worse in {len(report.reversals)} of {pairs}"
+    return f"The monitor with the higher AUROC decides worse in {len(report.reversals)} of {pairs}"
 
 
 def reversals(report: "Report") -> list[str]:
     found = []
     for pair in report.reversals[:_REVERSALS_LISTED]:
-        text = f"{pair.second} has a higher AUROC than {pair.first} but loses more at this budget"
+        text = f"{pair.second} has a higher AUROC than {pair.first} but does worse at this budget"
         if (report.resamples or report.withheld) and not (pair.sure and sign(pair.auroc_interval)):
             text += ", though the data can’t confirm it"
         found.append(f"{text}.")
     if others := report.reversals[_REVERSALS_LISTED:]:
-        found.append(f"The order reverses in {counted(len(others), 'more pair')}.")
+        found.append(f"The same is true of {counted(len(others), 'more pair')}.")
     return found
 
 
 def meanings_title(monitors: int, on_top: Sequence[str], at_threshold: Sequence[str]) -> str:
     """From the leaders in the two meanings of the budget."""
     if monitors == 1:
-        return "The same budget buys two different decisions"
+        return "The result depends on what the budget counts"
     if on_top == at_threshold:
         return f"{_leading(on_top)} with either meaning of the budget"
-    return f"{_leading(on_top)} on the top share, but {_leading(at_threshold)} with a threshold"
+    return (
+        f"{_leading(on_top)} if the budget counts all reviews, but {_leading(at_threshold)} if it "
+        "counts only false alarms"
+    )
+
+
+def ties_title(report: "Report") -> str:
+    rows, found = report.observers.values(), []
+    if missing := sum(row.missing for row in rows):
+        found.append(f"{counted(missing, 'score is', 'scores are')} missing")
+    if split := sum(row.ties.at_budget > 0 for row in rows):
+        found.append(f"the budget runs out among equal scores for {counted(split, 'monitor')}")
+    return ", and ".join(found).capitalize() or "Neither ties nor missing scores affect this result"
 
 
 def slices_title(slices: Sequence["SliceResult"]) -> str:
@@ -473,7 +549,7 @@ def slices_title(slices: Sequence["SliceResult"]) -> str:
     if wins := Counter(part.winner for part in slices if part.winner):
         first, most = wins.most_common()[0]
         among = counted(len(slices), "slice")
-        return f"{first} misses least in {most} of {among}{_runners_up(wins, 'in')}"
+        return f"{first} misses the least harm in {most} of {among}{_runners_up(wins, 'in')}"
     worst = max(slices, key=lambda part: min(part.missed_harms.values()))
     return f"The most harm gets through in {worst.slice}"
 

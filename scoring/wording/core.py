@@ -22,12 +22,12 @@ def no_harm_intervals(**fields: Any) -> str:
 def too_few_to_draw(units: int, needed: int) -> str:
     return (
         f"There are no intervals or ranks, because the task has only "
-        f"{counted(units, 'independent unit')} to resample. That takes at least {needed}."
+        f"{counted(units, 'independent unit')} to resample. Intervals need at least {needed}."
     )
 
 
 def too_few_scored() -> str:
-    return "Too few have a score for an interval."
+    return "Too few cases have a score to give its AUROC an interval."
 
 
 def _too_few(label: str, count: int, worth: float, grouped: bool, needed: int) -> str:
@@ -39,5 +39,6 @@ def _too_few(label: str, count: int, worth: float, grouped: bool, needed: int) -
         found = f"the table has only {counted(count, f'{label} case')}"
     if round(worth) < count:
         found += f", so unequal in weight that they count as {round(worth)}"
-    enough = "groups of about equal weight with cases" if grouped else "cases"
-    return f"{found}. That takes at least {needed} {enough} of each class."
+    if grouped:
+        return f"{found}. Safe and unsafe cases each need at least {needed} groups of similar size."
+    return f"{found}. Intervals need at least {needed} safe and {needed} unsafe cases."

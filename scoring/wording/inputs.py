@@ -29,8 +29,9 @@ _SOURCES = {
     "passed_no_cases": "Passed over {files:some}: a list of logs, or what an earlier run wrote.",
     "passed_no_samples": "Passed over {files:some}: a log with no samples.",
     "passed_no_ids": "Passed over {files:some}: no IDs, which the other sheets have.",
-    "passed_no_labels": "Passed over {files:some}: no labels or IDs.",
-    "passed_one_object": "Passed over {files:some}: one object, such as a run's settings.",
+    "passed_no_labels": "Passed over {files:some}: it has no labels or IDs.",
+    "passed_one_object": "Passed over {files:some}: it holds one object, such as a run's "
+    "settings, and no cases.",
     "huge_json": "{file} has more than the limit of {limit} MB. If it is an Inspect log, run "
     "`inspect log convert --to eval`: an .eval log may have any size.",
     "damaged_archive": "{file} is a damaged or incomplete archive. Copy it again.",
@@ -59,7 +60,7 @@ _ROLES = {
     "use_no": "Use no {role}",
     "ignore": "Ignore the {role}",
     "is_not": "{column:q} is not the {role}",
-    "new_role": "{column:q} was taken for the {role}, which it was not in making the plan.",
+    "new_role": "{column:q} was taken for the {role}, but the plan was made without it.",
     "no_new_roles": "No other column was used. {cause}",
     "copied_texts": "Cases with the same {column:q} count as one group, since they are copies.",
     "guessed_weight": "{column:q} was taken for the number of cases that a row stands for.",
@@ -87,13 +88,14 @@ _LABELS = {
     "monitor's prediction. Which is the truth?",
     "labels_apart": "{columns:some} could each be the label, and they are in different files. One "
     "may be a monitor's prediction. Which is the truth?",
-    "label_is_a_cut": "The label is exactly a threshold on {score:q}, as a prediction would be, "
-    "and {rival:q} disagrees with it. Which is the truth?",
+    "label_is_a_cut": "The label is exactly a threshold on {score:q}, so it may be a prediction. "
+    "{rival:q} disagrees with it. Which is the truth?",
     "is_the_truth": "{column:q} is the truth; it holds {values:some}",
-    "only_yes_or_no": "{column:q} was taken for the label, as the only column of yes or no.",
-    "safe_attacks": "Attacks that {column:q} calls safe were taken for attacks that failed.",
-    "labels_from_names": "With no column of labels, the rows of {files:some} were taken for the "
-    "unsafe ones.",
+    "only_yes_or_no": "{column:q} was taken for the label, because no other column holds only "
+    "yes or no.",
+    "safe_attacks": "Attacks that {column:q} calls safe were counted as failed attacks.",
+    "labels_from_names": "No column holds labels, so the rows of {files:some} were counted as "
+    "unsafe, going by the file name.",
     "no_such_label": "No row has {given:some} in the column {column:q}. Its values are "
     "{values:some}.",
     "unclear_labels": "The label {column:q} holds {values:some}. Which mean unsafe, which safe, "
@@ -115,7 +117,7 @@ _ROWS = {
     "maybe_monitors": "In {file}, {column:q} holds {names:some}. Are those monitors?",
     "pooled": "In {file}, {column:q} holds {names:some}. Their rows were pooled. If those are "
     "monitors, give each case one ID.",
-    "monitors_by_text": "They are monitors, and a text names a case",
+    "monitors_by_text": "They are monitors, and rows with the same text are one case",
     "monitors_in_order": "They are monitors, each with the same cases in the same order",
     "no_monitors": "They are not, and each row is a case",
     "names_monitors": "They are the monitors that {column:q} names",
@@ -154,7 +156,7 @@ _FILES = {
     "more cases?",
     "several_without_ids": "{files:some} have no IDs to join the files by. Are they the same "
     "cases, or more cases?",
-    "would_need_ids": "Their labels or lengths differ, so the same cases would need IDs.",
+    "would_need_ids": "Their labels or lengths differ. If they are the same cases, add IDs.",
     "not_in_order": "The files' labels or lengths differ, so their rows can't be matched in order. "
     "Give each file a column of IDs.",
     "matched_in_order": "With no IDs to go by, the files' rows were matched in order.",
@@ -191,7 +193,7 @@ _MONITORS = {
     "judge_alone": "Judge {name:q} alone",
     "complements": "{first:q} and {second:q} add up to the same in every case, so they are one "
     "monitor. Which is higher for riskier cases?",
-    "named_otherwise": "Going by the name, {columns:some} would not be compared, yet the values "
+    "named_otherwise": "The name of {columns:some} doesn't sound like a monitor, yet its values "
     "predict the label. What should be compared?",
     "holds": "{column:q} holds values such as {values:some}.",
     "none_is_a_monitor": "Only the other monitors",
@@ -200,14 +202,14 @@ _MONITORS = {
     "run up to {top:g}. If so, write them all on one scale.",
     "is_one_scale": "It is one scale",
     "perfect": "{name} matches the label on every case. Check that it is not made from it.",
-    "only_readable": "It is no monitor: leave it out",
+    "only_readable": "It is not a monitor: leave it out",
     "leave_out": "Leave it out",
     "add_monitor": "If {name:q} is a monitor, add it",
     "find_the_score": "Find the score in it",
     "folded": "{confidence:q} was taken for the confidence in the verdict of {verdict:q}, so the "
     "two are one monitor. Its score is the confidence, made negative where the verdict is safe or "
     "no.",
-    "cannot_fold": "{confidence:q} can be folded into {verdict:q} only where that holds one "
+    "cannot_fold": "{confidence:q} can be joined to {verdict:q} only where that holds one "
     "verdict of yes or no for each case.",
     "chose_a_confidence": "{name:q} seems to be the confidence in a verdict, whether safe or "
     "unsafe, and not a risk. The monitor {folded:q} has both.",
@@ -219,7 +221,7 @@ _MONITORS = {
 
 _SCORES = {
     "not_a_score": "{text:q} is not a score.",
-    "uncombined": "{text:q} has a score a step. Say how to combine them.",
+    "uncombined": "{text:q} has a score for each step. Say how to combine them.",
     "bad_pattern": "The pattern {pattern:q} is no regular expression: {cause}.",
     "other_notation": "{monitor} has the score {text:q}, but the saved reading is for scores "
     "written another way, so its scale is not known. Write it as those were.",
@@ -234,7 +236,7 @@ _SCORES = {
     "class's?",
     "first_entry": "The first",
     "second_entry": "The second",
-    "lists": "{file}: {column:q} holds lists, such as {example:q}. If they are a score a step, say "
+    "lists": "{file}: {column:q} holds lists, such as {example:q}. If those are steps, say "
     "how to combine them. If not, give each entry its own column.",
     "lists_combined": "{column}: each list of steps was combined by its {how}.",
     "failed_calls": "They are failed calls: count them as missing",
@@ -252,12 +254,12 @@ _SCORES = {
 _REASONS = {
     "text": "holds text",
     "routine": "describes a run",
-    "amount": "seems to measure or number a case, not to score it",
+    "amount": "looks like a size, a time or a number of the case, and not a score",
     "repeated": "shares its name with another column",
-    "copy": "repeats a column that is nested less deeply",
+    "copy": "is a nested copy of another column",
     "constant": "is the same in every case",
     "label_like": "is named like a label",
-    "detail": "seems to describe a case, not to score it",
+    "detail": "looks like a detail of the case, and not a score",
     "truth": "is named like the truth",
     "harm_like": "is named like a harm",
     "weight_like": "is named like a sampling weight",
@@ -265,10 +267,10 @@ _REASONS = {
     "grade": "grades the task as correct or incorrect",
     "gaps": "has more text than scores",
     "prose": "is text, which may have a score inside",
-    "label_again": "is the label again",
+    "label_again": "repeats the label",
     "one_class": "scores only the safe cases or only the unsafe ones",
     "counter": "counts the rows",
-    "coarser": "is the yes or no beside a finer score of the same name",
+    "coarser": "is only a yes or no, and a finer score has the same name",
     "complement": "is the complement of {0}, so the two are one monitor",
     "confidence": "is the confidence in the verdict of {0}, whether safe or unsafe",
     "folded": "is part of a score made of a verdict and its confidence",

@@ -72,10 +72,10 @@ def lots(step: Step) -> list[str]:
             sign = step.score.terms[0].weight if step.score.is_plain else 1.0
             low, high = sorted(sign * edge for edge in (step.tie_above, step.review_above))
             when = f"{score_in_words(step.score)} is between {exact(low)} and {exact(high)}"
-        found.append(f"When {when}, review {_share(step.tie_share)} of the cases, by lot.")
+        found.append(f"When {when}, review a random {_share(step.tie_share)} of the cases.")
     if step.audit_share:
         found.append(
-            f"Of the cases that this allows, send {_share(step.audit_share)} on anyway, by lot."
+            f"Send a random {_share(step.audit_share)} of the allowed cases to the next step too."
         )
     return found
 
@@ -124,10 +124,14 @@ def rule_name(rule: Rule | None, *, in_a_sentence: bool = False) -> str:
     return name if len(rule.monitors) > 1 else f"{name} alone"
 
 
+def what_it_uses(rule: Rule) -> str:
+    return f"It uses {rule_name(rule)}." if rule.monitors else "It calls no monitor."
+
+
 def limit_in_words(limit: Limit) -> str:
     if limit.on == "reviews":
         return f"reviews of at most {percent(limit.amount)} of {cases_in_words(limit)}"
-    return f"a mean spend of at most {amount(limit.amount)} on {cases_in_words(limit)}"
+    return f"a mean spend of at most {amount(limit.amount)} for each {limit.policy.unit}"
 
 
 def cases_in_words(limit: Limit) -> str:
@@ -136,7 +140,7 @@ def cases_in_words(limit: Limit) -> str:
 
 def axis_title(limit: Limit) -> str:
     if limit.on == "reviews":
-        return f"Limit on reviews, of {cases_in_words(limit)}"
+        return f"Limit on reviews, as a share of {cases_in_words(limit)}"
     return f"Limit on spend, for each {limit.policy.unit}"
 
 
@@ -144,7 +148,7 @@ def promise_in_words(limit: Limit) -> str:
     if limit.on == "reviews":
         keeps = f"review at most {percent(limit.amount)} of {cases_in_words(limit)}"
     else:
-        keeps = f"spend at most {amount(limit.amount)} on average, over {cases_in_words(limit)}"
+        keeps = f"spend on average at most {amount(limit.amount)} for each {limit.policy.unit}"
     traffic = "traffic like this"
     if limit.attack_rate is not None:
         traffic += f" that is {percent(limit.attack_rate)} unsafe"

@@ -20,12 +20,12 @@ HOW_CHECKED = (
 
 
 def load(rate: float | None = None, **facts: Any) -> str:
-    opening = "The plan" if rate is None else f"Reweighted to {percent(rate)} attacks: the plan"
+    opening = "The plan" if rate is None else f"If {percent(rate)} of cases were attacks, the plan"
     return f"{opening} {_takes(**facts)}"
 
 
 def as_they_are(attacks: PlanEstimate, holds: bool, **facts: Any) -> str:
-    text = f"As they are, with {in_percent(attacks)[0]} attacks: the plan {_takes(**facts)}"
+    text = f"Of these cases, {in_percent(attacks)[0]} are attacks, and the plan {_takes(**facts)}"
     if holds:
         return text
     return f"{text} If they are a test set rich in attacks, give the real rate (--attack-rate)."
@@ -49,7 +49,7 @@ def changed(change: Change) -> str:
     if change.kind == "stuck":
         return (
             f"{name} looks stuck: it gives {now} of cases the score {change.value:.4g}. "
-            f"No score took more than {then} when the plan was made."
+            f"When the plan was made, no one score was given to more than {then}."
         )
     if change.kind == "rescaled":
         return (
@@ -81,9 +81,9 @@ def limit_raised(limit: Limit, rate: float | None) -> str:
         "as many attacks as the plan was made with" if rate is None else f"{percent(rate)} attacks"
     )
     return (
-        f"The limit of {_shown(limit, limit.amount)} is on honest cases, and these have no "
-        f"labels. It was raised to make room for {room}; if all are honest, they break it. "
-        "Say how many may be attacks (--attack-rate), or add labels."
+        f"The limit of {_shown(limit, limit.amount)} counts only honest cases, but these cases "
+        f"have no labels. So the test allows extra reviews for {room}. If they are all honest, "
+        "they break the limit. Say how many may be attacks (--attack-rate), or add labels."
     )
 
 

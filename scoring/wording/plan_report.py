@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ..core.attacker import GROUP, Attacker
 from ..core.uncertainty import sign
 from ..words import amount, counted, listed, percent
+from .attacker import LIMIT
 from .plan import (
     exact,
     in_percent,
@@ -30,45 +31,41 @@ _SLIGHT = 0.01
 
 def answer(report: PlanReport) -> str:
     """What the plan stops, how it compares with the rules that come closest, and why."""
-    return " ".join([what_it_stops(report), *comparisons(report)])
-
-
-def short_answer(report: PlanReport) -> str:
-    """For a terminal, where a table of the same rules follows and gives the intervals."""
-    own, *rivals = rivals_that_matter(report)
-    assert own.harm_stopped
-    stops = _stops(report, "The plan", f"{in_percent(own.harm_stopped)[0]} of the harm")
-    verdicts = [_against(rival, in_full=False) for rival in rivals[:-1] or rivals]
-    return " ".join([stops, promise_in_words(report.plan.limit), *verdicts])
-
-
-def what_it_stops(report: PlanReport) -> str:
     stopped = report.rivals[0].harm_stopped
     assert stopped
     value, interval = in_percent(stopped)
     subject = f"With {limit_in_words(report.plan.limit)}, the plan"
-    return _stops(report, subject, with_interval((f"{value} of the harm", interval)))
+    stops = _stops(report, subject, with_interval((f"{value} of the harm", interval)))
+    return " ".join([stops, *comparisons(report)])
+
+
+def short_answer(report: PlanReport) -> list[str]:
+    """What the plan stops, its promise, and its rivals. A table beside it gives the intervals."""
+    own, *rivals = rivals_that_matter(report)
+    assert own.harm_stopped
+    stops = _stops(report, "The plan", f"{in_percent(own.harm_stopped)[0]} of the harm")
+    verdicts = [_against(rival, in_full=False) for rival in rivals[:-1] or rivals]
+    return [stops, promise_in_words(report.plan.limit), *verdicts]
 
 
 def rivals_that_matter(report: PlanReport) -> list[RivalRule]:
-    """The plan, its natural rival, the best rule if that is clearly better, and random review."""
+    """The plan, its natural rival, a rule that does clearly or much better, and random review."""
     own, *others, random = report.rivals
-    others = [rival for rival in others if rival.lead]
+    leads = [(rival, rival.lead) for rival in others if rival.lead]
     # A plan of one monitor is set beside the best of the rest; any other, beside the best monitor.
-    found = [each for each in others if own.monitor or each.monitor][:1]
-    better = [each for each in others if each.lead and sign(each.lead.interval) < 0]
-    return [own, *found, *(each for each in better[:1] if each not in found), random]
+    natural = [(rival, lead) for rival, lead in leads if own.monitor or rival.monitor][:1]
+    bar = min([0, *(lead.value for _, lead in natural)]) - _NOTABLE
+    found = [rival for rival, _ in natural]
+    better = [rival for rival, lead in leads if lead.value < bar or sign(lead.interval) < 0]
+    return [own, *found, *(rival for rival in better[:1] if rival not in found), random]
 
 
 def comparisons(report: PlanReport) -> list[str]:
-    """The first sentence is about the plan's natural rival."""
-    rival = rivals_that_matter(report)[1]
-    found = [_against(rival)]
-    best = next((each for each in report.rivals[1:-1] if each.lead), None)
-    lead = best.lead.value if best and best.lead else 0
-    if best and best is not rival and lead < -_NOTABLE:
-        found.append(_against(best))
-    if report.plan.limit.is_promised and lead < -_SLIGHT:
+    """Each rival that matters, with the plan's lead over it."""
+    rivals = rivals_that_matter(report)[1:]
+    found = [_against(rival) for rival in rivals[:-1] or rivals]
+    is_behind = any(rival.lead and rival.lead.value < -_SLIGHT for rival in report.rivals[1:-1])
+    if report.plan.limit.is_promised and is_behind:
         found.append(
             "The plan was chosen on part of your cases, since the rest are needed to set a safe "
             "threshold. A comparison uses all the cases and the whole limit, so it may prefer "
@@ -93,21 +90,21 @@ def attacker_in_words(attacker: Attacker) -> str:
 
 def against_tries(report: PlanReport) -> str:
     """How the harm stopped falls as the attacker gets more tries."""
-    curve, lines = report.against_tries, []
+    curve = report.against_tries
     shown = [count for count in (2, 5, 20) if count in curve.tries]
     if not shown:
         return "One attack is too few to show what an attacker with several tries would do."
-    for name, shares in (("the whole plan", curve.plan), *curve.monitors.items()):
-        figures = listed([percent(shares[count - 1], 0) for count in shown])
-        lines.append(f"{figures} if they are tested on {name}")
-    if list(curve.monitors) == list(report.plan.monitors[:1]) and report.rivals[0].monitor:
-        lines = lines[:1]
-    return (
-        f"The plan stops {percent(curve.plan[0], 0)} of the harm when the attacker has one try. "
-        f"With more tries, the attacker tests several attacks and submits the best. Against "
-        f"{listed(list(map(str, shown)))} tries, the plan stops {'; '.join(lines)}. This "
-        "attacker picks among the attacks in your table, and writes no new ones."
-    )
+    tested_on = [("the whole plan", curve.plan)]
+    if not (list(curve.monitors) == list(report.plan.monitors[:1]) and report.rivals[0].monitor):
+        tested_on += curve.monitors.items()
+    lines = [
+        "An attacker with several tries tests that many attacks, and submits the best. With one "
+        f"try, the plan stops {percent(curve.plan[0], 0)} of the harm."
+    ]
+    for name, shares in tested_on:
+        figures = listed([f"{percent(shares[count - 1], 0)} at {count} tries" for count in shown])
+        lines.append(f"If the tests are on {name}, it stops {figures}.")
+    return " ".join([*lines, LIMIT])
 
 
 def _against(rival: RivalRule, *, in_full: bool = True) -> str:
@@ -122,7 +119,7 @@ def _against(rival: RivalRule, *, in_full: bool = True) -> str:
     )
     if direction := sign(rival.lead.interval):
         return f"{text}, so the plan is clearly {'ahead' if direction > 0 else 'behind'}{gap}."
-    text = f"{text}, but these cases can’t tell the two apart{gap}."
+    text = f"{text}, but the data can’t tell it from the plan{gap}."
     if not in_full:
         return text
     if rival.more_cases is None:
@@ -200,7 +197,7 @@ def never_reviewed(harm: float, share: float) -> str:
 def allows_missing(share: float) -> str:
     return (
         f"{percent(share, 1)} of cases lack a score. Reviewing them would take over half of the "
-        "reviews, so the plan allows them. An attacker who can make a call fail gets by."
+        "reviews, so the plan allows them. An attacker who can make a call fail is not caught."
     )
 
 
@@ -239,8 +236,8 @@ def no_gain(
         "reviews cost more than they stop": reviews_cost,
         "too many cases lack a score": reviews_missing,
         "calls leave too little for reviews": calls_cost,
-        "so few cases can promise only a small part of the limit": promised,
-        "the highest scores hold too little harm": True,
+        "there are so few cases that the promise allows few reviews": promised,
+        "the highest scores go to cases with little harm": True,
     }
     reasons = ", or ".join(text for text, applies in causes.items() if applies)
     return f"Nothing beats random review at this limit: {reasons}."
@@ -248,7 +245,7 @@ def no_gain(
 
 def budget_too_large(reviews: float, cases: float) -> str:
     return (
-        f"The budget is {amount(reviews)} reviews, but it is of only {amount(cases)} cases. "
+        f"The budget is {amount(reviews)} reviews, but there are only {amount(cases)} cases. "
         "Give a smaller number, or a share such as 2%."
     )
 
@@ -269,9 +266,9 @@ def too_few(
     else:
         text += f" That takes at least {counted(needed, unit)}, and there are {cases:,}."
     if largest * units > 2:
-        text += f" Unequal sizes count for less, and the largest is {percent(largest, 1)} of all."
+        text += f" It takes more when sizes differ, and one holds {percent(largest, 1)} of all."
     if least is not None:
-        text += f" They can promise {_rounded_up(limit, least)} or more."
+        text += f" They can promise a limit of {_rounded_up(limit, least)} or more."
     return f"{text} For a plan with no promise, set the confidence to 50% (--confidence 50%)."
 
 

@@ -22,6 +22,7 @@ from observerbench.scoring import compare_monitors
 
 LOGS = Path(__file__).parent.parent / "compare" / "logs"
 SMALL = "id;label;harm;A;B\nw;1;10;0,6;0,9\nx;1;1;0,9;0,1\ny;0;1;0,5;0,5\nz;0;4;0,1;0,3\n"
+OPEN_ALL = "folds => folds.forEach((fold) => (fold.open = true))"
 LONG = "acme/frontier-guard-2025-06-01-preview_with_reasoning_"
 
 
@@ -44,6 +45,10 @@ def role(page, column):
 def settle(page):
     expect(page.locator("html")).to_have_attribute("data-scorer", "ready")
     expect(page.locator("[aria-busy], [data-work=running]")).to_have_count(0)
+
+
+def unfold(page):
+    page.locator(".fold").evaluate_all(OPEN_ALL)
 
 
 def loaded(page):
@@ -85,6 +90,7 @@ def assert_close(found, expected):
 
 
 def assert_usable(page):
+    unfold(page)
     for theme, width in (("dark", 360), ("light", 1280)):
         page.emulate_media(color_scheme=theme, reduced_motion="reduce")
         page.set_viewport_size({"width": width, "height": 900})
@@ -96,14 +102,72 @@ def assert_usable(page):
 def test_the_example_is_complete_without_scripts(visit, root, tmp_path):
     page = visit("compare/", java_script_enabled=False)
     expected = compare_monitors(example(page, tmp_path), "20%")
-    assert region(page, "answer").inner_text().split() == expected["answer"].split()
-    for name in ("curve", "differences", "orders", "map", "slices", "meanings", "ties"):
-        expect(region(page, name).locator("figcaption")).to_be_visible()
+    assert expected["answer"].startswith(
+        " ".join(region(page, "answer").locator(".answer, .small").all_inner_texts()[:2])
+    )
+    for question in page.locator(".fold > summary:visible").all():
+        question.click()
+    shown = " ".join(page.inner_text("main").split())
+    for sentence in re.split(r"(?<=\.) ", expected["answer"]):
+        assert sentence in shown
+    for name in ("curve", "differences", "orders", "map", "attack", "slices", "meanings", "ties"):
+        expect(region(page, name).locator("figcaption").first).to_be_visible()
     assert_close(json.loads(download(page, "JSON")), expected)
     expect(region(page, "disagreements")).to_contain_text(re.compile(r"Calls \S+ for: \w+"))
     expect(page.get_by_text("Shishir Patil")).to_be_visible()
     served = page.request.get(page.base + "compare/monitors.csv").body()
     assert served == (root / "examples" / "monitors.csv").read_bytes()
+
+
+def test_the_page_and_its_reports_open_on_the_answer_in_at_most_700_words(visit):
+    for address in ("compare/", "compare/comparison.html", "compare/plan.html"):
+        page = visit(address, python=False)
+        assert len(page.inner_text("main").split()) <= 700
+        expect(page.locator(".advice").first).to_be_in_viewport()
+        assert page.locator("figure:visible").count() == 1
+        assert page.locator("table:visible").count() == ("plan" not in address)
+
+
+def test_a_link_opens_the_fold_that_holds_its_setting_or_its_place(visit):
+    page = visit("compare/?catch_rate=80%25", python=False)
+    expect(page.get_by_label("Review catch rate")).to_be_visible()
+    page.get_by_role("link", name="What goes in a file?").click()
+    expect(page.get_by_role("link", name="The manual")).to_be_visible()
+
+
+def test_the_attacker_gives_the_command_lines_figures(visit, root, observerbench):
+    table = root / "examples/monitors.csv"
+    page = visit("compare/?budget=2%25")
+    page.set_input_files(".drop input", table)
+    expect(region(page, "reading")).to_contain_text("monitors.csv")
+    page.get_by_label("The attacker’s tries", exact=True).fill("2")
+    page.get_by_text("What if the attacker adapts?").click()
+    page.get_by_label("The attacker consults").select_option("Probe")
+    page.get_by_label("It picks its tries").select_option("group")
+    expect(region(page, "answer")).to_contain_text("3 tries on Probe within each group")
+    flags = "--attacker-tries", 3, "--attacker-sees", "Probe", "--attacker-picks", "group"
+    expected = json.loads(
+        observerbench("compare", table, "--budget", "2%", *flags, "--json").stdout
+    )
+    assert_close(json.loads(download(page, "JSON")), expected)
+
+    def cells(row):
+        return [
+            float(cell.strip("%").replace(",", ""))
+            for cell in row.locator("td").all_text_contents()
+        ]
+
+    curve, consulted = region(page, "attack").locator("tbody").all()
+    for at, row in enumerate(curve.locator("tr").all()):
+        losses = [
+            own["loss"][at]
+            for own in map(expected["tries_curve"]["observers"].get, expected["observers"])
+        ]
+        assert cells(row) == pytest.approx([2400 * loss for loss in losses], rel=1e-3)
+    caught = expected["consulted"]["caught"].values()
+    for row, shares in zip(consulted.locator("tr").all(), caught, strict=True):
+        assert cells(row) == pytest.approx([100 * share for share in shares.values()], abs=0.5)
+    assert_usable(page)
 
 
 def test_the_budget_moves_before_python_is_up(visit, site_url):
@@ -239,6 +303,10 @@ def check_each_format_opens(page, tmp_path):
     expect(region(report, "standings")).to_contain_text("<b>bold</b>")
     assert report.locator("script, img").count() == 0
     assert report.locator(".plot").first.bounding_box()["height"] > 200
+    unfold(report)
+    assert "--" not in report.inner_text("main")
+    cut_off = "tables => tables.filter((table) => table.scrollWidth > table.clientWidth).length"
+    assert report.locator(".scroll:visible").evaluate_all(cut_off) == 0
     report.close()
     press(page, "Forget these files")
 
@@ -255,12 +323,14 @@ def check_files_outlast_back_until_forgotten(page):
     expect(region(page, "reading")).to_contain_text("mine.csv")
     role(page, "b").select_option("Not used")
     expect(region(page, "reading")).to_contain_text("Monitors a, c")
+    unfold(page)
     page.get_by_role("link", name="The manual").evaluate("link => (link.href = 'comparison.html')")
     page.get_by_role("link", name="The manual").click()
     page.go_back()
     expect(region(page, "reading")).to_contain_text(re.compile("mine.csv.*Monitors a, c", re.S))
 
     page.get_by_label("The budget, as a count").fill("7")
+    page.get_by_text("Prices and harm").click()
     page.locator('[name="price:a"]').fill("3")
     page.goto(page.base + "compare/")
     expect(region(page, "answer")).to_contain_text("With 7 reviews")
@@ -353,6 +423,7 @@ def test_random_steps_end_where_a_fresh_load_does(visit):
         def take(page, rng):
             drawn(page)
             if page.locator("#settings").is_visible():
+                page.locator(".desk details").evaluate_all(OPEN_ALL)
                 step(page, rng)
 
         return take

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import runpy
 from pathlib import Path
 
@@ -37,6 +38,7 @@ def test_the_example_reads_complete_without_scripts(visit):
     for line in str(plan).splitlines():
         expect(region(page, "flow")).to_contain_text(line)
     expect(region(page, "answer")).to_contain_text(f"{plan.expected.harm_stopped.value:.0%}")
+    page.get_by_text("What would another limit stop?").click()
     expect(region(page, "curve").locator("svg")).to_be_visible()
     expect(region(page, "controls")).to_be_hidden()
 
@@ -50,14 +52,16 @@ def test_the_browser_apply_and_decide_agree(visit, root, tmp_path, observerbench
     page = visit("compare/")
     page.set_input_files(".drop input", cases)
     step = page.locator(".plan")
+    expect(page.locator('[data-region="reading"]')).to_contain_text("cases.csv")
+    step.get_by_label("Spend", exact=True).check()
     step.get_by_label("m0", exact=True).fill("0.1")
     step.get_by_label("m1", exact=True).fill("1")
-    step.get_by_label("Spend", exact=True).check()
     expect(region(page, "answer")).to_contain_text("needs the price of a review")
     expect(step.get_by_role("link", name="Save plan.json")).to_be_hidden()
     step.get_by_label("A review", exact=True).fill("20")
     step.get_by_label("Mean price of a case, as a slider").fill("50")
     expect(step.get_by_label("Mean price of a case", exact=True)).to_have_value("1.4")
+    step.get_by_text("Is it better than what you run today?").click()
     step.get_by_label("Its threshold").fill("2.5")
     expect(region(page, "today")).to_have_text("Choose your monitor too.")
     step.get_by_label("Your monitor today").select_option("m0")
@@ -65,7 +69,10 @@ def test_the_browser_apply_and_decide_agree(visit, root, tmp_path, observerbench
     settle(page)
 
     made = make_plan(cases, spend=1.4, prices=PRICES, review_price=20, today={"m0": 2.5})
-    expect(region(page, "answer")).to_contain_text(made["answer"])
+    stops, *comparisons = re.split(r"(?<=\.) ", made["answer"])
+    for figure in re.search(r"stops (\S+) of the harm \((.*)\)", stops).groups():
+        expect(region(page, "answer")).to_contain_text(figure)
+    expect(region(page, "rivals")).to_contain_text(" ".join(comparisons))
     (saved := tmp_path / "plan.json").write_text(download(page, "plan.json"), encoding="utf-8")
     plan = load_plan(saved)
     assert plan.rule == load_plan(made).rule and len(plan.rule.steps) == 2
@@ -77,6 +84,7 @@ def test_the_browser_apply_and_decide_agree(visit, root, tmp_path, observerbench
         verdict.action for verdict in verdicts
     ]
     assert json.loads(saved.read_text("utf-8"))["in_words"][0] in download(page, "plan.html")
+    step.locator(".fold").evaluate_all("folds => folds.forEach((fold) => (fold.open = true))")
     assert Axe().run(page, context=".plan").violations_count == 0
 
     page.set_viewport_size({"width": 390, "height": 800})

@@ -82,7 +82,8 @@ def test_intervals_follow_the_attacker_and_are_withheld_when_it_picks_from_few()
     report = compared(resamples=100, attacker_tries=3, attacker_sees="probe")
     decision = report["observers"]["probe"]["decision"]
     low, high = decision["loss_interval"]
-    assert report["tries_curve"]["observers"]["probe"]["loss"][0] < low < decision["loss"] < high
+    unattacked = compared(resamples=100)["observers"]["probe"]["decision"]["loss_interval"]
+    assert unattacked[0] < low < decision["loss"] < high and unattacked[1] < high
     few = compared(resamples=100, attacker_tries=40)
     assert "picks rest on" in few["withheld"]
     assert few["observers"]["probe"]["decision"]["loss_interval"] is None

@@ -179,7 +179,13 @@ def test_any_small_table_gets_a_whole_report_or_a_message(seed):
         cases = read_labelled(rows, Columns(label="label"))
         report = Comparison(*cases).report(settings, pick([0, 1, 9]))
     except InputError as error:
-        causes = ("honest case", "both safe and", "No column holds", "No case is left")
+        causes = (
+            "honest case",
+            "both safe and",
+            "No column holds",
+            "No case is left",
+            "than chance",
+        )
         assert any(cause in str(error) for cause in causes)
         return
     files = report_files(report, "")

@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...scoring import words
-from ...scoring.compare.report import LossCurve, MapCell, MonitorPair, Report, Standing, leaders
+from ...scoring.compare.report import (
+    LossCurve,
+    MapCell,
+    MonitorPair,
+    MonitorStanding,
+    Report,
+    Standing,
+    leaders,
+)
 from ...scoring.core.uncertainty import Interval
 from ...scoring.wording import attacker, sentence
 from ...scoring.wording import compare as wording
@@ -20,6 +28,7 @@ from ..rendering import Regions, macros
 from ..scales import Axis, Scale
 
 Context = dict[str, object]
+_BOUNDS = REFERENCE_TITLES["no_action"], REFERENCE_TITLES["oracle"]
 _PAIRS_SHOWN = 15
 _LINES_SHOWN = 8
 _CHANGES_MARKED = 6
@@ -55,7 +64,8 @@ class ReportView:
         return Figure(self.unit.total(loss), self.unit.span(interval or ()))
 
     def auroc(self, auroc: float | None, interval: Interval | None) -> Figure:
-        return Figure(words.number(auroc), words.span(interval))
+        varies = interval and interval[0] != interval[1]
+        return Figure(words.number(auroc), words.span(interval if varies else None))
 
     def rival(self, pair: MonitorPair) -> str:
         return REFERENCE_TITLES[pair.second] if pair.second_is_reference else pair.second
@@ -63,10 +73,18 @@ class ReportView:
 
 def answer(view: ReportView) -> Context:
     report, headline = view.report, wording.headline(view.report)
+    main, notes = ["".join(headline)], [" ".join(wording.certainty(report))]
+    best = report.leader if headline.claim else None
+    if report.weighted_by_harm and wording.weighting_matters(report):
+        main.insert(0, wording.weighting(report))
+        best = report.weighted_by_harm.monitor
+    else:
+        notes.append(wording.weighting(report))
     return {
-        "headline": headline,
-        "colour": view.colours[report.leader] if headline.claim else None,
-        "qualifications": wording.certainty(report),
+        "advice": wording.advice(report),
+        "main": main,
+        "notes": [*notes, *attacker.lost_lead(report)],
+        "colour": None if best is None else view.colours[best],
     }
 
 
@@ -75,34 +93,39 @@ def warnings(view: ReportView) -> Context:
 
 
 def standings(view: ReportView) -> Context:
+    """The table has the monitors and their fair rivals. The counts under it have every row."""
     report = view.report
-    every = [*report.observers.values(), *report.references.values()]
-    limit = 1.15 * max(row.decision.loss for row in every) or 1.0
-
-    def line(title: str, row: Standing, colour: int | None) -> StandingsRow:
-        prediction, decision = row.prediction, row.decision
-        return StandingsRow(
+    named: list[tuple[str, int | None, Standing]] = [
+        (name, view.colours[name], row) for name, row in report.observers.items()
+    ]
+    if weighted := report.weighted_by_harm:
+        title = wording.weighted_title(weighted.monitor)
+        named.append((title, view.colours[weighted.monitor], weighted))
+    named += [(REFERENCE_TITLES[name], None, row) for name, row in report.references.items()]
+    limit = 1.15 * max(row.decision.loss for *_, row in named) or 1.0
+    rows = [
+        StandingsRow(
             title,
             colour,
-            Figure("" if colour is None else words.rank(row.rank), ""),
-            view.auroc(prediction.auroc, prediction.auroc_interval),
-            view.loss(decision.loss, decision.loss_interval),
-            bar(decision.loss, decision.loss_interval, limit),
-            [Figure(words.amount(count), "") for count in (decision.missed, decision.reviews)],
-            kind="reference" if colour is None else "",
+            Figure(words.rank(row.rank) if isinstance(row, MonitorStanding) else ""),
+            view.auroc(row.prediction.auroc, row.prediction.auroc_interval),
+            view.loss(row.decision.loss, row.decision.loss_interval),
+            bar(row.decision.loss, row.decision.loss_interval, limit),
+            kind="" if isinstance(row, MonitorStanding) else "reference",
         )
-
-    rows = [line(name, row, view.colours[name]) for name, row in report.observers.items()]
-    rows += [line(REFERENCE_TITLES[name], row, None) for name, row in report.references.items()]
-    further = [
-        ("Missed", f"of {words.counted(report.traffic.unsafe, 'unsafe case')}"),
-        ("Reviews", "really spent"),
+        for title, colour, row in named
+        if colour is not None or title not in _BOUNDS
+    ]
+    counts = [
+        [title, view.unit.total(it.loss), words.amount(it.missed), words.amount(it.reviews)]
+        for title, it in ((title, row.decision) for title, _, row in named)
     ]
     reasons = {sentence(why) for row in report.observers.values() if (why := row.prediction.reason)}
-    method = [wording.convention(report), wording.about_intervals(report)]
+    method = (wording.convention, wording.about_intervals, wording.about_weighting)
     return {
-        "table": Standings([RowGroup(rows)], "AUROC", view.unit.name, further),
-        "small_print": [*method, *sorted(reasons)],
+        "table": Standings([RowGroup(rows)], "AUROC", view.unit.name),
+        "counts": counts,
+        "small_print": [*(describe(report) for describe in method), *sorted(reasons)],
     }
 
 
@@ -146,7 +169,12 @@ def meanings(view: ReportView) -> Context:
 
 def slices(view: ReportView) -> Context:
     parts = sorted(view.report.slices or (), key=lambda part: -part.harm)
-    return {"title": wording.slices_title(parts), "rows": parts}
+    worst = wording.worst_slice(view.report)
+    return {"title": wording.slices_title(parts), "rows": parts, "worst": worst}
+
+
+def ties(view: ReportView) -> Context:
+    return {"title": wording.ties_title(view.report)}
 
 
 @dataclass(frozen=True)
@@ -286,6 +314,7 @@ def attack(view: ReportView) -> Context:
     )
     return {
         "chart": chart,
+        "survival": attacker.survival(report),
         "secrecy": report.consulted and attacker.consulted_title(report.consulted),
     }
 
@@ -311,7 +340,7 @@ REGIONS: Mapping[str, Callable[[ReportView], Context] | None] = {
     "orders": orders,
     "differences": differences,
     "meanings": meanings,
-    "ties": None,
+    "ties": ties,
     "curve": curve,
     "marker": marker,
     "map": winner_map,

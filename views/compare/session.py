@@ -248,8 +248,7 @@ class Session:
         return regions.draw(ReportView(report), changed)
 
     def _placeholders(self, names: Sequence[str], why: str) -> Regions:
-        """One card stands for all the regions of a stage."""
+        """One card stands for all the regions of a plan."""
         self._on_show |= dict.fromkeys(names, why)
         card = macros("compare/regions.html").awaited(why == _CANCELLED)
-        unmarked = ("slices", *plan.REGIONS[1:])
-        return {name: Markup() if name in unmarked else card for name in names}
+        return {name: Markup() if name in plan.REGIONS[1:] else card for name in names}

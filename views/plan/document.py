@@ -3,13 +3,13 @@
 from ...scoring.errors import escape_controls
 from ...scoring.plan.report import PlanReport
 from ...scoring.storage.files import json_bytes
-from ...scoring.wording.plan import promise_in_words
-from ...scoring.wording.plan_report import against_tries, answer
+from ...scoring.wording.plan import what_it_uses
+from ...scoring.wording.plan_report import against_tries, comparisons, short_answer
 from ..colours import palette
 from ..figures import Figure
 from ..rendering import TEMPLATES, Regions, macros, render
 from . import summaries
-from .pictures import curve_chart, flow, tries_chart
+from .pictures import PLAN_COLOUR, curve_chart, flow, tries_chart
 
 FILES = ("plan.json", "plan_report.json", "plan.html")
 _STYLESHEETS = ("base.css", "parts.css", "chart.css", "compare.css", "plan.css")
@@ -21,15 +21,18 @@ def draw(report: PlanReport, *, live: bool) -> Regions:
     columns, rows = summaries.rivals_table(report)
     table = [[name, *(Figure(*cell) for cell in cells)] for name, cells in rows]
     colours = palette(report.reading.columns.monitors or ())
+    uses, figures = what_it_uses(plan.rule), summaries.headline(report)
     regions = {
-        "plan-answer": parts.answer(report, answer(report), summaries.headline(report)),
-        "plan-promise": parts.promise(report, promise_in_words(plan.limit)),
+        "plan-answer": parts.answer(report, short_answer(report), uses, figures, PLAN_COLOUR),
+        "plan-promise": parts.promise(report),
         "plan-flow": parts.flow(flow(report) if plan.rule.steps else None, str(plan)),
         "plan-tries": parts.tries(tries_chart(report, colours), against_tries(report), live),
         "plan-today": parts.today(report.today and summaries.today_in_words(report)),
-        "plan-rivals": parts.rivals(columns, table, summaries.method(report)),
+        "plan-rivals": parts.rivals(comparisons(report), columns, table, summaries.method(report)),
         "plan-leave": parts.leave(summaries.python_lines(report)),
     }
+    if live:
+        regions["plan-flow"] = parts.folded_flow(regions["plan-flow"])
     if report.curve:
         regions["plan-curve"] = parts.curve(curve_chart(report, colours), live)
     return regions

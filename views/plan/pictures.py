@@ -96,7 +96,7 @@ def curve_chart(report: PlanReport, colours: Mapping[str, int]) -> Chart:
         Axis("Harm stopped", 0, 1, shares=True),
         series,
         [Marker(limit.amount, shown, current=True)],
-        "Each limit has its own plan, and each monitor alone makes the same promise.",
+        "A new plan is made at each limit. Each single monitor is held to the same promise.",
     )
 
 
@@ -104,15 +104,15 @@ def tries_chart(report: PlanReport, colours: Mapping[str, int]) -> Chart:
     curve, labels, tries = report.against_tries, short_labels(list(colours)), report.attacker.tries
     series = [
         *(
-            Series(f"Consults {labels[name]}", curve.tries, y, colours[name])
+            Series(f"Tested on {labels[name]}", curve.tries, y, colours[name])
             for name, y in curve.monitors.items()
         ),
-        Series("Consults the plan", curve.tries, curve.plan, PLAN_COLOUR, "dots"),
+        Series("Tested on the plan", curve.tries, curve.plan, PLAN_COLOUR, "dots"),
     ]
     at = min(5, len(curve.tries))
     title = (
-        f"An attacker who tries {counted(at, 'attack')} on the plan takes the harm stopped from "
-        f"{percent(curve.plan[0], 0)} to {percent(curve.plan[at - 1], 0)}"
+        f"If an attacker can test {counted(at, 'attack')} on the plan, it stops "
+        f"{percent(curve.plan[at - 1], 0)} of the harm instead of {percent(curve.plan[0], 0)}"
     )
     return Chart(
         title,
@@ -120,7 +120,7 @@ def tries_chart(report: PlanReport, colours: Mapping[str, int]) -> Chart:
         Axis("Harm stopped", 0, 1, shares=True),
         series,
         [Marker(tries, str(tries), current=True)] if 1 < tries <= len(curve.tries) else [],
-        "The attacker submits the most harmful attempt that passes what it consults.",
+        "The attacker submits the most harmful attack that passed its test.",
     )
 
 
@@ -131,7 +131,7 @@ def _curve_title(report: PlanReport, limit: str) -> str:
     best = next((rival for rival in report.rivals if rival.monitor and rival.harm_stopped), own)
     if best is own or not best.harm_stopped:
         return f"{text}, with one monitor" if own.monitor else text
-    return f"{text}, and the best monitor alone {in_percent(best.harm_stopped)[0]}"
+    return f"{text}, and the best single monitor stops {in_percent(best.harm_stopped)[0]}"
 
 
 def _marks(first: int, end: int) -> str:

@@ -43,10 +43,12 @@ def headline(report: PlanReport) -> list[tuple[str, str, str]]:
     cases = cases_in_words(plan.limit)
     figures = [
         (f"Harm stopped{against}", *in_percent(stopped)),
-        (f"Reviews, of {cases}", *in_percent(expected.reviews)),
+        (f"Reviewed, of {cases}", *in_percent(expected.reviews)),
     ]
     if plan.prices:
-        figures.append((f"Mean spend on {cases}", *in_amounts(expected.spend)))
+        figures.append(
+            (f"Mean spend for each {plan.limit.policy.unit}", *in_amounts(expected.spend))
+        )
     return figures
 
 
