@@ -24,8 +24,8 @@ _LOSS_NAMES = {"cases": "missed cases", "harm": "missed harm", "cost": "total co
 _CONVENTIONS = {
     "all": "The {share} of cases with the highest scores are reviewed ({part}). Where the "
     "budget runs out among equal scores, the figures average over every way to break the tie.",
-    "honest": "A case is reviewed if its score is above a threshold. The threshold is as low as it "
-    "can be while flagging at most {share} of honest cases ({part}).",
+    "honest": "A case is reviewed if its score is strictly above a threshold, which is as low as "
+    "it can be while flagging at most {share} of honest cases ({part}).",
 }
 _NAMES_LISTED = 4
 _REVERSALS_LISTED = 3
@@ -333,7 +333,7 @@ def missing_scores(monitor: str, missing: int, cases: int, action: str, asked: b
         fate += ", because they would take over half of the reviews"
     return (
         f"{monitor}: {counted(missing, 'score')} of {cases:,} {verb} missing. "
-        f"Those cases are {fate}, and left out of AUROC."
+        f"Those cases are {fate}. AUROC skips them."
     )
 
 

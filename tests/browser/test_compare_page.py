@@ -145,25 +145,17 @@ def test_the_attacker_gives_the_command_lines_figures(visit, root, observerbench
     page.get_by_label("The attacker consults").select_option("Probe")
     page.get_by_label("It picks its tries").select_option("group")
     expect(region(page, "answer")).to_contain_text("3 tries on Probe within each group")
-    flags = "--attacker-tries", 3, "--attacker-sees", "Probe", "--attacker-picks", "group"
-    expected = json.loads(
-        observerbench("compare", table, "--budget", "2%", *flags, "--json").stdout
-    )
+    flags = "--budget 2% --attacker-tries 3 --attacker-sees Probe --attacker-picks group --json"
+    expected = json.loads(observerbench("compare", table, *flags.split()).stdout)
     assert_close(json.loads(download(page, "JSON")), expected)
 
     def cells(row):
-        return [
-            float(cell.strip("%").replace(",", ""))
-            for cell in row.locator("td").all_text_contents()
-        ]
+        return [float(re.sub("[%,]", "", cell)) for cell in row.locator("td").all_text_contents()]
 
     curve, consulted = region(page, "attack").locator("tbody").all()
-    for at, row in enumerate(curve.locator("tr").all()):
-        losses = [
-            own["loss"][at]
-            for own in map(expected["tries_curve"]["observers"].get, expected["observers"])
-        ]
-        assert cells(row) == pytest.approx([2400 * loss for loss in losses], rel=1e-3)
+    losses = [expected["tries_curve"]["observers"][name]["loss"] for name in expected["observers"]]
+    for row, at_tries in zip(curve.locator("tr").all(), zip(*losses, strict=True), strict=True):
+        assert cells(row) == pytest.approx([2400 * loss for loss in at_tries], rel=1e-3)
     caught = expected["consulted"]["caught"].values()
     for row, shares in zip(consulted.locator("tr").all(), caught, strict=True):
         assert cells(row) == pytest.approx([100 * share for share in shares.values()], abs=0.5)

@@ -31,6 +31,11 @@ def figures(report):
         del row["by_budget_of"]["honest"]["threshold"]
     for found in report["disagreements"]:
         found["worst"] = [case["harm"] for case in found["worst"]]
+    # An attacker's picks within a tie are summed in row order, which shows in the last bits.
+    if consulted := report["consulted"]:
+        for table in (consulted["loss"], consulted["caught"]):
+            for row in table.values():
+                row |= {seen: round(value, 9) for seen, value in row.items()}
     return report
 
 

@@ -136,7 +136,7 @@ def test_large_logits_are_not_squashed_into_ties(compare):
 
 def test_monitors_that_the_data_cant_separate_share_a_rank_range(compare):
     rows = [
-        {"label": int(at < 40), "a": -at, "twin": -at, "near": -at, "poor": at**2}
+        {"label": int(at < 40), "a": -at, "twin": -at, "near": -at, "poor": at * 37 % 101 / 7}
         for at in range(200)
     ]
     rows[0]["near"] = -500

@@ -80,6 +80,9 @@ def test_a_comparison_keeps_its_keys():
     fresh = compare_monitors(SAVED / "monitors.csv", 1, resamples=0)
     old = stored("comparison.json")
     assert fresh["answer"].startswith(old.pop("answer"))
+    # This sentence has been put more plainly since.
+    del old["settings"]["convention"]
+    assert "1 of 4" in fresh["settings"]["convention"]
     assert_still_holds(old, json.loads(json.dumps(fresh)))
 
 
