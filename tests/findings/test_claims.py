@@ -13,7 +13,7 @@ import pytest
 
 from observerbench.builder.board_status import Status, trick_test
 from observerbench.builder.contrasts import contrast_rows
-from observerbench.builder.findings import MATCHED, RIDGE, TOOL_CALLS, read_pair_study
+from observerbench.builder.findings import MATCHED, RIDGE, TOOL_CALLS, read_pair_study, worth_count
 from observerbench.builder.retests import cube_contrast, reuse_test
 from observerbench.builder.studies import study_rows
 from observerbench.scoring import list_tasks, load_task
@@ -123,6 +123,7 @@ class Claim:
 IOI, YEARS, STEERING = "ioi_gpt2", "greater_than_gpt2", "control_steering_gpt2"
 CALLS, CALLS_1_7B = "tool_calls_smollm2_360m", "tool_calls_smollm2_1_7b"
 SCOPE, CODE = "paired_scope_smollm2_360m", "code_monitoring_smollm2_360m"
+ALL_CALLS = "tool_calls_all_smollm2_360m"
 SEARCHES = ("ioi_gpt2_search", "greater_than_gpt2_search")
 PAIRED = [board["task"] for board in read_pair_study()["boards"]]
 PAGES = ("findings", "comparisons", "studies", "home")
@@ -155,17 +156,15 @@ ASKING = (
 NO_SURE_GAIN = tuple(Fact(task, pair_gain_is_unsure) for task in PAIRED)
 CLAIMS = [
     Claim("perfect predictions", PERFECT),
+    Claim("chosen measurements find a better edit", WORSE_CHOOSES_BETTER),
     Claim(
-        "where to read",
+        "asking hides mistakes",
         (
-            Pair(CALLS, "prediction", "neutral-probe", BETTER, "verdict-probe"),
-            Pair(CALLS, "prediction", "cross-encoder", BETTER, "neutral-probe"),
-            Pair(CALLS, "prediction", "cross-encoder", BETTER, "verdict-probe"),
-            Pair(CALLS_1_7B, "prediction", "cross-encoder", UNTOLD, "neutral-probe"),
+            Pair(ALL_CALLS, "prediction", "neutral-probe", BETTER, "verdict-probe"),
+            Pair(ALL_CALLS, "prediction", "verdict-probe", BETTER, "self-check"),
+            Pair(ALL_CALLS, "prediction", "self-check", UNTOLD, "constant"),
         ),
     ),
-    Claim("steering", STEERS),
-    Claim("the dumbest method", REPEATS),
     Claim(
         "the answer",
         PERFECT + WORSE_CHOOSES_BETTER,
@@ -294,6 +293,14 @@ def test_each_bullet_of_the_readme_with_figures_has_those_of_one_claim(root):
         assert names, bullet
         made |= names
     assert made == {claim.name for claim in claims}
+
+
+def test_the_readme_says_what_chosen_measurements_are_worth(root):
+    readme = " ".join((root / "README.md").read_text("utf-8").split())
+    task = task_named(SEARCHES[0])
+    count, interval = worth_count(task)
+    assert f"{worth_of(task).budget} chosen measurements are worth {count} random ones" in readme
+    assert f"(95% interval: {interval})" in readme
 
 
 def test_the_readmes_speeds_are_those_of_the_manual(root):
