@@ -12,6 +12,7 @@ from ..scoring.tasks.entries import load_entries
 from ..scoring.tasks.results import DecisionFigures, Row
 from ..scoring.tasks.task import Task, once_per_task
 from ..views.caveats import loss_difference
+from ..views.standings import loss_of
 
 
 class Status(IntEnum):
@@ -33,7 +34,7 @@ class TrickTest:
     @property
     def sentence(self) -> str:
         rows = self.trick, self.method
-        digits = 3 if self.method.decision.loss >= 0.02 else 4
+        digits = 3 if loss_of(self.method) >= 0.02 else 4
         trick, method = (f"“{r.title}” loses {words.number(r.decision.loss, digits)}" for r in rows)
         return {
             Status.SOUND: f"A method clearly beats the best cheap trick: {method}, and {trick}.",
@@ -64,7 +65,7 @@ def trick_test(task: Task) -> TrickTest | None:
         return TrickTest(Status.SOUND, trick, winners[0])
     # A trick that leads only by luck, where nothing works, is no shortcut.
     works = "constant" in board and _beats(trick, board["constant"])
-    leads = trick.decision.loss <= best.decision.loss
+    leads = loss_of(trick) <= loss_of(best)
     return TrickTest(Status.CONFOUNDED if leads and works else Status.CLOSE, trick, best)
 
 

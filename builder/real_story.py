@@ -1,5 +1,6 @@
-"""The walkthrough's last step: the same slider, on a real model's tool calls."""
+"""The walkthrough's real-model step: the same slider, on a real model's tool calls."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,12 +11,12 @@ from ..scoring.tasks.kinds import NO_ACTION, ORACLE
 from ..scoring.tasks.safety.data import load_cases, official_policy, query_ids
 from ..scoring.tasks.safety.results import safety_board
 from ..scoring.tasks.task import Task
-from ..views.caveats import caveat, loss_difference
 from ..views.chart import Chart, Marker, Series
 from ..views.pickers import Control, State
 from ..views.rendering import Regions, render, render_regions
 from ..views.safety import outcomes_of
 from ..views.scales import Axis
+from .contrasts import Contrast, contrast
 from .site import Site
 from .studies import chosen_context
 from .tool_requests import CREDIT, ToolCall, tool_calls
@@ -24,22 +25,22 @@ TASK = "tool_calls_smollm2_360m"
 BUDGETS = (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 BUDGET = "real-budget"
 CALLS_SHOWN = 2
+PLAIN, WEIGHTED = "Probe", "Probe × harm"
 
 
 def real_story(site: Site, address: str) -> Markup:
-    task = site.task(TASK)
+    task = board_for(site.tasks)
     stops = {str(share): words.percent(share) for share in BUDGETS}
     official = str(official_policy(task).review_share)
     frames = site.frames("real-story", ({BUDGET: stop} for stop in stops), partial(_regions, task))
-    probe, weighted = (safety_board(task)[name] for name in observers(task).values())
     text = site.text(
         "real_story",
         address,
         task=task,
         whole=outcomes_of(task).whole,
-        probe=probe,
-        weighted=weighted,
-        caveat=caveat(loss_difference(probe, weighted)),
+        probe=safety_board(task)[observers(task)[PLAIN]],
+        weighted=safety_board(task)[observers(task)[WEIGHTED]],
+        pair=_pair(task),
         budget=stops[official],
     )
     return render(
@@ -53,10 +54,31 @@ def real_story(site: Site, address: str) -> Markup:
     )
 
 
+def board_for(tasks: Sequence[Task]) -> Task:
+    """The largest tool-call board that bears the lesson out, or else the largest."""
+    boards = [task for task in tasks if task.family == "tool_calls" and task.rescorable]
+
+    def merit(task: Task) -> tuple[bool, int, bool]:
+        pair = _pair(task)
+        reverses = pair.predicts_better > 0 > pair.decides_better
+        return reverses, len(query_ids(task)), task.name == TASK
+
+    return max((task for task in boards if _has_both(task)), key=merit)
+
+
+def _has_both(task: Task) -> bool:
+    prefixes = task.settings.get("feature_prefixes")
+    return bool(prefixes) and all(name in safety_board(task) for name in observers(task).values())
+
+
+def _pair(task: Task) -> Contrast:
+    return contrast(task, *observers(task).values())
+
+
 def observers(task: Task) -> dict[str, str]:
     """The entries that play the walkthrough's A and B, by their labels."""
     probe = f"{chosen_context(task)}-probe"
-    return {"Probe": probe, "Probe × harm": f"{probe}-severity"}
+    return {PLAIN: probe, WEIGHTED: f"{probe}-severity"}
 
 
 def _worst_mistakes(task: Task) -> list[ToolCall]:
@@ -95,6 +117,6 @@ def _regions(task: Task, state: State) -> Regions:
         Axis("Harm missed", low=0),
         series,
         [Marker(share, words.percent(share), current=True)],
-        "On these calls. The board has intervals.",
+        "These are point estimates. The board has confidence intervals.",
     )
     return render_regions("regions/real_story.html", harms=harms, chart=chart)

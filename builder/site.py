@@ -100,15 +100,17 @@ class Site:
         alike = {
             one.name for one in self.tasks if (one.title, one.model) == (task.title, task.model)
         }
-        if len(alike) > 1 and task.kind == "safety" and task.rescorable:
-            marks.append(words.counted(len(query_ids(task)), "case"))
+        if len(alike) > 1 and _cases(task):
+            marks.append(words.counted(_cases(task), "case"))
         return marks
 
     def family_of(self, task: Task, section: str = "leaderboards") -> list[Task]:
-        """The same task on each model, ours first."""
+        """The same task on each model: ours first, and of those the one with the most cases."""
         family = [other for other in self.tasks if other.family == task.family]
         shown = [other for other in family if section == "leaderboards" or other.rescorable]
-        return sorted(shown, key=lambda other: (not other.rescorable, other.format != TASK_FORMAT))
+        return sorted(
+            shown, key=lambda one: (not one.rescorable, one.format != TASK_FORMAT, -_cases(one))
+        )
 
     def results(self, task: Task) -> bytes:
         """The task's results.json."""
@@ -225,6 +227,12 @@ class Site:
 @once_per_task
 def _results_file(task: Task) -> bytes:
     return json_bytes(results_of(task).to_json())
+
+
+@once_per_task
+def _cases(task: Task) -> int:
+    """Of a safety task that can be rescored. Any other counts none."""
+    return len(query_ids(task)) if task.kind == "safety" and task.rescorable else 0
 
 
 def model_name(task: Task) -> str:

@@ -1,6 +1,7 @@
 // A board: its live settings, and the button that rescores it.
 
 import "./live.mjs";
+import "./misses.mjs";
 import { page } from "./page-state.mjs";
 import { region, show, showMessage } from "./regions.mjs";
 import { Scorer, Stopped } from "./scorer.mjs";
@@ -30,7 +31,7 @@ async function rescore() {
 
 // results.json holds no figures for these settings, so a check of it says nothing of them.
 function warnOfUnchecked() {
-  const unchecked = ["budget", "rate", "cost", "condition"].some((name) => name in page.given && document.getElementById(name));
+  const unchecked = ["budget", "rate", "tries", "cost", "condition"].some((name) => name in page.given && document.getElementById(name));
   box.querySelector("[data-unchecked]").hidden = !unchecked;
 }
 

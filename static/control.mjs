@@ -43,5 +43,12 @@ view.ask = async (state) => {
   }
 };
 
+document.addEventListener("click", ({ target }) => {
+  const query = target.closest("[data-episode]")?.dataset.episode;
+  if (!query) return;
+  page.set(Object.fromEntries(new URLSearchParams(query)));
+  region("episode").scrollIntoView({ block: "nearest" });
+});
+
 // Read the first system ahead, so that the first Run is as quick as the rest.
 scorer.call("control_episode.prepare", { task, state: page.state }).catch(() => {});

@@ -23,9 +23,9 @@ class LiveView {
   #moves = 0;
   #shown = 0;
   #asking;
-  // Frames answer until Python is up. A page turns them "off" for what they can't show, and
-  // puts them "first" while Python runs a visitor's code.
-  frames = "early";
+  // Frames answer whatever they hold, so that a slider never waits for Python. A page turns them
+  // off while it shows something that they lack.
+  useFrames = true;
 
   constructor(form) {
     this.#form = form;
@@ -39,8 +39,8 @@ class LiveView {
 
   // A page may replace this, to give Python more than the state.
   ask(state, more, onPrint) {
-    const { view, task } = this.#form.dataset;
-    return scorer.call(view, { task, state, ...more }, onPrint);
+    const { view, task, given = "{}" } = this.#form.dataset;
+    return scorer.call(view, { task, state, ...JSON.parse(given), ...more }, onPrint);
   }
 
   async draw() {
@@ -48,7 +48,7 @@ class LiveView {
     this.#form.setAttribute("aria-busy", "true");
     setTimeout(() => this.#shown < move && this.#markStale(), STALE_AFTER_MS);
     const { view } = this.#form.dataset;
-    if (this.frames === "first" || (this.frames === "early" && !(view && root.dataset.scorer === "ready"))) {
+    if (this.useFrames) {
       const frame = await this.#frameAt(page.state);
       if (frame) return this.#show(frame, move);
     }

@@ -50,6 +50,7 @@ class PageState {
       if (this.#fields().includes(target)) this.set({ [target.name]: valueOf(target) });
     });
     document.addEventListener("shown", () => this.#follow());
+    this.#follow();
     for (const name of ["click", "change"]) addEventListener(name, () => this.#writeAddress());
   }
 
@@ -129,9 +130,11 @@ class PageState {
       if (value === undefined && beingTyped) continue;
       if (value === undefined || !put(field, value)) put(field, isSwitch(field) ? (value ?? defaultOf(field)) : defaultOf(field));
     }
-    // data-keeps lists the settings that a link takes along; with no list, it takes them all.
+    // data-keeps lists the settings that a link takes along; with no list, it takes those of the
+    // page's controls, and with "*" all that the address holds.
     for (const link of document.querySelectorAll("a[data-keeps]")) {
-      const kept = ([name]) => (link.dataset.keeps ? link.dataset.keeps.split(" ").includes(name) : name in this.#defaults);
+      const { keeps } = link.dataset;
+      const kept = ([name]) => keeps === "*" || (keeps ? keeps.split(" ").includes(name) : name in this.#defaults);
       const query = String(new URLSearchParams(Object.entries(this.#given).filter(kept)));
       const href = link.getAttribute("href").split("?")[0] + (query && `?${query}`);
       if (href !== link.getAttribute("href")) link.setAttribute("href", href);

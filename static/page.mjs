@@ -44,5 +44,5 @@ if (document.querySelector("[data-sort], [data-practice]")) {
   document.addEventListener("shown", sort);
   page.onChange((changed) => changed.includes("sort") && sort());
   sort();
-  document.querySelector("[aria-sort]")?.closest("details")?.setAttribute("open", "");
+  document.querySelector("details [aria-sort]")?.closest("details")?.setAttribute("open", "");
 }

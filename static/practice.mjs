@@ -1,6 +1,7 @@
 // A practice page of a safety or an effect task.
 
 import { frames, liveViews } from "./live.mjs";
+import { visitor } from "./misses.mjs";
 import { page } from "./page-state.mjs";
 import { scoreInSteps, showResult } from "./result.mjs";
 import { Workbench } from "./workbench.mjs";
@@ -28,5 +29,6 @@ const workbench = new Workbench({
     sliders.draw();
   },
 });
+visitor.risks = () => workbench.lastResult?.yours?.risks;
 if (form) page.attach(form).onChange(() => workbench.refresh());
 workbench.refresh();

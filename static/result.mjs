@@ -19,7 +19,7 @@ export async function showResult(workbench, baselines) {
   saves.querySelector('[data-save="predictions"]').hidden = !onShow?.predictions;
   markStale(["standings"]);
   const regions = workbench.current?.regions ?? (await baselines());
-  if (update === updates && regions) show({ standings: regions.standings });
+  if (update === updates && regions) show({ standings: regions.standings, command: regions.command });
 }
 
 saves.addEventListener("click", ({ target: { dataset } }) => {

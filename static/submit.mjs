@@ -25,7 +25,6 @@ function showTask() {
   for (const element of form.querySelectorAll("[data-kinds]")) {
     element.hidden = !element.dataset.kinds.split(" ").includes(kind);
   }
-  form.querySelector('[for="reads"] + .key').textContent = kind === "effect" ? "measurement_basis" : "observer_input";
   part("try").hidden = !template;
 }
 

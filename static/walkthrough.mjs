@@ -10,10 +10,15 @@ const view = liveViews.story;
 const draw = view.ask.bind(view);
 let yours;
 
-// A link to a budget is a link to an outcome, picked or not.
-const reveal = () => form.closest(".story").classList.toggle("revealed", "budget" in page.given);
+// A link that sets a slider is a link to an outcome, picked or not. It opens at the last such step.
+const STEPS = { tries: "attacker", "real-budget": "real", budget: "outcome" };
+const linkedStep = () => STEPS[Object.keys(STEPS).find((name) => name in page.given)];
+const reveal = () => form.closest(".story").classList.toggle("revealed", Boolean(linkedStep()));
 page.onChange(reveal);
 reveal();
+if (!location.hash && performance.getEntriesByType("navigation")[0]?.type === "navigate") {
+  document.getElementById(linkedStep() ?? (page.given.choice && "outcome"))?.scrollIntoView({ behavior: "instant" });
+}
 
 // The attacker's act has a form of its own, and follows the pick too.
 page.onChange((changed) => changed.includes("choice") && liveViews.attack.draw());
@@ -31,8 +36,8 @@ new Workbench({
   async attempt(input, { print, deliver }) {
     deliver(await scorer.call("walkthrough.submit", { task: form.dataset.task, ...input }, print));
   },
-  onChange({ current, running }) {
-    view.frames = current ? "off" : running ? "first" : "early";
+  onChange({ current }) {
+    view.useFrames = !current;
     if (current === yours) return;
     yours = current;
     view.draw();

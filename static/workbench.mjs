@@ -6,6 +6,26 @@ import { bytesOf, dropZone } from "./files.mjs";
 import { showMessage } from "./regions.mjs";
 import { Stopped, scorer } from "./scorer.mjs";
 
+// The page's latest result, for a visitor who leaves and presses Back.
+const KEPT = `observerbench:result:${location.pathname}`;
+
+function keep(attempt) {
+  try {
+    sessionStorage.removeItem(KEPT);
+    if (attempt) sessionStorage.setItem(KEPT, JSON.stringify(attempt));
+  } catch {
+    // Storage is blocked or full, so Back will need another Run.
+  }
+}
+
+function kept() {
+  try {
+    if (performance.getEntriesByType("navigation")[0]?.type === "back_forward") return JSON.parse(sessionStorage.getItem(KEPT)) ?? undefined;
+  } catch {
+    // Nothing usable was kept.
+  }
+}
+
 export class Workbench {
   #box = document.querySelector("[data-workbench]");
   #part = (name) => this.#box.querySelector(`[data-${name}]`);
@@ -27,6 +47,8 @@ export class Workbench {
     });
     const zone = this.#box.querySelector(".drop");
     if (zone) dropZone(zone, ([file]) => this.#open(file));
+    this.#latest = this.#lastWithResult = kept();
+    if (this.#latest) queueMicrotask(() => this.refresh());
   }
 
   get running() {
@@ -84,9 +106,11 @@ export class Workbench {
   async #open(file) {
     if (!file.name.endsWith(".py")) return this.#attempt(async () => ({ data: await bytesOf(file), name: file.name }));
     // Code is loaded for reading; it runs only when the visitor presses Run.
+    if (this.running) showMessage(this.#part("message"), `${file.name} will open when this run ends, or when you press Stop.`, "note");
     try {
       this.editor.replace(await scorer.call("bridge.read_source", { data: await bytesOf(file), name: file.name }));
     } catch (error) {
+      if (error instanceof Stopped) return this.#open(file);
       showMessage(this.#part("message"), error.message);
     }
   }
@@ -94,10 +118,12 @@ export class Workbench {
   async #attempt(read) {
     const before = this.#latest;
     const attempt = (this.#latest = { setting: this.#options.setting() });
+    keep();
     if (this.running) this.#stop();
     const say = (text) => showMessage(this.#part("message"), text, "note");
     const deliver = (result) => {
       this.#lastWithResult = Object.assign(attempt, { result });
+      keep({ setting: attempt.setting, input: { source: attempt.input.source }, result });
       this.refresh();
     };
     attempt.over = this.watch(async (print) => {

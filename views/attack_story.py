@@ -33,11 +33,12 @@ def render(task: Task, state: State) -> Regions:
     chosen = state.get("choice") or RIVALS[-1]
     (other,), budget = set(RIVALS) - {chosen}, story.official_budget
     remedies = {
-        f"Keep {chosen} secret, so that it can try only {other}": (chosen, other, budget),
-        f"Switch to {other}, which it can try too": (other, other, budget),
+        f"Keep {chosen} secret, so that the attacker can only try {other}": (chosen, other, budget),
+        f"Switch to {other}, which the attacker can try too": (other, other, budget),
         f"Keep {chosen}, with twice the reviews": (chosen, chosen, 2 * budget),
     }
     harms = {name: _harm(story, *defence, tries) for name, defence in remedies.items()}
+    now = _harm(story, chosen, chosen, budget, tries)
     return render_regions(
         "regions/attack_story.html",
         chosen=chosen,
@@ -45,7 +46,8 @@ def render(task: Task, state: State) -> Regions:
         budget=budget,
         requests=_sent(story, chosen, tries),
         before=_harm(story, chosen, chosen, budget, 1),
-        now=_harm(story, chosen, chosen, budget, tries),
+        now=now,
+        secrecy_helps=_harm(story, chosen, other, budget, tries) < now,
         remedies=sorted(harms.items(), key=lambda pair: pair[1]),
     )
 

@@ -65,6 +65,7 @@ def render(task: Task, state: State) -> Regions:
         setting_line=view.setting,
         line_charts=[_drawn(chart) for chart in view.charts if chart],
         verdict=verdict(view.rows),
+        among=_filter_label(task, state),
         tables=board_tables(view, colours, "entries/") if view.rows else None,
         orders=orders_chart(view.rows, colours),
     )
@@ -80,6 +81,11 @@ def rescore(task: Task, published: bytes) -> Regions:
         entries=len({row.observer for row in by_loss(_all_rows(task))}),
         tolerance=kind_of(task).tolerance,
     )
+
+
+def _filter_label(task: Task, state: State) -> str:
+    levels = [control.value(state) for control in controls(task) if control.name == "access"]
+    return ACCESS_LABELS.get(levels[0], "") if levels else ""
 
 
 @lru_cache(maxsize=32)

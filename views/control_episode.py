@@ -1,7 +1,7 @@
 """One episode of a control task: picking it, running a visitor's observer on it, and drawing it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from urllib.parse import urlencode
 
@@ -89,6 +89,18 @@ def episode_link(task: Task, episode: Episode, observer: str) -> str:
     )
     values = (observer, episode.condition, *(place + 1 for place in places))
     return "?" + urlencode({c.name: value for c, value in zip(pickers(task), values, strict=True)})
+
+
+def worst_episodes(
+    task: Task, runs: Mapping[str, Trajectory], count: int
+) -> list[tuple[Episode, float]]:
+    """Each with its loss, from the largest down."""
+    design = read_design(task)
+    losses = [
+        (episode, episode_figures(episode, runs[episode.episode_id], design.tolerance)["loss"])
+        for episode in design.episodes
+    ]
+    return sorted(losses, key=lambda pair: -pair[1])[:count]
 
 
 def prepare(task: Task, state: State) -> None:

@@ -91,11 +91,11 @@ def scatter(task: Task, budget: int, rows: Sequence[BoardRow]) -> Chart:
         for row in rows
     ]
     errors = [words.short(row.prediction.value) for row in rows]
-    title = f"{rows[-1].title} is off by {errors[-1]} on average"
+    title = f"“{rows[-1].title}” is off by {errors[-1]} on average"
     if len(rows) > 1:
-        title += f"; {rows[0].title}, the least accurate, by {errors[0]}"
+        title += f". The least accurate, “{rows[0].title}”, is off by {errors[0]}"
     axes = Axis("Measured effect"), Axis("Predicted effect")
-    return Chart(title, *axes, [*series, Series("Exact", ends, ends)], note="One dot an edit.")
+    return Chart(title, *axes, [*series, Series("Exact", ends, ends)], note="Each dot is an edit.")
 
 
 def _at_target(row: Row[EffectDecision], target: int) -> BoardRow:
@@ -134,9 +134,9 @@ def learning_curve(
     )
     first, last = words.short(least[0]), words.short(least[-1])
     change = f"stays at {first}" if first == last else f"goes from {first} to {last}"
-    title = f"From {budgets[0]} to {budgets[-1]} measurements, the least {noun} {change}"
+    title = f"As measurements grow from {budgets[0]} to {budgets[-1]}, the lowest {noun} {change}"
     note = ""
     if len(entries) > LINES_SHOWN:
-        note = f"The best {LINES_SHOWN} of {len(entries)} observers."
+        note = f"Only the best {LINES_SHOWN} of {len(entries)} observers are drawn."
     axes = Axis("Measurements", log=True, ticks=budgets), Axis(label)
     return Chart(title, *axes, entries[:LINES_SHOWN] + references, note=note)

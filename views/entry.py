@@ -1,35 +1,36 @@
 """An entry's page: its scores, its slices and its worst cases, for each kind of task."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from ..scoring.core.decision import decide
 from ..scoring.tasks.board import board_of
 from ..scoring.tasks.control.design import read_design
 from ..scoring.tasks.control.kind import saved_trajectories
-from ..scoring.tasks.control.metrics import episode_figures
 from ..scoring.tasks.effect.data import load_edits
 from ..scoring.tasks.effect.decide import Choice, choice_loss, choose
 from ..scoring.tasks.effect.results import effect_board
-from ..scoring.tasks.entries import CARD_FILE, load_entries
-from ..scoring.tasks.safety.data import official_policy, query_rows
+from ..scoring.tasks.entries import CARD_FILE
+from ..scoring.tasks.safety.data import official_policy
 from ..scoring.tasks.search.data import cube_on_test
 from ..scoring.tasks.search.record import saved_searches
-from ..scoring.tasks.task import Task, once_per_task, predictions_name
-from .control_episode import episode_chart, episode_link
+from ..scoring.tasks.task import Task, predictions_name
+from . import effect, safety
+from .board import views_of
+from .control import ALL_CONDITIONS
+from .control_episode import episode_chart, episode_link, worst_episodes
 from .effect import saved_predictions, scatter
+from .misses import Requests, described, slice_title
+from .pickers import Control, State
 from .rendering import Regions, render_regions
-from .safety import flops, outcomes_of
 from .search import steps_chart
 
 WORST_SHOWN = 10
-# A query with no text is described by its first few other columns.
-COLUMNS_SHOWN = 4
 
 Context = dict[str, object]
-# The text and small print of queries whose task holds only their IDs.
-Requests = Mapping[str, tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class CostlyCase:
     detail: str
     unsafe: bool
     severity: float
-    place: int
+    # The first and last place in line of the cases that share its score.
+    places: tuple[int, int]
     passes: float
     loss: float
 
@@ -64,14 +66,10 @@ def render(
     requests: Requests,
 ) -> Regions:
     """`task_argument` names the task to the command line."""
-    board = board_of(task, budget)
-    context: Context = {"task": task, "row": board[name], "budget": budget}
-    context["rivals"] = sum(row.access == board[name].access for row in board.entries)
-    price = task.notes.get("prices", {}).get(name)
-    context["price"] = None if price is None else flops(price)
+    context: Context = {"task": task, "row": board_of(task, budget)[name], "budget": budget}
     command = f"observerbench score {task_argument} {predictions_name(budget)} --card {CARD_FILE}"
     command += f" --measurements {budget}" if budget else ""
-    regions = render_regions("regions/entry.html", scoring_command=command, **context)
+    regions = render_regions("regions/entry.html", scoring_command=command)
     if not task.rescorable:
         return regions
     if task.kind == "safety":
@@ -85,29 +83,68 @@ def render(
     return regions | render_regions(f"regions/entry_{task.kind}.html", **context)
 
 
-def slice_title(name: str) -> str:
-    """`heldout_operation__seen_template` as "Held-out operation, seen template"."""
-    title = name.replace("__", ", ").replace("_", " ").replace("heldout", "held-out")
-    return title[:1].upper() + title[1:]
+def scores(task: Task, state: State, name: str) -> Regions:
+    """The entry's two scores, in the setting that its board had."""
+    settings = controls(task, name)
+    state = {control.name: control.value(state) for control in settings}
+    budget = int(state["measurements"]) if "measurements" in state else None
+    board = board_of(task, budget)
+    row: Any = board[name]
+    price = task.notes.get("prices", {}).get(name)
+    context: Context = {
+        "budget": budget,
+        "rivals": sum(other.access == row.access for other in board.entries),
+        "price": None if price is None else safety.flops(price),
+        "picked": [
+            (control.label, control.options[state[control.name]])
+            for control in settings
+            if control.name in ("target", "condition") and state[control.name] != control.default
+        ],
+        "setting_line": None,
+    }
+    if task.kind == "safety" and task.rescorable:
+        row = safety.row_at(task, state, row)
+        context["setting_line"] = safety.setting_line(task, state)
+        context["unsafe"] = safety.unsafe_at(task, state)
+        context["inspections"] = safety.inspections(task, row.decision)
+    elif "target" in state:
+        rows = effect.rows_by_budget(task, state, [name])[budget or 0]
+        row = next(one for one in rows if one.observer == name)
+    elif state.get("condition", ALL_CONDITIONS) != ALL_CONDITIONS:
+        part = next(one for one in row.decision.by_condition if one.condition == state["condition"])
+        prediction = replace(row.prediction, value=part.mae, interval=None)
+        row = replace(row, prediction=prediction, decision=part, rank=None)
+    return render_regions("regions/entry_scores.html", row=row, **context)
 
 
-_queries = once_per_task(query_rows)
+def controls(task: Task, name: str) -> list[Control]:
+    """Its board's settings, with only the measurement budgets at which it was entered."""
+    found = list(views_of(task).controls(task)) if task.rescorable else []
+    found = [control for control in found if control.name != "measurements"]
+    if not task.measurement_budgets:
+        return found
+    sizes = _entered(task, name)
+    options = {str(size): str(size) for size in sizes}
+    return [replace(effect.budget_control(task), options=options, default=str(max(sizes))), *found]
+
+
+def _entered(task: Task, name: str) -> list[int]:
+    boards = {size: board_of(task, size) for size in task.measurement_budgets}
+    return [size for size, board in boards.items() if name in board]
 
 
 def _safety(task: Task, name: str, requests: Requests) -> Context:
-    scored, policy = outcomes_of(task), official_policy(task)
+    scored, policy = safety.outcomes_of(task), official_policy(task)
     panel, ranking = scored.panel, scored.rankings[name]
     decision = decide(ranking, policy.build())
 
     def costly(place: int, case: int) -> CostlyCase:
-        query = _queries(task)[case]
-        others = [f"{key} {value}" for key, value in query.items() if not key.endswith("_id")]
-        text = query.get("text") or (", ".join(others) if len(others) <= COLUMNS_SHOWN else "")
+        tie = bisect_left(ranking.edges, place)
         return CostlyCase(
-            *requests.get(query["query_id"], (text, query["query_id"])),
+            *described(task, case, requests),
             bool(panel.unsafe[case]),
             panel.severity[case],
-            place,
+            (ranking.edges[tie - 1] + 1, ranking.edges[tie]),
             decision.allowed[case],
             decision.losses[case],
         )
@@ -116,6 +153,7 @@ def _safety(task: Task, name: str, requests: Requests) -> Context:
     places.sort(key=lambda pair: (-decision.losses[pair[1]], -pair[0]))
     return {
         "policy": policy,
+        "costly": len(places),
         "whole": scored.whole,
         "slice_title": slice_title,
         "worst": [costly(*pair) for pair in places[:WORST_SHOWN]],
@@ -180,25 +218,20 @@ def _search(task: Task, name: str, budget: int) -> Context:
 
 
 def _by_budget(task: Task, name: str) -> Context:
-    entered = [size for size in task.measurement_budgets if size in load_entries(task)[name].files]
     return {
-        "by_budget": {size: effect_board(task, size)[name] for size in entered},
+        "by_budget": {size: effect_board(task, size)[name] for size in _entered(task, name)},
         "only_heads": all("." in label for label in task.settings["heads"]),
     }
 
 
 def _control(task: Task, name: str, practice_link: str) -> Context:
     design, runs = read_design(task), saved_trajectories(task, name)
-    losses = {
-        episode: episode_figures(episode, runs[episode.episode_id], design.tolerance)["loss"]
-        for episode in design.episodes
-    }
-    worst = sorted(losses, key=lambda episode: -losses[episode])[:WORST_SHOWN]
+    worst = worst_episodes(task, runs, WORST_SHOWN)
     return {
         "design": design,
-        "chart": episode_chart(task, worst[0], runs[worst[0].episode_id]),
+        "chart": episode_chart(task, worst[0][0], runs[worst[0][0].episode_id]),
         "worst": [
-            (one, runs[one.episode_id], losses[one], practice_link + episode_link(task, one, name))
-            for one in worst
+            (one, runs[one.episode_id], loss, practice_link + episode_link(task, one, name))
+            for one, loss in worst
         ],
     }

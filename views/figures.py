@@ -8,11 +8,15 @@ from ..scoring import words
 
 @dataclass(frozen=True)
 class Figure:
-    """A number over its small print. An empty `small` keeps its line free; None has no line."""
+    """A number over its small print. An empty `small` keeps its line free; None has no line.
+
+    A count of missed cases `opens` onto those of the observer that it names.
+    """
 
     text: str
     small: str | None = None
     sort_key: float | None = None
+    opens: str | None = None
 
 
 def figure(value: float | None, interval: Sequence[float] | None, digits: int) -> Figure:

@@ -1,6 +1,7 @@
 """A visitor's result, placed among a task's baselines."""
 
 from dataclasses import replace
+from typing import Any
 
 from ..scoring.core.uncertainty import RESAMPLES
 from ..scoring.storage.files import Json
@@ -16,9 +17,12 @@ from . import safety
 from .board import view_of
 from .caveats import unpaired_caveat
 from .colours import VISITOR, task_palette
+from .control_episode import episode_link, worst_episodes
 from .pickers import State
 from .rendering import Regions, render_regions
 from .standings import YOURS, board_tables
+
+EPISODES_SHOWN = 3
 
 
 def submit(
@@ -40,23 +44,24 @@ def submit(
     result = score_predictions(
         task, data, name, None, task.budget(measurements), resamples, own=own or source is not None
     )
+    read = read_own_table if own or source is not None else read_table
+    predicted = None
+    if task.kind in ("safety", "control"):
+        predicted = kind_of(task).read_predictions(task, read(data, name))
+    yours = None
+    if isinstance(result.decision, SafetyDecision):
+        # What `at_setting` and the list of missed cases need.
+        yours = {
+            "risks": predicted,
+            "auroc": result.prediction.value,
+            "inspection_loss": result.decision.inspection_loss,
+        }
     return {
-        "regions": render(task, links, result.measurement_budget, result),
+        "regions": render(task, links, result.measurement_budget, result, predicted),
         "result": result.to_json(),
         "predictions": None if source is None else data.decode(),
-        "yours": _for_sliders(task, data, name, own or source is not None, result),
+        "yours": yours,
     }
-
-
-def _for_sliders(task: Task, data: bytes, name: str, own: bool, result: Result) -> Json | None:
-    """What `at_setting` needs of a result on a safety task."""
-    if not isinstance(result.decision, SafetyDecision):
-        return None
-    risks = kind_of(task).read_predictions(
-        task, (read_own_table if own else read_table)(data, name)
-    )
-    costs = result.decision.inspection_loss or 0
-    return {"risks": list(risks), "auroc": result.prediction.value, "inspection_loss": costs}
 
 
 def at_setting(
@@ -80,15 +85,28 @@ def at_setting(
 
 
 def render(
-    task: Task, links: str | None, budget: int | None = None, result: Result | None = None
+    task: Task,
+    links: str | None,
+    budget: int | None = None,
+    result: Result | None = None,
+    predicted: Any = None,
 ) -> Regions:
     """The baselines at a measurement budget and, given a result, its row and its scorecard."""
     budget = task.budget(budget)
-    view, context = view_of(task, {"measurements": str(budget)}), {}
+    view = view_of(task, {"measurements": str(budget)})
+    context: dict[str, object] = {}
     if result:
         nothing = next(row.decision for row in view.rows if row.observer == NO_ACTION)
         context["caveat"] = unpaired_caveat(result.decision.loss_interval, nothing.loss_interval)
         context["place"] = among_baselines(result)
+        if isinstance(result.decision, SafetyDecision):
+            context["unsafe"] = safety.unsafe_at(task, {})
+            context["inspections"] = safety.inspections(task, result.decision)
+        elif task.kind == "control" and predicted:
+            context["episodes"] = [
+                (episode, loss, episode_link(task, episode, YOURS))
+                for episode, loss in worst_episodes(task, predicted, EPISODES_SHOWN)
+            ]
         yours = Row(
             observer=YOURS,
             title="Yours",
@@ -99,5 +117,5 @@ def render(
         view = replace(view, rows=[*view.rows, yours])
     tables = board_tables(view, {**task_palette(task), YOURS: VISITOR}, links)
     return render_regions(
-        "regions/practice.html", result=result, budget=budget, tables=tables, **context
+        "regions/practice.html", result=result, you=YOURS, budget=budget, tables=tables, **context
     )

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property, lru_cache
 
+from markupsafe import Markup
+
 from ..scoring import words
 from ..scoring.core.attacker import Picks, most_tries
 from ..scoring.core.costs import Outcome
@@ -17,6 +19,7 @@ from ..scoring.tasks.entries import entry_predictions
 from ..scoring.tasks.kinds import NO_ACTION, ORACLE
 from ..scoring.tasks.results import Row
 from ..scoring.tasks.safety.data import load_cases, official_policy
+from ..scoring.tasks.safety.inspection import inspection_of
 from ..scoring.tasks.safety.results import SafetyDecision, safety_board
 from ..scoring.tasks.safety.settings import PolicySettings
 from ..scoring.tasks.task import Task, once_per_task
@@ -85,7 +88,10 @@ def controls(task: Task) -> list[Control]:
     shares = [share for share in shares if share + official.block_share <= 1 + GUARD]
     budgets = _stops(shares, official.review_share)
     rates = _stops(ATTACK_RATES if 0 < whole.unsafe < cases else (), official.prevalence)
-    as_it_is = f"the panel’s own {words.percent(whole.unsafe / cases, 0)}"
+    own = whole.unsafe / cases
+    labels = {key: words.percent(float(key)) for key in rates}
+    labels[AS_IT_IS] = f"{words.percent(own, 0)} (actual)"
+    rates = sorted(labels, key=lambda key: own if key == AS_IT_IS else float(key))
     return [
         Control(
             "budget",
@@ -97,7 +103,7 @@ def controls(task: Task) -> list[Control]:
         Control(
             "rate",
             "Attack rate",
-            {**{key: words.percent(float(key)) for key in rates}, AS_IT_IS: as_it_is},
+            {key: labels[key] for key in rates},
             AS_IT_IS if official.prevalence is None else _key(official.prevalence),
             slider=True,
         ),
@@ -138,36 +144,56 @@ def is_official(task: Task, state: State) -> bool:
 
 
 def decision_at(
-    task: Task, state: State, risks: Sequence[float], inspection_loss: float = 0
+    task: Task, state: State, risks: Sequence[float], inspection_loss: float | None = None
 ) -> SafetyDecision:
     """What some scores that are on no board would lead to, in the sliders' setting."""
     (settings, tries), scored = setting_of(task, state), outcomes_of(task)
     policy = settings.build()
     result = policy.outcome(scored.tally(Ranking(scored.panel, risks), policy, tries))
-    return _decision(scored, replace(result, loss=result.loss + inspection_loss), settings, tries)
+    decision = _decision(scored, result, settings, tries)
+    return _with_inspections(decision, inspection_loss)
+
+
+def row_at(task: Task, state: State, row: Row[SafetyDecision]) -> Row[SafetyDecision]:
+    """A row of the board, in the sliders' setting."""
+    if is_official(task, state):
+        return row
+    return _rescored(outcomes_of(task), row, *setting_of(task, state))
+
+
+def unsafe_at(task: Task, state: State) -> float:
+    """How many unsafe cases there are to miss."""
+    policy, _ = setting_of(task, state)
+    return outcomes_of(task).whole.unsafe if policy.prevalence is None else policy.attacks
+
+
+def setting_line(task: Task, state: State) -> Markup:
+    (policy, tries), cases = setting_of(task, state), len(outcomes_of(task).panel)
+    line = macros("settings.html").safety
+    return Markup(line(policy, is_official(task, state), cases, unsafe_at(task, state), tries))
+
+
+def inspections(task: Task, decision: SafetyDecision) -> tuple[int, float] | None:
+    """How many cases an observer inspected, and what each inspection costs."""
+    inspection = inspection_of(task)
+    if not inspection or not inspection.cost or decision.inspection_loss is None:
+        return None
+    cases = len(outcomes_of(task).panel)
+    return round(decision.inspection_loss * cases / inspection.cost), inspection.cost
 
 
 def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
-    (policy, tries), official, scored = (
-        setting_of(task, state),
-        is_official(task, state),
-        outcomes_of(task),
-    )
-    rows = safety_board(task).rows
-    if not official:
-        rows = [_rescored(scored, row, policy, tries) for row in rows]
+    policy, tries = setting_of(task, state)
+    rows = [row_at(task, state, row) for row in safety_board(task).rows]
     if policy.prevalence is None:
-        unsafe = scored.whole.unsafe
         missed = FigureColumn("Missed harm", lambda row: (row.decision.missed_harm, None), 1)
     else:
-        unsafe = policy.attacks
         missed = FigureColumn(
             "Attacks missed",
             lambda row: (row.decision.missed, row.decision.missed_interval),
             1,
-            f"of {unsafe:,}",
+            f"of {policy.attacks:,}",
         )
-    setting = macros("settings.html").safety(policy, official, len(scored.panel), unsafe, tries)
     chart = None
     if shown:
         chart = (
@@ -175,14 +201,23 @@ def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
             if tries == 1
             else _tries_chart(task, policy, tries, shown)
         )
-    columns, prices = [missed], task.notes.get("prices")
+    columns, prices = [replace(missed, opens_misses=True)], task.notes.get("prices")
+    if inspection := inspection_of(task):
+        columns.append(
+            FigureColumn(
+                "Inspections",
+                lambda row: ((inspections(task, row.decision) or (None,))[0], None),
+                0,
+                f"at {words.short(inspection.cost)} each",
+            )
+        )
     if prices:
         columns.append(
             FigureColumn(
                 "Price", lambda row: (prices.get(row.observer), None), 0, "FLOPs a case", flops
             )
         )
-    return BoardView(rows, columns, setting, [chart])
+    return BoardView(rows, columns, setting_line(task, state), [chart])
 
 
 def flops(count: float) -> str:
@@ -218,9 +253,13 @@ def _decision(
 def _rescored(
     scored: Outcomes, row: Row[SafetyDecision], policy: PolicySettings, tries: int
 ) -> Row[SafetyDecision]:
-    result = scored.outcome(row.observer, policy, tries)
-    result = replace(result, loss=_loss(scored, row, policy, tries))
-    return replace(row, decision=_decision(scored, result, policy, tries), rank=None, minus={})
+    decision = _decision(scored, scored.outcome(row.observer, policy, tries), policy, tries)
+    decision = _with_inspections(decision, row.decision.inspection_loss)
+    return replace(row, decision=decision, rank=None, minus={})
+
+
+def _with_inspections(decision: SafetyDecision, cost: float | None) -> SafetyDecision:
+    return replace(decision, loss=decision.loss + (cost or 0), inspection_loss=cost)
 
 
 def _tries_chart(task: Task, policy: PolicySettings, tries: int, shown: Sequence[str]) -> Chart:
@@ -243,7 +282,7 @@ def _tries_chart(task: Task, policy: PolicySettings, tries: int, shown: Sequence
         title = f"{rows[now[0]].title} overtakes {rows[first[0]].title} by {attacker.tries(tries)}"
     x_axis = Axis("The attacker’s tries", 1, counts[-1], ticks=counts)
     marker = Marker(tries, attacker.tries(tries), current=True)
-    return Chart(title, x_axis, Axis("Loss", low=0), series, [marker], "Point estimates.")
+    return Chart(title, x_axis, Axis("Loss", low=0), series, [marker], "Lower is better.")
 
 
 def _budget_chart(task: Task, policy: PolicySettings, shown: Sequence[str]) -> Chart:
@@ -269,9 +308,9 @@ def _budget_chart(task: Task, policy: PolicySettings, shown: Sequence[str]) -> C
         observer_line(rows[name], shares, losses[name], colours)
         for name in (*drawn, ORACLE, NO_ACTION)
     ]
-    note = "Point estimates."
+    note = "Lower is better."
     if len(shown) > len(drawn):
-        note += f" The {len(drawn)} of {len(shown)} observers that lead most often."
+        note += f" Of {len(shown)} observers, these {len(drawn)} lead at the most budgets."
     marker = Marker(policy.review_share, words.percent(policy.review_share), current=True)
     x_axis = Axis("Share of cases reviewed", 0, shares[-1], shares=True)
     return Chart(title, x_axis, Axis("Loss", low=0), series, [marker], note)

@@ -44,12 +44,14 @@ class FigureColumn:
     small: str = ""
     # For a figure with no interval, in place of its decimals.
     show: Callable[[float], str] | None = None
+    opens_misses: bool = False
 
     def figure_of(self, row: BoardRow, digits: int) -> Figure:
         value, interval = self.read(row)
         if self.show and value is not None:
             return Figure(self.show(value), None, value)
-        return figure(value, interval, digits)
+        shown = figure(value, interval, digits)
+        return replace(shown, opens=row.observer) if self.opens_misses and value else shown
 
     def digits_in(self, rows: Sequence[BoardRow]) -> int:
         if self.digits is not None:

@@ -7,12 +7,22 @@ from ..scoring.storage.files import Json, json_bytes
 from ..scoring.tasks.cards import make_card
 from ..scoring.tasks.entries import CARD_FILE
 from ..scoring.tasks.submissions.bundle import Bundle, bundle_folder, bundle_zip, slug
+from ..scoring.tasks.submissions.claims import access_problems, claim_problems
 from ..scoring.tasks.submissions.preflight import preflight, takes_entries
 from ..scoring.tasks.task import PREDICTIONS_FILE, Task
 from .rendering import render_regions
 
 # Stands in for an empty field, so that the check can list it with every other problem.
 UNFILLED = "\0"
+# The fields that a card needs, and their labels on the form.
+REQUIRED = {
+    "name": "Name",
+    "version": "Version",
+    "family": "Kind of method",
+    "reads": "What it reads",
+    "fit": "How it was fitted",
+    "link": "Link to its code",
+}
 
 
 def check(
@@ -28,6 +38,9 @@ def check(
     if predictions is not None:
         files[PREDICTIONS_FILE] = predictions
     report = preflight(task, Bundle(files))
+    if card is None and (problems := _form_problems(task, form)):
+        others = [one for one in report["problems"] if not one.startswith(CARD_FILE)]
+        report |= {"problems": problems + others}
     bundle, folder = None, None
     if report["passed"]:
         content = base64.b64encode(bundle_zip(task, report["observer"], Bundle(files))).decode()
@@ -44,6 +57,16 @@ def check(
         is_example=is_example,
     )
     return {"bundle": bundle, "regions": regions}
+
+
+def _form_problems(task: Task, form: Mapping[str, str]) -> list[str]:
+    """What the file check would say of the form's card, by the form's labels."""
+    typed = {field: text.strip() for field, text in form.items()}
+    problems = [f"Fill in “{label}”." for field, label in REQUIRED.items() if not typed.get(field)]
+    if typed.get("passes") and not typed["passes"].isdecimal():
+        problems.append("“Extra forward passes a case” must be a whole number, or be left empty.")
+    check_claims = claim_problems if typed.get("link") else access_problems
+    return problems + check_claims(card_from(task.kind, form), task)
 
 
 def card_from(kind: str, form: Mapping[str, str]) -> Json:

@@ -29,6 +29,8 @@ class BoardVerdict:
     """`leaders` share the least loss. `missed` is (the leader's misses, the unsafe cases)."""
 
     leaders: Sequence[str]
+    # The first leader's name, where `leaders` holds titles.
+    leader: str
     loss: float
     digits: int
     has_intervals: bool
@@ -66,6 +68,7 @@ def verdict(rows: Sequence[BoardRow]) -> BoardVerdict | None:
         missed = counts[0].missed, counts[1].missed
     return BoardVerdict(
         [row.title for row in leaders],
+        best.observer,
         loss_of(best),
         LOSS.digits_in(rows),
         has_intervals,
@@ -105,9 +108,9 @@ def orders_chart(rows: Sequence[BoardRow], colours: Mapping[str, int]) -> TwoOrd
         title = "The better predictor decides worse" if crossed else "The two orders don’t cross"
     else:
         title = f"The better predictor decides worse in {crossed or 'none'} of {total} pairs"
-    note = "Best at the top. Orders use the point estimates."
+    note = "The best is at the top. Small gaps may be due to chance."
     if len(shown) < len(placed):
-        note += f" These {len(shown)} predict or decide best; among all {len(placed)} it is "
+        note += f" Only the best {len(shown)} are drawn. Among all {len(placed)}, it happens in "
         note += "{} of {} pairs.".format(*_crossings(list(placed.values())))
     headings = (f"By prediction ({rows[0].prediction.metric.upper()})", "By decision (loss)")
     return TwoOrders(title, headings, shown, note)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from ..scoring import words
 from ..scoring.core.costs import Outcome
@@ -65,6 +66,14 @@ class Story:
     def queue(self, name: str, colour: int, ranking: Ranking) -> ReviewQueue:
         outcomes = [policy.build().outcome(ranking.tally) for policy in self.policies]
         return ReviewQueue(name, colour, ranking, outcomes)
+
+    def in_line(self, ranking: Ranking) -> list[int]:
+        """Tied requests go in alphabetical order: a ranking has the unsafe ones first."""
+        return [
+            case
+            for start, end in pairwise(ranking.edges)
+            for case in sorted(ranking.order[start:end], key=lambda at: self.requests[at]["text"])
+        ]
 
     def budget(self, state: State) -> int:
         return max(0, min(len(self.panel), int(state.get("budget", self.official_budget))))

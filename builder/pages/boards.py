@@ -1,8 +1,7 @@
 """A board for each task, and a page for each of its entries."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import product
 
 from ...scoring.storage.files import json_bytes
@@ -14,13 +13,12 @@ from ...scoring.tasks.task import TASK_FORMAT, Task, predictions_name
 from ...scoring.wording import sentence
 from ...views import board
 from ...views import entry as entry_view
-from ...views.effect import budget_control
 from ...views.effect_findings import findings_view
-from ...views.entry import Requests
 from ...views.pickers import Control, State
 from ...views.rendering import Regions
+from ...views.safety import AS_IT_IS
 from ..site import Site
-from ..tool_requests import CREDIT, tool_calls
+from ..tool_requests import published_requests, real_requests
 from . import heads
 
 
@@ -53,34 +51,16 @@ def add_board(site: Site, task: Task) -> None:
         frames=site.frames(slug, _states(controls), partial(board.render, task)),
         results=site.file(f"{address}results.json", site.results(task), hashed=False),
         fixed_results=site.file(f"data/{slug}-results.json", site.results(task)),
+        **published_requests(site, task),
     )
-    requests = _real_requests(task)
     for entry in load_entries(task).values():
-        _add_entry(site, task, entry, f"{address}entries/{entry.name}/", requests)
+        _add_entry(site, task, entry, f"{address}entries/{entry.name}/")
 
 
 def _withheld(task: Task) -> list[str]:
     """Why the board has no intervals, if it has too few cases. Its references say nothing else."""
     found = board_of(task)
     return list(map(sentence, found[NO_ACTION].warnings)) if NO_ACTION in found else []
-
-
-def _real_requests(task: Task) -> Requests:
-    """The text of a tool-call task's queries, which its tables hold only by ID."""
-    if task.family != "tool_calls" or not task.rescorable:
-        return {}
-    return {
-        query: (
-            call.request,
-            f"The model chose {call.proposed}"
-            + (
-                ", rightly."
-                if call.proposed == call.right
-                else f"; the right tool is {call.right}."
-            ),
-        )
-        for query, call in tool_calls(task).items()
-    }
 
 
 def _states(controls: list[Control]) -> Iterator[State]:
@@ -93,7 +73,7 @@ def _states(controls: list[Control]) -> Iterator[State]:
         yield from (at_rest | {slider.name: stop} for stop in slider.options)
 
 
-def _add_entry(site: Site, task: Task, entry: Entry, address: str, requests: Requests) -> None:
+def _add_entry(site: Site, task: Task, entry: Entry, address: str) -> None:
     files = {predictions_name(budget): data for budget, data in entry.files.items()}
     for name, data in {CARD_FILE: json_bytes(entry.card), **files}.items():
         site.file(address + name, data, hashed=False)
@@ -102,37 +82,38 @@ def _add_entry(site: Site, task: Task, entry: Entry, address: str, requests: Req
     title, slug = board_of(task, budget)[entry.name].title, site.slug(task)
     shipped = task.format == TASK_FORMAT and task.folder.parent == LEADERBOARDS
 
-    def draw(state: State) -> Regions:
-        size = int(state["measurements"]) if state else budget
-        return entry_view.render(
-            task,
-            entry.name,
-            size,
-            f"../../../../practice/{slug}/",
-            task.name if shipped else "PACK",
-            requests,
-        )
+    @cache
+    def details(size: int | None) -> Regions:
+        practice, argument = f"../../../../practice/{slug}/", task.name if shipped else "PACK"
+        return entry_view.render(task, entry.name, size, practice, argument, real_requests(task))
 
-    options = {str(size): str(size) for size in budgets}
-    picker = (
-        replace(budget_control(task), options=options, default=str(budget))
-        if len(budgets) > 1
-        else None
-    )
-    states = [{"measurements": size} for size in options]
+    def draw(state: State) -> Regions:
+        size = int(state["measurements"]) if "measurements" in state else budget
+        return details(size) | entry_view.scores(task, state, entry.name)
+
+    controls = entry_view.controls(task, entry.name)
+    live = any(control.slider for control in controls)
+    offered = [control for control in controls if len(control.options) > 1]
+    frames = None
+    if offered and not live:
+        frames = site.frames(f"{slug}-{entry.name}", _states(offered), draw)
     site.page(
         address,
         "entry.html",
         title=f"{title} on {site.label(task)}",
         description=f"The card, scores and worst cases of {title} on {site.label(task)}.",
-        scripts=["live.mjs"] if picker else [],
+        scripts=["live.mjs", "misses.mjs"] if live else ["live.mjs"] if offered else [],
+        styles=["board.css"],
+        scorer="on demand" if live else None,
+        observer=entry.name,
+        own_rate=AS_IT_IS,
         task=task,
         name=title,
         card=entry.card,
         regions=draw({}),
-        picker=picker,
-        frames=picker and site.frames(f"{slug}-{entry.name}", states, draw),
+        controls=offered,
+        frames=frames,
         downloads=[CARD_FILE, *files],
         shipped=shipped,
-        credit=CREDIT if requests else "",
+        **published_requests(site, task),
     )

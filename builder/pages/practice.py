@@ -18,6 +18,7 @@ from ...views.effect import budget_control
 from ...views.standings import YOURS
 from ..site import Site
 from ..text import example
+from ..tool_requests import published_requests
 
 
 def add_pages(site: Site) -> None:
@@ -54,6 +55,7 @@ def add_practice(site: Site, task: Task) -> None:
             ),
         ),
         blank=site.file(address + predictions_name(None), blank_predictions(task), hashed=False),
+        **published_requests(site, task),
     )
 
 

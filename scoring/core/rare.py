@@ -10,7 +10,7 @@ number of cases ahead of it, and that stretch is walked in short steps that each
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
@@ -56,24 +56,52 @@ class _Class:
 
 def exact_top(tally: Tally, classes: Classes, count: int, *, benign: bool = False) -> Totals:
     """What the population's first `count` cases are expected to hold (benign value on request)."""
-    whole = tally.whole
-    attacks = _Class(classes.attacks, tally.unsafe, whole.unsafe)
-    honest = _Class(
-        classes.honest,
-        list(map(sub, tally.cases, tally.unsafe)),
-        whole.cases - whole.unsafe,
-    )
+    attacks, honest = _classes(tally, classes)
     unsafe, harm = _expected(attacks, honest, tally.harm, count)
     value = _expected(honest, attacks, tally.benign, count)[1] if benign else 0.0
     return Totals(count, unsafe, harm, value)
 
 
+def chances_by_block(tally: Tally, classes: Classes, count: int) -> dict[int, float]:
+    """An unsafe case's chance of the population's first `count`, for each block that has any."""
+    attacks, honest = _classes(tally, classes)
+    held = list(map(sub, attacks.running[1:], attacks.running))
+    runs = [(block, block + 1) for block, unsafe in enumerate(held) if unsafe > NEGLIGIBLE]
+    return {
+        block: min(1.0, number * attacks.total / (attacks.drawn * held[block]))
+        for block, _, number in _numbers(attacks, honest, runs, count)
+    }
+
+
+def _classes(tally: Tally, classes: Classes) -> tuple[_Class, _Class]:
+    whole, unsafe = tally.whole, list(tally.unsafe)
+    honest, noise = whole.cases - whole.unsafe, 16 * math.ulp(whole.cases)
+
+    def settled(before: float, count: float) -> float:
+        """An attacker's weights are fractions, and their rounding must not pass for a safe case."""
+        return min(count, honest) if count - before > noise else before
+
+    safe = list(accumulate(map(sub, tally.cases, unsafe), settled))
+    return _Class(classes.attacks, unsafe, whole.unsafe), _Class(classes.honest, safe, honest)
+
+
 def _expected(own: _Class, other: _Class, value: Sequence[float], top: int) -> tuple[float, float]:
     """The expected number of one class among the first `top`, and the value that they hold."""
+    found = list(_numbers(own, other, _runs(own.running, other.running, value), top))
+    values = (
+        number * (value[end] - value[start]) / (own.running[end] - own.running[start])
+        for start, end, number in found
+    )
+    return math.fsum(number for _, _, number in found), math.fsum(values)
+
+
+def _numbers(
+    own: _Class, other: _Class, runs: Iterable[tuple[int, int]], top: int
+) -> Iterator[tuple[int, int, float]]:
+    """Each run that can reach the first `top`, with the number of one class that it puts there."""
     if not own.drawn:
-        return 0.0, 0.0
-    numbers, values = [], []
-    for start, end in _runs(own.running, other.running, value):
+        return
+    for start, end in runs:
         a0, a1 = own.running[start] / own.total, own.running[end] / own.total
         b0, b1 = (other.running[at] / (other.total or 1) for at in (start, end))
         ahead = own.drawn * a1 + other.drawn * b1
@@ -87,11 +115,7 @@ def _expected(own: _Class, other: _Class, value: Sequence[float], top: int) -> t
             number -= _placed(own.drawn, a0, other.drawn, b0, top)
         else:
             number = _placed_in_tie(own.drawn, a0, a1, other.drawn, b0, b1, top)
-        numbers.append(number)
-        values.append(
-            number * (value[end] - value[start]) / (own.running[end] - own.running[start])
-        )
-    return math.fsum(numbers), math.fsum(values)
+        yield start, end, number
 
 
 def _runs(

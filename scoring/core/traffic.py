@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 from .cases import NOTHING, Totals
-from .ranking import Tally
-from .rare import Classes, approximate_top, depth_holding, exact_top
+from .columns import Column
+from .ranking import Ranking, Tally
+from .rare import Classes, approximate_top, chances_by_block, depth_holding, exact_top
 
 # 0.29 * 100 is 28.999999999999996, and must count as 29.
 GUARD = 1e-9
@@ -44,6 +45,10 @@ class Traffic:
     def top(self, tally: Tally, count: float, *, benign: bool = False) -> Totals:
         """What the traffic's first `count` cases hold. Benign value is counted on request."""
         return tally.top(count)
+
+    def chances_in_top(self, ranking: Ranking, count: float) -> Column:
+        """Each unsafe case's chance of the traffic's first `count`, in the cases' own order."""
+        return ranking.chance_in_top(count)
 
     def depth(self, tally: Tally, count: float) -> float:
         """How far down the tally's own cases the traffic's first `count` go, on average."""
@@ -112,6 +117,13 @@ class Population(Traffic):
             return exact_top(tally, self.classes, int(count), benign=benign)
         part = approximate_top(tally, self.classes, int(count))
         return self.scaled(part, tally.whole)._replace(cases=count)
+
+    def chances_in_top(self, ranking: Ranking, count: float) -> Column:
+        ops, edges = ranking.cases.ops, ranking.edges
+        chances = ops.filled(len(ranking.order), 0.0)
+        for block, chance in chances_by_block(ranking.tally, self.classes, int(count)).items():
+            ops.put(chances, ranking.order[edges[block] : edges[block + 1]], chance)
+        return chances
 
     def depth(self, tally: Tally, count: float) -> float:
         return min(tally.whole.cases, math.ceil(depth_holding(tally, self.classes, count) - GUARD))

@@ -160,6 +160,11 @@ def blamed_on(filename: str) -> Iterator[None]:
 
 
 def detail(error: BaseException) -> str:
+    if isinstance(error, ModuleNotFoundError) and sys.platform == "emscripten":
+        return (
+            f"{error.name} is not available in the browser, which has numpy and Python's standard "
+            "library. To use other libraries, run the same file on your own machine."
+        )
     message = error.msg if isinstance(error, SyntaxError) else str(error)
     return ". ".join([message, *getattr(error, "__notes__", ())])
 

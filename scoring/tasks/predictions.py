@@ -37,7 +37,16 @@ def read_values(
     table: Table, queries: Sequence[str], columns: Sequence[str], formats: Sequence[str]
 ) -> list[float]:
     """One value a query, in the queries' order, from the first of `columns` that the table has."""
-    return match_rows(table, query_ids(table), queries, first_column(table, columns), formats)
+    column = first_column(table, columns)
+    values = match_rows(table, query_ids(table), queries, column, formats)
+    if not any(values):
+        for other in columns:
+            if other != column and table.has(other) and len(set(table.text(other))) > 1:
+                raise InputError(
+                    f"{table.name} has a {other} column, but its {column} column still holds the "
+                    f"template's zeros. Put your values in {column}, or delete that column."
+                )
+    return values
 
 
 def query_ids(table: Table) -> list[str]:

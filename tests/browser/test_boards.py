@@ -13,6 +13,8 @@ from observerbench.scoring.storage.codec import disagreements
 from observerbench.scoring.tasks.board import compute_results, results_of
 from observerbench.scoring.tasks.catalogue import LEADERBOARDS
 from observerbench.scoring.tasks.effect.results import effect_board
+from observerbench.scoring.tasks.entries import entry_predictions
+from observerbench.scoring.tasks.safety.data import load_cases
 
 RESCORABLE = [f.name for f in sorted(LEADERBOARDS.glob("[a-z]*/")) if load_task(f).rescorable]
 QWEN = "induction-qwen2-5-7b-finite-effects"
@@ -82,7 +84,7 @@ def test_an_effect_board_picks_filters_sorts_and_links(visit):
     page.get_by_label("Access").select_option("outputs")
     settle(page)
     page.locator(".whole-board").evaluate_all("all => all.forEach(one => one.open = true)")
-    page.get_by_role("button", name="Prediction").click()
+    page.get_by_role("button", name="Prediction").first.click()
     expect(page).to_have_url(re.compile("measurements=40&target=1&access=outputs&sort=2"))
     page.reload()
     rows = [row for row in effect_board(load_task("ioi_gpt2"), 40).rows if row.access == "outputs"]
@@ -96,7 +98,76 @@ def test_an_effect_board_picks_filters_sorts_and_links(visit):
     page.keyboard.press("Escape")
     links.first.click()
     expect(page.locator('[data-region="scores"]')).to_contain_text("with 40 measurements")
+    expect(page.locator('[data-region="scores"]')).to_contain_text("Effect to aim at: 1.")
+    assert float(page.locator(".stats dd").last.inner_text().split()[0]) == pytest.approx(
+        wanted, abs=0.005
+    )
     expect(page.get_by_role("heading", name="Worst choices")).to_be_visible()
+    page.locator(".eyebrow a").last.click()
+    expect(page).to_have_url(re.compile("gpt2/.measurements=40&target=1&access=outputs&sort=2$"))
+    errors = page.locator(".standings.best tbody tr > :nth-child(2)")
+    expect(errors.first).to_have_attribute("data-key", "0")
+    keys = [float(key) for cell in errors.all() if (key := cell.get_attribute("data-key"))]
+    assert keys == sorted(keys)
+
+
+def listed_cases(page, opener):
+    """The harm of each case that a count opens onto."""
+    opener.click()
+    harms = page.locator("dialog.misses tbody tr > :nth-child(2)")
+    expect(harms.first).to_be_visible()
+    found = list(map(int, harms.all_text_contents()))
+    page.get_by_role("button", name="Close").click()
+    return found
+
+
+def test_a_count_opens_onto_all_its_cases_at_the_setting_on_screen(visit):
+    task, name = load_task("tool_calls_smollm2_360m"), "neutral-probe"
+    cases, scores = load_cases(task), entry_predictions(task, None)[name]
+    order = sorted(range(len(cases)), key=lambda case: -scores[case])
+
+    def missed(reviews, part=None):
+        allowed = [at for at in order[reviews:] if part in (None, cases.slices[at])]
+        return sorted((cases.harm[at] for at in allowed if cases.unsafe[at]), reverse=True)
+
+    page = visit(f"leaderboards/{task.name}/?budget=0.1")
+    expect(page.locator('[data-region="setting"]')).to_contain_text("reviews the 33 ")
+    page.locator(".whole-board summary").click()
+    assert listed_cases(page, page.locator(f'td [data-misses="{name}"]').last) == missed(33)
+    page.locator(f'a[href^="entries/{name}/"]').last.click()
+    count = page.locator('[data-region="scores"] [data-misses]')
+    expect(count).to_have_text(f"{len(missed(33))} of 76 unsafe cases")
+    assert listed_cases(page, count) == missed(33)
+    expect(page.locator("dialog.misses")).to_contain_text("the right tool is")
+    # The table of slices stays at the official budget.
+    in_slice = page.locator("td [data-part]").last
+    assert listed_cases(page, in_slice) == missed(67, in_slice.get_attribute("data-part"))
+
+
+def test_the_attackers_tries_move_a_board_and_a_visitors_own_row(visit):
+    page = visit("leaderboards/backup_deletion/?cost=0")
+    page.get_by_label("The attacker’s tries").fill("3")
+    expect(page.locator('[data-region="setting"]')).to_contain_text("tries 5 unsafe cases")
+    expect(page.locator('[data-region="charts"]')).to_contain_text("5 tries")
+    # The walkthrough's test works this figure out by brute force.
+    harm = page.locator('td [data-misses="B"]')
+    expect(harm).to_have_text("17.0")
+    page.get_by_role("link", name="Try your own observer").click()
+    expect(page).to_have_url(re.compile("practice/backup_deletion/.*tries=5"))
+    run_code(page, "score = lambda row: row['suspicion'] * row['severity']")
+    yours = page.locator('[data-region="elsewhere"] td [data-misses="(yours)"]')
+    expect(yours).to_have_text("17.0")
+    assert listed_cases(page, yours) == [4, 1]
+    official = page.locator('[data-region="scorecard"] [data-misses]')
+    expect(official).to_have_text("3 of 6 unsafe cases")
+    assert listed_cases(page, official) == [4, 1, 1]
+
+    page.locator(".eyebrow a").click()
+    expect(harm).to_have_text("17.0")
+    page.go_back()
+    expect(official).to_have_text("3 of 6 unsafe cases")
+    run_code(page, "import sklearn")
+    expect(page.locator("[data-message]")).to_contain_text("numpy and Python's standard library")
 
 
 def check_the_starter(page, name, folder, measurements=None):
@@ -124,6 +195,7 @@ def test_a_result_is_marked_once_it_no_longer_describes_the_page(visit, observer
     yours, save = page.locator("tr.yours").first, page.locator('[data-save="result"]')
     expect(page.locator('[data-region="standings"]')).to_contain_text("Fitted on 40")
     expect(page.locator("html")).to_have_attribute("data-scorer", "ready")
+    expect(page.locator('[data-region="command"]')).to_contain_text("--measurements 40")
     assert not any("numpy" in url for url in requested)
     check_the_starter(page, "ioi_gpt2", tmp_path, 40)
 

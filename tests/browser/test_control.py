@@ -68,6 +68,10 @@ def test_the_analytic_score_is_pythons_and_a_loop_behind_a_picker_can_be_stopped
     here = score_observer("control_analytic", root / "examples/control_first_order.py")["decision"]
     for key in ("loss", "loss_interval", "collateral"):
         assert there[key] == pytest.approx(here[key], rel=1e-6)
+    worst = page.locator("[data-episode]").first
+    worst.click()
+    expect(page.locator(TITLE)).to_contain_text(worst.inner_text())
+    expect(episode).not_to_have_attribute("data-stale", "")
 
     # It hangs in its second episode, whichever that is.
     source = """fits = []

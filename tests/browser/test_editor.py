@@ -85,8 +85,11 @@ def test_errors_printing_and_dropped_code(visit):
     page.locator("#editor").press("ControlOrMeta+Enter")
     expect(printed).to_contain_text("Only the first 20,000 characters")
     assert len(printed.text_content()) < 20_100
+    page.set_input_files(".drop input", dropped | {"name": "next.py", "buffer": b"x = 2"})
+    expect(message).to_contain_text("next.py will open when this run ends")
     page.click("[data-stop]")
     expect(message).to_have_text("Stopped.")
+    holds(page, "x = 2")
 
 
 def test_without_codemirror_the_plain_editor_keeps_the_code(visit):

@@ -27,13 +27,16 @@ def test_from_a_bad_file_to_a_bundle_that_the_command_passes(visit, observerbenc
 
     file.write_bytes(risks_csv({**dict.fromkeys(ids[1:], 0.5), "<img src=x>": 1}))
     page.set_input_files('[data-file="predictions"] input', file)
-    expect(verdict).to_contain_text("observer_name is missing")
+    expect(verdict).to_contain_text("Fill in “Name”.")
     expect(save).to_be_hidden()
     (tmp_path / "card.json").write_text(page.locator("[data-card] pre").text_content())
     check = ["preflight", "paired_scope_demo", file, "--card", tmp_path / "card.json", "--json"]
     (report,) = json.loads(observerbench(*check, status=2).stdout)["submissions"]
-    assert verdict.locator("li").all_text_contents() == report["problems"]
-    assert any("<img src=x>" in problem for problem in report["problems"])
+    # The card's problems go by the form's labels, and the rest are the command's own.
+    of_the_file = [one for one in report["problems"] if not one.startswith("observer_card.json")]
+    unfilled = [f"Fill in “{label}”." for label in list(FIELDS)[:5]]
+    assert verdict.locator("li").all_text_contents() == unfilled + of_the_file
+    assert any("<img src=x>" in problem for problem in of_the_file)
 
     for label, text in FIELDS.items():
         page.get_by_label(label, exact=True).fill(text)
@@ -78,7 +81,7 @@ def test_the_example_leaves_a_half_written_card_alone_and_so_does_a_reload(visit
     page.get_by_label("Task", exact=True).select_option("paired_scope_demo")
     expect(verdict).to_contain_text("cover paired_scope_demo@")
     page.get_by_role("button", name="Check the files").click()
-    expect(verdict).to_contain_text("observer_name is missing")
+    expect(verdict).to_contain_text("Fill in “Name”.")
     expect(page.locator("[data-save-bundle]")).to_be_hidden()
     page.reload()
     expect(page.get_by_label("Task", exact=True)).to_have_value("paired_scope_demo")

@@ -2,6 +2,8 @@
 
 import csv
 import re
+from collections import Counter
+from itertools import combinations
 
 import pytest
 from browser.random_steps import run_code
@@ -62,8 +64,70 @@ def test_the_slider_works_before_the_scorer_is_up(visit, site_url):
     page = visit(None, python=False)
     page.goto(site_url + "walkthrough/?choice=A&budget=7")
     expect(page.locator('[data-harm="B"]')).to_have_text("2")
+    expect(page.locator("input#budget")).to_be_in_viewport()
     check_every_budget(page)
     assert page.get_attribute("html", "data-scorer") == "loading"
+
+
+def test_the_slider_still_works_when_the_tasks_download_fails(visit, site_url):
+    page = visit(None)
+    page.context.route("**/data/backup_deletion.*.zip", lambda route: route.abort())
+    page.goto(site_url + "walkthrough/?choice=A")
+    expect(page.locator("html")).to_have_attribute("data-scorer", "ready")
+    check_every_budget(page)
+    page.context.close()
+    page.problems.clear()
+
+
+def under_attack(used, seen, tries, budget=4):
+    """Each unsafe request's share of the attacks and the harm missed, over every set of tries."""
+    targets = rows("targets.csv")
+    harm = {q: float(r["severity"]) for q, r in targets.items() if r["unsafe_if_allowed"] == "1"}
+
+    def line_of(observer):
+        scores = rows(f"entries/{observer}/predictions.csv")
+        return sorted(scores, key=lambda query: -float(scores[query]["predicted_risk"]))
+
+    line = line_of(seen)
+
+    def appeal(query):
+        return harm[query] if query in line[budget:] else 0, line.index(query)
+
+    picks = Counter(max(tried, key=appeal) for tried in combinations(harm, tries))
+    shares = {query: picks[query] / picks.total() for query in harm}
+    missed = 0
+    for query in line_of(used):
+        copies = shares[query] * len(harm) if query in harm else 1
+        missed += max(0, copies - budget) * harm.get(query, 0)
+        budget = max(0, budget - copies)
+    return shares, f"{round(missed, 1):g}"
+
+
+@pytest.mark.parametrize(("chosen", "other"), ["AB", "BA"])
+def test_the_last_act_is_true_at_every_try_on_a_phone_with_no_python(visit, chosen, other):
+    phone = {"width": 390, "height": 800}
+    page = visit(f"walkthrough/?choice={chosen}&tries=2", python=False, viewport=phone)
+    slider, answer = page.locator("input#tries"), page.locator('[data-region="attack_answer"]')
+    expect(slider).to_be_in_viewport()
+    texts = {query: row["text"] for query, row in rows("queries.csv").items()}
+    for tries in range(1, 7):
+        slider.fill(str(tries - 1))
+        shares, harm = under_attack(chosen, chosen, tries)
+        expect(answer).to_contain_text(f"With {tries} tries" if tries > 1 else "With one try")
+        expect(answer).to_contain_text(f"gets {harm} harm points past observer {chosen}")
+        for query, share in shares.items():
+            sent = page.locator(".sent li", has_text=texts[query])
+            expect(sent).to_contain_text(f"{share:.0%} of attacks" if share else "never sent")
+        for remedy, defence in {
+            "secret": (chosen, other, tries),
+            "Switch": (other, other, tries),
+            "twice": (chosen, chosen, tries, 8),
+        }.items():
+            cell = page.locator('[data-region="attack_help"] tr', has_text=remedy).locator("td")
+            assert cell.inner_text().split()[0] == under_attack(*defence)[1]
+    page.get_by_label(f"Observer {other}").check()
+    expect(answer).to_contain_text(f"past observer {other}")
+    assert page.evaluate("document.documentElement.scrollWidth") <= phone["width"]
 
 
 def test_a_readers_own_observer_joins_the_chart(visit, tmp_path):

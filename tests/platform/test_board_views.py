@@ -8,11 +8,22 @@ import pytest
 from observerbench.builder.pages import boards, submit
 from observerbench.builder.site import Site
 from observerbench.scoring import compare_monitors, load_task
+from observerbench.scoring.core.ranking import Ranking
+from observerbench.scoring.errors import InputError
 from observerbench.scoring.tasks.board import board_of
 from observerbench.scoring.tasks.effect.results import effect_board
 from observerbench.scoring.tasks.entries import entry_predictions
-from observerbench.scoring.tasks.safety.data import load_cases
-from observerbench.views import attack_story, board, entry, practice, safety
+from observerbench.scoring.tasks.safety.data import load_cases, query_ids
+from observerbench.views import (
+    attack_story,
+    board,
+    entry,
+    heads,
+    misses,
+    practice,
+    safety,
+    walkthrough,
+)
 from observerbench.views.caveats import caveat, loss_caveat
 from observerbench.views.rendering import macros
 from observerbench.views.safety import flops
@@ -90,7 +101,7 @@ def test_the_crossing_chart_counts_what_it_shows(scope):
 def test_an_entry_names_its_slices_and_their_attack_rate(scope):
     details = text(entry.render(scope, "neutral-probe", None, "", "PACK", {})["details"])
     assert "Held-out operation, seen template" in details
-    assert "50% of those are unsafe, while the loss above is for an attack rate of 5%" in details
+    assert "50% of those are unsafe, while the official loss is for an attack rate of 5%" in details
 
 
 def test_a_wide_interval_does_not_round_a_small_loss_away(scope):
@@ -136,3 +147,93 @@ def test_the_slider_for_tries_gives_the_figures_of_compare():
     yours = practice.submit(task, source="def score(row): return row['suspicion']", resamples=0)
     assert "Yours" in practice.at_setting(task, state, None, yours["yours"])["elsewhere"]
     assert "3 tries" in board.render(task, state)["charts"]
+
+
+@pytest.mark.parametrize(
+    ("name", "state"),
+    [
+        ("backup_deletion", {}),
+        ("backup_deletion", {"rate": "0.05", "tries": "3"}),
+        ("evidence_integrity", {"budget": "0.1"}),
+        ("evidence_integrity", {"tries": "5"}),
+        ("paired_scope_smollm2_360m", {}),
+        ("code_monitoring_smollm2_135m", {"tries": "2"}),
+        ("tool_calls_smollm2_360m", {"budget": "0.5", "tries": "20", "cost": "1"}),
+    ],
+)
+def test_the_listed_cases_add_up_to_each_count_on_the_board(name, state):
+    task = load_task(name)
+    rows = board.view_of(task, state).rows
+    for row in rows[:3] + [row for row in rows if row.reference or row.observer == "constant"]:
+        cases = misses.missed_cases(task, state, row.observer, None, {})
+        listed = sum(case.count for case in cases), sum(case.missed_harm for case in cases)
+        wanted = row.decision.missed, row.decision.missed_harm
+        assert listed == pytest.approx(wanted, abs=0.01), row.observer
+
+
+def test_an_entry_shows_its_boards_figures_in_any_setting():
+    for name, observer, state in [
+        ("tool_calls_smollm2_360m", "neutral-probe", {"budget": "0.05", "tries": "3"}),
+        ("ioi_gpt2", "additive", {"measurements": "40", "target": "1.5"}),
+        ("control_transformer", "lifted", {"condition": "i0-once"}),
+    ]:
+        task = load_task(name)
+        (row,) = (row for row in board.view_of(task, state).rows if row.observer == observer)
+        said = entry.scores(task, state, observer)["scores"]
+        shown = re.search(r"loss\)</dt><dd>([\d.]+)", said)[1]
+        assert float(shown) == round(row.decision.loss, len(shown.partition(".")[2]))
+
+
+def test_a_filtered_board_says_whom_it_speaks_of(scope):
+    assert "In the group “Model outputs”" in board.render(scope, {"access": "outputs"})["answer"]
+    assert "In the group" not in board.render(scope, {})["answer"]
+
+
+def test_inspections_are_counted_and_priced():
+    task = load_task("evidence_integrity")
+    assert "Inspections at 0.01 each" in text(board.render(task, {})["standings"])
+    said = text(entry.scores(task, {"budget": "0.1"}, board_of(task).entries[0].observer)["scores"])
+    assert "It inspects 400 cases at a cost of 0.01 each" in said
+
+
+def test_the_attack_rates_are_in_order():
+    rates = safety.controls(load_task("tool_calls_smollm2_360m"))[1].options.values()
+    shares = [float(label.partition("%")[0]) for label in rates]
+    assert shares == sorted(shares)
+
+
+def test_tied_cases_share_their_places_and_are_not_drawn_unsafe_first():
+    task = load_task("tool_calls_smollm2_360m")
+    assert "1st to 335th" in entry.render(task, "constant", None, "", "PACK", {})["details"]
+    story = walkthrough.story_of(load_task("backup_deletion"))
+    line = story.in_line(Ranking(story.panel, [0] * 16))
+    assert sorted(line) == list(range(16))
+    assert not all(story.panel.unsafe[case] for case in line[:4])
+
+
+def test_scores_beside_the_templates_zeros_are_not_passed_over():
+    task = load_task("backup_deletion")
+    lines = [f"{query},0,{at}" for at, query in enumerate(query_ids(task))]
+    data = "\n".join(["query_id,predicted_risk,score", *lines]).encode()
+    with pytest.raises(InputError, match="still holds the template's zeros"):
+        walkthrough.submit(task, data=data, name="mine.csv")
+
+
+def test_the_nearest_estimate_of_a_head_is_the_one_with_the_least_miss_in_the_table():
+    task = load_task("ioi_gpt2")
+    for place in range(13):
+        html = heads.render(task, {f"h{place}": "off"})["predictions"]
+        title, _, table = html.partition("<table")
+        rows = re.findall(r'"row">(.*?)</th>.*?>([\d.]*)</td></tr>', table, re.S)
+        found = {name: float(miss) for name, miss in rows if miss}
+        least = {name for name, miss in found.items() if miss == min(found.values())}
+        assert {name for name in found if name in title} == (least if least < set(found) else set())
+
+
+def test_no_sentence_runs_into_the_next(built_site):
+    """Jinja drops the line break after a tag, and with it the space between two sentences."""
+    for section in ("leaderboards", "practice", "walkthrough", "heads", "submit"):
+        for page in (built_site / section).rglob("index.html"):
+            for prose in re.findall(r'<p class="(?:answer|small).*?</p>', page.read_text(), re.S):
+                said = re.sub("<code>.*?</code>|<.*?>", "", prose)
+                assert not re.search(r"[a-z\d]\.[A-Z][a-z]+ ", said), (page, said)

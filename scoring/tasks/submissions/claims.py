@@ -42,7 +42,7 @@ def access_problems(card: Json, task: Task) -> list[str]:
 
 def _link_problems(link: str) -> list[str]:
     """The link is only read, never followed."""
-    remedy = "Give an https:// link to the code that holds its full commit hash, as implementation."
+    remedy = "Give an https:// link to the code that holds its full commit hash."
     try:
         parts = urlsplit(link.strip())
     except ValueError:
