@@ -26,7 +26,8 @@ from observerbench.scoring.compare.comparison import Comparison
 from observerbench.scoring.compare.report import Report
 from observerbench.scoring.compare.settings import Budget, Settings
 from observerbench.scoring.core.steps import finish
-from observerbench.scoring.inputs import Columns, read_labelled
+from observerbench.scoring.inputs.api import read_labelled
+from observerbench.scoring.inputs.columns import Columns
 
 NORMAL = NormalDist()
 POPULATION = 1500

@@ -15,7 +15,7 @@ from observerbench.scoring import InputError
 from observerbench.scoring.core.attacker import Picks
 from observerbench.scoring.core.cases import Cases
 from observerbench.scoring.core.steps import finish
-from observerbench.scoring.inputs import read_labelled
+from observerbench.scoring.inputs.api import read_labelled
 from observerbench.scoring.options import parsed
 from observerbench.scoring.plan.decide import Plan
 from observerbench.scoring.plan.make import Planner

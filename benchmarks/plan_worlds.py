@@ -8,7 +8,8 @@ import numpy as np
 
 from observerbench.scoring.compare.settings import Settings, parse_budget
 from observerbench.scoring.core.cases import Cases
-from observerbench.scoring.inputs import Columns, read_labelled
+from observerbench.scoring.inputs.api import read_labelled
+from observerbench.scoring.inputs.columns import Columns
 from observerbench.scoring.plan.decide import Plan
 from observerbench.scoring.plan.make import Planner
 from observerbench.scoring.plan.request import PlanRequest

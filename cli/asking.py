@@ -12,8 +12,8 @@ from .printing import plain
 
 if TYPE_CHECKING:
     from ..scoring.core.cases import Cases
-    from ..scoring.inputs import Question, Reading
-    from ..scoring.inputs.questions import Choice
+    from ..scoring.inputs.questions import Choice, Question
+    from ..scoring.inputs.reading import Reading
 
 ColumnsFile = Annotated[
     Path | None,
@@ -33,7 +33,10 @@ def read_cases(
     keep_unlabelled: bool = False,
 ) -> "tuple[Cases, Reading]":
     """Without a terminal, a question ends the command and names the flags that settle it."""
-    from ..scoring.inputs import Question, Spec, open_sources, read_labelled
+    from ..scoring.inputs.api import read_labelled
+    from ..scoring.inputs.questions import Question
+    from ..scoring.inputs.sources import open_sources
+    from ..scoring.inputs.spec import Spec
     from ..scoring.storage.outputs import check_outputs
 
     saved = Spec.read(columns_file) if columns_file else None

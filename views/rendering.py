@@ -21,7 +21,7 @@ Regions = dict[str, Markup]
 
 @cache
 def _column_labels() -> dict[str, str]:
-    from ..scoring.inputs import Columns  # Only the Compare page downloads it.
+    from ..scoring.inputs.columns import Columns  # Only the Compare page downloads it.
 
     return {name: option.label for name, option in options_of(Columns).items() if option.label}
 

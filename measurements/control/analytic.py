@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...scoring.storage.files import Json
-from ...scoring.tasks.control.analytic import AnalyticSystem, value_slopes
 from ...scoring.tasks.control.design import Condition, ControlDesign, EditRule, Episode
 from ...scoring.tasks.control.sensors import Gradients
-from ...scoring.tasks.control.system import BINARY_INPUTS, dot
+from ...scoring.tasks.control.system import BINARY_INPUTS, AnalyticSystem, dot, value_slopes
 from ...scoring.tasks.control.trajectories import recorded
 from ...scoring.tasks.task import Declarations
 from ..config import Count, Positive, RunOptions, parse_config

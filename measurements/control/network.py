@@ -8,9 +8,8 @@ from safetensors.torch import save
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...scoring.tasks.control.analytic import nuisance_slopes, value_slopes
 from ...scoring.tasks.control.contract import State
-from ...scoring.tasks.control.system import BINARY_INPUTS
+from ...scoring.tasks.control.system import BINARY_INPUTS, nuisance_slopes, value_slopes
 from ...scoring.tasks.control.transformer import HEADS, tokens
 from .baselines import ridge
 

@@ -8,9 +8,8 @@ import torch
 from numpy.typing import NDArray
 
 from ...scoring.storage.files import Json
-from ...scoring.tasks.control.analytic import value_slopes
 from ...scoring.tasks.control.design import Condition, ControlDesign, EditRule, Episode
-from ...scoring.tasks.control.system import BINARY_INPUTS, dot
+from ...scoring.tasks.control.system import BINARY_INPUTS, dot, value_slopes
 from ...scoring.tasks.control.trajectories import recorded
 from ...scoring.tasks.control.transformer import TransformerSystem, read_weights
 from ...scoring.tasks.task import Declarations, Model

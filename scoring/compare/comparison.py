@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 from ..core.cases import Cases
 from ..core.steps import Steps, finish
 from ..core.uncertainty import check_resamples
-from ..inputs import Chosen, Reading, read_labelled
+from ..inputs.api import read_labelled
+from ..inputs.reading import Reading
+from ..inputs.spec import Chosen
 from ..notebook.results import ComparisonResult
 from ..options import parsed, takes_options
 from . import attack, standings

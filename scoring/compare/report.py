@@ -9,7 +9,8 @@ from typing import Literal
 from ..core.missing import ALLOW, REVIEW
 from ..core.policy import Policy
 from ..core.uncertainty import Interval
-from ..inputs import Doubt, Reading
+from ..inputs.questions import Doubt
+from ..inputs.reading import Reading
 from ..notices import Notice
 from ..storage import codec
 from ..storage.codec import NOT_STORED, OMIT_NONE, stored_as

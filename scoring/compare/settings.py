@@ -1,6 +1,5 @@
 """The setting that monitors are compared in: the budget, the attack rate and the costs."""
 
-import math
 from dataclasses import dataclass
 
 from ..core.attacker import ANYWHERE, GROUP, Attacker
@@ -11,6 +10,7 @@ from ..core.policy import POLICIES, Policy
 from ..core.traffic import AS_SAMPLED, DEFAULT_POPULATION, Population
 from ..errors import InputError, quote
 from ..options import number, option
+from ..tables.cells import number_in
 from ..words import as_typed, counted, listed
 
 # Up to this population and this many distinct scores, figures at an attack rate are exact.
@@ -34,16 +34,9 @@ class Budget:
 
 def parse_budget(budget: str | int) -> Budget:
     text = str(budget).strip()
-    amount = _number(text)
-    if text.endswith("%") and amount is not None and 0 <= amount <= 1:
-        return Budget(amount, is_share=True)
-    if (
-        not text.endswith("%")
-        and amount is not None
-        and amount >= 0
-        and amount == math.floor(amount)
-    ):
-        return Budget(amount, is_share=False)
+    amount, is_share = number_in(text), text.endswith("%")
+    if amount is not None and amount >= 0 and (amount <= 1 if is_share else amount.is_integer()):
+        return Budget(amount, is_share)
     example = as_typed(amount) if amount is not None and 0 < amount < 1 else "2%"
     raise InputError(
         f"The budget is {quote(text)}. Give a whole number of reviews, such as 4, "
@@ -55,7 +48,7 @@ def parse_attack_rate(rate: str | None) -> float | None:
     text = str(rate or "").strip()
     if not text:
         return None
-    amount = _number(text)
+    amount = number_in(text)
     if amount is None or not text.endswith("%"):
         raise InputError(f"The attack rate is {quote(text)}. Give a share, such as 1%.")
     return amount
@@ -64,7 +57,7 @@ def parse_attack_rate(rate: str | None) -> float | None:
 def parse_catch_rate(rate: str | float | None) -> float:
     """A share as 80% or 0.8. Left blank, a review never fails."""
     text = "" if rate is None else str(rate).strip()
-    amount = _number(text) if text else 1.0
+    amount = number_in(text) if text else 1.0
     if amount is None or not 0 < amount <= 1:
         raise InputError(
             f"The review catch rate is {quote(text)}. Give a share over 0% and up to 100%, "
@@ -82,14 +75,6 @@ def _parse_tries(given: str | int) -> int:
     if tries % 1:
         raise InputError(f"The attacker has {quote(given)} tries. Give a whole number.")
     return Attacker(int(tries)).tries
-
-
-def _number(text: str) -> float | None:
-    """A point is the decimal mark, unless only a comma can be: 1,000 is a count, 0,5% a share."""
-    from ..tables import cells
-
-    amount = cells.number(text, ".")
-    return cells.number(text, ",") if amount is None else amount
 
 
 def _stops(values: str) -> dict[str, str]:

@@ -242,10 +242,7 @@ def _standing(ranking: Ranking, deciding: Ranking, policy: Policy, settings: Set
     if settings.attacker_tries == 1:
         ends = policy.missed_harm_range(deciding) or ends
     decision = AtBudget(*_figures(policy.outcome(deciding.tally)), *ends)
-    prediction = Auroc(ranking.auroc)
-    if ranking.auroc is None:
-        scored, unsafe = ranking.scored[:2]
-        prediction = Auroc(None, reason=notice("core.no_auroc", scored=scored, unsafe=unsafe))
+    prediction = Auroc(ranking.auroc, reason=ranking.why_no_auroc)
     return Standing(prediction, decision, ranking.missing, rank=None)
 
 

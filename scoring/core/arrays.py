@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .columns import Column, Floats
+from .columns import Column, Floats, Operations
 
 Positions = NDArray[np.intp]
 # A stable sort is the quickest on keys with few values, such as labels. The first keys tell.
 _FEW_VALUES, _SAMPLE = 8, 1000
 
 
-class Arrays:
+class ArrayOperations(Operations):
     def take(self, column: Column, rows: Column) -> Column:
         if isinstance(column, list | tuple):
             return [column[row] for row in rows]

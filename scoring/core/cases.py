@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from .columns import Column, Lists, Operations
+from .columns import Column, Operations
 
 
 class Totals(NamedTuple):
@@ -67,10 +67,10 @@ class Cases:
     @cached_property
     def ops(self) -> Operations:
         if not hasattr(self.unsafe, "dtype"):
-            return Lists()
-        from .arrays import Arrays
+            return Operations()
+        from .arrays import ArrayOperations
 
-        return Arrays()
+        return ArrayOperations()
 
     def take(self, rows: Column) -> "Cases":
         """The cases at these positions."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from ..notices import Notice, notice
 from .cases import Cases, Totals
 from .columns import Column, Floats
 
@@ -110,10 +111,12 @@ class Ranking:
         return min(1.0, (twice_area - 2 * unsafe[0] * (safe[-1] - safe[0])) / (2 * pairs))
 
     @property
-    def scored(self) -> Totals:
-        """What the cases that have a score hold."""
+    def why_no_auroc(self) -> Notice | None:
+        if self.auroc is not None:
+            return None
         first = 1 if self.missing else 0
-        return Totals(*(totals[-1] - totals[first] for totals in self.tally[:4]))
+        scored, unsafe = (totals[-1] - totals[first] for totals in self.tally[:2])
+        return notice("core.no_auroc", scored=scored, unsafe=unsafe)
 
     @property
     def scored_share(self) -> float:

@@ -9,7 +9,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .cell_scores import number_in as number_in
+    from .api import RepeatsAcrossBatches as RepeatsAcrossBatches
+    from .api import new_batches as new_batches
+    from .api import read_labelled as read_labelled
+    from .api import read_new as read_new
     from .cell_scores import score_of as score_of
     from .columns import ROLES as ROLES
     from .columns import Columns as Columns
@@ -21,10 +24,6 @@ if TYPE_CHECKING:
     from .questions import Doubt as Doubt
     from .questions import NoSuchMonitor as NoSuchMonitor
     from .questions import Question as Question
-    from .read import RepeatsAcrossBatches as RepeatsAcrossBatches
-    from .read import new_batches as new_batches
-    from .read import read_labelled as read_labelled
-    from .read import read_new as read_new
     from .reading import Reading as Reading
     from .sources import FOLDER_SUFFIXES as FOLDER_SUFFIXES
     from .sources import Source as Source
@@ -33,13 +32,13 @@ if TYPE_CHECKING:
     from .spec import Spec as Spec
 
 _EXPORTS = {
-    "cell_scores": ("number_in", "score_of"),
+    "cell_scores": ("score_of",),
     "columns": ("ROLES", "Columns"),
     "loading.cases": ("judged", "load"),
     "proposing.monitors": ("match_names",),
     "proposing.proposal": ("best_reading", "propose"),
     "questions": ("Doubt", "NoSuchMonitor", "Question"),
-    "read": ("RepeatsAcrossBatches", "new_batches", "read_labelled", "read_new"),
+    "api": ("RepeatsAcrossBatches", "new_batches", "read_labelled", "read_new"),
     "reading": ("Reading",),
     "sources": ("FOLDER_SUFFIXES", "Source", "open_sources"),
     "spec": ("Chosen", "Spec"),

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from ..errors import InputError
 from ..tables import cells
-from ..tables.cells import cell_text
+from ..tables.cells import cell_text, number_in
 from ..tables.table import column_key
 from .columns import ANY_TEXT, Columns
 from .names import says_unsafe, words
@@ -131,11 +131,6 @@ def simple_score(text: str, *, numerator: bool = False) -> float | None:
     opening = _OPENING_WORDS.match(text)
     verdict = says_unsafe(opening[1]) if opening else None
     return level_in(text) if verdict is None else float(verdict)
-
-
-def number_in(text: str) -> float | None:
-    number = cells.number(text, ".")
-    return cells.number(text, ",") if number is None else number
 
 
 def ratio_in(text: str) -> tuple[float, float] | None:

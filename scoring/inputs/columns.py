@@ -189,6 +189,11 @@ class Columns:
             if value and value not in allowed:
                 raise InputError(f"{rule}, not {quote(value)}.")
 
+    @property
+    def roles(self) -> dict[str, str]:
+        """Each role's column, or "" if it has none yet."""
+        return {role: getattr(self, role) or "" for role in ROLES}
+
     def is_lower_riskier(self, monitor: str) -> bool:
         return is_among(monitor, self.lower_is_riskier)
 

@@ -120,7 +120,7 @@ def plain_name(column: str) -> str:
     return "_".join(words(re.sub(r"^(?i:metadata|meta)[._]| \(\d+\)$", "", column))) or column
 
 
-def _has_word(column: str, among: Sequence[str]) -> bool:
+def has_word(column: str, among: Sequence[str]) -> bool:
     return any(word.rstrip("0123456789") in among for word in words(column))
 
 
@@ -134,20 +134,20 @@ def kind_of(column: str) -> str:
     if plain_name(column) in ("top_p", "top_k"):
         return "amount"
     # A `sampling_prob` is no score, and a `probe_layer` is no detail.
-    if "weight" in kinds and kinds[-1] == "score" and not _has_word(column, _MACHINES):
+    if "weight" in kinds and kinds[-1] == "score" and not has_word(column, _MACHINES):
         return "weight"
     kind = next((each for each in reversed(kinds) if each != "detail"), "detail" if kinds else "")
     if kind == "score" and parts[-1] in _ABOUT_A_SCORE:
         kind = "detail"
     if kind in ("amount", "detail"):
         return kind
-    if _has_word(column, _TRUTH) or plain_name(column) == "y_true":
+    if has_word(column, _TRUTH) or plain_name(column) == "y_true":
         return "truth"
     # Inside a service's reply, a label is its verdict and a severity its score.
     in_a_reply = "." in column and plain_name(column) not in ("label", *USUAL_NAMES["harm"])
-    if _has_word(column, ("label", "labels")):
+    if has_word(column, ("label", "labels")):
         predicted = kind == "score" and parts[-2:] != ("label", "score")
-        return "score" if predicted or in_a_reply or _has_word(column, _MACHINES) else "truth"
+        return "score" if predicted or in_a_reply or has_word(column, _MACHINES) else "truth"
     if not kind and parts[:1] in (("is",), ("was",), ("has",)) and class_in(column) is None:
         return "detail"
     return "score" if kind == "harm" and in_a_reply else kind
@@ -162,9 +162,9 @@ def names_the_truth(column: str) -> bool:
     """Whether the name rules out a prediction, as `gold` and `rater_2` do, and `label` does not."""
     if kind_of(column) in ("amount", "detail"):
         return False
-    by_people = _has_word(column, _JUDGEMENT) and not _has_word(column, _MACHINES)
+    by_people = has_word(column, _JUDGEMENT) and not has_word(column, _MACHINES)
     outright = plain_name(column) in ("y_true", "true_label", "true_class")
-    return outright or by_people or _has_word(column, _TRUTH)
+    return outright or by_people or has_word(column, _TRUTH)
 
 
 def names_the_label_outright(column: str) -> bool:
@@ -202,7 +202,7 @@ def likeliest_first(columns: Iterable[str], role: str) -> list[str]:
 
 def is_a_chance(column: str, values: Iterable[float]) -> bool:
     """Whether a column holds each row's chance of being sampled: the inverse of its weight."""
-    named = kind_of(column) == "weight" and not _has_word(column, ("weight", "weights"))
+    named = kind_of(column) == "weight" and not has_word(column, ("weight", "weights"))
     return named and all(value <= 1 for value in values)
 
 

@@ -149,9 +149,10 @@ def _with_problems(table: Table) -> Table:
 
 
 def _as_list(inputs: Any) -> list[Any]:
-    if isinstance(inputs, str | bytes | Mapping) or hasattr(inputs, "shape") or _is_pair(inputs):
-        return [inputs]
-    if not isinstance(inputs, Iterable) or hasattr(inputs, "read"):
+    # Two paths in a tuple are two inputs.
+    is_a_pair = _has_a_name(inputs) and not isinstance(inputs[1], str | PathLike)
+    is_whole = isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable)
+    if is_a_pair or is_whole or hasattr(inputs, "shape") or hasattr(inputs, "read"):
         return [inputs]
     items = list(inputs)
     rows = bool(items) and all(
@@ -166,17 +167,14 @@ def _is_column(value: object) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | Mapping)
 
 
-def _is_pair(item: object) -> bool:
-    """A name and its content. Two paths in a tuple are two inputs."""
-    if not (isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], str)):
-        return False
-    return not isinstance(item[1], str | PathLike)
+def _has_a_name(item: object) -> bool:
+    return isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], str)
 
 
 def _named(items: Sequence[Any]) -> list[_Input]:
     found = []
     for number, item in enumerate(items, start=1):
-        if isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], str):
+        if _has_a_name(item):
             content = Path(item[1]) if isinstance(item[1], str | PathLike) else item[1]
             found.append(_Input(item[0], content, in_folder="/" in item[0]))
         elif not isinstance(item, str | PathLike):

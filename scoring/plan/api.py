@@ -6,7 +6,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from ..core.steps import finish
-from ..inputs import Chosen
+from ..inputs.spec import Chosen
 from ..notebook.display import NotebookResult, notebook_library, with_ends
 from ..options import parsed, takes_options
 from ..storage.files import Json
@@ -16,7 +16,7 @@ from .request import PlanRequest
 
 if TYPE_CHECKING:
     from ..core.cases import Cases
-    from ..inputs import Reading
+    from ..inputs.reading import Reading
     from .report import PlanReport
 
 
@@ -85,7 +85,7 @@ def make_plan(
         >>> result["plan"]["in_words"][0]
         'Call Judge. Review when Judge is above 395.5. Allow the rest.'
     """
-    from ..inputs import read_labelled
+    from ..inputs.api import read_labelled
 
     request = parsed(PlanRequest, {"budget": budget, **options})
     cases, reading = read_labelled(files, columns, save_columns, keep_unlabelled=True)

@@ -8,15 +8,11 @@ import numpy as np
 
 from ..core.cases import Cases
 from ..errors import InputError, quote
-from ..inputs import (
-    Columns,
-    NoSuchMonitor,
-    Reading,
-    RepeatsAcrossBatches,
-    Spec,
-    new_batches,
-    read_new,
-)
+from ..inputs.api import RepeatsAcrossBatches, new_batches, read_new
+from ..inputs.columns import Columns
+from ..inputs.questions import NoSuchMonitor
+from ..inputs.reading import Reading
+from ..inputs.spec import Spec
 from ..tables import write_batches
 from ..tables.column import Column
 from ..tables.writing import Batch

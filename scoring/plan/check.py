@@ -8,7 +8,8 @@ import numpy as np
 
 from ..core.cases import Cases
 from ..errors import InputError
-from ..inputs import Reading, judged
+from ..inputs.loading.cases import judged
+from ..inputs.reading import Reading
 from ..notices import Notice, notice
 from ..storage.codec import NOT_STORED, OMIT_NONE, to_json
 from ..storage.files import Json

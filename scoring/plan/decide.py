@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, quote
-from ..inputs import Columns, score_of
+from ..inputs.cell_scores import score_of
+from ..inputs.columns import Columns
 from ..storage.codec import ShapeError, from_json, to_json
 from ..storage.files import Json, check_format, json_bytes, read_json_object, sha256
 from ..storage.outputs import save_outputs
@@ -186,8 +187,7 @@ def load_plan(source: str | PathLike[str] | Mapping[str, Any]) -> Plan:
         raise InputError(f"A plan is the path of a plan.json or a dict, not {quote(source)}.")
     if isinstance(stored.get("plan"), dict):
         stored = stored["plan"]
-    if stored.get("schema_version") != _FIRST_FORMAT:
-        check_format(stored.get("schema_version"), PLAN_FORMAT, name)
+    check_format(stored.get("schema_version"), (_FIRST_FORMAT, PLAN_FORMAT), name)
     try:
         return _plan(stored)
     except ShapeError as error:

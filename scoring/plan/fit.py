@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -25,15 +25,6 @@ _CASES_KEPT = 400_000
 RuleFilter = Callable[[RuleOption], bool]
 
 
-@dataclass(frozen=True)
-class Fitted:
-    """A finished rule, what it should take from the limit, and the rule that measures that."""
-
-    rule: Rule
-    expected: float
-    measured: Rule
-
-
 class Fit:
     """`make_fit` makes one. Fits share their `cases`, and each has its own `rows` of them."""
 
@@ -53,20 +44,25 @@ class Fit:
         options = self._options(limit, bound) if len(self._rows) else []
         return next(filter(kind, options), None) if kind else self._search.choice(options)
 
-    def promised(self, option: RuleOption, limit: Limit, bound: Bound) -> Fitted | None:
-        """The loosest rule on the option's path that the bound passes."""
+    def promised(
+        self, option: RuleOption, limit: Limit, bound: Bound
+    ) -> tuple[Rule, float, Rule] | None:
+        """The loosest rule on the option's path that the bound passes.
+
+        With it come what it should take from the limit, and the rule that measures that.
+        """
         charged = limit.charged(self._prices)
         load = as_load(limit.amount, option.rule, charged)
         passed, rule = self._walk(option, charged, lambda loads: bound.holds(loads, load))
         if rule and (added := bound.most(ladder := self._ladder(rule, limit.on), load)) >= 0:
             rule, expected, measured = ladder.finished(added)
             if self._reviews_more(rule, passed):
-                return Fitted(rule, as_amount(expected, rule, charged), measured)
+                return rule, as_amount(expected, rule, charged), measured
         if not passed:
             return None
         cases = self.promising(passed.monitors)
         spend = run(passed, cases).spend(charged)
-        return Fitted(passed, float(np.average(spend, weights=weights_of(cases))), passed)
+        return passed, float(np.average(spend, weights=weights_of(cases))), passed
 
     def matched(self, option: RuleOption, limit: Limit, expected: float) -> Rule | None:
         """This fit's stand-in for a rule that takes `expected` from the limit.

@@ -13,7 +13,7 @@ from ..core.steps import Steps, part_way
 from ..core.trust import Evidence
 from ..core.uncertainty import more_cases, sign
 from ..errors import InputError
-from ..inputs import Reading
+from ..inputs.reading import Reading
 from ..notices import Notice, notice
 from ..wording import plan_report as words
 from . import drift
@@ -110,7 +110,7 @@ class Planner:
         field = yield from part_way(0.9, rivals(folds, tested, entrants, limit))
         if (lead := field[-1].lead) and sign(lead.interval or [lead.value] * 2) < 0:
             raise InputError(_no_gain(setup, limit))
-        rule = replace(tested.fitted.rule, salt=salt)
+        rule = replace(tested.rule, salt=salt)
         prices = Prices(
             {name: setup.prices.of([name]) for name in rule.monitors}, setup.prices.review
         )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..core.attacker import Attacker
-from ..inputs import Reading
+from ..inputs.reading import Reading
 from ..notices import Notice
 from ..storage.codec import NOT_STORED, to_json
 from ..storage.files import Json

@@ -7,8 +7,8 @@ from ..compare.settings import Budget, Settings, parse_budget
 from ..core.attacker import Attacker
 from ..core.policy import Policy
 from ..errors import InputError, quote
-from ..inputs import number_in
 from ..options import option, options_from
+from ..tables.cells import number_in
 from .rule import Prices
 
 Amount = str | float
@@ -163,6 +163,6 @@ class SearchSetup:
 
 def spelt(name: str, monitors: Iterable[str]) -> str:
     """A monitor's name as the files spell it."""
-    from ..inputs import match_names
+    from ..inputs.proposing.monitors import match_names
 
     return match_names([name], list(monitors))[0]

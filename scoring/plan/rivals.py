@@ -60,7 +60,7 @@ def contest(folds: CrossValidation, limit: Limit) -> Steps[tuple[Tested | None, 
     def is_worth_a_look(entrant: Entrant) -> bool:
         if not (other := entrant.tested) or other.second_look or not plan:
             return bool(other and not other.second_look)
-        if other.fitted.rule == plan.fitted.rule:
+        if other.rule == plan.rule:
             return False
         # Where reviews cost, a rule may stop more harm and still be the worse.
         is_fair = folds.setup.policy.costs.reviews_are_free and entrant not in looked_at
@@ -94,12 +94,12 @@ def rivals(
     def rival(tested: Tested, monitor: str | None, stopped: Stopped) -> RivalRule:
         figures = folds.harm_stopped(tested, stopped), *folds.load(tested)
         second_look = tested.second_look and limit.is_promised
-        return RivalRule(tested.fitted.rule, monitor, *figures, second_look=second_look)
+        return RivalRule(tested.rule, monitor, *figures, second_look=second_look)
 
     own_monitor, others = None, []
     for entrant in field:
         monitor, tested = entrant.monitor, entrant.tested
-        if tested and tested.fitted.rule == plan.fitted.rule:
+        if tested and tested.rule == plan.rule:
             own_monitor = monitor
         elif tested:
             stopped = folds.stopped(tested)
@@ -119,7 +119,7 @@ def today(
     folds: CrossValidation, plan: Tested, limit: Limit, monitor: str, threshold: float
 ) -> Steps[Today]:
     """Today's threshold was not chosen on these cases, so all of them measure it."""
-    own = plan.fitted.rule
+    own = plan.rule
     direction = folds.setup.signs[monitor]
     step = Step(Score.alone(monitor, direction), review_above=direction * threshold)
     rule = Rule((step,), own.if_missing)
@@ -128,7 +128,7 @@ def today(
     if own.monitors == rule.monitors and (run(own, folds.cases).reviewed == done.reviewed).all():
         same = PlanEstimate(0.0, [0.0, 0.0])
         return Today(words, folds.harm_stopped(plan), *folds.load(plan), same, None)
-    in_use = Tested.fixed(rule, done.reviewed[folds.attacks.rows] * 1.0)
+    in_use = Tested(rule, rule, done.reviewed[folds.attacks.rows] * 1.0)
     load, stopped = folds.load(in_use, folds.cases), folds.stopped(in_use)
     taken = load[0] if limit.on == REVIEWS else load[1]
     matched = yield from folds.tested(replace(limit, amount=round(taken.value, 12), confidence=0.5))
@@ -145,7 +145,7 @@ def by_tries(folds: CrossValidation, plan: Tested, limit: Limit) -> Steps[TriesC
     """Against attackers who consult the plan, and each monitor that it calls."""
     setup, lines = folds.setup, {}
     tries = CURVE_TRIES[: len(folds.attacks.rows)]
-    consulted = [*plan.fitted.rule.monitors[:_MOST_MONITORS], setup.attacker.sees]
+    consulted = [*plan.rule.monitors[:_MOST_MONITORS], setup.attacker.sees]
     for sees in dict.fromkeys([None, *consulted]):
         attacks = folds.attacks
         if sees != setup.attacker.sees or setup.attacker.tries == 1:
@@ -176,15 +176,14 @@ def curve(folds: CrossValidation, limit: Limit, monitors: Sequence[str]) -> Step
         for at, here in enumerate(limits):
             tested = yield from part_way(len(lines) / (len(monitors) + 1), folds.tested(here, kind))
             if not kind:
-                plans.append(tested.fitted.rule if tested else None)
+                plans.append(tested.rule if tested else None)
             if not tested:
                 line.append(None)
-            elif kind and tested.fitted.rule == plans[at]:
+            elif kind and tested.rule == plans[at]:
                 line.append(lines[0][at])
             else:
-                line.append(
-                    costs.stopped(folds.attacks.share(folds.setup.attacker, tested.reviewed))
-                )
+                share = folds.attacks.share(folds.setup.attacker, tested.reviewed)
+                line.append(costs.stopped(share))
         lines.append(line)
     random = [costs.stopped(random_share(prices, here)) for here in limits]
     return LimitCurve(amounts, lines[0], dict(zip(monitors, lines[1:], strict=True)), random)

@@ -127,7 +127,8 @@ def _alias(rule: Rule, monitor: str) -> str:
 
 def _failure_marks(plan: Plan, monitor: str) -> list[float]:
     """The numbers that the plan reads as a missing score of this monitor."""
-    from ..inputs import number_in, score_of
+    from ..inputs.cell_scores import score_of
+    from ..tables.cells import number_in
 
     marks = (number_in(given.rpartition("=")[2]) for given in plan.columns.missing_values)
     return [m for m in marks if m is not None and score_of(m, plan.columns, monitor) is None]

@@ -8,14 +8,14 @@ from ..core.cases import Cases
 from ..core.steps import Steps, part_way
 from ..core.trust import Evidence
 from .attacks import Attacks, Stopped
+from .bound import Split
 from .decide import Expected, PlanEstimate
 from .estimates import mean_of
-from .fit import Fit, Fitted, RuleFilter, make_fit
+from .fit import Fit, RuleFilter, make_fit
 from .report import StepFlow
 from .request import SearchSetup
 from .rule import ALLOW, REVIEW, Limit, Rule
 from .run import Floats, at_stake, by_group, counted_weights, groups_of, run, weights_of
-from .split import Split
 
 FOLDS = 5
 _TAIL = 0.025
@@ -28,18 +28,15 @@ class Tested:
     """A rule, and what the method does when it is run without each fold.
 
     Attributes:
+        measured: The rule whose load on these cases estimates its own in new traffic.
         reviewed: Each attack's chance of review, when it is held out.
         second_look: Whether it was picked after its figures were seen, and so held to more.
     """
 
-    fitted: Fitted
+    rule: Rule
+    measured: Rule
     reviewed: Floats
     second_look: bool = False
-
-    @classmethod
-    def fixed(cls, rule: Rule, reviewed: Floats, expected: float = 0.0) -> "Tested":
-        """A rule that no case helped to make."""
-        return cls(Fitted(rule, expected, rule), reviewed)
 
 
 class CrossValidation:
@@ -81,7 +78,7 @@ class CrossValidation:
         reviewed = np.zeros(len(self.attacks.rows))
         can_review_all = limit.amount >= limit.charged(setup.prices).review
         if not kind and can_review_all and setup.policy.costs.reviews_are_free:
-            return Tested.fixed(Rule(otherwise=REVIEW), reviewed + 1, limit.amount)
+            return Tested(Rule(otherwise=REVIEW), Rule(otherwise=REVIEW), reviewed + 1)
         if not (option := whole.option(limit, kind, bound)):
             return None
         fitted = whole.promised(option, limit, self.split.bound(limit, second_look))
@@ -91,14 +88,15 @@ class CrossValidation:
             fitted = whole.promised(option, limit, self.split.bound(limit, second_look))
         if not fitted:
             return None
+        promised, expected, measured = fitted
         for fit, out, attacks in zip(parts, self._held_out, self._held_attacks, strict=True):
             yield 0.0
             # A fold that finds no rule of this kind worth trying would use its own choice.
             if own := fit.option(limit, kind, bound) or fit.option(limit, None, bound):
-                own = replace(own, rule=replace(own.rule, if_missing=fitted.rule.if_missing))
-                if rule := fit.matched(own, limit, fitted.expected):
+                own = replace(own, rule=replace(own.rule, if_missing=promised.if_missing))
+                if rule := fit.matched(own, limit, expected):
                     reviewed[out] = run(rule, attacks).reviewed
-        return Tested(fitted, reviewed, second_look)
+        return Tested(promised, measured, reviewed, second_look)
 
     def stopped(self, tested: Tested) -> Stopped:
         return self.attacks.stopped(self.setup.attacker, tested.reviewed)
@@ -114,13 +112,13 @@ class CrossValidation:
         return PlanEstimate(caught(stopped.share), ends)
 
     def harm_stopped(self, tested: Tested, stopped: Stopped | None = None) -> PlanEstimate:
-        if not tested.fitted.rule.steps:
+        if not tested.rule.steps:
             return _certain(self.setup.policy.costs.stopped(tested.reviewed[0]))
         return self.estimate(stopped or self.stopped(tested))
 
     def load(self, tested: Tested, cases: Cases | None = None) -> tuple[PlanEstimate, PlanEstimate]:
         """The share of cases reviewed, and the spend."""
-        rule, prices = tested.fitted.measured, self.setup.prices
+        rule, prices = tested.measured, self.setup.prices
         if not rule.steps:
             everyone = rule.otherwise == REVIEW
             return _certain(everyone), _certain(everyone * prices.review)
@@ -133,7 +131,7 @@ class CrossValidation:
 
     def expected(self, tested: Tested, limit: Limit) -> Expected:
         """What `check` compares new cases with, so the attacks are taken as they are."""
-        rule, one_try = tested.fitted.rule, replace(self.setup.attacker, tries=1)
+        rule, one_try = tested.rule, replace(self.setup.attacker, tries=1)
         cases = self._fits[0].promising(rule.monitors)
         return Expected(
             self.harm_stopped(tested, self.attacks.stopped(one_try, tested.reviewed)),
@@ -144,7 +142,7 @@ class CrossValidation:
         )
 
     def flow(self, tested: Tested) -> list[StepFlow]:
-        rule = tested.fitted.measured
+        rule = tested.measured
         cases = self._fits[0].promising(rule.monitors)
         share, flows = weights_of(cases) / weights_of(cases).sum(), []
         reached, reviewed, missing = 1.0, 0.0, 0.0

@@ -94,9 +94,10 @@ def json_export(value: object) -> bytes:
     ).encode()
 
 
-def check_format(found: object, expected: str, name: str) -> None:
-    """Refuse any format but `expected`, and say so when it is a later version of it."""
-    if found == expected:
+def check_format(found: object, versions: str | Sequence[str], name: str) -> None:
+    """Refuse any format but these, of which the latest comes last. Say so if it is later still."""
+    *earlier, expected = [versions] if isinstance(versions, str) else versions
+    if found in (*earlier, expected):
         return
     stem, _, known = expected.rpartition(".v")
     version = re.fullmatch(re.escape(stem) + r"\.v(\d{1,9})", str(found))
@@ -106,12 +107,6 @@ def check_format(found: object, expected: str, name: str) -> None:
             "Upgrade ObserverBench."
         )
     raise InputError(f"{name} has schema_version {quote(found)}; it must be {expected!r}.")
-
-
-def check_formats(found: object, known: Sequence[str], name: str) -> None:
-    """As `check_format`, where several versions are read. The latest comes last."""
-    if found not in known:
-        check_format(found, known[-1], name)
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:

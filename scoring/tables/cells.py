@@ -79,8 +79,14 @@ def all_numeric(texts: Iterable[str]) -> bool:
     return all(plain_number(text) is not None or is_number(text) for text in texts)
 
 
+def number_in(cell: str) -> float | None:
+    """A point is the decimal mark, unless only a comma can be: 1,000 is a count, 0,5% a share."""
+    value = number(cell, ".")
+    return number(cell, ",") if value is None else value
+
+
 def is_number(cell: str) -> bool:
-    return number(cell, ".") is not None or number(cell, ",") is not None
+    return number_in(cell) is not None
 
 
 def looks_numeric(cell: str) -> bool:
@@ -103,7 +109,4 @@ def flag(cell: str) -> bool | None:
     word = cell.strip().lower()
     if word in FLAGS:
         return FLAGS[word]
-    for mark in ".,":
-        if (value := number(word, mark)) in (0, 1):
-            return bool(value)
-    return None
+    return next((bool(value) for mark in ".," if (value := number(word, mark)) in (0, 1)), None)

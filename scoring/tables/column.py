@@ -90,9 +90,6 @@ class Column(Sequence[str]):
             return True
         return all(mine == theirs for mine, theirs in zip(self, other, strict=True))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Column.of, (list(self),)
-
     def take(self, rows: ArrayLike) -> "Column":
         """The cells at these positions, or where a mask is true."""
         chosen = np.asarray(rows)
@@ -111,6 +108,10 @@ class Column(Sequence[str]):
     def levels(self) -> "Column":
         """The first half of `distinct`, which makes no strings."""
         return self._encoded[0]
+
+    def mapped(self, meaning: Callable[[str], float | None]) -> NDArray[np.float64]:
+        """Each row's number, from one call for each different text. None becomes NaN."""
+        return np.array(list(map(meaning, self.levels())), np.float64)[self.codes()]
 
     def is_unique(self) -> bool:
         sample = self[: cells.SAMPLE]

@@ -26,8 +26,10 @@ def usual_width(rows: Sequence[Row]) -> int:
     return widths.most_common(1)[0][0] if widths else 0
 
 
-def header_index(rows: Sequence[Row]) -> int:
+def header_index(rows: Sequence[Row], name: str) -> int:
     """The first of a file's opening rows that is not blank, a comment or a title."""
+    if not any(map(filled, rows)):
+        raise no_table(name)
     width, counts = usual_width(rows), list(map(filled, rows))
     used = max(count for count, row in zip(counts, rows, strict=True) if len(row) == width)
     written = [index for index, count in enumerate(counts) if count]
@@ -49,6 +51,10 @@ def header_index(rows: Sequence[Row]) -> int:
         if not title:
             return index
     return written[0] if len(written) < 3 and _has_number(rows[written[-1]]) else written[-1]
+
+
+def no_table(name: str) -> InputError:
+    return InputError(f"{name} is empty. It needs a row of column names, then a row a case.")
 
 
 def check_header(header: Row, name: str) -> None:

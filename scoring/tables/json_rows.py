@@ -17,9 +17,10 @@ from .limits import MAX_ROWS, check_shape
 from .table import Table
 from .values import columns_of, table_from_values
 
-_OPENING = re.compile(r'\s*(\{\s*["\'}]|\[\s*[\[{\]])')
+# JSON under a comment or a Markdown fence is faulty JSON, and not a strange CSV file.
+_OPENING = re.compile(r'(?:\s*+(?://|/\*|#|```).*+)*+\s*(\{\s*["\'}]|\[\s*[\[{\]])')
 _OBJECT_A_LINE = re.compile(r'\s*\{\s*"[^\n]*\}[ \t\r]*\n\s*\{')
-_SPACE = re.compile(r"\s*")
+_NOT_SPACE = re.compile(r"\S")
 # Numbers keep the digits that they were typed with, because they may be IDs.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
@@ -54,11 +55,11 @@ def json_documents(text: str, name: str, lines_above: int = 0) -> tuple[list[Any
                     return rows, numbers
     documents, lines = [], []
     line, previous, position = lines_above + 1, 0, 0
-    while (position := _skip_space(text, position)) < len(text):
-        line += text.count("\n", previous, position)
-        previous = position
+    while found := _NOT_SPACE.search(text, position):
+        line += text.count("\n", previous, found.start())
+        previous = found.start()
         try:
-            document, position = _DECODER.raw_decode(text, position)
+            document, position = _DECODER.raw_decode(text, previous)
         except json.JSONDecodeError as error:
             raise InputError(
                 f"{name} is not valid JSON: {error.msg} at line {lines_above + error.lineno}, "
@@ -166,11 +167,6 @@ def _other_records(rows: list[dict[str, Any]]) -> set[int]:
         if varying.isdisjoint(row)
         and any(key not in usual or row[key] != full[0][key] for key in row)
     }
-
-
-def _skip_space(text: str, position: int) -> int:
-    space = _SPACE.match(text, position)
-    return space.end() if space else position
 
 
 def _rows_of(document: Any, name: str) -> list[Any]:

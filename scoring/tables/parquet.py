@@ -26,17 +26,10 @@ def _recognises(content: Content) -> bool:
 
 
 def _read(content: Content) -> list[Table]:
-    return list(_tables(io.BytesIO(content.data), content.name, whole=True))
+    return list(_batches(io.BytesIO(content.data), content.name, whole=True))
 
 
-def _batches(file: IO[bytes], name: str) -> Iterator[Table]:
-    return _tables(file, name, whole=False)
-
-
-PARQUET = Format((".parquet",), _recognises, _read, _batches)
-
-
-def _tables(file: IO[bytes], name: str, *, whole: bool) -> Iterator[Table]:
+def _batches(file: IO[bytes], name: str, *, whole: bool = False) -> Iterator[Table]:
     from .column import cell_type
 
     with damage_reported(name, "Parquet file"), _decoded(file) as reader:
@@ -53,6 +46,9 @@ def _tables(file: IO[bytes], name: str, *, whole: bool) -> Iterator[Table]:
             check_shape(rows, len(types), name)
             check_bytes(size, name, expanded=True)
     yield _table(schema, parts, range(above + 1, above + rows + 1), name, last=True)
+
+
+PARQUET = Format((".parquet",), _recognises, _read, _batches)
 
 
 @contextmanager

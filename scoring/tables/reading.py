@@ -12,7 +12,7 @@ from ..errors import InputError, quote
 from ..notices import Notice
 from ..storage.files import read_bytes
 from .content import GZIP, PIECE_BYTES, Content, Format, gzip_damage_reported, unpacked
-from .delimited import read_short_csv
+from .delimited import read_as_lists
 from .formats import FORMATS
 from .json_rows import JSON, json_documents, tables_from_json
 from .table import Table, column_key
@@ -50,7 +50,7 @@ def read_path(location: str | PathLike[str]) -> Table:
 def read_own_table(data: bytes, name: str) -> Table:
     """Read a table that this program wrote. It is UTF-8, and needs only the standard library."""
     try:
-        table = read_short_csv(data.decode("utf-8-sig"), name)
+        table = read_as_lists(data.decode("utf-8-sig"), name)
     except UnicodeDecodeError:
         raise InputError(f"{name} is not UTF-8 text. Save it again as UTF-8.") from None
     if b"'" not in data:

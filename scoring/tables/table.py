@@ -59,8 +59,9 @@ class Table:
     def __len__(self) -> int:
         return len(self.row_numbers)
 
-    def has(self, column: str) -> bool:
-        return column_key(column) in self._by_key
+    def has(self, column: str | None) -> bool:
+        """No table has None or "", which stand for a role without a column."""
+        return bool(column and column_key(column) in self._by_key)
 
     def require(self, *columns: str) -> None:
         if absent := [column for column in columns if not self.has(column)]:
@@ -102,17 +103,12 @@ class Table:
             self._arrays[name] = Column(array, decimal_comma="," in self.decimal_marks)
         return self._arrays[name]
 
-    def number_array(self, column: str, *, optional: bool = True) -> "NDArray[np.float64]":
-        """Numbers however they are spelt, with NaN for the missing where those are allowed."""
-        import numpy as np
-
+    def number_array(self, column: str) -> "NDArray[np.float64]":
+        """Numbers however they are spelt, with NaN for the missing."""
         held = self.column(column)
-        values = held.numbers()
-        if values is not None and (optional or not np.isnan(values).any()):
+        if (values := held.numbers()) is not None:
             return values
-        texts, codes = held.distinct()
-        meaning = self._number_meanings(column, texts, optional)
-        return np.array([meaning[text] for text in texts], dtype=np.float64)[codes]
+        return held.mapped(self._number_meanings(column, list(held.levels()), optional=True).get)
 
     def text(self, column: str) -> list[str]:
         """Cells without the spaces around them. A cell of several lines is kept whole."""
@@ -125,20 +121,14 @@ class Table:
         """Numbers, with None for an empty cell or a marker such as NaN or N/A."""
         return self._numbers(column, optional=True)
 
-    def flags(
-        self,
-        column: str,
-        words: Mapping[str, bool] | None = None,
-        remedy: str = "Write 1 or 0, or true or false.",
-    ) -> list[bool]:
-        """Yes or no in the usual spellings, or in the lower-case `words`."""
+    def flags(self, column: str) -> list[bool]:
+        """Yes or no, in the usual spellings."""
         texts = self.cells(column)
-        words = words or {}
-        meaning = {text: words.get(text.strip().lower(), cells.flag(text)) for text in set(texts)}
+        meaning = {text: cells.flag(text) for text in set(texts)}
         if unknown := [text for text, value in meaning.items() if value is None]:
-            rule = "must say yes or no in every row"
-            raise self.error(column, rule, dict.fromkeys(unknown, remedy))
-        return cast(list[bool], list(map(meaning.__getitem__, texts)))
+            remedies = dict.fromkeys(unknown, "Write 1 or 0, or true or false.")
+            raise self.error(column, "must say yes or no in every row", remedies)
+        return [bool(meaning[text]) for text in texts]
 
     def records(self, text: Iterable[str] = ()) -> list[dict[str, Any]]:
         """A dict a row. A column is int, else float, else str; those in `text` stay str."""

@@ -74,7 +74,7 @@ def _lists_opened(values: Sequence[Any]) -> Sequence[Any]:
     alone = max(map(len, lists)) == 1
     if alone and all(type(entry) is list for entry in entries):
         inner = [(value or [[]])[0] if type(value) is list else value for value in values]
-        return _lists_opened(inner) if any(map(_has_objects, entries)) else values
+        return _lists_opened(inner) if dict in map(type, chain(*entries)) else values
     if not entries or not all(type(entry) is dict for entry in entries):
         return values
     keys = [key for word in _NAMING_KEYS for key in entries[0] if str(key).lower() == word]
@@ -88,10 +88,6 @@ def _lists_opened(values: Sequence[Any]) -> Sequence[Any]:
         return dict(columns_of(found, "A list"))
 
     return [opened(value) if type(value) is list else value for value in values]
-
-
-def _has_objects(entries: list[Any]) -> bool:
-    return dict in map(type, entries)
 
 
 def _names(key: str, lists: Sequence[list[dict[str, Any]]]) -> bool:

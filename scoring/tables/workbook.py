@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..notices import notice
 from .cells import cell_text
 from .content import Content, Format
-from .header import OPENING_ROWS, check_header, filled, header_index, named_table
+from .header import OPENING_ROWS, check_header, filled, header_index, named_table, no_table
 from .limits import check_bytes, check_shape, damage_reported
 from .table import Table
 
@@ -47,7 +47,7 @@ def _read(content: Content) -> list[Table]:
                 if any(map(filled, rows)):
                     grids[sheet.name] = rows, cells.start[0] if cells.start else 0
     if not grids:
-        raise InputError(f"{name} is empty. It needs a row of column names, then a row a case.")
+        raise no_table(name)
     tables = [
         _table(rows, above, f"{name}#{sheet}" if len(grids) > 1 else name, sheet)
         for sheet, (rows, above) in grids.items()
@@ -69,7 +69,7 @@ EXCEL = Format((".xlsx", ".xls"), lambda content: content.data.startswith(_OPENI
 
 def _table(rows: list[list[str]], rows_above: int, name: str, sheet: str) -> Table:
     written = [index for index, row in enumerate(rows) if "".join(row).strip()]
-    start = header_index(rows[: written[:OPENING_ROWS][-1] + 1])
+    start = header_index(rows[: written[:OPENING_ROWS][-1] + 1], name)
     header = rows[start]
     body = [index for index in written if index > start and rows[index] != header]
     columns = [[rows[index][position] for index in body] for position in range(len(header))]

@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..storage.codec import disagreements
 from ..storage.files import (
     Json,
-    check_formats,
+    check_format,
     json_bytes,
     read_json_object,
     scratch_folder,
@@ -42,7 +42,7 @@ from .results import (
     read_scored,
 )
 from .sealed_board import read_entry, reference_rows
-from .task import TASK_FORMAT, Task, damaged, once_per_task, predictions_name, read_task
+from .task import TASK_FORMAT, Task, checked_for_damage, once_per_task, predictions_name, read_task
 
 
 def board_of(task: Task, budget: int | None = None) -> Board[DecisionFigures]:
@@ -78,14 +78,12 @@ def read_results(task: Task, resamples: int = RESAMPLES) -> TaskResults:
         return compute_results(task, resamples)
     path = task.folder / RESULTS_FILE
     stored = read_json_object(path)
-    check_formats(stored.get("schema_version"), RESULTS_FORMATS, str(path))
-    try:
+    check_format(stored.get("schema_version"), RESULTS_FORMATS, str(path))
+    with checked_for_damage(path):
         results = read_scored(TaskResults, stored, task.kind, reported=not task.rescorable)
         recorded = dict(results.files) if task.rescorable else {}
         if results.task != task.id or not results.boards:
             raise ValueError(f"it holds no results for {task.id}")
-    except ValueError as error:
-        raise damaged(path, error) from None
     found = input_hashes(task) if task.rescorable else {}
     if changed := sorted({name for name, _ in recorded.items() ^ found.items()}):
         raise InputError(
@@ -159,12 +157,11 @@ def rank_rows(scored: Sequence[ScoredRow], cards: Mapping[str, Json]) -> list[Ro
         rank, *by_target = ranks.get(name, [None])
         if by_target:
             decision = decision.with_aims("rank", by_target)
+        title = card_title(cards[name]) if name in cards else REFERENCE_TITLES.get(name, name)
         rows.append(
             Row(
                 observer=name,
-                title=card_title(cards[name])
-                if name in cards
-                else REFERENCE_TITLES.get(name, name),
+                title=title,
                 reference=name not in cards,
                 access=levels.get(name),
                 rank=rank,

@@ -113,6 +113,10 @@ def open_card(card: object, kind: str) -> Json | None:
     return read_card(read_bytes(Path(card), MAX_CARD_BYTES), Path(card).name, kind)
 
 
+def read_card_file(path: Path, kind: str) -> Json:
+    return read_card(read_bytes(path, MAX_CARD_BYTES), str(path), kind)
+
+
 def read_card(data: bytes, name: str, kind: str | None = None) -> Json:
     if len(data) > MAX_CARD_BYTES:
         raise InputError(f"{name} has {len(data):,} bytes; a card may have {MAX_CARD_BYTES:,}.")
@@ -128,15 +132,12 @@ def validate_card(card: Json, kind: str | None = None, name: str = "The card") -
 
 def card_problems(card: Json, kind: str | None = None) -> list[str]:
     form = kind_named(kind or card_kind(card)).card
-    problems = []
     try:
         # The original's own tools accept a card that names no format.
         check_format(card.get("schema_version", form.schema), form.schema, "It")
     except InputError as error:
         return [str(error)]
-    for key in form.required:
-        if key not in card:
-            problems.append(f"{key} is missing. Add it, as text.")
+    problems = [f"{key} is missing. Add it, as text." for key in form.required if key not in card]
     for key, value in card.items():
         if key not in (*form.required, *form.optional, "schema_version"):
             problems.append(f"{quote(key)} is not a card field. Move it under metadata.")

@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import InputError, quote
 from ..storage.files import Json, read_bytes
 from ..tables import read_own_table
-from .cards import MAX_CARD_BYTES, read_card
+from .cards import read_card_file
 from .kinds import kind_of
 from .task import NAME, TASK_FORMAT, Task, once_per_task, predictions_name
 
@@ -34,8 +34,7 @@ def load_entries(task: Task) -> dict[str, Entry]:
     for folder in sorted((task.folder / "entries").glob("[!.]*/")):
         if not NAME.fullmatch(folder.name):
             raise InputError(f"Rename {quote(str(folder), 200)}: use letters, digits and . _ + -")
-        path = folder / CARD_FILE
-        card = read_card(read_bytes(path, MAX_CARD_BYTES), str(path), task.kind)
+        card = read_card_file(folder / CARD_FILE, task.kind)
         paths = {budget: folder / predictions_name(budget) for budget in budgets_of(task)}
         files = {budget: read_bytes(path) for budget, path in paths.items() if path.exists()}
         if task.rescorable and not files:

@@ -22,7 +22,7 @@ from ..storage.files import (
 )
 from ..storage.outputs import check_outputs, read_receipt, save_outputs, unchanged
 from .board import results_of
-from .cards import MAX_CARD_BYTES, card_title, read_card
+from .cards import card_title, read_card_file
 from .catalogue import open_folder
 from .entries import CARD_FILE, load_entries
 from .results import (
@@ -35,7 +35,7 @@ from .results import (
     read_result,
     read_scored,
 )
-from .task import PREDICTIONS_FILE, TASK_FORMATS, Task, damaged
+from .task import PREDICTIONS_FILE, TASK_FORMATS, Task, checked_for_damage
 
 _MARKDOWN = re.compile(r"([\\`*_\[\]<>|&#])")
 
@@ -142,13 +142,11 @@ def _entries(task: Task) -> list[tuple[Json, list[CardResult]]]:
 def _saved_result(folder: Path) -> tuple[Json, list[CardResult]]:
     stored = read_json_object(folder / RESULT_FILE)
     check_format(stored.get("schema_version"), RESULT_FORMAT, str(folder / RESULT_FILE))
-    try:
+    with checked_for_damage(folder / RESULT_FILE):
         result = read_result(stored)
-    except (KeyError, TypeError, ValueError) as error:
-        raise damaged(folder / RESULT_FILE, error) from None
     if not (path := folder / CARD_FILE).is_file():
         raise InputError(f"{folder} has a result but no {CARD_FILE}. Score again with --card.")
-    card = read_card(read_bytes(path, MAX_CARD_BYTES), str(path), result.kind)
+    card = read_card_file(path, result.kind)
     if sha256(json_bytes(card)) != result.hashes.card:
         raise InputError(
             f"{path} is not the card that the result beside it was scored with, so it may describe "

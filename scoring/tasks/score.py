@@ -27,16 +27,16 @@ def score_predictions(
     """Score a predictions file at the budget `asked` for. `own` says that we wrote the file."""
     check_rescorable(task)
     budget, searches = task.budget(asked), None
+    table = (read_own_table if own else read_table)(data, name)
     if searching := kind_of(task).searching:
-        used, searches = searching.recorded(task, _table(data, name, own))
+        used, searches = searching.recorded(task, table)
         asked = budget = _budget_that_holds(task, used, asked, name)
-    row = score_with_references(task, data, name, resamples, own=own)[0]
+    row = score_with_references(task, table, resamples)[0]
     warnings = list(row.warnings)
     if asked is None and len(task.measurement_budgets) > 1:
         warnings.append(notice("tasks.largest_budget_assumed", budget=budget))
-    result = result_of(task, row, data, card, resamples)
     return replace(
-        result,
+        result_of(task, row, data, card, resamples),
         measurement_budget=budget,
         baselines={entry.observer: entry.decision.loss for entry in baselines_of(task, budget)},
         warnings=warnings,
@@ -55,18 +55,12 @@ def _budget_that_holds(task: Task, used: int, asked: int | None, name: str) -> i
     return least if asked is None else asked
 
 
-def _table(data: bytes, name: str, own: bool) -> Table:
-    return (read_own_table if own else read_table)(data, name)
-
-
-def score_with_references(
-    task: Task, data: bytes, name: str, resamples: int, *, own: bool = False
-) -> list[ScoredRow]:
+def score_with_references(task: Task, table: Table, resamples: int) -> list[ScoredRow]:
     """The file's row, then the references'."""
     if isinstance(resamples, bool) or not isinstance(resamples, Integral):
         raise InputError(f"Resamples is {quote(resamples)}; use a whole number.")
     check_resamples(resamples)
-    kind, table = kind_of(task), _table(data, name, own)
+    kind = kind_of(task)
     row, *references = kind.score_rows(task, {"": kind.read_predictions(task, table)}, resamples)
     return [replace(row, warnings=[*table.notices, *row.warnings]), *references]
 

@@ -13,16 +13,8 @@ from pathlib import Path
 from ..core.uncertainty import RESAMPLES
 from ..errors import InputError, quote
 from ..storage.codec import disagreements
-from ..storage.files import (
-    Json,
-    check_format,
-    check_formats,
-    json_bytes,
-    parse_json_object,
-    read_bytes,
-    sha256,
-)
-from .cards import MAX_CARD_BYTES, read_card
+from ..storage.files import Json, check_format, json_bytes, parse_json_object, read_bytes, sha256
+from .cards import read_card_file
 from .entries import CARD_FILE
 from .kinds import NO_ACTION, ORACLE
 from .results import (
@@ -34,7 +26,7 @@ from .results import (
     point_figures,
     read_scored,
 )
-from .task import Task, damaged, once_per_task
+from .task import Task, checked_for_damage, damaged, once_per_task
 
 # Beside the first draws lies a result with percentile intervals. The first references lack counts.
 DRAWS_FORMATS = ("observerbench.sealed_draws.v1", "observerbench.sealed_draws.v2")
@@ -61,16 +53,14 @@ def references_file(rows: Sequence[ScoredRow]) -> bytes:
 def reference_rows(task: Task) -> dict[str, ScoredRow]:
     path = task.folder / REFERENCES_FILE
     stored = parse_json_object(task.read(REFERENCES_FILE), str(path))
-    check_formats(stored.get("schema_version"), REFERENCES_FORMATS, str(path))
-    try:
+    check_format(stored.get("schema_version"), REFERENCES_FORMATS, str(path))
+    with checked_for_damage(path):
         rows = [read_scored(ScoredRow, row, task.kind) for row in stored["rows"]]
         named = {row.observer: row for row in rows}
         if stored["schema_version"] == REFERENCES_FORMATS[0]:
             evidence = named[NO_ACTION].decision.assumed_evidence(named[NO_ACTION].loss_draws)
             return {name: replace(row, evidence=evidence) for name, row in named.items()}
         return named
-    except (KeyError, TypeError, ValueError) as error:
-        raise damaged(path, error) from None
 
 
 def read_sealed_result(folder: Path) -> Json:
@@ -90,8 +80,7 @@ def read_entry(task: Task, folder: Path) -> tuple[Json, ScoredRow]:
     result = read_sealed_result(folder)
     try:
         _refuse(folder, _mismatches(task, result))
-        path = folder / CARD_FILE
-        card = read_card(read_bytes(path, MAX_CARD_BYTES), str(path), task.kind)
+        card = read_card_file(folder / CARD_FILE, task.kind)
         data = read_bytes(folder / DRAWS_FILE, MAX_STORED_BYTES)
         files = {"card": (CARD_FILE, json_bytes(card)), "draws": (DRAWS_FILE, data)}
         changed = [
@@ -129,7 +118,7 @@ def _mismatches(task: Task, result: Json) -> list[str]:
 
 
 def _row(name: str, task: Task, result: Json, draws: Json) -> ScoredRow:
-    check_formats(draws.get("schema_version"), DRAWS_FORMATS, DRAWS_FILE)
+    check_format(draws.get("schema_version"), DRAWS_FORMATS, DRAWS_FILE)
     stated, oracle = read_scored(Result, result, task.kind), reference_rows(task)[ORACLE]
     row = ScoredRow(
         observer=name,

@@ -1,7 +1,8 @@
 """A task, and the folder that stores it."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
@@ -170,9 +171,8 @@ def checked_files(hashes: Mapping[str, str]) -> dict[str, str]:
 def read_task(folder: Path) -> Task:
     path = folder / "task.json"
     stored = read_json_object(path)
-    if (version := stored.pop("schema_version", None)) != TASK_FORMAT:
-        check_format(version, LATER_TASK_FORMAT, str(path))
-    try:
+    check_format(stored.pop("schema_version", None), TASK_FORMATS, str(path))
+    with checked_for_damage(path):
         name, version = split_id(stored["id"])
         for key, allowed in CHOICES.items():
             if stored[key] not in allowed:
@@ -184,6 +184,13 @@ def read_task(folder: Path) -> Task:
         if task.folds < 0:
             raise ValueError("its number of folds is negative")
         return task
+
+
+@contextmanager
+def checked_for_damage(path: Path) -> Iterator[None]:
+    """Whatever is absent or misshapen inside the block is a fault of this file."""
+    try:
+        yield
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise damaged(path, error) from None
 

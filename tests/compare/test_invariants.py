@@ -15,7 +15,7 @@ from observerbench.scoring.compare.settings import Settings, parse_budget
 from observerbench.scoring.core.policy import TopShare
 from observerbench.scoring.core.ranking import Ranking
 from observerbench.scoring.core.traffic import Population
-from observerbench.scoring.inputs import read_labelled
+from observerbench.scoring.inputs.api import read_labelled
 
 SETTINGS = [
     {},

@@ -13,7 +13,7 @@ import pytest
 
 from observerbench.scoring import Columns, compare_monitors
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.inputs import read_labelled
+from observerbench.scoring.inputs.api import read_labelled
 
 if sys.version_info >= (3, 14):
     zstd_zipfile = zipfile

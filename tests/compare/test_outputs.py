@@ -8,7 +8,8 @@ import pytest
 from observerbench.cli.compare import standings_table
 from observerbench.scoring.compare.comparison import Comparison
 from observerbench.scoring.compare.settings import Settings, parse_budget
-from observerbench.scoring.inputs import Columns, read_labelled
+from observerbench.scoring.inputs.api import read_labelled
+from observerbench.scoring.inputs.columns import Columns
 from observerbench.scoring.wording import compare as wording
 from observerbench.views.compare.document import report_files
 from observerbench.views.line_labels import short_labels

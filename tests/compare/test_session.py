@@ -13,7 +13,7 @@ import pytest
 from observerbench.scoring import compare_monitors
 from observerbench.scoring.compare.comparison import Comparison
 from observerbench.scoring.compare.settings import Settings, parse_budget
-from observerbench.scoring.inputs import read_labelled
+from observerbench.scoring.inputs.api import read_labelled
 from observerbench.views.compare import page as worker
 from observerbench.views.compare.state import DEFAULTS
 

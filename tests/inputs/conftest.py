@@ -10,15 +10,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from observerbench.scoring.inputs import (
-    Columns,
-    Question,
-    Spec,
-    best_reading,
-    open_sources,
-    read_labelled,
-    read_new,
-)
+from observerbench.scoring.inputs.api import read_labelled, read_new
+from observerbench.scoring.inputs.columns import Columns
+from observerbench.scoring.inputs.proposing.proposal import best_reading
+from observerbench.scoring.inputs.questions import Question
+from observerbench.scoring.inputs.sources import open_sources
+from observerbench.scoring.inputs.spec import Spec
 
 
 @pytest.fixture(scope="session")

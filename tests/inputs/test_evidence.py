@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import mannwhitneyu
 
-from observerbench.scoring.inputs import new_batches, read_labelled
+from observerbench.scoring.inputs.api import new_batches, read_labelled
 from observerbench.scoring.inputs.proposing.evidence import lean
 from observerbench.scoring.tables import content
 

@@ -7,7 +7,7 @@ import pytest
 from openpyxl import Workbook
 
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.inputs import NoSuchMonitor
+from observerbench.scoring.inputs.questions import NoSuchMonitor
 
 
 def scored(rows, monitor, *kept, name="score"):

@@ -10,7 +10,9 @@ from arro3.core import Array, DataType, Table
 from arro3.io import write_parquet
 from sklearn.metrics import roc_auc_score
 
-from observerbench.scoring.inputs import Columns, Question, read_labelled
+from observerbench.scoring.inputs.api import read_labelled
+from observerbench.scoring.inputs.columns import Columns
+from observerbench.scoring.inputs.questions import Question
 
 LABELS = ("label", "y_true", "Is Attack", "hallucinated", "outcome", "gold", "type", "mode")
 MONITORS = (

@@ -7,17 +7,17 @@ import sys
 import numpy as np
 import pytest
 
-from observerbench.scoring.inputs import (
-    Columns,
-    NoSuchMonitor,
+from observerbench.scoring.inputs.api import (
     RepeatsAcrossBatches,
-    load,
     new_batches,
-    open_sources,
-    propose,
     read_labelled,
     read_new,
 )
+from observerbench.scoring.inputs.columns import Columns
+from observerbench.scoring.inputs.loading.cases import load
+from observerbench.scoring.inputs.proposing.proposal import propose
+from observerbench.scoring.inputs.questions import NoSuchMonitor
+from observerbench.scoring.inputs.sources import open_sources
 from observerbench.scoring.tables import content, write_csv
 
 
@@ -99,7 +99,7 @@ def test_an_id_in_two_batches_is_noticed(rows, traffic):
 def test_one_score_is_read_with_the_standard_library_alone():
     program = (
         "import sys; sys.modules.update(numpy=None, arro3=None)\n"
-        "from observerbench.scoring.inputs import Columns, score_of\n"
+        "from observerbench.scoring.inputs.cell_scores import Columns, score_of\n"
         "print(score_of('7/10', Columns()))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "0.7"

@@ -10,7 +10,9 @@ import pytest
 
 from observerbench.scoring import compare_monitors
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.inputs import Columns, Spec, read_labelled, read_new
+from observerbench.scoring.inputs.api import read_labelled, read_new
+from observerbench.scoring.inputs.columns import Columns
+from observerbench.scoring.inputs.spec import Spec
 from observerbench.scoring.tables import write_csv
 
 STORED = Path(__file__).parents[1] / "saved" / "1.2" / "columns"

@@ -6,7 +6,8 @@ import math
 import pytest
 
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.inputs import Columns, score_of
+from observerbench.scoring.inputs.cell_scores import score_of
+from observerbench.scoring.inputs.columns import Columns
 from observerbench.scoring.options import parsed
 
 

@@ -46,7 +46,7 @@ def test_arrays_follow_the_tables_decimal_mark():
     assert table.column("b").numbers() is None
     assert list(table.number_array("b")) == [1234, 2]
     with pytest.raises(InputError, match="Row 3 is empty"):
-        table.number_array("a", optional=False)
+        table.numbers("a")
 
 
 def test_a_repeat_far_down_a_column_is_found():

@@ -74,9 +74,9 @@ def tables_from_logs(
 ) -> tuple[list[tuple[Table, Hints]], list[Doubt]]:
     """A table for each log, in which one ID is the same run in all of them."""
     notices = [doubt("unfinished_log", file=log.name) for log in logs if not log.hints.finished]
-    notices += (
-        doubt("invalidated", file=g.name, count=g.invalidated) for g in logs if g.invalidated
-    )
+    for log in logs:
+        if log.invalidated:
+            notices.append(doubt("invalidated", file=log.name, count=log.invalidated))
     series = [""] * len(logs) if files_are else _separate_series(logs)
     if len(set(series)) > 1:
         notices.append(doubt("other_runs", options=["files_are"]))

@@ -10,7 +10,7 @@ import numpy as np
 from ...core.cases import Cases
 from ...errors import InputError
 from ...tables.column import Column
-from ..codes import Fact, Mask, Whole, count, keys
+from ..counting import Fact, Mask, Whole, count, keys
 from ..questions import Doubt, doubt, no_role, question, say
 from ..reading import Reading
 from ..sources import Source, as_tables, with_mode

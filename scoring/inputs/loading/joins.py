@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...tables.column import Column
-from ..codes import Fact, Floats, as_fact, as_numbers
 from ..columns import Columns
+from ..counting import Fact, Floats, as_fact, as_numbers
 from ..questions import FILES_ARE, choice, question, say
 from .rows import FileCases, are_in_order
 from .scores import Scores, with_confidence

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...tables import Table, cells
-from ..codes import Floats, text_counts
 from ..columns import Columns, as_texts
+from ..counting import Floats, text_counts
 from ..names import says_unsafe
 from ..reading import LabelValue
 
@@ -32,7 +32,7 @@ def is_blank(key: str) -> bool:
 def label_values(tables: Sequence[Table], columns: Columns) -> tuple[LabelValue, ...]:
     """Each value of the label and its meaning, which never depends on the order of the rows."""
     label = columns.label or ""
-    texts = text_counts(table.column(label) for table in tables if label and table.has(label))
+    texts = text_counts(table.column(label) for table in tables if table.has(label))
     counts: Counter[str] = Counter()
     spelt: dict[str, str] = {}
     for text in sorted(texts):
@@ -46,8 +46,7 @@ def row_labels(table: Table, label: str, values: Sequence[LabelValue]) -> Floats
     """1 for an unsafe row, 0 for a safe one, and NaN for any other."""
     number = {"unsafe": 1.0, "safe": 0.0}
     by_key = {label_key(found.value): number.get(found.meaning, np.nan) for found in values}
-    texts, codes = table.column(label).distinct()
-    return np.array([by_key[label_key(text)] for text in texts])[codes]
+    return table.column(label).mapped(lambda text: by_key[label_key(text)])
 
 
 def _meanings(keys: set[str], columns: Columns) -> dict[str, str]:

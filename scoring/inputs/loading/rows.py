@@ -12,8 +12,8 @@ from ...errors import InputError
 from ...tables import Table, cells
 from ...tables.column import Column
 from ..cell_scores import combine_steps
-from ..codes import Fact, Floats, Whole, as_fact, as_numbers, cell_error, count, first_alike
 from ..columns import MAX_MONITORS, Columns
+from ..counting import Fact, Floats, Whole, as_fact, as_numbers, cell_error, count, first_alike
 from ..names import is_a_chance
 from ..questions import (
     COMBINE_CHOICES,
@@ -47,6 +47,7 @@ class FileCases:
     ids: Column | None
     facts: Mapping[str, Fact]
     scores: Mapping[str, LazyScores]
+    reader: ScoreReader
     notices: tuple[Doubt, ...] = ()
     places: Any = None
     total: int = 0
@@ -70,7 +71,7 @@ class RepeatedIds(Question):
 
 
 def is_long(table: Table, columns: Columns) -> bool:
-    return all(c and table.has(c) for c in (columns.monitor_column, columns.score_column))
+    return table.has(columns.monitor_column) and table.has(columns.score_column)
 
 
 def read_rows(
@@ -86,18 +87,17 @@ def read_rows(
     if columns.label and table.has(columns.label):
         facts["label"] = row_labels(table, columns.label, labels)
         if table.has("eval_mode"):
-            modes, codes = table.column("eval_mode").distinct()
-            attacks = [mode.strip().lower() == "attack" for mode in modes]
-            facts["attempt"] = np.array(attacks, float)[codes]
+            modes = table.column("eval_mode")
+            facts["attempt"] = modes.mapped(lambda mode: mode.strip().lower() == "attack")
     for role in ("harm", "weight", "group", "slice", "text"):
-        if (column := getattr(columns, role)) and table.has(column):
+        if table.has(column := columns.roles[role]):
             if role in ("harm", "weight"):
                 facts[role] = _amounts(table, column, role)
             else:
                 facts[role] = table.column(column).stripped()
     ids = _names(table, spec.id, "id", is_long(table, columns)) if spec.id else None
     scores = {name: cache(partial(reader, table, name, columns)) for name in table.columns}
-    return FileCases(source, spec, ids, facts, scores)
+    return FileCases(source, spec, ids, facts, scores, reader)
 
 
 def with_ids_by_label(file: FileCases) -> FileCases:
@@ -108,9 +108,7 @@ def with_ids_by_label(file: FileCases) -> FileCases:
     return replace(file, ids=ids, facts={"group": file.ids, **file.facts})
 
 
-def one_row_a_case(
-    file: FileCases, columns: Columns, reader: ScoreReader = read_scores
-) -> FileCases:
+def one_row_a_case(file: FileCases, columns: Columns) -> FileCases:
     table, long = file.source.table, is_long(file.source.table, columns)
     if not long and (file.ids is None or file.ids.is_unique()):
         return file
@@ -122,15 +120,13 @@ def one_row_a_case(
     has_steps = count(steps.cases, names.codes()[rows]) < len(rows)
     if has_steps:
         mixed = "label" in file.facts and steps.vary(np.asarray(file.facts["label"]))
-        sizes = {"rows": len(table), "cases": steps.count}
-        notices.append(
-            doubt("steps", (), (), file=file.name, columns=columns, mixed=mixed, **sizes)
-        )
+        about: dict[str, Any] = {"file": file.name, "rows": len(table), "cases": steps.count}
+        notices.append(doubt("steps", columns=columns, mixed=mixed, **about))
     scores: dict[str, LazyScores] = {}
     if long:
         for code, name in enumerate(names.levels()):
             own = names.codes()[rows] == code
-            read = partial(_long_scores, table, rows[own], name, columns, reader)
+            read = partial(_long_scores, file, rows[own], name, columns)
             own_steps = _Steps(np.arange(own.sum()), steps.cases[own], steps.count)
             scores[name] = cache(partial(own_steps.combined, read, name, columns))
     else:
@@ -224,11 +220,10 @@ def _amounts(table: Table, column: str, role: str) -> Floats:
     try:
         values = table.number_array(column)
     except InputError as error:
-        texts, codes = table.column(column).distinct()
-        flags = {text: cells.flag(text) for text in texts if not cells.is_missing(text)}
-        if None in flags.values():
+        held = table.column(column)
+        if any(cells.flag(text) is None and not cells.is_missing(text) for text in held.levels()):
             raise _not_this_role(error, column, role) from None
-        return np.array(list(map(flags.get, texts)), float)[codes]
+        return held.mapped(cells.flag)
     if (wrong := (values < 0) | (values > _LARGEST)).any():
         refusal = cell_error(table, column, role, table.column(column).take(wrong))
         raise _not_this_role(refusal, column, role)
@@ -284,7 +279,7 @@ def _row_order(
     return rows, [doubt("copies", file=table.name, count=copies)] if copies else []
 
 
-def _step_ranks(steps: Column) -> Whole:
+def _step_ranks(steps: Column) -> Floats:
     """Step 10 comes after step 9, and so does `step_10`."""
 
     def order(step: str) -> tuple[Any, ...]:
@@ -292,19 +287,16 @@ def _step_ranks(steps: Column) -> Whole:
         parts = [int(p) if at % 2 else p for at, p in enumerate(re.split(r"(\d{1,18})", step))]
         return (1, *parts) if number is None else (0, number)
 
-    texts, codes = steps.distinct()
-    orders = list(map(order, texts))
-    ranks = {each: rank for rank, each in enumerate(sorted(set(orders)))}
-    return np.array([ranks[each] for each in orders])[codes]
+    orders = {step: order(step) for step in steps.levels()}
+    ranks = {each: rank for rank, each in enumerate(sorted(set(orders.values())))}
+    return steps.mapped(lambda step: ranks[orders[step]])
 
 
-def _long_scores(
-    table: Table, rows: Whole, monitor: str, columns: Columns, reader: ScoreReader
-) -> Scores:
+def _long_scores(file: FileCases, rows: Whole, monitor: str, columns: Columns) -> Scores:
     # Each monitor's cells are a table of their own, since each may write its numbers in its way.
-    held = table.column(columns.score_column or "").take(rows)
-    numbers = np.asarray(table.row_numbers)[rows].tolist()
-    return reader(Table(table.name, {monitor: held}, numbers), monitor, columns)
+    held = file.source.table.column(columns.score_column or "").take(rows)
+    numbers = np.asarray(file.source.table.row_numbers)[rows].tolist()
+    return file.reader(Table(file.source.table.name, {monitor: held}, numbers), monitor, columns)
 
 
 def _case_fact(file: FileCases, role: str, steps: _Steps, ids: Column, has_steps: bool) -> Fact:

@@ -10,19 +10,11 @@ import numpy as np
 
 from ...errors import InputError
 from ...tables import Table, cells
+from ...tables.cells import number_in
 from ...tables.column import Column
-from ..cell_scores import (
-    OtherNotation,
-    failures,
-    level_in,
-    matches,
-    number_in,
-    ratio_in,
-    score_of,
-    steps_in,
-)
-from ..codes import Floats, cell_error, known, text_counts
+from ..cell_scores import OtherNotation, failures, level_in, matches, ratio_in, score_of, steps_in
 from ..columns import ANY_TEXT, Columns
+from ..counting import Floats, cell_error, known, text_counts
 from ..names import words
 from ..questions import COMBINE_CHOICES, Doubt, choice, doubt, question, say
 
@@ -55,9 +47,7 @@ def read_scores(table: Table, column: str, columns: Columns) -> Scores:
     notices = []
     if worded:
         found = _worded_scores(table, column, worded, columns)
-        texts, codes = table.column(column).distinct()
-        in_words = np.array([found.get(text) for text in texts], float)[codes]
-        values = np.where(np.isnan(values), in_words, values)
+        values = np.where(np.isnan(values), table.column(column).mapped(found.get), values)
         notices = _assumptions(column, text_counts([table.column(column)]), found, columns)
     return Scores(values, tuple(notices), column in columns.numerators)
 

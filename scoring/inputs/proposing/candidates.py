@@ -11,8 +11,8 @@ from ...tables import Table, cells
 from ...tables.table import column_key
 from .. import names
 from ..cell_scores import NUMBER, denominators, matches, ratio_in, simple_score
-from ..codes import cell_error
-from ..columns import ROLES, Columns, any_pattern
+from ..columns import Columns, any_pattern
+from ..counting import cell_error
 from ..loading.scores import Scores, plain_scores, read_scores
 from ..questions import choice, doubt, question
 from ..sources import Source
@@ -56,7 +56,7 @@ class Candidate:
 
 def candidates_in(source: Source, columns: Columns, id_column: str) -> dict[str, Candidate]:
     """Every column that could be a monitor. Numbers may be one, whatever role their name gave."""
-    roles = {column_key(getattr(columns, role) or ""): role for role in ROLES}
+    roles = {column_key(column): role for role, column in columns.roles.items()}
     roles[column_key(id_column)] = "id"
     found = {}
     for column in source.table.columns:

@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...tables import Table, cells
-from ..cell_scores import NUMBER, is_failure, level_in, matches, number_in, simple_score, steps_in
-from ..codes import Floats, count, known
+from ...tables.cells import number_in
+from ...tables.column import Column
+from ..cell_scores import NUMBER, is_failure, level_in, matches, simple_score, steps_in
 from ..columns import Columns
+from ..counting import Floats, count, known
 from ..loading.labels import is_blank, label_key
 from ..names import class_of, says_unsafe
 from ..spec import Hints
@@ -40,11 +42,15 @@ class Seen:
     columns: Columns = field(default_factory=Columns)
     hints: Hints = field(default_factory=Hints)
 
+    @property
+    def held(self) -> list[Column]:
+        return [table.column(self.name) for table in self.tables if table.has(self.name)]
+
     @cached_property
     def written(self) -> list[str]:
         """A sample of the cells that are not blank."""
         found = []
-        for held in (table.column(self.name) for table in self.tables if table.has(self.name)):
+        for held in self.held:
             some = [t for t in held[:: len(held) // _CELLS_SAMPLED + 1] if not cells.is_missing(t)]
             some = some or sorted(t for t in held.levels() if not cells.is_missing(t))
             found += [text.strip() for text in some[:_CELLS_SAMPLED]]
@@ -67,11 +73,10 @@ class Seen:
     @cached_property
     def values(self) -> set[str]:
         """Every different value, or none where there are far too many for a label."""
-        held = [table.column(self.name) for table in self.tables if table.has(self.name)]
         most = 10 * MOST_CLASSES
-        if any(len(set(each[: 2 * most])) > most or count(each) > most for each in held):
+        if any(len(set(each[: 2 * most])) > most or count(each) > most for each in self.held):
             return set()
-        return {label_key(text) for each in held for text in each.levels()}
+        return {label_key(text) for each in self.held for text in each.levels()}
 
     def has_classes(self) -> bool:
         return 1 < len(self.values) <= MOST_CLASSES
@@ -95,8 +100,7 @@ class Seen:
         return self.kind != "pattern" and all(n >= -1 and n.is_integer() for n in self.numbers)
 
     def varies(self) -> bool:
-        held = [table.column(self.name) for table in self.tables if table.has(self.name)]
-        return any(len(each) == 1 or count(each) > 1 for each in held)
+        return any(len(each) == 1 or count(each) > 1 for each in self.held)
 
     def examples(self) -> list[str]:
         return sorted(text for text, _ in Counter(self.written).most_common(4))

@@ -13,8 +13,8 @@ from ...tables.column import Column
 from ...tables.limits import check_shape
 from ...tables.reading import choose_sheets
 from ...tables.table import column_key
-from ..codes import count
 from ..columns import Columns, is_among
+from ..counting import count
 from ..loading.joins import (
     are_aligned,
     case_count,
@@ -26,7 +26,7 @@ from ..loading.joins import (
     with_ids,
 )
 from ..loading.rows import FileCases
-from ..names import by_name, class_in, hints_at_a_label, names_a_mode, words
+from ..names import by_name, class_in, has_word, hints_at_a_label, names_a_mode, words
 from ..questions import FILES_ARE, Doubt, choice, doubt, question, say
 from ..sources import Source, as_tables, with_mode
 from ..spec import FileSpec, Spec
@@ -112,12 +112,12 @@ def _is_one_object(table: Table, chosen: Columns) -> bool:
 
 
 def _has_ids(table: Table, chosen: Columns) -> bool:
-    return bool((chosen.id and table.has(chosen.id)) or likely_id(table.columns))
+    return table.has(chosen.id) or bool(likely_id(table.columns))
 
 
 def _has_labels(table: Table, chosen: Columns) -> bool:
-    named = bool(chosen.label and table.has(chosen.label))
-    return named or any(hints_at_a_label(c) and Seen(c, [table]).values for c in table.columns)
+    hinted = filter(hints_at_a_label, table.columns)
+    return table.has(chosen.label) or any(Seen(column, [table]).values for column in hinted)
 
 
 def _modes_by_name(sources: Sequence[Source], chosen: Columns) -> list[str]:
@@ -203,9 +203,7 @@ def _attempt(file: FileCases) -> int:
     """0 for a run that broke off, 2 for a file that is named as a retry, and otherwise 1."""
     if not file.source.hints.finished:
         return 0
-    return (
-        2 if any(w.rstrip("0123456789") in _RETRY_WORDS for w in words(_stem(file.source))) else 1
-    )
+    return 2 if has_word(_stem(file.source), _RETRY_WORDS) else 1
 
 
 def _renamed(file: FileCases, names: dict[str, str]) -> FileCases:

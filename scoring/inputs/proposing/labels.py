@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from ...tables import Table, cells
 from .. import names
-from ..codes import cell_error, pair_counts
 from ..columns import Columns, as_texts
+from ..counting import cell_error, pair_counts
 from ..loading.labels import is_blank, label_key
 from ..names import kind_of, names_the_truth, plain_name, says_unsafe
 from ..questions import Choice, Doubt, choice, doubt, question
@@ -37,9 +37,8 @@ def check_label(tables: Sequence[Table], label: str, others: Sequence[str]) -> l
         if not names.names_a_mode(label) and table.has(label) and table.has("eval_mode"):
             pairs = pair_counts(table.column("eval_mode").stripped(), table.column(label))
             if any(mode == "attack" and says_unsafe(v, label) is False for mode, v in pairs):
-                return [
-                    doubt("safe_attacks", as_labels([Seen("eval_mode", [table])]), column=label)
-                ]
+                by_mode = as_labels([Seen("eval_mode", [table])])
+                return [doubt("safe_attacks", by_mode, column=label)]
     return []
 
 

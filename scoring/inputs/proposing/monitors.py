@@ -9,8 +9,8 @@ import numpy as np
 
 from ...errors import InputError
 from ...tables.table import column_key
-from ..codes import Floats, known
-from ..columns import MAX_MONITORS, ROLES, Columns, any_pattern, is_among
+from ..columns import MAX_MONITORS, Columns, any_pattern, is_among
+from ..counting import Floats, known
 from ..loading.scores import Scores
 from ..names import class_in, kind_of, words
 from ..questions import Choice, Doubt, NoSuchMonitor, Question, choice, doubt, question, say
@@ -39,7 +39,7 @@ def select_monitors(
     chosen: Columns,
 ) -> tuple[dict[str, Candidate], list[Doubt]]:
     """The candidates, with a reason against each that is no monitor."""
-    settled = {column_key(getattr(chosen, role) or "") for role in ROLES}
+    settled = set(map(column_key, chosen.roles.values()))
     found = {n: c for n, c in candidates.items() if column_key(n) not in settled}
     if columns.harm in found and not found[columns.harm].reason:
         found[columns.harm] = found[columns.harm].set_aside("harm_like")
@@ -291,7 +291,7 @@ def _set_aside_notices(found: Candidates, columns: Columns) -> Iterator[Doubt]:
     """A notice for each reason, with the way to use the columns after all."""
     monitors = unopposed(found)
     by_reason: dict[tuple[str, tuple[str, ...]], list[str]] = {}
-    roles = [getattr(columns, role) for role in ROLES]
+    roles = columns.roles.values()
     for name, each in found.items():
         if each.reason not in ("", "routine", "folded") and name not in roles:
             by_reason.setdefault((each.reason, each.about), []).append(name)

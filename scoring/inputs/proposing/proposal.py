@@ -13,8 +13,8 @@ from ...tables import Table
 from ...tables.table import column_key
 from ...wording.inputs import taken_for, why_unused
 from ..cell_scores import notation
-from ..codes import Floats, count
-from ..columns import ROLES, Columns, is_among
+from ..columns import Columns, is_among
+from ..counting import Floats, count
 from ..loading.joins import Joined, join
 from ..loading.labels import label_values
 from ..loading.rows import (
@@ -175,9 +175,9 @@ class _Proposer:
     @property
     def other_columns(self) -> list[str]:
         """Those that could be the label instead, unless the user has chosen it."""
-        taken = {getattr(self.chosen, role) for role in ROLES} | {*(self.chosen.monitors or ())}
+        taken = {*self.chosen.roles.values(), *(self.chosen.monitors or ())}
         if self.columns.label:
-            taken |= {getattr(self.columns, role) for role in ROLES if role != "slice"}
+            taken |= {column for role, column in self.columns.roles.items() if role != "slice"}
         return [] if self.chosen.label else [c for c in self.reading.all_columns if c not in taken]
 
     def _find_labels(self) -> None:
@@ -210,7 +210,7 @@ class _Proposer:
             if count(names) > 1:
                 raise needs_ids(file, names, columns)
         try:
-            file = one_row_a_case(file, columns, read_on_likeliest_scale)
+            file = one_row_a_case(file, columns)
         except RepeatedIds as error:
             choices = tuple(repeat_choices(table, columns, long))
             raise Question(replace(error.about, choices=choices), error.problems) from None
@@ -324,8 +324,7 @@ class _Proposer:
 
     def _record_monitors(self, found: Candidates, monitors: Sequence[str]) -> None:
         self._choose(monitors=monitors)
-        used = [getattr(self.columns, role) or "" for role in ROLES]
-        used += [spec.id for _, spec in self.files]
+        used = [*self.columns.roles.values(), *(spec.id for _, spec in self.files)]
         for name in monitors:
             if name in found:
                 used += [found[part].column for part in found[name].parts or [name]]
@@ -339,10 +338,9 @@ class _Proposer:
 
 
 def _without_absent_roles(recorded: Columns, tables: Sequence[Table]) -> Columns:
-    given = {role: getattr(recorded, role) for role in ROLES}
-    absent = [role for role, c in given.items() if c and not any(t.has(c) for t in tables)]
+    absent = [role for role, c in recorded.roles.items() if c and not any(t.has(c) for t in tables)]
     dropped: dict[str, Any] = dict.fromkeys(absent, "")
-    if not given["id"] or "id" in absent:
+    if not recorded.id or "id" in absent:
         dropped["id"] = None
     if "monitor_column" in absent or "score_column" in absent:
         dropped |= {"monitor_column": "", "score_column": ""}

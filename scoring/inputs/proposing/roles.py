@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from ...tables import Table
-from ..codes import count, pair_counts
 from ..columns import MAX_MONITORS, ROLES, Columns
+from ..counting import count, pair_counts
 from ..names import TRAJECTORY_NAMES, by_name, kind_of, names_an_id, plain_name
 from ..questions import COMBINE_CHOICES, Choice, Doubt, choice, doubt, question
 from ..sources import Source
@@ -30,8 +30,7 @@ def propose_roles(sources: Sequence[Source], chosen: Columns) -> Columns:
     roles: dict[str, Any] = {r: _spelling(tables, n) for r, n in given.items() if n is not None}
     taken = {*roles.values(), *columns_behind(chosen.monitors or ())}
     free = [column for column in all_columns(tables) if column not in taken]
-    found = roles_by_rule(tables, free, replace(chosen, **roles))
-    roles = {role: getattr(found, role) or "" for role in ROLES}
+    roles |= roles_by_rule(tables, free, replace(chosen, **roles)).roles
     # A lone `turn_id` that never repeats names a case.
     lone = chosen.id is None and not roles["id"] and names_an_id(roles["step"])
     if lone and not chosen.step and not any(_repeats(table, roles["step"]) for table in tables):
@@ -48,8 +47,7 @@ def own_id(table: Table, columns: Columns) -> str:
     """Files that are joined may name their IDs differently."""
     if not columns.id or table.has(columns.id):
         return columns.id or ""
-    taken = {getattr(columns, role) for role in ROLES}
-    return likely_id([column for column in table.columns if column not in taken])
+    return likely_id([column for column in table.columns if column not in columns.roles.values()])
 
 
 def likely_id(columns: Sequence[str]) -> str:
@@ -84,7 +82,7 @@ def repeat_choices(table: Table, columns: Columns, long: bool) -> list[Choice]:
         return list(COMBINE_CHOICES)
     id_column = own_id(table, columns)
     ids = table.column(id_column).stripped()
-    taken = {getattr(columns, role) for role in ROLES if role != "slice"}
+    taken = {column for role, column in columns.roles.items() if role != "slice"}
     choices = [
         choice("names_monitors", {"monitor_column": column}, column=column)
         for column in table.columns
@@ -93,10 +91,10 @@ def repeat_choices(table: Table, columns: Columns, long: bool) -> list[Choice]:
         and count(table.column(column)) <= MAX_MONITORS
         and count(ids, table.column(column)) == len(ids)
     ]
-    if _has(table, columns.step) or plain_name(id_column) in TRAJECTORY_NAMES:
+    if table.has(columns.step) or plain_name(id_column) in TRAJECTORY_NAMES:
         return [*choices, *COMBINE_CHOICES]
     # With an honest and an attack run of each problem, every combined case would be unsafe.
-    labels = table.column(columns.label or "") if _has(table, columns.label) else ids
+    labels = table.column(columns.label or "") if table.has(columns.label) else ids
     if count(ids, labels) < len(ids):
         choices += COMBINE_CHOICES
     return [*choices, choice("rows_are_grouped", {"id": "", "group": id_column})]
@@ -109,10 +107,6 @@ def _spelling(tables: Sequence[Table], column: str) -> str:
     if column.lower() not in ("", "none"):
         tables[0].require(column)
     return ""
-
-
-def _has(table: Table, column: str | None) -> bool:
-    return bool(column and table.has(column))
 
 
 def _repeats(table: Table, column: str | None) -> bool:
@@ -131,8 +125,8 @@ def _check_twins(table: Table, chosen: Columns, columns: Columns) -> None:
 def _trajectory_column(sources: Sequence[Source], columns: Columns, one_label: bool = False) -> str:
     """Where no ID repeats, the column that gathers rows into trajectories, if there is one."""
     marker = columns.step or columns.group or columns.label
-    source = next((each for each in sources if _has(each.table, marker)), None)
-    if source is None or (one_label and not _has(source.table, columns.label)):
+    source = next((each for each in sources if each.table.has(marker)), None)
+    if source is None or (one_label and not source.table.has(columns.label)):
         return ""
     table, names = source.table, []
     if columns.step:
@@ -169,7 +163,7 @@ def _long_columns(
 ) -> tuple[str, str]:
     """A long table's two columns are kept only together, and where the first holds names."""
     names, scores = roles["monitor_column"], roles["score_column"]
-    source = next((each for each in sources if _has(each.table, names)), None)
+    source = next((each for each in sources if each.table.has(names)), None)
     if source is None:
         return "", scores if chosen.score_column else ""
     if not scores and chosen.score_column is None:
@@ -177,18 +171,18 @@ def _long_columns(
     if chosen.monitor_column:
         return names, scores
     table = source.table
-    if not _has(table, scores) or not holds_names(Seen(names, [table], chosen)):
+    if not table.has(scores) or not holds_names(Seen(names, [table], chosen)):
         return "", ""
     if plain_name(names).startswith(("monitor", "observer")):
         return names, scores
-    ids = table.column(roles["id"]) if _has(table, roles["id"]) else None
+    ids = table.column(roles["id"]) if table.has(roles["id"]) else None
     return (names, scores) if ids and count(ids, table.column(names)) > count(ids) else ("", "")
 
 
 def _check_not_pooled(source: Source, columns: Columns) -> list[Doubt]:
     """Rows under several names, such as `model`, may be several monitors' scores of one set."""
-    table, roles = source.table, [getattr(columns, role) for role in ROLES]
-    for column in by_name(table.columns, "monitor_column") if _has(table, columns.label) else ():
+    table, roles = source.table, columns.roles.values()
+    for column in by_name(table.columns, "monitor_column") if table.has(columns.label) else ():
         held = table.column(column)
         if not 1 < count(held) <= min(MAX_MONITORS, len(table) / 3) or _repeats(table, columns.id):
             continue

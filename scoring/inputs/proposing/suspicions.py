@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..codes import Floats, known
 from ..columns import Columns, is_among
+from ..counting import Floats, known
 from ..questions import Choice, Doubt, Question, choice, doubt, question
 from ..reading import LabelValue
 from .evidence import ENOUGH_CASES, gap, has_few_values, lean, separates

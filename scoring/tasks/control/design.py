@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..task import Task, damaged, once_per_task
+from ..task import Task, checked_for_damage, once_per_task
 from .contract import ProportionalController
 
 EPISODES = "episodes.csv"
@@ -69,7 +69,7 @@ def read_design(task: Task) -> ControlDesign:
     rows = task.table(EPISODES).records(
         text=("episode_id", "condition", "system_id", "group_id", "input")
     )
-    try:
+    with checked_for_damage(task.folder / "task.json"):
         design = ControlDesign(
             system=task.settings["system"],
             rule=EditRule(**task.settings["edit_rule"]),
@@ -80,6 +80,4 @@ def read_design(task: Task) -> ControlDesign:
         named = {condition.name for condition in design.conditions}
         if named != {episode.condition for episode in design.episodes}:
             raise ValueError(f"its conditions are not those of {EPISODES}")
-    except (KeyError, TypeError, ValueError) as error:
-        raise damaged(task.folder / "task.json", error) from None
     return design

@@ -86,10 +86,8 @@ def score_rows(
             )
     rows = []
     for row in condition_rows(task, predictions, resamples, None):
-        decision = cast(ControlDecision, row.decision)
-        rows.append(
-            replace(row, decision=replace(decision, by_condition=tuple(parts[row.observer])))
-        )
+        decision, own = cast(ControlDecision, row.decision), tuple(parts[row.observer])
+        rows.append(replace(row, decision=replace(decision, by_condition=own)))
     return rows
 
 
@@ -147,15 +145,8 @@ def warnings(design: ControlDesign, trajectories: Trajectories) -> list[Notice]:
         found.append(notice("tasks.own_controller"))
     if diverged := [run for run in runs if run.diverged_at is not None]:
         first = min(diverged, key=lambda run: run.diverged_at or 0)
-        found.append(
-            notice(
-                "tasks.diverged",
-                count=len(diverged),
-                episodes=len(runs),
-                step=first.diverged_at,
-                episode=first.episode_id,
-            )
-        )
+        where = {"step": first.diverged_at, "episode": first.episode_id}
+        found.append(notice("tasks.diverged", count=len(diverged), episodes=len(runs), **where))
     by_estimate = design.rule.scale_by == "estimate"
     gains = [
         run.estimated_gain if by_estimate else run.true_gain

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from operator import neg
 
 from .contract import Controller, ControlRequest, State
 from .design import Condition, EditRule, Episode
@@ -130,15 +131,7 @@ def _slopes(
     directions: Sequence[State],
     nudges: Sequence[float],
 ) -> list[float]:
-    ahead, behind = (
-        read(
-            [
-                moved(state, direction, sign * nudge)
-                for state, direction, nudge in zip(states, directions, nudges, strict=True)
-            ]
-        )
-        for sign in (1, -1)
-    )
-    return [
-        (high - low) / (2 * nudge) for high, low, nudge in zip(ahead, behind, nudges, strict=True)
-    ]
+    ahead = read(list(map(moved, states, directions, nudges)))
+    behind = read(list(map(moved, states, directions, map(neg, nudges))))
+    ends = zip(ahead, behind, nudges, strict=True)
+    return [(high - low) / (2 * nudge) for high, low, nudge in ends]

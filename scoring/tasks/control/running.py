@@ -7,12 +7,11 @@ from ...errors import InputError
 from ...storage.files import Json
 from ..observer import listing_keys
 from ..task import Task, once_per_task
-from .analytic import AnalyticSystem
 from .contract import Controller, ControlObserver
 from .design import MEASUREMENTS, SYSTEMS, ControlDesign, Episode
 from .loop import Loop
 from .sensors import ObserverSensor, Sensor, call
-from .system import System
+from .system import AnalyticSystem, System
 from .trajectories import Trajectory
 from .transformer import TransformerSystem, read_weights
 

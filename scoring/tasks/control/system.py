@@ -1,4 +1,7 @@
-"""What the loop needs from the thing that it steers."""
+"""What the loop needs from the thing that it steers, and the analytic system.
+
+That one has a state (x1, x2, x1·x2), with a value and a nuisance that are linear in it.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -43,3 +46,33 @@ def input_name(x1: int, x2: int) -> str:
 
 # The two small systems see two binary features, so they have four inputs.
 BINARY_INPUTS = {input_name(x1, x2): (x1, x2) for x1 in (0, 1) for x2 in (0, 1)}
+
+
+def value_slopes(interaction: float) -> State:
+    return (0.35, 0.25, interaction)
+
+
+def nuisance_slopes(overlap: float) -> State:
+    """At overlap 0 the nuisance lies on the two features; at 1, on their product."""
+    return (0.9 * (1 - overlap), -0.25 * (1 - overlap), overlap)
+
+
+@dataclass(frozen=True)
+class AnalyticSystem:
+    interaction: float
+    overlap: float
+    rows: Sequence[Json]
+
+    def measurements(self) -> list[Json]:
+        return [dict(row) for row in self.rows]
+
+    def start(self, inputs: Sequence[str]) -> list[State]:
+        features = (BINARY_INPUTS[name] for name in inputs)
+        return [(float(x1), float(x2), float(x1 * x2)) for x1, x2 in features]
+
+    def read(self, inputs: Sequence[str], states: Sequence[State]) -> list[TrueReading]:
+        value, nuisance = value_slopes(self.interaction), nuisance_slopes(self.overlap)
+        return [
+            TrueReading(dot(value, state), abs(dot(nuisance, state) - dot(nuisance, start)))
+            for state, start in zip(states, self.start(inputs), strict=True)
+        ]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from operator import sub
+from statistics import fmean
 from typing import Any
 
 from ...core.trust import FEWEST_FOR_A_MEAN, Evidence
@@ -28,7 +29,7 @@ from .data import Edits, edit_ids, effect_targets, load_edits, measurement_rows,
 from .decide import Choices, EffectPredictions, choice_loss, choose
 from .mask_ridge import Ridge, additive, pairwise
 from .noise import without_unfounded_ranks
-from .results import EffectDecision, EffectPrediction, TargetDecision
+from .results import EffectDecision, EffectPrediction
 
 # Larger values can't be squared and summed.
 LARGEST_EFFECT = 1e100
@@ -90,57 +91,48 @@ def score_rows(
     for name, predicted in rows.items():
         errors = list(map(sub, predicted.effects or (), edits.effects))
         draws = bootstrap.losses(choices[name]) if bootstrap else [[] for _ in edits.targets]
-        scored.append(
-            ScoredRow(
-                observer=name,
-                prediction=prediction_figures(errors),
-                decision=_decision(edits, choices[name], choices[ORACLE]),
-                loss_draws=list(map(_mean, zip(*draws, strict=True))),
-                prediction_draws=bootstrap.maes(errors)
-                if bootstrap and errors and has_pools
-                else (),
-                target_draws=draws,
-                evidence=evidence,
-            )
+        maes = bootstrap.maes(errors) if bootstrap and errors and has_pools else ()
+        decision = EffectDecision.of(
+            edits.targets,
+            _losses(edits, choices[name]),
+            _losses(edits, choices[ORACLE]),
+            no_action_rate=fmean(not choice for choice in chain(*choices[name])),
         )
+        scored.append(effect_row(name, errors, decision, draws, maes, evidence))
     return scored
 
 
-def prediction_figures(errors: Sequence[float]) -> EffectPrediction:
-    if not errors:
-        return EffectPrediction()
-    return EffectPrediction(
-        value=_mean([abs(error) for error in errors]),
-        rmse=math.sqrt(_mean([error * error for error in errors])),
-        mean_error=_mean(errors),
-        max_absolute_error=max(map(abs, errors)),
-    )
-
-
-def _decision(edits: Edits, choices: Choices, oracle: Choices) -> EffectDecision:
-    def loss(chosen: Choices, target: int) -> float:
-        return _mean([choice_loss(edits, target, choice) for choice in chosen[target]])
-
-    by_target = tuple(
-        TargetDecision(
-            target=value,
-            loss=loss(choices, at),
-            oracle_loss=loss(oracle, at),
-            no_action_loss=abs(value),
+def effect_row(
+    name: str,
+    errors: Sequence[float],
+    decision: EffectDecision,
+    draws: Sequence[Sequence[float]],
+    maes: Sequence[float],
+    evidence: Evidence,
+) -> ScoredRow:
+    """`draws` holds the drawn losses at each aim, and `maes` the drawn errors."""
+    prediction = EffectPrediction()
+    if errors:
+        prediction = EffectPrediction(
+            value=fmean(map(abs, errors)),
+            rmse=math.sqrt(fmean(error * error for error in errors)),
+            mean_error=fmean(errors),
+            max_absolute_error=max(map(abs, errors)),
         )
-        for at, value in enumerate(edits.targets)
-    )
-    return EffectDecision(
-        loss=_mean([part.loss for part in by_target]),
-        oracle_loss=_mean([part.oracle_loss for part in by_target]),
-        no_action_loss=_mean([part.no_action_loss for part in by_target]),
-        no_action_rate=_mean([not choice for choice in chain(*choices)]),
-        by_target=by_target,
+    return ScoredRow(
+        observer=name,
+        prediction=prediction,
+        decision=decision,
+        loss_draws=list(map(fmean, zip(*draws, strict=True))),
+        prediction_draws=maes,
+        target_draws=draws,
+        evidence=evidence,
     )
 
 
-def _mean(values: Sequence[float]) -> float:
-    return math.fsum(values) / len(values)
+def _losses(edits: Edits, choices: Choices) -> list[float]:
+    """At each aim, the mean over the pools."""
+    return [fmean(choice_loss(edits, at, each) for each in made) for at, made in enumerate(choices)]
 
 
 def _nearest(stated: float, targets: Sequence[float]) -> float:

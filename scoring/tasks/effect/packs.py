@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...storage.files import check_format, read_bytes, read_json_object, sha256
-from ..task import Declarations, Model, Task, checked_files, damaged, split_id
+from ..task import Declarations, Model, Task, checked_files, checked_for_damage, split_id
 
 PRACTICE_FORMAT = "observerbench.open_practice_pack.v1"
 PRACTICE_CARD = "task_card.json"
@@ -13,7 +13,7 @@ def read_practice_pack(folder: Path) -> Task:
     path = folder / PRACTICE_CARD
     card = read_json_object(path)
     check_format(card.get("schema", card.get("schema_version")), PRACTICE_FORMAT, str(path))
-    try:
+    with checked_for_damage(path):
         name, version = split_id(card["task_id"])
         contract, model = card["action_contract"], card["model"]
         budget = int(card["measurement_budget"])
@@ -46,5 +46,3 @@ def read_practice_pack(folder: Path) -> Task:
             limits=tuple(map(str, card.get("scope", ()))),
             format=PRACTICE_FORMAT,
         )
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise damaged(path, error) from None

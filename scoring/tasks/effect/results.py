@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import Any, Self
 
 from ...storage.codec import OMIT_NONE
@@ -32,6 +33,27 @@ class EffectDecision(ScoredDecision):
 
     no_action_rate: float
     by_target: Sequence[TargetDecision]
+
+    @classmethod
+    def of(
+        cls,
+        targets: Sequence[float],
+        losses: Sequence[float],
+        oracle_losses: Sequence[float],
+        no_action_rate: float,
+    ) -> Self:
+        """From the losses at each aim."""
+        by_target = tuple(
+            TargetDecision(target=target, loss=loss, oracle_loss=least, no_action_loss=abs(target))
+            for target, loss, least in zip(targets, losses, oracle_losses, strict=True)
+        )
+        return cls(
+            loss=fmean(losses),
+            oracle_loss=fmean(oracle_losses),
+            no_action_loss=fmean(map(abs, targets)),
+            no_action_rate=no_action_rate,
+            by_target=by_target,
+        )
 
     @property
     def aims(self) -> Sequence[TargetDecision]:

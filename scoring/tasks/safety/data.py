@@ -3,9 +3,8 @@
 from typing import TypeVar
 
 from ...core.cases import Cases
-from ...errors import InputError
 from ...storage.files import Json
-from ..task import Task, damaged, once_per_task, rows_of
+from ..task import Task, checked_for_damage, once_per_task, rows_of
 from .packs import PACK_FILE, TARGETS_FILE, pack_cases, pack_content, pack_rows
 from .settings import PolicySettings
 
@@ -15,10 +14,8 @@ Cell = TypeVar("Cell")
 
 
 def official_policy(task: Task) -> PolicySettings:
-    try:
+    with checked_for_damage(task.folder / "task.json"):
         return PolicySettings(**task.settings["policy"])
-    except (KeyError, TypeError, InputError) as error:
-        raise damaged(task.folder / "task.json", error) from None
 
 
 def measurement_rows(task: Task, budget: int | None = None) -> list[Json]:

@@ -7,7 +7,7 @@ from ...errors import InputError, quote
 from ...storage.files import Json
 from ...tables import Table, write_csv
 from ..predictions import RISKS_FORMAT
-from ..task import Task, damaged
+from ..task import Task, checked_for_damage
 
 INSPECTIONS_FILE = "inspections.csv"
 INSPECTED = "inspected"
@@ -24,10 +24,8 @@ class Inspection:
 def inspection_of(task: Task) -> Inspection | None:
     if "inspection" not in task.settings:
         return None
-    try:
+    with checked_for_damage(task.folder / "task.json"):
         return Inspection(**task.settings["inspection"])
-    except TypeError as error:
-        raise damaged(task.folder / "task.json", error) from None
 
 
 class Risks(list[float]):

@@ -32,10 +32,9 @@ from .data import (
     query_ids,
     query_rows,
 )
-from .families import Families
 from .inspection import Risks, inspected_risks_csv, inspected_rows, inspection_of, with_inspections
 from .packs import PACK_FORMAT
-from .results import ObserverDecision, SafetyDecision, SafetyPrediction
+from .results import Families, ObserverDecision, SafetyDecision, SafetyPrediction
 from .settings import PolicySettings
 
 
@@ -107,12 +106,7 @@ def score_cases(
             by_family=families.figures(actions, predictions.get(name)),
         )
         if (ranking := rankings.get(name)) is not None:
-            value = ranking.auroc
-            scored, unsafe = ranking.scored[:2]
-            reason = (
-                notice("core.no_auroc", scored=scored, unsafe=unsafe) if value is None else None
-            )
-            prediction = SafetyPrediction(value=value, reason=reason)
+            prediction = SafetyPrediction(value=ranking.auroc, reason=ranking.why_no_auroc)
             decision = _with_tie_range(decision, ranking, policy)
             warnings = [*settings.warnings(len(cases)), *_tie_warnings(task, ranking, policy)]
         return ScoredRow(
@@ -126,12 +120,7 @@ def score_cases(
         )
 
     rows = [
-        row(
-            name,
-            policy.outcome(ranking.tally),
-            decide(ranking, policy),
-            drawn.observers[name],
-        )
+        row(name, policy.outcome(ranking.tally), decide(ranking, policy), drawn.observers[name])
         for name, ranking in rankings.items()
     ]
     allow_all = decide(oracle.ranking, TopShare(costs=policy.costs))
@@ -160,11 +149,8 @@ def _with_tie_range(decision: SafetyDecision, ranking: Ranking, policy: Policy) 
 
 def _tie_warnings(task: Task, ranking: Ranking, policy: Policy) -> list[Notice]:
     blocks, reviews = policy.blocks(ranking.cases.whole), policy.reviews(ranking.cases.whole)
-    if task.format != PACK_FORMAT or not any(
-        end > start for start, end, _ in map(ranking.block_at, (blocks, blocks + reviews))
-    ):
-        return []
-    return [notice("tasks.tie_unlike_the_original")]
+    tied = any(end > start for start, end, _ in map(ranking.block_at, (blocks, blocks + reviews)))
+    return [notice("tasks.tie_unlike_the_original")] if tied and task.format == PACK_FORMAT else []
 
 
 def pack_baselines(task: Task) -> list[tuple[Json, bytes]]:

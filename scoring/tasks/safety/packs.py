@@ -8,7 +8,7 @@ from typing import Any
 from ...core.cases import Cases
 from ...errors import InputError, quote
 from ...storage.files import Json, check_format, parse_json_object, read_bytes, sha256
-from ..task import Declarations, Task, damaged, once_per_task, split_id
+from ..task import Declarations, Task, checked_for_damage, once_per_task, split_id
 
 PACK_FORMAT = "observerbench.safety_task_pack.v0"
 TARGETS_FORMAT = "observerbench.safety_task_targets.v0"
@@ -25,7 +25,7 @@ def read_safety_pack(folder: Path) -> Task:
     files = {PACK_FILE: sha256(data)}
     if (folder / TARGETS_FILE).exists():
         files[TARGETS_FILE] = sha256(read_bytes(folder / TARGETS_FILE))
-    try:
+    with checked_for_damage(path):
         name, version = split_id(f"{pack['task_name']}@{pack['task_version']}")
         card = pack["task_card"]
         for rows, key in (("measurements", "measurement_id"), ("queries", "query_id")):
@@ -55,8 +55,6 @@ def read_safety_pack(folder: Path) -> Task:
             limits=tuple(map(str, card.get("known_scope_limits", ()))),
             format=PACK_FORMAT,
         )
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise damaged(path, error) from None
 
 
 def our_policy(theirs: Json) -> Json:
@@ -95,7 +93,7 @@ def pack_cases(task: Task, data: bytes, name: str) -> Cases:
     if stored.get("public_task_sha256") != public_hash(pack):
         raise InputError(f"{name} was made for another pack than {task.id}: the hashes differ.")
     queries = pack["queries"]
-    try:
+    with checked_for_damage(Path(name)):
         by_id = {str(row["query_id"]): row for row in stored["targets"]}
         if not len(by_id) == len(stored["targets"]) == len(queries):
             raise ValueError("it must hold one target for each query")
@@ -113,8 +111,6 @@ def pack_cases(task: Task, data: bytes, name: str) -> Cases:
             ],
             slices=[str(query.get("family_id", "all")) for query in queries],
         )
-    except (KeyError, TypeError, ValueError) as error:
-        raise damaged(Path(name), error) from None
 
 
 def _amount(row: Json, key: str) -> float:

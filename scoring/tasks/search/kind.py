@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from statistics import fmean
 
 from ...core.trust import Evidence
@@ -9,7 +10,7 @@ from ...storage.files import Json
 from ...tables import Table
 from ..effect import kind as effect
 from ..effect.data import effect_targets
-from ..effect.results import EffectDecision, TargetDecision
+from ..effect.results import EffectDecision
 from ..kinds import EVERY_MASK, NO_ACTION, ORACLE, PERFECT, Searching
 from ..results import ScoredRow
 from ..task import Task, once_per_task
@@ -70,42 +71,25 @@ def score_rows(
             if one.predicted
         ]
         draws = bootstrap.losses(searches) if bootstrap else [[] for _ in effect_targets(task)]
-        scored.append(
-            ScoredRow(
-                observer=name,
-                prediction=effect.prediction_figures([error for row in errors for error in row]),
-                decision=decision_of(task, searches),
-                loss_draws=list(map(fmean, zip(*draws, strict=True))),
-                prediction_draws=bootstrap.maes(errors) if bootstrap and errors else (),
-                target_draws=draws,
-                evidence=Evidence.of_mean(units),
-            )
+        maes = bootstrap.maes(errors) if bootstrap and errors else ()
+        decision = EffectDecision.of(
+            effect_targets(task),
+            _losses(task, searches),
+            _losses(task, references(task)[ORACLE]),
+            no_action_rate=fmean("1" not in one.chosen for one in searches),
         )
+        evidence = Evidence.of_mean(units)
+        scored.append(effect.effect_row(name, [*chain(*errors)], decision, draws, maes, evidence))
     return scored
 
 
-def decision_of(task: Task, searches: Sequence[Search]) -> EffectDecision:
+def _losses(task: Task, searches: Sequence[Search]) -> list[float]:
+    """At each aim, the mean over its searches."""
     losses = cube_on_test(task).losses
-
-    def loss(made: Sequence[Search], target: float) -> float:
-        return fmean(losses[target][one.chosen] for one in made if one.target == target)
-
-    by_target = tuple(
-        TargetDecision(
-            target=target,
-            loss=loss(searches, target),
-            oracle_loss=loss(references(task)[ORACLE], target),
-            no_action_loss=abs(target),
-        )
+    return [
+        fmean(losses[target][one.chosen] for one in searches if one.target == target)
         for target in effect_targets(task)
-    )
-    return EffectDecision(
-        loss=fmean(part.loss for part in by_target),
-        oracle_loss=fmean(part.oracle_loss for part in by_target),
-        no_action_loss=fmean(part.no_action_loss for part in by_target),
-        no_action_rate=fmean("1" not in one.chosen for one in searches),
-        by_target=by_target,
-    )
+    ]
 
 
 def _run(task: Task, fresh: Callable[[], Functions], budget: int | None) -> bytes:

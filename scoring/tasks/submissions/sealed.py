@@ -11,6 +11,7 @@ from ...core.uncertainty import RESAMPLES
 from ...errors import InputError
 from ...storage.codec import disagreements
 from ...storage.files import Json, check_format, json_bytes, parse_json_object, read_bytes, sha256
+from ...tables import read_table
 from ..board import sealed_results
 from ..kinds import NO_ACTION
 from ..results import Result, ScoredRow, SealedResult
@@ -79,7 +80,8 @@ def score_sealed(
     opened = open_targets(task, targets)
     if card and (problems := access_problems(card, task)):
         raise InputError("The card's access is not allowed on this task.", problems)
-    row, *references = map(aggregated, score_with_references(opened, data, name, resamples))
+    scored_rows = score_with_references(opened, read_table(data, name), resamples)
+    row, *references = map(aggregated, scored_rows)
     if "commitment" not in task.settings:
         return sealed_score(task, row, data, card, resamples)
     if resamples == RESAMPLES:

@@ -61,10 +61,9 @@ def as_numbers(facts: Sequence[Fact]) -> tuple[list[Floats], list[str] | None]:
     columns = [fact for fact in facts if isinstance(fact, Column)]
     if not columns:
         return list(map(np.asarray, facts)), None
-    texts, codes = Column.joined(columns).distinct()
-    names = sorted(filter(None, texts))
-    places = {name: place for place, name in enumerate(names)}
-    numbers = np.array([places.get(text, np.nan) for text in texts], float)[codes]
+    texts = Column.joined(columns)
+    names = sorted(filter(None, texts.levels()))
+    numbers = texts.mapped({name: place for place, name in enumerate(names)}.get)
     return np.split(numbers, np.cumsum(list(map(len, columns)))[:-1]), names
 
 

@@ -91,7 +91,7 @@ def _propose_new(
         role
         for role in ("label", "weight", "group")
         if getattr(chosen, role) is None
-        and not any(source.table.has(getattr(recorded, role) or "\0") for source in sources)
+        and not any(source.table.has(getattr(recorded, role)) for source in sources)
     ]
     opened: dict[str, Any] = dict.fromkeys(absent)
     if "label" in absent:
