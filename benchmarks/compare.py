@@ -26,6 +26,15 @@ package.__path__ = [sys.argv.pop(1)]
 from observerbench.cli.main import main
 main()
 """
+# Leaves out the attacker's curve and tables, for LAUNCH.
+WITHOUT_ATTACKER = """
+from observerbench.scoring.compare.comparison import Comparison
+def unchanged(self, report, in_full):
+    return report
+    yield
+Comparison.with_attacker = unchanged
+main()
+"""
 WHOLE_REPORT = ("--budget", "2%", "--json")
 
 
@@ -74,6 +83,15 @@ def against_release_1_0(table: Path, release: Path) -> list[Figure]:
     ]
 
 
+def attacker_curve(table: Path) -> Figure:
+    without = LAUNCH.replace("\nmain()\n", WITHOUT_ATTACKER)
+    whole, less = side_by_side(
+        (sys.executable, "-c", LAUNCH, ROOT, "compare", table, *WHOLE_REPORT),
+        (sys.executable, "-c", without, ROOT, "compare", table, *WHOLE_REPORT),
+    )
+    return Figure("attacker_ratio", "The report over one without the attacker", whole / less, 1.3)
+
+
 def large_population() -> list[Figure]:
     figures = []
     for key, rate in (("population", ()), ("population_at_rate", ("--attack-rate", "1%"))):
@@ -96,6 +114,7 @@ def growth(table: Path, tenfold: Path) -> list[Figure]:
 def measure(scratch: Path) -> Iterator[Figure]:
     table = write_table(scratch / "large.csv", CASES, MONITORS)
     yield from against_release_1_0(table, release_1_0(scratch))
+    yield attacker_curve(table)
     yield from large_population()
     tenfold = write_table(scratch / "tenfold.csv", 10 * CASES, MONITORS)
     yield from growth(table, tenfold)
