@@ -106,7 +106,7 @@ class Timer:
         }
 
     def job(self, prompt: Prompt, ablation: Ablation) -> Job:
-        values = HookPath(self.network).replacements([prompt], ablation, ablation.span(prompt))
+        values = HookPath(self.network).replacements([prompt], ablation)
         device = self.network.device
         return Job(prompt, ablation, {site: value.to(device) for site, value in values.items()})
 

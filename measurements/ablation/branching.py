@@ -66,22 +66,10 @@ class LayerPass:
     def outputs(self) -> tuple[Tensor, Tensor]:
         """The stream after attention, and what the MLP adds to it, each [rows, states, width]."""
         if self._outputs is None:
-            self._outputs = self._unedited_outputs()
+            block, entering = self._block, self.entering()
+            attended = block.output(self.head_outputs().flatten(2)).add_(entering)
+            self._outputs = attended, block.mlp(entering if block.parallel else attended)
         return self._outputs
-
-    def _unedited_outputs(self) -> tuple[Tensor, Tensor]:
-        """A CPU takes few enough states at a time for them to stay in its cache."""
-        block, states, asked = self._block, self._states, self._asked
-        prompts, _, count, width = states.shape
-        attended, added = states.new_empty(2, prompts, asked, count, width)
-        step = max(1, 2 * CPU_ROWS // (prompts * asked)) if states.is_cpu else count
-        for start in range(0, count, step):
-            some = (..., slice(start, start + step), slice(None))
-            entering = states[some][:, -asked:]
-            outputs = self._attend(states[some])
-            attended[some] = stream = block.output(outputs.flatten(3)).add_(entering)
-            added[some] = block.mlp(entering if block.parallel else stream)
-        return attended.flatten(0, 1), added.flatten(0, 1)
 
 
 # From a pass, the [rows, components, size] replacement values and a fork, to the children's

@@ -1,7 +1,7 @@
 """What the engine is asked: an ablation and masks; and the margin that it measures."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -61,22 +61,21 @@ class Ablation:
             return 1 + prompt.inside_answer
         return len(prompt.tokens) - (prompt.shared_start if self.counterfactual else 0)
 
-    def shape(self, prompt: Prompt) -> tuple[int, int]:
+    def shape(self, prompt: Prompt) -> tuple[int, ...]:
         """Prompts of one shape can share a batch."""
-        return self.span(prompt), prompt.scored
+        return self.span(prompt), prompt.scored, len(prompt.steps)
 
-    def stored_values(self, prompts: Sequence[Prompt], span: int, size: int) -> Tensor:
-        """The zeros or means for the last `span` positions, as [prompts, span, size]."""
+    def stored_values(self, prompt: Prompt, size: int) -> Tensor:
+        """The zeros or means for the positions that a mask can change, as [span, size]."""
+        span, inside = self.span(prompt), prompt.inside_answer
         if self.values is None:
-            return torch.zeros(len(prompts), span, size)
-        if unknown := {prompt.group for prompt in prompts} - set(self.values):
-            raise InputError(f"No reference prompt is in the group {quote(min(unknown))}.")
-        rows = []
-        for prompt in prompts:
-            table, inside = self.values[prompt.group].reshape(-1, size), prompt.inside_answer
-            later = np.tile(self.answer_values.get(prompt.group, table[-1]), (inside, 1))
-            rows.append(np.vstack([table[aligned_rows(len(table), span - inside)], later]))
-        return torch.from_numpy(np.stack(rows)).float()
+            return torch.zeros(span, size)
+        if prompt.group not in self.values:
+            raise InputError(f"No reference prompt is in the group {quote(prompt.group)}.")
+        table = self.values[prompt.group].reshape(-1, size)
+        later = np.tile(self.answer_values.get(prompt.group, table[-1]), (inside, 1))
+        rows = np.vstack([table[aligned_rows(len(table), span - inside)], later])
+        return torch.from_numpy(rows).float()
 
 
 def all_masks(heads: int) -> Masks:

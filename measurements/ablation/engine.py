@@ -17,7 +17,7 @@ from .components import Component, Head, Mlp
 from .edits import Ablation, Floats, Masks, margin
 from .families import describe
 from .hooks import HookPath
-from .prompts import Prompt, aligned_rows, by_passes
+from .prompts import Prompt, aligned_rows
 
 INTEGRATION_STEPS = 4
 REFERENCE_POSITIONS_AT_ONCE = 512
@@ -79,7 +79,7 @@ class Engine:
         """Next-token logits, as [prompts, masks, candidates]. A long answer's is its first token's
         logit plus its other tokens' log-probabilities."""
         self.check(prompts, ablation, candidates=0)
-        return self._logits(prompts, ablation, _checked_masks(masks, len(ablation.components)))
+        return self._path.logits(prompts, ablation, _checked_masks(masks, len(ablation.components)))
 
     def clean_logits(self, prompts: Sequence[Prompt]) -> Tensor:
         """Next-token logits with nothing switched off, as [prompts, candidates]."""
@@ -92,23 +92,15 @@ class Engine:
         asked = len(switches)
         if switches.any(axis=1).all():
             switches = np.vstack([switches, np.zeros_like(switches[:1])])
-        margins = margin(self._logits(prompts, ablation, switches)).numpy()
+        margins = margin(self._path.logits(prompts, ablation, switches)).numpy()
         empty = ~switches.any(axis=1)
         effects: Floats = np.where(empty, 0, margins[:, [empty.argmax()]] - margins)
         return effects[:, :asked]
 
-    def _logits(self, prompts: Sequence[Prompt], ablation: Ablation, masks: Masks) -> Tensor:
-        return by_passes(
-            prompts,
-            lambda passes: self._path.logits(passes, ablation, masks),
-            lambda right, wrong: torch.stack([right[:, 0], wrong[:, 0]], -1),
-        )
-
     def head_outputs(self, prompts: Sequence[Prompt], heads: Sequence[Head]) -> Floats:
         """The heads' outputs at the last position, as [prompts, heads, head_dim]."""
         self.check(prompts, Ablation(tuple(heads)), candidates=0)
-        outputs = self._hooks.outputs(prompts, heads, [[-1]] * len(prompts))
-        return outputs.view(len(prompts), len(heads), -1).numpy()
+        return self._last_outputs(prompts, heads, 1).view(len(prompts), len(heads), -1).numpy()
 
     def mean_ablation(
         self, reference: Sequence[Prompt], components: Sequence[Component], positions: str = "last"
@@ -149,12 +141,17 @@ class Engine:
         self, prompts: Sequence[Prompt], components: Sequence[Component], span: int
     ) -> Floats:
         """[the last `span` positions, size]"""
-        step, last = max(1, REFERENCE_POSITIONS_AT_ONCE // span), range(-span, 0)
+        step = max(1, REFERENCE_POSITIONS_AT_ONCE // span)
         pieces = (prompts[at : at + step] for at in range(0, len(prompts), step))
-        total: Any = sum(
-            self._hooks.outputs(some, components, [last] * len(some)).sum(0) for some in pieces
-        )
+        total: Any = sum(self._last_outputs(some, components, span).sum(0) for some in pieces)
         return cast(Floats, total.numpy())
+
+    def _last_outputs(
+        self, prompts: Sequence[Prompt], components: Sequence[Component], span: int
+    ) -> Tensor:
+        """[prompts, the last `span` positions, size]"""
+        texts = [prompt.tokens for prompt in prompts]
+        return torch.stack(self._hooks.outputs(texts, components, [range(-span, 0)] * len(texts)))
 
     def attributions(self, prompts: Sequence[Prompt], ablation: Ablation) -> Floats:
         """Attribution patching: each effect to first order, as [prompts, components]."""

@@ -1,11 +1,11 @@
 """Whole forward passes with hooks on the components' outputs, for any decoder model."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
+from itertools import chain, groupby
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -15,16 +15,12 @@ from ..batching import Batcher
 from ..models import float32_logits, float32_output, memory_advice, rows_that_fit
 from .components import Component, Head, HookPoint, by_hook_point
 from .edits import Ablation, Masks
-from .prompts import Prompt, answer_score, in_groups
+from .prompts import Prompt, Tokens, by_passes, in_groups
 
 # Takes a hook point and its outputs, [batch, positions, slots, size], and returns the ones to use.
 Edit = Callable[[HookPoint, Tensor], Tensor]
 Values = dict[HookPoint, Tensor]  # [prompts, positions, the point's ablated components, size]
-
-
-@dataclass(frozen=True)
-class _Watched(Prompt):
-    positions: tuple[int, ...] = ()  # whose outputs are wanted
+Result = TypeVar("Result")
 
 
 class HookPath:
@@ -60,7 +56,12 @@ class HookPath:
     @torch.no_grad()
     def logits(self, prompts: Sequence[Prompt], ablation: Ablation, masks: Masks) -> Tensor:
         """[prompts, masks, candidates]"""
-        return self.sweep(prompts, ablation, torch.from_numpy(masks).float(), self.ablated)
+        switches = torch.from_numpy(masks).float()
+        return by_passes(
+            prompts,
+            lambda passes: self.sweep(passes, ablation, switches, self.ablated),
+            lambda right, wrong: torch.stack([right[:, 0], wrong[:, 0]], -1),
+        )
 
     def sweep(
         self,
@@ -74,7 +75,7 @@ class HookPath:
         def run_alike(alike: Sequence[Prompt]) -> Tensor:
             @lru_cache(1)  # one prompt's switches may fill many batches
             def values(first: int, last: int) -> Values:
-                return self.replacements(alike[first : last + 1], ablation, ablation.span(alike[0]))
+                return self.replacements(alike[first : last + 1], ablation)
 
             def run_pairs(pairs: Sequence[int]) -> Tensor:
                 rows = [pair // len(switches) for pair in pairs]
@@ -106,17 +107,24 @@ class HookPath:
 
         return self._forward(prompts, places, edit)[0]
 
-    def replacements(self, prompts: Sequence[Prompt], ablation: Ablation, span: int) -> Values:
-        """What takes each output's place at the last `span` positions."""
+    def replacements(self, prompts: Sequence[Prompt], ablation: Ablation) -> Values:
+        """What takes each output's place, at the positions that a mask can change and then at the
+        prompt's `steps`. The prompts have one shape."""
         if not ablation.components:
             return {}
         sizes = [self._output_size(type(one), one.layer) for one in ablation.components]
+        passes = [one for prompt in prompts for one in prompt.passes]
         if ablation.counterfactual:
-            others = [Prompt(prompt.counterfactual) for prompt in prompts]
-            positions = [prompt.counterfactual_positions[-span:].tolist() for prompt in prompts]
-            parts = self.outputs(others, ablation.components, positions).split(sizes, -1)
+            others = [one.counterfactual for one in passes]
+            positions = [one.counterfactual_positions[-ablation.span(one) :] for one in passes]
+            found = iter(self.outputs(others, ablation.components, positions))
         else:
-            parts = ablation.stored_values(prompts, span, sum(sizes)).split(sizes, -1)
+            found = (ablation.stored_values(one, sum(sizes)) for one in passes)
+        span, rows = ablation.span(prompts[0]), []
+        for prompt in prompts:
+            first, *later = (next(found) for _ in prompt.passes)
+            rows.append(torch.cat([first, *(values[span:] for values in later)]))
+        parts = torch.stack(rows).split(sizes, -1)
         return {
             point: torch.stack([parts[place] for place in places], 2)
             for point, places in by_hook_point(ablation.components).items()
@@ -124,23 +132,17 @@ class HookPath:
 
     @torch.no_grad()
     def outputs(
-        self,
-        prompts: Sequence[Prompt],
-        components: Sequence[Component],
-        positions: Sequence[Sequence[int]],
-    ) -> Tensor:
-        """The components' outputs end to end, at as many positions of each prompt:
-        [prompts, positions, size]."""
+        self, texts: Sequence[Tokens], components: Sequence[Component], positions: Sequence[Any]
+    ) -> list[Tensor]:
+        """The components' outputs end to end, as [its positions, size] for each text."""
         places = by_hook_point(components)
         # Each gets one candidate, so that hardly any logits are computed.
-        watched = [
-            _Watched(prompt.tokens, (0,), positions=tuple(some))
-            for prompt, some in zip(prompts, positions, strict=True)
-        ]
+        prompts = [Prompt(tokens, (0,)) for tokens in texts]
 
-        def run(batch: Sequence[Any]) -> Tensor:
-            seen, rows = {}, torch.arange(len(batch))[:, None]
-            columns = torch.tensor([prompt.positions for prompt in batch])
+        def run(batch: Sequence[int]) -> Sequence[Tensor]:
+            seen, counts = {}, [len(positions[row]) for row in batch]
+            rows = torch.repeat_interleave(torch.tensor(counts))
+            columns = torch.tensor([column for row in batch for column in positions[row]])
 
             def watch(point: HookPoint, outputs: Tensor) -> Tensor:
                 for place in places[point]:
@@ -148,31 +150,30 @@ class HookPath:
                     seen[place] = found.to("cpu", torch.float32)
                 return outputs
 
-            self._forward(batch, places, watch)
-            return torch.cat([seen[place] for place in sorted(seen)], -1)
+            self._forward([prompts[row] for row in batch], places, watch)
+            return torch.cat([seen[place] for place in sorted(seen)], -1).split(counts)
 
-        return self._map(watched, run, keeps_layers=False)
+        return self._each(prompts, run, keeps_layers=False)
 
     @torch.no_grad()
     def attention(self, prompts: Sequence[Prompt]) -> tuple[Tensor, Tensor]:
         """Under eager attention: logits, and the last position's weights as [prompts, every
         head, positions], zero beyond a prompt's end."""
         width = max(map(_length, prompts))
-        read: dict[Prompt, Tensor] = {}
 
-        def run(batch: Sequence[Prompt]) -> Tensor:
-            logits, output = self._forward(batch, output_attentions=True)
-            read.update(zip(batch, logits.cpu(), strict=True))
+        def run(batch: Sequence[int]) -> Iterable[tuple[Tensor, Tensor]]:
+            logits, output = self._forward([prompts[row] for row in batch], output_attentions=True)
             last = torch.cat([layer[:, :, -1].float().cpu() for layer in output.attentions], 1)
-            return torch.nn.functional.pad(last, (0, width - last.shape[-1]))
+            padded = torch.nn.functional.pad(last, (0, width - last.shape[-1]))
+            return zip(logits.cpu(), padded, strict=True)
 
         usual = self.network.config._attn_implementation
         self.network.set_attn_implementation("eager")
         try:
-            weights = self._map(prompts, run, keeps_layers=True)
+            logits, weights = zip(*self._each(prompts, run, keeps_layers=True), strict=True)
         finally:
             self.network.set_attn_implementation(usual)
-        return torch.stack([read[prompt] for prompt in prompts]), weights
+        return torch.stack(logits), torch.stack(weights)
 
     def _forward(
         self,
@@ -202,18 +203,23 @@ class HookPath:
             return output.logits[:, -1].float(), output
         logits = output.logits[:, -scored:]
         own = logits.gather(-1, wanted[..., None].to(logits.device))[..., 0]
-        return answer_score(own, logits[:, 1:].logsumexp(-1)), output
+        score = own[:, 0] + (own[:, 1:] - logits[:, 1:].logsumexp(-1)).sum(1)
+        return torch.stack([score, torch.zeros_like(score)], -1), output
 
-    def _map(
+    def _each(
         self,
         prompts: Sequence[Prompt],
-        run: Callable[[Sequence[Prompt]], Tensor],
+        run: Callable[[Sequence[int]], Iterable[Result]],
         keeps_layers: bool,
-    ) -> Tensor:
-        def run_alike(alike: Sequence[Prompt]) -> Tensor:
-            return torch.cat(self._batcher(alike[0], keeps_layers).map(alike, run))
-
-        return in_groups(prompts, _length, run_alike)
+    ) -> list[Result]:
+        """A result for each prompt. `run` takes the places of some prompts of one length."""
+        lengths, found = list(map(_length, prompts)), {}
+        order = sorted(range(len(prompts)), key=lengths.__getitem__)
+        for _, group in groupby(order, lengths.__getitem__):
+            rows = list(group)
+            batches = self._batcher(prompts[rows[0]], keeps_layers).map(rows, run)
+            found |= dict(zip(rows, chain(*batches), strict=True))
+        return [found[row] for row in range(len(prompts))]
 
     def _batcher(self, prompt: Prompt, keeps_layers: bool) -> Batcher:
         layers = self.config.num_hidden_layers if keeps_layers else 1

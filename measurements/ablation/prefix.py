@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..models import pad_left
+from .prompts import Prompt
 from .weights import Block, Decoder
 
 # On a CPU: few enough rows for the MLP's hidden layer to stay in cache between operations.
@@ -19,12 +20,16 @@ Rotation = tuple[Tensor, ...]  # cosines and sines; empty for a model with learn
 @dataclass(frozen=True)
 class Prefix:
     """A batch of prompts, run up to the first ablated layer. The `span` is their last positions,
-    which masks can change; the earlier ones are needed only for their keys and values."""
+    which masks can change; the earlier ones are needed only for their keys and values.
+
+    Two long answers both follow their prompt, and neither sees the other. So the prompt's own
+    positions are computed once for both.
+    """
 
     state: Tensor  # [prompts, span, 1, width], entering that layer
     keys: dict[int, Tensor]  # from that layer on: [prompts, kv heads, earlier positions, head_dim]
     values: dict[int, Tensor]
-    padding: Tensor  # [prompts, 1, 1, earlier positions]: 0, or -inf where there is no token
+    unseen: Tensor  # [prompts, span, all positions]: -inf where one can't see the other, else 0
     rotation: Rotation  # [prompts, span, 1, 1, rotated dimensions]
 
     def select(self, rows: slice) -> "Prefix":
@@ -32,7 +37,7 @@ class Prefix:
             self.state[rows],
             {layer: keys[rows] for layer, keys in self.keys.items()},
             {layer: values[rows] for layer, values in self.values.items()},
-            self.padding[rows],
+            self.unseen[rows],
             tuple(part[rows] for part in self.rotation),
         )
 
@@ -50,14 +55,12 @@ class Prefix:
         query = query.unflatten(3, (keys.shape[1], -1)).permute(0, 3, 2, 4, 1, 5)
         query = query.contiguous().flatten(3, 4)
         key, value = key.transpose(1, 3), value.transpose(1, 3)
-        earlier = (query.flatten(2, 3) @ keys.mT).add_(self.padding).unflatten(2, query.shape[2:4])
-        if span == 1:  # thousands of one-column matrix products would be slow
-            own = (query * key).sum(-1, keepdim=True)
-        else:
-            own = query @ key.mT
-            future = own.new_full((asked, span), -torch.inf).triu(span - asked + 1)
-            own.unflatten(3, (-1, asked)).add_(future)
-        weights = torch.cat([earlier, own], -1).mul_(block.scaling).softmax(-1)
+        earlier = (query.flatten(2, 3) @ keys.mT).unflatten(2, query.shape[2:4])
+        # Thousands of one-column matrix products would be slow.
+        own = (query * key).sum(-1, keepdim=True) if span == 1 else query @ key.mT
+        scores = torch.cat([earlier, own], -1).mul_(block.scaling)
+        scores.unflatten(3, (-1, asked)).add_(self.unseen[:, None, None, None, -asked:])
+        weights = scores.softmax(-1)
         outputs = (weights[..., :-span].flatten(2, 3) @ values).view(query.shape)
         if span == 1:
             outputs.addcmul_(weights[..., -1:], value)
@@ -71,37 +74,36 @@ class Prefix:
         query goes back through the key weights, and the states are mixed before the value weights.
         That costs two positions' products, however long the span."""
         keys, values = self.keys[layer], self.values[layer]
-        (prompts, span, count, width), (_, heads, _, size) = states.shape, keys.shape
+        (prompts, span, count, _), (_, heads, _, size) = states.shape, keys.shape
         key, value = (
             x.weight.float().unflatten(0, (heads, size)) for x in (block.key, block.value)
         )
-        key_bias, value_bias = (x(states.new_zeros(1, width)) for x in (block.key, block.value))
+        key_bias, value_bias = (
+            keys.new_zeros(heads, size) if x.bias is None else x.bias.float().view(heads, size)
+            for x in (block.key, block.value)
+        )
         normed = block.attention_norm(states.transpose(1, 2))  # [prompts, states, span, width]
         query = block.query(normed[:, :, -1]).view(prompts, count, heads, size)
         wanted = query.flatten(0, 1).transpose(0, 1) @ key  # [heads, prompts × states, width]
         own = (wanted.transpose(0, 1) @ normed.flatten(0, 1).mT).view(prompts, count, heads, span)
-        own += (query * key_bias.view(heads, size)).sum(-1, keepdim=True)
-        earlier = (query.transpose(1, 2) @ keys.mT).add_(self.padding).transpose(1, 2)
-        weights = torch.cat([earlier, own], -1).mul_(block.scaling).softmax(-1)
+        own += (query * key_bias).sum(-1, keepdim=True)
+        earlier = (query.transpose(1, 2) @ keys.mT).transpose(1, 2)
+        scores = torch.cat([earlier, own], -1).mul_(block.scaling)
+        weights = scores.add_(self.unseen[:, None, -1:]).softmax(-1)
         mixed = (weights[..., -span:] @ normed).flatten(0, 1).transpose(0, 1)
         outputs: Tensor = (mixed @ value.mT).transpose(0, 1).contiguous().view(query.shape)
-        outputs.addcmul_(weights[..., -span:].sum(-1, keepdim=True), value_bias.view(heads, size))
+        outputs.addcmul_(weights[..., -span:].sum(-1, keepdim=True), value_bias)
         outputs += (weights[..., :-span].transpose(1, 2) @ values).transpose(1, 2)
         return outputs[:, None]
 
 
-def run_prefix(
-    decoder: Decoder, prompts: Sequence[Sequence[int]], first_layer: int, span: int
-) -> Prefix:
+def run_prefix(decoder: Decoder, prompts: Sequence[Prompt], first_layer: int, span: int) -> Prefix:
     """Run the prompts once, and keep what the layers from `first_layer` on will need."""
-    inputs = pad_left(prompts, decoder.norm.gain.device)
-    present = inputs["attention_mask"].bool()
-    x = decoder.embed(inputs["input_ids"], inputs["position_ids"])  # [prompts, positions, width]
-    angles = decoder.rotary(x, inputs["position_ids"]) if decoder.rotary else ()
+    tokens, visible = _lay_out(prompts, decoder.norm.gain.device)
+    positions = visible.sum(-1) - 1
+    x = decoder.embed(tokens, positions)  # [prompts, positions, width]
+    angles = decoder.rotary(x, positions) if decoder.rotary else ()
     rotation = tuple(part[:, :, None] for part in angles)
-    # Padding attends to itself, so that no row of the softmax is empty.
-    itself = torch.eye(x.shape[1], dtype=torch.bool, device=x.device)
-    visible = ((present[:, None] | itself).tril())[:, None]
     keys, values = {}, {}
     for layer, block in enumerate(decoder.blocks):
         if layer == first_layer:
@@ -114,12 +116,26 @@ def run_prefix(
         if block is decoder.blocks[-1]:
             break  # nothing reads the last layer's output at an earlier position
         outputs = functional.scaled_dot_product_attention(
-            query, key, value, visible, scale=block.scaling, enable_gqa=True
+            query, key, value, visible[:, None], scale=block.scaling, enable_gqa=True
         )
         attended = block.output(outputs.transpose(1, 2).flatten(2)).add_(x)
         x = block.mlp(x if block.parallel else attended).add_(attended)
-    padding = torch.where(present[:, None, None, :-span], 0.0, -torch.inf)
-    return Prefix(state, keys, values, padding, tuple(part[:, -span:, None] for part in rotation))
+    unseen = torch.where(visible[:, -span:], 0.0, -torch.inf)
+    return Prefix(state, keys, values, unseen, tuple(part[:, -span:, None] for part in rotation))
+
+
+def _lay_out(prompts: Sequence[Prompt], device: torch.device) -> tuple[Tensor, Tensor]:
+    """Each prompt's tokens and then its steps', padded on the left; and which positions each of
+    them sees, as [prompts, positions, positions]."""
+    tokens = [(*prompt.tokens, *(step.token for step in prompt.steps)) for prompt in prompts]
+    # 0 is padding, 1 the prompt itself, and each answer has a later number.
+    parts = [[1] * len(one.tokens) + [2 + step.answer for step in one.steps] for one in prompts]
+    part = pad_left(parts, device)["input_ids"]
+    # Padding sees only itself, so that no row of a softmax is empty.
+    itself = torch.eye(part.shape[1], dtype=torch.bool, device=device)
+    seen, seer = part[:, None], part[:, :, None]
+    visible = (seen == 1) | (seen > 1) & (seen == seer) | itself
+    return pad_left(tokens, device)["input_ids"], visible.tril()
 
 
 def _project(

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
-from typing import Any
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +13,14 @@ from torch import Tensor
 from ...scoring.errors import InputError
 
 Tokens = tuple[int, ...]
+
+
+class AnswerStep(NamedTuple):
+    """A position inside a long answer."""
+
+    answer: int  # 0 for the right one, 1 for the wrong one
+    token: int
+    predicted: int
 
 
 @dataclass(frozen=True)
@@ -46,8 +54,13 @@ class Prompt:
         return LongAnswers(*fields, answers=(tuple(answer), tuple(wrong_answer)))
 
     @property
+    def steps(self) -> tuple[AnswerStep, ...]:
+        """What follows the prompt on the cached path: one answer's positions, then the other's."""
+        return ()
+
+    @property
     def passes(self) -> tuple["Prompt", ...]:
-        """What the model has to run for this prompt."""
+        """What a plain forward pass has to run for this prompt."""
         return (self,)
 
     @property
@@ -77,9 +90,17 @@ class Prompt:
 
 @dataclass(frozen=True)
 class LongAnswers(Prompt):
-    """Two answers, of which one or both are several tokens. Each takes a pass of its own."""
+    """Two answers, of which one or both are several tokens."""
 
     answers: tuple[Tokens, ...] = ()
+
+    @property
+    def steps(self) -> tuple[AnswerStep, ...]:
+        return tuple(
+            AnswerStep(number, *pair)
+            for number, answer in enumerate(self.answers)
+            for pair in pairwise(answer)
+        )
 
     @property
     def passes(self) -> tuple[Prompt, ...]:
@@ -98,20 +119,13 @@ class OneAnswer(Prompt):
     """A prompt followed by all but the last token of an answer, which `candidates` holds whole.
 
     Its score is the first token's logit plus the later tokens' log-probabilities. Both answers
-    share the first token's normaliser, so it cancels from the margin and is never computed. A path
-    gives the score and a zero as its two logits, which makes the score its margin.
+    share the first token's normaliser, so it cancels from the margin and is never computed. The
+    hook path gives the score and a zero as its two logits, which makes the score its margin.
     """
 
     @property
     def scored(self) -> int:
         return len(self.candidates)
-
-
-def answer_score(logits: Tensor, normalisers: Tensor) -> Tensor:
-    """A `OneAnswer`'s two logits, from its tokens' logits and its later positions' log-sum-exps,
-    each [prompts, positions, ...]."""
-    score = logits[:, 0] + (logits[:, 1:] - normalisers).sum(1)
-    return torch.stack([score, torch.zeros_like(score)], -1)
 
 
 def by_passes(

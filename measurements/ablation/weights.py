@@ -3,6 +3,7 @@
 The residual stream is always float32. Only the large matrix products use the model's precision.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ from torch.nn import functional
 from ..models import float32_logits
 
 # The logits that are made at a time, as (rows, tokens). A CPU's stay in its cache.
-CPU_LOGITS, GPU_LOGITS = (256, 2048), (8192, 16384)
+CPU_LOGITS, GPU_LOGITS = (512, 1024), (8192, 16384)
 
 
 class Linear:
@@ -51,14 +52,14 @@ class Unembedding:
 
     def log_sum_exp(self, x: Tensor) -> Tensor:
         """Of each row's logits, which are never all held at once."""
-        if not x.numel():
-            return x.sum(-1)
-        chunks = x.flatten(0, -2).split(self._rows)
+        # Powers of two take half the time, so the logits are made in bits.
+        scaled = x.flatten(0, -2) / math.log(2)
+        chunks = scaled.tensor_split(math.ceil(len(scaled) / self._rows))
         parts = [
-            torch.cat([_log_sum_exp(piece(rows)) for rows in chunks])
+            torch.cat([_log2_sum_exp2(piece(rows)) for rows in chunks])
             for piece in (self._repacked if self._repack else self._pieces())
         ]
-        return torch.stack(parts).logsumexp(0).view(x.shape[:-1])
+        return _log2_sum_exp2(torch.stack(parts, -1)).view(x.shape[:-1]) * math.log(2)
 
     def _pieces(self) -> Iterator[Linear]:
         for weight in self.weight.split(self._tokens):
@@ -69,10 +70,10 @@ class Unembedding:
         return list(self._pieces())
 
 
-def _log_sum_exp(logits: Tensor) -> Tensor:
-    """In place, unlike torch's own."""
+def _log2_sum_exp2(logits: Tensor) -> Tensor:
+    """Over the last axis, which is overwritten."""
     largest = logits.amax(-1, keepdim=True)
-    return logits.sub_(largest).exp_().sum(-1).log_().add_(largest[:, 0])
+    return logits.sub_(largest).exp2_().sum(-1).log2_().add_(largest[:, 0])
 
 
 @dataclass(frozen=True)
