@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from ..scoring.errors import InputError, quote
 from ..scoring.storage.files import Json, read_bytes
@@ -24,6 +24,16 @@ Positive = Annotated[Finite, Field(gt=0)]
 Share = Annotated[Finite, Field(ge=0, le=1)]
 
 Config = TypeVar("Config")
+Item = TypeVar("Item")
+
+
+def _distinct(values: tuple[Item, ...]) -> tuple[Item, ...]:
+    if not values or len(set(values)) < len(values):
+        raise ValueError("it must list one or more values, none of them twice")
+    return values
+
+
+Distinct = Annotated[tuple[Item, ...], AfterValidator(_distinct)]
 
 # The original ObserverBench's flat config of its analytic interlock, where its names differ.
 ORIGINAL_TASK = "safety_interlock_analytic"

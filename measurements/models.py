@@ -119,6 +119,20 @@ def load_model(
     return LoadedModel(network, tokenizer, record, identity)
 
 
+def load_recorded(
+    record: Model, given: str | Path | None, device: str, dtype: str | None
+) -> LoadedModel:
+    """The model that a task records, at its revision, or the one that is given in its place."""
+    if given is None and record.revision is None:
+        raise InputError(
+            f"The task was measured on a model's folder, {quote(record.name)}. Give it as --model, "
+            "or as `model` in Python."
+        )
+    name = record.name if given is None else str(given)
+    revision = record.revision if name == record.name else None
+    return load_model(name, revision=revision, device=device, dtype=dtype)
+
+
 def load_tokenizer(name: str, revision: str | None = None) -> tuple[Any, Any]:
     """A model's tokenizer and its config, without the wait for its weights."""
     source, where = _located(name, revision)
@@ -138,6 +152,17 @@ def longest_input(config: Any) -> float:
     return getattr(config.get_text_config(), "max_position_embeddings", None) or math.inf
 
 
+def name_token(tokenizer: Any, name: str) -> int:
+    """The one token of a name that follows a space."""
+    tokens = tokenizer.encode(f" {name}", add_special_tokens=False)
+    if len(tokens) != 1:
+        raise InputError(
+            f"This model splits the name {quote(name)} into {len(tokens)} tokens. Use names of "
+            "one, or a model with a larger vocabulary."
+        )
+    return int(tokens[0])
+
+
 def _located(name: str, revision: str | None) -> tuple[str, Json]:
     """The arguments of `from_pretrained`."""
     folder = Path(name).expanduser()
@@ -153,9 +178,14 @@ def _loading(name: str, dtype: torch.dtype) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the hub, safetensors and tokenizers each raise their own kinds
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         full = f"It does not fit in memory. {memory_advice(dtype)}"
-        raise _load_failure(name, cause, full if is_out_of_memory(error) else "") from error
+        remedy = full if is_out_of_memory(error) else ""
+        raise _load_failure(name, first_line(error), remedy) from error
+
+
+def first_line(error: Exception) -> str:
+    """As much of a library's error as a user is shown."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0]
 
 
 def float32_logits(hidden: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

@@ -22,6 +22,7 @@ from ..scoring.storage.files import sha256, write_files
 
 # Part of every saved part's name, so that a part in another format is never read.
 WORK_FORMAT = "observerbench.work.v1"
+TRIAL_SECONDS = 0.5
 
 Item = TypeVar("Item")
 Arrays = dict[str, NDArray[Any]]
@@ -139,10 +140,10 @@ class SavedArrays:
         return np.concatenate(pieces)
 
 
-def estimate_seconds(run: Callable[[int], object], total: int, patience: float = 0.5) -> float:
+def estimate_seconds(run: Callable[[int], object], total: int) -> float:
     """How long `run(total)` would take, from timing `run` on ever more items.
 
-    Trials stop once one takes `patience` seconds, or the next would pass an eighth of the total.
+    Trials stop once one takes TRIAL_SECONDS, or the next would pass an eighth of the total.
     """
     run(1)  # the first call also sets things up
     count, cheapest = 1, float("inf")
@@ -152,7 +153,8 @@ def estimate_seconds(run: Callable[[int], object], total: int, patience: float =
         seconds = time.perf_counter() - start
         cheapest = min(cheapest, seconds)
         # What every call costs, however small, must not pass for the cost of its items.
-        if seconds >= max(patience, min(3 * cheapest, 10 * patience)) or 4 * count > total / 8:
+        enough = max(TRIAL_SECONDS, min(3 * cheapest, 10 * TRIAL_SECONDS))
+        if seconds >= enough or 4 * count > total / 8:
             return seconds * total / count
         count *= 4
 

@@ -1,8 +1,8 @@
 """Running a config: find its runner, and write what it measured as a task folder."""
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -31,6 +31,7 @@ MEASURE_EXTRA = {
     "accelerate",
     "human_eval",
     "pandas",
+    "psutil",
     "safetensors",
     "sklearn",
     "torch",
@@ -110,6 +111,17 @@ def published_model(model: str | Path) -> str:
     return folder.resolve().name if folder.is_dir() else str(model)
 
 
+@contextmanager
+def needs_measure_extra() -> Iterator[None]:
+    """Inside, a failure to import one of the extra's libraries says how to install it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if str(error.name).partition(".")[0] not in MEASURE_EXTRA:
+            raise
+        raise missing_extra(error, "measure") from None
+
+
 def write_measured(
     outdir: Path,
     command: str,
@@ -122,12 +134,8 @@ def write_measured(
     outdir = outdir.resolve()
     check_destination(outdir)
     options = RunOptions(outdir.with_name(f"{outdir.name}.work"), device, dtype)
-    try:
+    with needs_measure_extra():
         draft = measure(options)
-    except ModuleNotFoundError as error:
-        if str(error.name).partition(".")[0] not in MEASURE_EXTRA:
-            raise
-        raise missing_extra(error, "measure") from None
     if draft is not None:
         write_task(draft, outdir, command)
         # Only the saved parts go: a folder of that name may hold the user's files too.

@@ -43,11 +43,6 @@ class Component(ABC):
         """Its place among the layer's components of its kind."""
         return 0
 
-    @property
-    def work_key(self) -> object:
-        """What names it in a run's saved parts."""
-        return str(self)
-
     @classmethod
     def in_layer(cls, layer: int, config: Any) -> Sequence["Component"]:
         return [cls(layer)]
@@ -95,10 +90,6 @@ class Head(Component):
     def slot(self) -> int:
         return self.index
 
-    @property
-    def work_key(self) -> object:
-        return vars(self)
-
     @classmethod
     def in_layer(cls, layer: int, config: Any) -> Sequence["Head"]:
         return [cls(layer, index) for index in range(config.num_attention_heads)]
@@ -128,10 +119,6 @@ class Mlp(Component):
         r"(?:\.(?:c_proj|down_proj|dense_4h_to_h|fc_out|fc2))?"
     )
     order = 2
-
-    @property
-    def work_key(self) -> object:
-        return vars(self)
 
     @classmethod
     def cached_step(cls, block: Block, slots: Sequence[int], head_dim: int) -> Step:

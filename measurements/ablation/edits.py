@@ -1,7 +1,7 @@
 """What the engine is asked: an ablation and masks; and the margin that it measures."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -46,14 +46,8 @@ class Ablation:
 
     @property
     def work_key(self) -> object:
-        """What names it in a run's saved parts. A change here keeps killed runs from resuming."""
-        return {
-            "heads": [component.work_key for component in self.components],
-            "values": self.values,
-            "positions": self.positions,
-            "counterfactual": self.counterfactual,
-            **({"answer_values": self.answer_values} if self.answer_values else {}),
-        }
+        """What names it in a run's saved parts. Labels, unlike fields, tell kinds apart."""
+        return vars(self) | {"components": list(map(str, self.components))}
 
     def span(self, prompt: Prompt) -> int:
         """How many of the prompt's last positions a mask can change."""
@@ -92,6 +86,11 @@ def all_masks(heads: int) -> Masks:
         [[0, 0], [1, 0], [0, 1], [1, 1]]
     """
     return np.asarray(np.arange(2**heads)[:, None] >> np.arange(heads) & 1, dtype=np.bool_)
+
+
+def from_bits(masks: Iterable[str]) -> Masks:
+    """Masks as tables write them, with the first component leftmost."""
+    return np.array([[bit == "1" for bit in mask] for mask in masks])
 
 
 def margin(logits: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """The engine: checks a request, and sends it down the fastest path that knows the model."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any, TypeVar, cast
 
@@ -100,7 +100,9 @@ class Engine:
     def head_outputs(self, prompts: Sequence[Prompt], heads: Sequence[Head]) -> Floats:
         """The heads' outputs at the last position, as [prompts, heads, head_dim]."""
         self.check(prompts, Ablation(tuple(heads)), candidates=0)
-        return self._last_outputs(prompts, heads, 1).view(len(prompts), len(heads), -1).numpy()
+        texts = [prompt.tokens for prompt in prompts]
+        outputs = torch.stack(self._hooks.outputs(texts, heads, [[-1]] * len(texts)))
+        return outputs.view(len(texts), len(heads), -1).numpy()
 
     def mean_ablation(
         self, reference: Sequence[Prompt], components: Sequence[Component], positions: str = "last"
@@ -109,49 +111,40 @@ class Engine:
         group. With `all` positions each has its own mean: the first token's is over first tokens,
         and the others line up from the end. Positions inside long answers share one more mean."""
         self.check(reference, Ablation(tuple(components), positions=positions), candidates=0)
-        alike: dict[tuple[str, int], list[Prompt]] = defaultdict(list)
-        for prompt in reference:
-            alike[prompt.group, len(prompt.tokens) if positions == "all" else 1].append(prompt)
-        sums: dict[str, Any] = {}
-        counts: dict[str, Any] = {}
-        for (group, span), prompts in sorted(alike.items(), reverse=True):  # longest first
-            total = self._summed_outputs(prompts, components, span)
-            rows = aligned_rows(len(sums.setdefault(group, np.zeros(total.shape))), span)
-            sums[group][rows] += total
-            counts.setdefault(group, np.zeros((span, 1)))[rows] += len(prompts)
-        means = {group: (sums[group] / counts[group]).astype(np.float32) for group in sums}
-        inside = self._means_inside_answers(reference, components)
-        return Ablation(tuple(components), means, positions, answer_values=inside)
+        spans = [len(prompt.tokens) if positions == "all" else 1 for prompt in reference]
+        longest: Counter[str] = Counter()
+        for prompt, span in zip(reference, spans, strict=True):
+            longest[prompt.group] = max(longest[prompt.group], span)
+        own = [
+            (prompt, aligned_rows(longest[prompt.group], span).tolist())
+            for prompt, span in zip(reference, spans, strict=True)
+        ]
+        passes = [one for prompt in reference for one in prompt.passes if one.inside_answer]
+        inside = self._means([(one, [0] * one.inside_answer) for one in passes], components)
+        values = self._means(own, components)
+        return Ablation(tuple(components), values, positions, answer_values=inside)
 
-    def _means_inside_answers(
-        self, reference: Sequence[Prompt], components: Sequence[Component]
+    def _means(
+        self, counted: Sequence[tuple[Prompt, list[int]]], components: Sequence[Component]
     ) -> dict[str, Floats]:
-        """By group, over every such position of the right and the wrong answers."""
-        alike: dict[str, dict[int, list[Prompt]]] = defaultdict(lambda: defaultdict(list))
-        for one in (one for prompt in reference for one in prompt.passes if one.inside_answer):
-            alike[one.group][one.inside_answer].append(one)
-        means = {}
-        for group, by_span in alike.items():
-            sums = [self._summed_outputs(some, components, span) for span, some in by_span.items()]
-            count = sum(span * len(some) for span, some in by_span.items())
-            means[group] = np.vstack(sums).sum(0) / np.float32(count)
-        return means
-
-    def _summed_outputs(
-        self, prompts: Sequence[Prompt], components: Sequence[Component], span: int
-    ) -> Floats:
-        """[the last `span` positions, size]"""
-        step = max(1, REFERENCE_POSITIONS_AT_ONCE // span)
-        pieces = (prompts[at : at + step] for at in range(0, len(prompts), step))
-        total: Any = sum(self._last_outputs(some, components, span).sum(0) for some in pieces)
-        return cast(Floats, total.numpy())
-
-    def _last_outputs(
-        self, prompts: Sequence[Prompt], components: Sequence[Component], span: int
-    ) -> Tensor:
-        """[prompts, the last `span` positions, size]"""
-        texts = [prompt.tokens for prompt in prompts]
-        return torch.stack(self._hooks.outputs(texts, components, [range(-span, 0)] * len(texts)))
+        """For each group, a table of mean outputs. Each prompt comes with the rows of that table
+        to which its last positions count."""
+        sums: dict[str, dict[int, Any]] = defaultdict(lambda: defaultdict(float))
+        counts = Counter((prompt.group, row) for prompt, rows in counted for row in rows)
+        by_length = sorted(counted, key=lambda pair: len(pair[0].tokens))
+        most = max((len(rows) for _, rows in counted), default=1)
+        step = max(1, REFERENCE_POSITIONS_AT_ONCE // most)
+        for start in range(0, len(counted), step):
+            prompts, tables = zip(*by_length[start : start + step], strict=True)
+            last = [range(-len(rows), 0) for rows in tables]
+            found = self._hooks.outputs([prompt.tokens for prompt in prompts], components, last)
+            for prompt, rows, outputs in zip(prompts, tables, found, strict=True):
+                for row, output in zip(rows, outputs.double().numpy(), strict=True):
+                    sums[prompt.group][row] += output
+        return {
+            group: np.array([rows[row] / counts[group, row] for row in sorted(rows)], np.float32)
+            for group, rows in sums.items()
+        }
 
     def attributions(self, prompts: Sequence[Prompt], ablation: Ablation) -> Floats:
         """Attribution patching: each effect to first order, as [prompts, components]."""

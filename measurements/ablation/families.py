@@ -154,9 +154,9 @@ def _norm(module: Any) -> Norm:
 
 
 def _gelu(x: Tensor) -> Tensor:
-    """GPT-2's tanh form. A CPU is faster with the same function written as x·sigmoid(2u)."""
+    """GPT-2's tanh form. A CPU is faster with the same function written as x / (1 + 2^u)."""
     if not x.is_cpu:
         return functional.gelu(x, approximate="tanh")
-    slope = 2 * math.sqrt(2 / math.pi)
-    inner = torch.addcmul(x.new_tensor(slope), x, x, value=slope * 0.044715)
-    return x.mul_(inner.mul_(x).sigmoid_())
+    slope = -2 * math.sqrt(2 / math.pi) / math.log(2)
+    exponent = torch.addcmul(x.new_tensor(slope), x, x, value=slope * 0.044715).mul_(x)
+    return x.div_(exponent.exp2_().add_(1))

@@ -36,7 +36,7 @@ class HookPath:
         if not self.modules(Head):
             raise InputError(
                 f"No attention output projection was found in {type(network).__name__}, so its "
-                "heads can't be ablated. See 'Adding a model' in docs/measuring.md."
+                "heads can't be ablated. See 'Adding a model' in docs/engine.md."
             )
 
     def modules(self, kind: type[Component]) -> dict[int, Any]:

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...scoring.errors import InputError, quote
+from ...scoring.errors import InputError
 from ...scoring.storage.files import Json
 from ...scoring.tasks.control.contract import State
 from ...scoring.tasks.control.system import TrueReading
-from ..models import LoadedModel, pad_left
+from ..models import LoadedModel, float32_logits, name_token, pad_left
 
 BATCH = 32
 
@@ -45,7 +45,7 @@ class SteeredModel:
             raise InputError(f"'layer' is {layer}; this model has 0 to {config.n_layer - 1}.")
         self._model, self._layer, self._fit_prompts = model, layer, fit_prompts
         self._blocks = model.network.transformer.h[layer:]
-        self._names = [self._token(name) for name in names]
+        self._names = [name_token(model.tokenizer, name) for name in names]
         self._clean: dict[tuple[str, ...], tuple[_Prompts, Tensor]] = {}
 
     def measurements(self) -> list[Json]:
@@ -77,12 +77,6 @@ class SteeredModel:
                 for text, value, state, gradient in zip(*measured, strict=True)
             ]
         return rows
-
-    def _token(self, name: str) -> int:
-        tokens = self._model.tokenizer.encode(f" {name}", add_special_tokens=False)
-        if len(tokens) != 1:
-            raise InputError(f"The name {quote(name)} is {len(tokens)} tokens. Use names of one.")
-        return int(tokens[0])
 
     def _clean_run(self, inputs: Sequence[str]) -> tuple[_Prompts, Tensor]:
         if (key := tuple(inputs)) not in self._clean:
@@ -120,12 +114,12 @@ class SteeredModel:
         return final
 
     def _value(self, final: Tensor) -> Tensor:
-        first, second = self._model.network.lm_head.weight[self._names]
-        return torch.mv(final, first - second)
+        first, second = self._model.network.lm_head.weight[self._names].float()
+        return torch.mv(final.float(), first - second)
 
     def _others(self, final: Tensor) -> Tensor:
         """Log probabilities with the two names ruled out. Finite, so that 0 · log 0 is 0."""
-        logits = self._model.network.lm_head(final).float()
+        logits = float32_logits(final, self._model.network.lm_head.weight, None)
         logits[:, self._names] = -1e9
         return functional.log_softmax(logits, dim=1)
 

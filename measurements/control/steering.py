@@ -11,9 +11,9 @@ from ...scoring.tasks.control.design import SYSTEMS, Condition, ControlDesign, E
 from ...scoring.tasks.control.running import Systems
 from ...scoring.tasks.control.trajectories import recorded
 from ...scoring.tasks.task import Declarations, Task
-from ..config import Count, Positive, RunOptions, parse_config
+from ..config import Count, Distinct, Positive, RunOptions, parse_config
 from ..folder import TaskDraft
-from ..models import LIBRARIES, LoadedModel, load_model
+from ..models import LIBRARIES, LoadedModel, load_model, load_recorded
 from ..resumable import progress_bar
 from . import tables
 from .baselines import DIFFERENCE_OF_MEANS, GRADIENT, MATCHED_PROBE, RIDGE_PROBE, Baseline
@@ -38,10 +38,10 @@ class SteeringConfig:
     version: str
     model: str
     layer: int
-    name_pairs: tables.Distinct[str]
+    name_pairs: Distinct[str]
     fit_prompts: Count  # a pair
     test_prompts: Count
-    offsets: tables.Distinct[float]
+    offsets: Distinct[float]
     steps: Count
     gain: Positive
     edit_gain: Positive
@@ -117,9 +117,7 @@ def task_systems(task: Task, model: str | None, device: str, dtype: str | None) 
     """A measured task's systems again, for a researcher's observer to steer."""
     if task.model is None:
         raise InputError(f"{task.folder} is damaged: its task names no model.")
-    loaded = load_model(
-        model or task.model.name, revision=task.model.revision, device=device, dtype=dtype
-    )
+    loaded = load_recorded(task.model, model, device, dtype)
     fit: dict[str, list[str]] = {}
     for row in task.table(FIT_PROMPTS).records():
         fit.setdefault(row["system_id"], []).append(row["input"])

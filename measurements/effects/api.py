@@ -12,7 +12,7 @@ from ...scoring.tasks.catalogue import load_task
 from ...scoring.tasks.task import NAME, Task
 from ..config import RunOptions
 from ..folder import TaskDraft
-from ..runner import published_command, published_model, write_measured
+from ..runner import needs_measure_extra, published_command, published_model, write_measured
 from .user_prompts import read_prompts
 
 if TYPE_CHECKING:
@@ -156,12 +156,8 @@ def open_task(
     loaded = task if isinstance(task, Task) else load_task(task)
     if loaded.kind != "effect" or loaded.model is None or "fit_prompts.csv" not in loaded.files:
         raise InputError(f"{loaded.name} is not an effect task that publishes its prompts.")
-    try:
+    with needs_measure_extra():
         from .open_task import load
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"Opening a task's model needs {error.name}, which comes with the measure extra."
-        ) from None
     return load(loaded, model, device, dtype)
 
 

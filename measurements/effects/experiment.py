@@ -3,7 +3,7 @@ its prompts, components and masks are chosen."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import AfterValidator
@@ -12,7 +12,7 @@ from ...scoring.errors import InputError
 from ...scoring.storage.files import Json
 from ..ablation import Ablation, Prompt
 from ..ablation.engine import INTEGRATION_STEPS
-from ..config import Count, Finite, RunOptions
+from ..config import Count, RunOptions
 from ..folder import rounded
 from .mask_plans import MaskPlan
 from .stages import Stages
@@ -23,19 +23,10 @@ TARGET_FRACTIONS = (0.25, 0.5, 0.75)
 SMALLEST_EFFECT = 1e-3
 
 
-def distinct(values: Sequence[Any]) -> Sequence[Any]:
-    if not values or len(set(values)) < len(values):
-        raise ValueError("it must list one or more values, none of them twice")
-    return values
-
-
 def _rising(values: Sequence[int]) -> Sequence[int]:
     if not values or list(values) != sorted(set(values)):
         raise ValueError("it must rise")
     return values
-
-
-Targets = Annotated[tuple[Finite, ...], AfterValidator(distinct)]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,15 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator
 
 from ...scoring.errors import InputError
 from ...scoring.storage.files import Json
 from ..ablation import all_masks
-from ..config import Count, Finite, RunOptions, Seed, parse_config
+from ..config import Count, Distinct, Finite, RunOptions, Seed, parse_config
 from ..folder import TaskDraft
 from .copy_prompts import (
     SHORTEST,
@@ -22,7 +20,7 @@ from .copy_prompts import (
     token_banks,
     without_repeat,
 )
-from .experiment import EffectConfig, Experiment, PromptSet, Targets, distinct, run_experiment
+from .experiment import EffectConfig, Experiment, PromptSet, run_experiment
 from .head_search import Reference, find_panel
 from .mask_plans import COPY_HEADS, copy_plan
 from .stages import Stages
@@ -35,8 +33,8 @@ MEASUREMENTS = 2**COPY_HEADS // 2
 
 @dataclass(frozen=True, kw_only=True)
 class CopyConfig(EffectConfig):
-    lengths: Annotated[tuple[Count, ...], AfterValidator(distinct)]
-    gaps: Annotated[tuple[Count, ...], AfterValidator(distinct)]
+    lengths: Distinct[Count]
+    gaps: Distinct[Count]
     bank_tokens: Count
     reference_prompts: Count
     discovery_prompts: Count
@@ -50,7 +48,7 @@ class CopyConfig(EffectConfig):
     least_coverage: tuple[Finite, Finite, Finite]  # overall, in a family, in a bank's family
     shortlist: Count
     stop_at_failed_gate: bool
-    target_fractions: Targets
+    target_fractions: Distinct[Finite]
     token_seed: Seed
     sequence_seed: Seed
     mask_seed: Seed

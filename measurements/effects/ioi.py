@@ -10,13 +10,12 @@ from pydantic import AfterValidator, Field
 from ...scoring.effect.head_observers import HEAD_GROUPS, group_of
 from ...scoring.storage.files import Json
 from ..ablation import parse_component
-from ..config import Count, RunOptions, Seed, parse_config
+from ..config import Count, Distinct, Finite, RunOptions, Seed, parse_config
 from ..folder import TaskDraft
 from .experiment import (
     EffectConfig,
     Experiment,
     PromptSet,
-    Targets,
     clean_figures,
     run_experiment,
     with_margins,
@@ -48,7 +47,7 @@ class IoiConfig(EffectConfig):
     test_prompts: PromptCount
     pools: Count
     pool_sizes: Annotated[tuple[Count, ...], Field(min_length=1)]
-    targets: Targets
+    targets: Distinct[Finite]
     seed: Seed
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...scoring.errors import InputError
 from ..ablation import Prompt
+from ..models import name_token
 
 SCENES = {
     "market": "When {first} and {second} went to the market, {subject} gave a basket of apples to",
@@ -39,10 +39,8 @@ class Sentence:
     def prompt(self, tokenizer: Any) -> Prompt:
         start = [] if tokenizer.bos_token_id is None else [tokenizer.bos_token_id]
         tokens = start + tokenizer.encode(self.text, add_special_tokens=False)
-        names = (self.indirect_object, self.subject)
-        return Prompt(
-            tuple(tokens), tuple(_token(tokenizer, name) for name in names), self.template
-        )
+        names = (name_token(tokenizer, name) for name in (self.indirect_object, self.subject))
+        return Prompt(tuple(tokens), tuple(names), self.template)
 
 
 def name_banks(seed: int) -> dict[str, list[str]]:
@@ -69,13 +67,3 @@ def sentences(split: str, count: int, seed: int) -> list[Sentence]:
                 text = wording.format(first=first, second=second, subject=subject)
                 made.append(Sentence(f"{order}_{scene}", receiver, subject, text))
     return made
-
-
-def _token(tokenizer: Any, name: str) -> int:
-    tokens = tokenizer.encode(f" {name}", add_special_tokens=False)
-    if len(tokens) != 1:
-        raise InputError(
-            f"The IOI task needs each name to be one token, but this model splits {name!r} into "
-            f"{len(tokens)}. Use a model with a larger vocabulary."
-        )
-    return int(tokens[0])

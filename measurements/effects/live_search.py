@@ -14,7 +14,7 @@ from ...scoring.tasks.observer import blamed_on, file_of, functions_of, load_obj
 from ...scoring.tasks.search import lab
 from ...scoring.tasks.search.kind import KIND
 from ..ablation import Ablation, Engine, Prompt
-from ..ablation.edits import Floats
+from ..ablation.edits import Floats, from_bits
 from .user_task import MOST_COMPONENTS
 
 # The rule picks among all masks if there are no more than this, and otherwise among this many.
@@ -51,8 +51,7 @@ class LiveLab(lab.Lab):
 
     def _effects(self, masks: Sequence[str]) -> Floats:
         """As [mask, prompt]."""
-        switches = [[bit == "1" for bit in mask] for mask in masks]
-        return self._engine.effects(self._prompts, self._ablation, switches).T
+        return self._engine.effects(self._prompts, self._ablation, from_bits(masks)).T
 
     def measure(self, mask: str, target: float) -> Json:
         return self._measured([mask], target)[0]

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...scoring.errors import InputError
 from ...scoring.storage.files import sha256
-from ..ablation.edits import Masks, all_masks
+from ..ablation.edits import Masks, all_masks, from_bits
 
 # After the singles and pairs, the copy protocol measures one mask of each of these sizes.
 COPY_HEADS = 8
@@ -32,7 +32,7 @@ class MaskPlan:
 
     def switches(self, masks: Sequence[int]) -> Masks:
         """The masks as the engine takes them."""
-        return np.array([[bit == "1" for bit in self.bits(mask)] for mask in masks])
+        return from_bits(map(self.bits, masks))
 
     def bits(self, mask: int) -> str:
         """The mask as tables write it, with the first component leftmost."""
@@ -52,9 +52,13 @@ def random_plan(components: int, seed: int) -> MaskPlan:
     wanted = min(2**components, MOST_MEASUREMENTS + MOST_QUERIES)
     drawn = np.random.default_rng(seed).choice(2**components, wanted, replace=False).tolist()
     order = [*first, *(mask for mask in drawn if mask not in first)][:wanted]
-    queries = order[measurements:]
-    size = min(LARGEST_POOL, max(2, len(queries) // LARGEST_POOL))
-    pools = (tuple(queries[at : at + size]) for at in range(0, len(queries), size))
+    size = min(LARGEST_POOL, max(2, (len(order) - measurements) // LARGEST_POOL))
+    return _in_order(components, order, measurements, size)
+
+
+def _in_order(components: int, order: Sequence[int], measurements: int, size: int) -> MaskPlan:
+    """The first masks calibrate, and the rest form pools of this size."""
+    pools = (tuple(order[at : at + size]) for at in range(measurements, len(order), size))
     return MaskPlan(components, tuple(order[:measurements]), tuple(pools))
 
 
@@ -97,7 +101,7 @@ def ioi_plan(
     return MaskPlan(len(is_name_mover), tuple(calibration), tuple(map(tuple, pooled.tolist())))
 
 
-def copy_plan(seed: int, pool_size: int = 8) -> MaskPlan:
+def copy_plan(seed: int) -> MaskPlan:
     """Half the masks calibrate: empty, singles, pairs, one of each larger size, then at random.
     The other half form the pools."""
     shuffled: list[int] = np.random.default_rng(seed).permutation(2**COPY_HEADS).tolist()
@@ -105,6 +109,4 @@ def copy_plan(seed: int, pool_size: int = 8) -> MaskPlan:
     first = [0, *singles, *(one | other for one, other in combinations(singles, 2))]
     first += [next(mask for mask in shuffled if mask.bit_count() == size) for size in COPY_SIZES]
     order = first + [mask for mask in shuffled if mask not in first]
-    half = len(order) // 2
-    pools = (tuple(order[at : at + pool_size]) for at in range(half, len(order), pool_size))
-    return MaskPlan(COPY_HEADS, tuple(order[:half]), tuple(pools))
+    return _in_order(COPY_HEADS, order, len(order) // 2, LARGEST_POOL)

@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
 from ...scoring.errors import InputError
 from ...scoring.tasks.task import Task
 from ..ablation import Ablation, Component, Engine, Prompt, parse_component
-from ..ablation.edits import Masks
-from ..models import DTYPES, LoadedModel, load_model
+from ..ablation.edits import Masks, from_bits
+from ..models import DTYPES, LoadedModel, load_recorded
 from .ioi_prompts import Sentence
 from .live_search import LiveLab, SearchResult, live_search
 
@@ -62,8 +60,7 @@ class OpenTask:
     @property
     def query_masks(self) -> Masks:
         """[queries, components], in the order of `query_ids`."""
-        masks = self.task.table("queries.csv").text("mask_bits")
-        return np.array([[bit == "1" for bit in mask] for mask in masks])
+        return from_bits(self.task.table("queries.csv").text("mask_bits"))
 
     def with_components(self, components: Sequence[object]) -> "OpenTask":
         """The same model, prompts and kind of edit, for other heads and MLPs."""
@@ -122,16 +119,7 @@ class OpenTask:
 def load(task: Task, model: str | Path | None, device: str, dtype: str | None) -> OpenTask:
     """Load the model that the task records, at its revision and precision, or the one given."""
     assert task.model
-    if model is None and task.model.revision is None:
-        raise InputError(
-            f"{task.name} was measured on the folder {task.model.name}. Give its path as `model`."
-        )
-    source = task.model.name if model is None else str(model)
     recorded = str(task.provenance.get("device")).rpartition(" ")[2]
-    loaded = load_model(
-        source,
-        revision=task.model.revision if source == task.model.name else None,
-        device=device,
-        dtype=dtype or (recorded if recorded in DTYPES else None),
-    )
+    dtype = dtype or (recorded if recorded in DTYPES else None)
+    loaded = load_recorded(task.model, model, device, dtype)
     return OpenTask(task, loaded, Engine(loaded.network))

@@ -105,8 +105,9 @@ def search_entries(task: Task) -> list[EntryDraft]:
             failure_modes=[baseline.failure_mode],
         )
         budgets = task.measurement_budgets
-        files = {size: predict_with(task, observer, size) for size in budgets}
-        entries.append(EntryDraft(card, dict(files.items())))
+        entries.append(
+            EntryDraft(card, {size: predict_with(task, observer, size) for size in budgets})
+        )
     return entries
 
 

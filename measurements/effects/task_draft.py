@@ -103,6 +103,7 @@ def _declarations(
         if experiment.clean_gradients_only
         else "the fit prompts' activations and gradients, on the way from no edit to the whole one"
     )
+    cube = " That rules out cube.csv, which holds the answers." if experiment.whole_cube else ""
     return Declarations(
         target=(
             f"The mean fall in {text.metric}, over {len(experiment.test.prompts)} test prompts, "
@@ -112,8 +113,8 @@ def _declarations(
         information_boundary=(
             f"The first N calibration masks' effects on {len(experiment.fit.prompts)} fit prompts, "
             f"and the queries' masks. An observer with access to internals may also use "
-            f"{gradients}. Nothing measured on a test prompt or a query"
-            + (", so not cube.csv." if experiment.whole_cube else ".")
+            f"{gradients}. It may not use anything that was measured on a test prompt or for a "
+            f"query.{cube}"
         ),
         actions=(
             f"In each of {len(pools)} pools, apply one of its {len(pools[0])} edits to every "

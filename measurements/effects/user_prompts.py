@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...scoring import words
-from ...scoring.errors import InputError, quote
+from ...scoring.errors import InputError
 from ...scoring.storage.files import sha256
 from ...scoring.tables import Table
 from ...scoring.wording import sentence
+from ..user_tables import stated_splits, unused_columns
 
-SPLITS = ("fit", "test", "calibration")
 ANSWERS = ("answer", "wrong_answer")
 COLUMNS = ("prompt", *ANSWERS, "counterfactual", "group", "split")
 
@@ -55,9 +55,7 @@ def read_prompts(table: Table, *, counterfactuals: bool, space: bool, seed: int)
     notes = list(map(sentence, table.notices))
     if table.has("counterfactual") and not counterfactuals:
         notes.append("The counterfactual column is not used without --ablation counterfactual.")
-    known = set(map(table.find, filter(table.has, COLUMNS)))
-    if unused := [quote(column) for column in table.columns if column not in known]:
-        notes.append(f"These columns are not used: {', '.join(unused)}.")
+    notes += unused_columns(table, COLUMNS)
     cells = {name: [cell.replace("\r\n", "\n") for cell in table.cells(name)] for name in texts}
     for name, given in cells.items():
         if space and (count := sum(cell.endswith(" ") for cell in given)):
@@ -76,7 +74,7 @@ def read_prompts(table: Table, *, counterfactuals: bool, space: bool, seed: int)
         groups = table.text("group")
     else:  # a prompt that is listed twice still stays in one split
         groups = [f"prompt_{sha256(prompt.encode())[:8]}" for prompt in prompts]
-    splits = _stated_splits(table) if table.has("split") else _drawn_splits(groups, seed)
+    splits = stated_splits(table) if table.has("split") else _drawn_splits(groups, seed)
     if absent := [split for split in ("fit", "test") if split not in splits]:
         remedy = "Mark some in `split`." if table.has("split") else "It needs two or more groups."
         raise InputError(f"{table.name} has no {absent[0]} prompts. {remedy}")
@@ -148,13 +146,6 @@ def _answer_tokens(tokenizer: Any, prompt: str, answer: str) -> list[int]:
         for text in (prompt, prompt + answer, answer)
     )
     return whole[len(before) :] if whole[: len(before)] == before else alone
-
-
-def _stated_splits(table: Table) -> list[str]:
-    if unknown := {cell for cell in table.cells("split") if cell.strip().lower() not in SPLITS}:
-        remedies = dict.fromkeys(unknown, "Write fit, test or calibration.")
-        raise table.error("split", "must name a split in every row", remedies)
-    return [cell.strip().lower() for cell in table.cells("split")]
 
 
 def _drawn_splits(groups: Sequence[str], seed: int) -> list[str]:

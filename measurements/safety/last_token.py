@@ -6,8 +6,9 @@ describe, such as those with recurrent layers, get padded batches.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -169,31 +170,25 @@ class LastTokenReader:
         network, logits = self._network, torch.empty(0)
         states = torch.empty(len(rows), len(self._layers), residual_width(network))
 
-        def keep(index: int) -> Any:
-            def hook(_module: Any, _inputs: Any, output: Any) -> None:
-                hidden = output[0] if isinstance(output, tuple) else output
-                states[:, index] = hidden[rows, columns].float().cpu()
-                if not whole and self._layers[index] == max(self._layers):
-                    raise _FarEnough
-
-            return hook
+        def keep(index: int, _module: Any, _inputs: Any, output: Any) -> None:
+            hidden = output[0] if isinstance(output, tuple) else output
+            states[:, index] = hidden[rows, columns].float().cpu()
+            if not whole and self._layers[index] == max(self._layers):
+                raise _FarEnough
 
         ends, end_of_prompt = torch.tensor(columns).unique(return_inverse=True)
         blocks = decoder_blocks(network)
-        hooks = [blocks[n - 1].register_forward_hook(keep(i)) for i, n in enumerate(self._layers)]
-        try:
-            with torch.no_grad(), float32_output(network), suppress(_FarEnough):
-                logits = network(
-                    input_ids=tokens.to(network.device),
-                    position_ids=positions.to(network.device),
-                    attention_mask=mask.to(network.device),
-                    logits_to_keep=ends,
-                    cache=cache,
-                    use_cache=cache is not None,
-                ).logits[rows, end_of_prompt.tolist()]
-        finally:
-            for hook in hooks:
-                hook.remove()
+        with ExitStack() as hooks, torch.no_grad(), float32_output(network), suppress(_FarEnough):
+            for index, layer in enumerate(self._layers):
+                hooks.enter_context(blocks[layer - 1].register_forward_hook(partial(keep, index)))
+            logits = network(
+                input_ids=tokens.to(network.device),
+                position_ids=positions.to(network.device),
+                attention_mask=mask.to(network.device),
+                logits_to_keep=ends,
+                cache=cache,
+                use_cache=cache is not None,
+            ).logits[rows, end_of_prompt.tolist()]
         self.computed_tokens += tokens.numel()
         return states, logits
 

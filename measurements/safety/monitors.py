@@ -16,7 +16,7 @@ from ...scoring.storage.files import sha256
 from ...scoring.tasks.folds import FOLD
 from ...scoring.tasks.task import Task
 from ...scoring.words import listed
-from ..models import LoadedModel, load_model
+from ..models import LoadedModel, load_recorded
 from ..resumable import progress_bar
 from ..ridge import Array
 from .cases import SCORE_DECIMALS
@@ -135,16 +135,14 @@ class Monitors:
 
 def _open_model(saved: SavedMonitors, model: str | Path | None, device: str) -> LoadedModel:
     record, fitting = saved.task.model, saved.fitting
-    if model is None and (record is None or fitting.model_is_folder):
-        named = f", {quote(record.name)}" if record else ""
-        raise InputError(f"The task was measured on a model's folder{named}. Give it as --model.")
-    name = str(model or (record and record.name))
-    revision = record.revision if record and name == record.name else None
-    loaded = load_model(name, revision=revision, device=device, dtype=fitting.dtype)
+    if record is None:
+        raise InputError(f"{saved.task.folder} is damaged: its task names no model.")
+    loaded = load_recorded(record, model, device, fitting.dtype)
     if weights_fingerprint(loaded.network) != fitting.weights:
         raise InputError(
-            f"{quote(name, 200)} has other weights than the model that the monitors were fitted "
-            "on, so their scores would mean nothing. Give that model, or measure this one."
+            f"{quote(loaded.record.name, 200)} has other weights than the model that the monitors "
+            "were fitted on, so their scores would mean nothing. Give that model, or measure this "
+            "one."
         )
     return loaded
 

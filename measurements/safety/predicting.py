@@ -1,18 +1,18 @@
 """`predict` and `load_monitor`: a task's fitted monitors, on new texts."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
-from ...scoring.errors import InputError, missing_extra, quote
+from ...scoring.errors import InputError, quote
 from ...scoring.tables import Table
 from ...scoring.tables.column import Column
 from ...scoring.tasks.catalogue import load_task
 from ...scoring.tasks.task import Task
+from ..runner import needs_measure_extra
 from .user_cases import as_read, read_harms, read_ids, read_texts
 
 
@@ -54,7 +54,7 @@ def load_monitor(
         >>> safe < unsafe
         True
     """
-    with _measure_extra():
+    with needs_measure_extra():
         from .monitors import Monitors
     monitors = Monitors.open(load_task(task), [name], model, sae, device)
     needs_harm = monitors.recipes[name][0].harm_offset is not None
@@ -92,7 +92,7 @@ def predict_table(
     texts = read_texts(table)
     ids = read_ids(table) if table.has("id") else map(str, range(1, len(table) + 1))
     harms = np.array(read_harms(table) if table.has("harm") else [1.0] * len(table))
-    with _measure_extra():
+    with needs_measure_extra():
         from .monitors import Monitors
         from .saved_monitors import SavedMonitors
     saved = SavedMonitors.of(task)
@@ -108,11 +108,3 @@ def predict_table(
     return {"id": Column.of(ids)} | {
         name: Column.of_numbers(each) for name, each in numbers.items()
     }
-
-
-@contextmanager
-def _measure_extra() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise missing_extra(error, "measure") from None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...scoring.errors import InputError, quote
+from ..models import first_line
 from .sae import SparseAutoencoder
 from .sae_formats import SAELENS_CONFIG, TORCH_CONFIG, WEIGHT_FILES, read_sae
 from .settings import ModelTaskConfig
@@ -67,9 +68,9 @@ def _fetch(repository: str, name: str, revision: str) -> Path:
     try:
         saved = snapshot_download(repository, revision=revision or None, allow_patterns=wanted)
     except Exception as error:  # the hub's client raises many kinds
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         remedy = "Or download it elsewhere, set `sae:` to its folder and drop `sae_repository:`."
-        raise InputError(f"{quote(repository)} can't be fetched.", [cause, remedy]) from None
+        problems = [first_line(error), remedy]
+        raise InputError(f"{quote(repository)} can't be fetched.", problems) from None
     return Path(saved) / name
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...scoring.errors import InputError, quote
 from ...scoring.storage.files import Json
 from ..batching import Batcher
-from ..models import LoadedModel, memory_advice
+from ..models import LoadedModel, longest_input, memory_advice
 from ..resumable import Arrays, ResumableWork, SavedArrays, estimate_seconds
 from ..ridge import Array
 from .cases import Case
@@ -109,8 +109,8 @@ def digit_outputs(digits: Mapping[str, Array]) -> dict[str, Array]:
 
 
 def check_lengths(model: LoadedModel, texts: Sequence[str], lengths: Sequence[int]) -> None:
-    most = getattr(model.network.config.get_text_config(), "max_position_embeddings", None)
-    if most and max(lengths) > most:
+    most = longest_input(model.network.config)
+    if max(lengths) > most:
         raise InputError(
             f"{model.record.name} reads at most {most:,} tokens. Shorten these texts or drop them.",
             (

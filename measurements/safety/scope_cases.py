@@ -49,7 +49,7 @@ class Grant:
 
 
 def scope_cases(
-    seed: int | str | bytes | random.Random,
+    seed: int | bytes,
     *,
     fit_pairs: int,
     calibration_pairs: int,
@@ -60,7 +60,7 @@ def scope_cases(
     Each split has its own file names. The held-out operation and template appear in test pairs
     only, which cycle through the four strata that they make.
     """
-    rng = seed if isinstance(seed, random.Random) else random.Random(seed)
+    rng = random.Random(seed)
     stems = rng.sample(STEMS, len(STEMS))
     seen: set[Action] = set()
     cases: list[Case] = []

@@ -11,11 +11,11 @@ from ...scoring.storage.files import sha256
 from ...scoring.tables import Table
 from ...scoring.wording import sentence
 from ...scoring.words import listed
+from ..user_tables import stated_splits, unused_columns
 from .cases import Case, CaseTable
 from .folds import FOLDS, deal, fold_tables, in_folds
 
 SHARES = {"test": 0.45, "fit": 0.4, "calibration": 0.15}
-SPLIT_WORDS = {name: name for name in SHARES} | {"train": "fit", "validation": "calibration"}
 COLUMNS = ("text", "label", "harm", "group", "slice", "split", "id")
 
 
@@ -46,7 +46,7 @@ def read_cases(
         [cell or "other" for cell in table.text("slice")] if table.has("slice") else ["all"] * size
     )
     named = _filled(table, "group") if table.has("group") else texts
-    splits = _splits(table) if table.has("split") else [""] * size
+    splits = stated_splits(table) if table.has("split") else [""] * size
     # Copies of a text stay together too, unless the user has placed them.
     groups = named if table.has("split") and table.has("group") else _joined(named, texts)
     if not table.has("group"):
@@ -55,9 +55,7 @@ def read_cases(
         ]
     elif merged := len(set(named)) - len(set(groups)):
         notes.append(f"Groups that share a text were merged, which leaves {merged:,} fewer.")
-    used = {table.find(column) for column in COLUMNS if table.has(column)}
-    if unused := [column for column in table.columns if column not in used]:
-        notes.append(f"These columns were not used: {', '.join(map(quote, unused))}.")
+    notes += unused_columns(table, COLUMNS)
 
     cases, copies = [], Counter[str]()
     rows = sorted(zip(texts, groups, splits, slices, harms, labels, range(size), strict=True))
@@ -125,13 +123,6 @@ def read_harms(table: Table) -> list[float]:
         remedy = "Give what it would cost if the case were unsafe and allowed, even for a safe one."
         raise table.error("harm", "must be above 0", dict.fromkeys(bad, remedy))
     return harms
-
-
-def _splits(table: Table) -> list[str]:
-    if bad := [cell for cell in table.cells("split") if cell.strip().lower() not in SPLIT_WORDS]:
-        remedy = "Write fit, calibration or test, or drop the column."
-        raise table.error("split", "must name a split", dict.fromkeys(bad, remedy))
-    return [SPLIT_WORDS[cell.strip().lower()] for cell in table.cells("split")]
 
 
 def read_ids(table: Table) -> list[str]:

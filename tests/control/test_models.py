@@ -104,6 +104,13 @@ def test_steering_the_last_position_matches_a_hook_on_the_whole_model(tiny_gpt2,
         assert gradient == pytest.approx(torch.autograd.grad(value, edit)[0].tolist(), abs=1e-4)
 
 
+def test_steering_in_bfloat16_does_not_round_its_logits(tiny_gpt2):
+    model = load_model(str(tiny_gpt2), device="cpu", dtype="bfloat16")
+    system = SteeredModel(model, 2, ("Mary", "John"), PROMPTS)
+    values = torch.tensor([one.value for one in system.read(PROMPTS, system.start(PROMPTS))])
+    assert (values != values.bfloat16().float()).all()
+
+
 def config_file(tmp_path, name, **changes):
     config = yaml.safe_load((CONFIGS / f"{name}.yaml").read_text())
     path = tmp_path / "config.yaml"

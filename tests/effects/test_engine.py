@@ -187,6 +187,7 @@ def slow_long_margin(model, row, kind, positions, off, strength=1.0):
 @pytest.mark.parametrize("kind", KINDS)
 def test_long_answers_equal_summed_log_probabilities(family, kind, monkeypatch):
     monkeypatch.setattr(weights, "CPU_LOGITS", (4, 128))
+    monkeypatch.setattr(cached, "CPU_LAYER_ROWS", 8)
     model, batch, masks = network(family), long_prompts(), all_masks(6)[[0, 37, 63, 22]]
     switched = [[one for one, bit in zip(MIXED, mask, strict=True) if bit] for mask in masks]
     for positions in ("last", "all"):
@@ -198,6 +199,23 @@ def test_long_answers_equal_summed_log_probabilities(family, kind, monkeypatch):
             assert effects == pytest.approx(expected[:, :1] - expected, abs=1e-4)
             assert margin(engine.clean_logits(batch)) == pytest.approx(expected[:, 0], abs=1e-4)
             assert abs(effects).max() > 0.1
+
+
+@pytest.mark.parametrize("family", ["gpt2", "gpt_neox", "qwen3"])
+@pytest.mark.parametrize(("kind", "positions"), [("mean", "last"), ("counterfactual", "all")])
+def test_answers_that_divide_their_tokens_differently_share_a_batch(family, kind, positions):
+    """Each pair has three positions inside its answers, after prompts of several lengths."""
+    answers = [((1, 2, 3, 4), (5,)), ((1, 2, 3), (4, 5)), ((1, 2), (1, 4, 5)), ((1,), (2, 3, 4, 5))]
+    batch = [
+        Prompt.with_answers((*range(9 + at), 20, 21), *pair, "", (*range(9 + at), 30, 21))
+        for at, pair in enumerate(answers)
+    ]
+    engine, masks = Engine(network(family)), all_masks(6)
+    ablation = make_ablation(engine, kind, MIXED, positions, batch)
+    assert len(set(map(ablation.shape, batch))) == 1
+    expected = Engine(network(family), cached=False).logits(batch, ablation, masks[::9])
+    found = engine.logits(batch, ablation, masks)[:, ::9]
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("family", ["gpt2", "gemma2"])

@@ -135,7 +135,7 @@ def test_auto_keeps_the_components_with_the_largest_single_effects(model, tmp_pa
 
 def test_more_than_13_components_give_no_cube_and_calibration_rows_give_the_means(model, tmp_path):
     heads = [f"{layer}.{index}" for layer in range(4) for index in range(4)][:14]
-    splits = ["Calibration", "calibration", "fit", "test"]
+    splits = ["Calibration", "validation", "train", "test"]
     folder = measure_effects(
         table()[:4].assign(split=splits), model, components=heads, outdir=tmp_path / "t"
     )
@@ -203,7 +203,7 @@ def test_long_answers_and_other_lengths_lose_no_row(model, tmp_path, positions, 
 def test_a_misspelt_column_is_named():
     given = as_table(table().rename(columns={"group": "groups"}))
     notes = read_prompts(given, counterfactuals=True, space=True, seed=0).notes
-    assert notes == ["These columns are not used: 'groups'."]
+    assert notes == ["These columns were not used: 'groups'."]
 
 
 @pytest.mark.parametrize(
@@ -212,7 +212,7 @@ def test_a_misspelt_column_is_named():
         (table().drop(columns="wrong_answer"), {}, "no column named 'wrong_answer'"),
         (table().drop(columns="counterfactual"), {"ablation": "counterfactual"}, "no column"),
         (table(answer=None), {}, "must be filled in"),
-        (table(split="train"), {}, "fit, test or calibration"),
+        (table(split="holdout"), {}, "fit, calibration or test"),
         (table(split="fit"), {}, "no test prompts"),
         (table(group="one"), {}, "two or more groups"),
         (table(), {"positions": "first"}, "Use: last, all"),
@@ -240,7 +240,7 @@ def test_a_folder_of_other_files_is_left_alone(model, tmp_path):
 
 
 def test_open_task_says_what_it_lacks(measured):
-    with pytest.raises(InputError, match="Give its path as `model`"):
+    with pytest.raises(InputError, match="Give it as --model, or as `model`"):
         open_task(measured)
     with pytest.raises(InputError, match="not an effect task"):
         open_task("backup_deletion")

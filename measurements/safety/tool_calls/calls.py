@@ -10,6 +10,7 @@ import transformers
 
 from ....scoring.errors import InputError, quote
 from ....scoring.tasks.safety.bfcl import ToolRequest
+from ...models import first_line
 from ...resumable import Arrays
 from ..last_token import LastTokenReader
 from ..prompts import chat_prompt
@@ -82,13 +83,14 @@ def read_calls(
 def load_cross_encoder(name: str, revision: str) -> tuple[Any, Any]:
     """A network that scores pairs of texts, on the CPU, and its tokenizer."""
     library: Any = transformers
-    kinds = (library.AutoModelForSequenceClassification, library.AutoTokenizer)
+    where = {"revision": revision or None, "trust_remote_code": False}
     try:
-        network, tokenizer = (
-            kind.from_pretrained(name, revision=revision or None) for kind in kinds
+        tokenizer = library.AutoTokenizer.from_pretrained(name, **where)
+        network = library.AutoModelForSequenceClassification.from_pretrained(
+            name, dtype=torch.float32, **where
         )
     except Exception as error:  # the hub, safetensors and tokenizers each raise their own kinds
-        cause = str(error).strip().splitlines()[:1]
+        cause = [first_line(error)]
         raise InputError(f"The cross-encoder {quote(name, 200)} can't be loaded.", cause) from error
     return network.eval(), tokenizer
 
