@@ -42,27 +42,29 @@ def clone(tmp_path, monkeypatch):
     shutil.rmtree(tmp_path / "clone")
 
 
-@pytest.fixture(scope="module")
-def small_model(tmp_path_factory):
+def stand_in_for(page, folder):
+    """As small a model as the page allows. It reads the examples a word at a time."""
     from tiny_models import save_tiny_model
 
-    return save_tiny_model(tmp_path_factory.mktemp("manual") / "tiny-llama", "llama")
+    code = "".join(block.source for block in blocks_of(page) if block.runs)
+    tables = (ROOT / name for name in re.findall(r"examples/\w+\.csv", code))
+    words = re.findall(r"[A-Za-z]+", "".join(table.read_text("utf-8") for table in tables))
+    shape = {}
+    if re.search(r"--layers|--components \d|Head\(", code):
+        shape = {"num_hidden_layers": 20, "num_attention_heads": 12, "hidden_size": 48}
+    return save_tiny_model(folder, "llama", sorted(set(words)), **shape)
 
 
 @pytest.fixture
-def stood_in(request, monkeypatch, page):
+def stood_in(page, tmp_path, monkeypatch):
     """The names of the models that a tiny one has stood in for so far."""
     names = []
     if uses_a_model(page) and not os.environ.get("OBSERVERBENCH_REAL_MODELS"):
         from observerbench.measurements import models
 
-        def tiny(name, revision, located=models._located):
-            names.append(name)
-            # Pages name GPT-2's heads, so its stand-in has as many.
-            fixture = "notebook_model" if "gpt2" in name else "small_model"
-            return located(str(request.getfixturevalue(fixture)), None)
-
-        monkeypatch.setattr(models, "_located", tiny)
+        place, record = models._located(str(stand_in_for(page, tmp_path / "m")), None), models.Model
+        monkeypatch.setattr(models, "_located", lambda name, _: names.append(name) or place)
+        monkeypatch.setattr(models, "Model", lambda _: record(names[-1], "0" * 40))
     return names
 
 
