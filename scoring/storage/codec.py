@@ -10,15 +10,7 @@ from contextlib import suppress
 from dataclasses import MISSING, Field, dataclass, fields, is_dataclass
 from functools import cache
 from types import NoneType, UnionType
-from typing import (
-    Any,
-    Literal,
-    TypeVar,
-    Union,
-    get_args,
-    get_origin,
-    get_type_hints,
-)
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from ..errors import quote
 from ..notices import Notice, notice
@@ -134,7 +126,7 @@ class _Decoder:
         if cls is Union or cls is UnionType:
             return self.union(parts, stored, at)
         if cls is Literal:
-            _expect(stored in parts, at, " or ".join(map(repr, parts)), stored)
+            _expect(stored in parts, at, " or ".join(map(repr, get_args(declared))), stored)
             return stored
         if cls is Notice:
             return notice("storage.stored", text=self.value(str, stored, at))

@@ -10,7 +10,16 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ..errors import InputError
-from .files import file_sha256, format_of, json_bytes, read_json_object, staging, write_chunks
+from .files import (
+    Json,
+    file_sha256,
+    format_of,
+    json_bytes,
+    read_json_object,
+    staging,
+    write_chunks,
+    write_files,
+)
 
 RECEIPT_FILE = ".observerbench-written.json"
 RECEIPT_FORMAT = "observerbench.written.v1"
@@ -19,7 +28,7 @@ RECEIPT_FORMAT = "observerbench.written.v1"
 def read_receipt(folder: Path, part: str = "files") -> dict[str, str]:
     """The SHA-256 with which each file was written. Empty where there is no sound receipt.
 
-    The part `replaced` has those of the files that they took the place of.
+    The part `replaced` has those of the files that an unfinished run was replacing.
     """
     with suppress(InputError, KeyError, TypeError, ValueError):
         if (stored := read_json_object(folder / RECEIPT_FILE))["schema_version"] == RECEIPT_FORMAT:
@@ -71,27 +80,32 @@ def save_outputs(
     command's `inputs`. A site or a task folder keeps a record of its own, and needs no `receipt`.
     """
     check_outputs(folder, ())
-    with ExitStack() as locks, staging(folder) as staged:
-        hashes = {
-            name: write_chunks(staged / name, [data] if isinstance(data, bytes) else data)
-            for name, data in files.items()
-        }
-        _take_turn(folder, locks)
-        in_place = unchanged(folder, hashes)
-        for name in in_place:
-            _remove(staged, name)
-        check_outputs(folder, [name for name in files if name not in in_place], earlier, inputs)
-        ours = _ours(folder, [*in_place, *earlier], earlier)
-        stale = _removable(folder, ours - files.keys(), inputs)
-        if receipt:
-            # A file that was in place already stays its writer's.
-            written = {name: hashes[name] for name in files.keys() - (in_place - ours)}
-            (staged / RECEIPT_FILE).write_bytes(_receipt(folder, written, stale))
+    with ExitStack() as locks:
+        with staging(folder) as staged:
+            hashes = {
+                name: write_chunks(staged / name, [data] if isinstance(data, bytes) else data)
+                for name, data in files.items()
+            }
+            _take_turn(folder, locks)
+            in_place = unchanged(folder, hashes)
+            for name in in_place:
+                _remove(staged, name)
+            check_outputs(folder, [name for name in files if name not in in_place], earlier, inputs)
+            ours = _ours(folder, [*in_place, *earlier], earlier)
+            stale = _removable(folder, ours - files.keys(), inputs)
+            if receipt:
+                # A file that was in place already stays its writer's.
+                written = {name: hashes[name] for name in files.keys() - (in_place - ours)}
+                record = _receipt(folder, written, stale)
+                (staged / RECEIPT_FILE).write_bytes(json_bytes(record))
+        if receipt and record["replaced"]:
+            # The run is whole, so an old file that comes back was put there by the user.
+            write_files(folder, {RECEIPT_FILE: json_bytes(record | {"replaced": {}})})
     for name in stale:
         _remove(folder.resolve(), name)
 
 
-def _receipt(folder: Path, written: Mapping[str, str], removed: Collection[str]) -> bytes:
+def _receipt(folder: Path, written: Mapping[str, str], removed: Collection[str]) -> Json:
     if format_of(folder / RECEIPT_FILE) != RECEIPT_FORMAT:
         check_outputs(folder, [RECEIPT_FILE])
     hashes = {name: old for name, old in read_receipt(folder).items() if name not in removed}
@@ -99,7 +113,7 @@ def _receipt(folder: Path, written: Mapping[str, str], removed: Collection[str])
     # The receipt moves in first. If the run is killed before the rest do, the old files are ours.
     replaced = read_receipt(folder, "replaced") | {n: file_sha256(folder / n) for n in written}
     replaced = {name: old for name in listed if (old := replaced.get(name))}
-    return json_bytes({"schema_version": RECEIPT_FORMAT, "files": listed, "replaced": replaced})
+    return {"schema_version": RECEIPT_FORMAT, "files": listed, "replaced": replaced}
 
 
 def _take_turn(folder: Path, locks: ExitStack) -> None:
