@@ -63,6 +63,7 @@ _ROLES = {
     "new_role": "{column:q} was taken for the {role}, but the plan was made without it.",
     "no_new_roles": "No other column was used. {cause}",
     "copied_texts": "Cases with the same {column:q} count as one group, since they are copies.",
+    "slices_merged": "Among the slices, took {names:some} for other spellings of {usual:some}.",
     "guessed_weight": "{column:q} was taken for the number of cases that a row stands for.",
     "unweighted": "Count every row once",
     "is_the_harm": "It is the harm",

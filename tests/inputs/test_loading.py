@@ -103,3 +103,13 @@ def test_one_score_is_read_with_the_standard_library_alone():
         "print(score_of('7/10', Columns()))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "0.7"
+
+
+@pytest.mark.parametrize("typed", ["CAFÉ", "café.", "cafe\u0301", "ｃafé"])
+def test_a_slice_that_is_typed_in_two_ways_is_one(rows, typed):
+    names = [typed, *["café"] * 19, *["c", "c++"] * 20]
+    table = [row | {"category": name} for row, name in zip(rows, names, strict=True)]
+    cases, reading = read_labelled(table)
+    assert list(cases.slices) == ["café", *names[1:]]
+    assert [notice.kind for notice in reading.notices] == ["inputs.slices_merged"]
+    assert repr(typed) in reading.notices[0].text

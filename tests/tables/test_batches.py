@@ -165,7 +165,7 @@ def test_a_new_format_is_one_module_and_one_registration(tmp_path):
     cases = (f"[[case]]\nid = 'c{n}'\nlabel = {n % 2}\njudge = {n / 10}\n" for n in range(6))
     (tmp_path / "runs/scores.toml").write_text("".join(cases))
     program = (
-        "from copied.inputs import open_sources; from copied.tables import read_batches;"
+        "from copied.inputs.sources import open_sources; from copied.tables import read_batches;"
         "[source], [batch] = open_sources('runs'), read_batches('runs/scores.toml');"
         "print(source.table.format, batch.numbers('judge')[-1])"
     )

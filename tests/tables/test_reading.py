@@ -242,3 +242,10 @@ def test_lists_of_like_rows_are_sheets():
 def test_a_list_inside_each_row_is_a_cell():
     document = {name: {"found": [{"score": n}]} for n, name in enumerate("abc")}
     assert read(json.dumps(document)).numbers("found.score") == [0, 1, 2]
+
+
+@pytest.mark.parametrize("above", ["// exported today", "# run 3", "```json"])
+@pytest.mark.parametrize("body", ['[\n {"id": "a", "score": 1}\n]', '{"id": "a"}\n{"id": "b"}'])
+def test_json_under_a_comment_or_a_fence_is_refused_as_json(above, body):
+    with pytest.raises(InputError, match=r"not valid JSON: .* at line 1,"):
+        read_table(f"{above}\n{body}\n".encode(), "t")

@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+from unicodedata import normalize
 
 import numpy as np
 
 from ...core.cases import Cases
 from ...errors import InputError
 from ...tables.column import Column
-from ..counting import Fact, Mask, Whole, count, keys
+from ..counting import Fact, Mask, Whole, count, keys, text_counts
 from ..questions import Doubt, doubt, no_role, question, say
 from ..reading import Reading
 from ..sources import Source, as_tables, with_mode
@@ -83,7 +84,20 @@ def judged(cases: Cases, reading: Reading, keep_unlabelled: bool = False) -> tup
         if (mean := math.fsum(cases.weights) / len(cases)) < 1:
             cases = replace(cases, weights=np.asarray(cases.weights) / mean)
             reading = reading.noting(doubt("weights_scaled"))
-    return cases, reading
+    return _with_slices_spelt_alike(cases, reading)
+
+
+def _with_slices_spelt_alike(cases: Cases, reading: Reading) -> tuple[Cases, Reading]:
+    """Names that differ only as typing does are one slice, under its commonest spelling."""
+    slices = Column.of(cases.slices or ())
+    counts, usual, spelt = text_counts([slices]), dict[str, str](), {}
+    for name in sorted(counts, key=lambda name: (-counts[name], name)):
+        spelt[name] = usual.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
+    if not (others := [name for name in spelt if spelt[name] != name]):
+        return cases, reading
+    slices = Column.of(spelt[name] for name in slices.levels()).take(slices.codes())
+    merged = doubt("slices_merged", names=others, usual=[spelt[name] for name in others])
+    return replace(cases, slices=slices), reading.noting(merged)
 
 
 def _groups(named: Fact | None, texts: Column | None) -> Whole | None:
