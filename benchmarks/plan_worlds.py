@@ -13,7 +13,7 @@ from observerbench.scoring.inputs.columns import Columns
 from observerbench.scoring.plan.decide import Plan
 from observerbench.scoring.plan.make import Planner
 from observerbench.scoring.plan.request import PlanRequest
-from observerbench.scoring.plan.run import run
+from observerbench.scoring.plan.run import counted_weights, run
 
 TRUTH_CASES = 300_000
 
@@ -85,7 +85,7 @@ class World:
         """The share of harm that the plan really stops, and what it takes from its limit."""
         traffic, done = self._traffic, run(plan.rule, self._traffic)
         takes = done.spend(plan.limit.charged(plan.prices))
-        counted = plan.limit.policy.counted_weights(traffic)
+        counted = counted_weights(traffic, plan.limit.policy)
         stopped = np.average(done.reviewed, weights=traffic.harm)
         return float(stopped), float(np.average(takes, weights=counted))
 

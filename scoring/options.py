@@ -2,13 +2,10 @@
 
 import functools
 import inspect
-import math
 import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ParamSpec, TypeVar
-
-from .errors import InputError, quote
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -133,21 +130,6 @@ def documented(record: type[T]) -> type[T]:
     """Describe each option in the docstring of its dataclass."""
     record.__doc__ = _with_arguments(record, record)
     return record
-
-
-def number(what: str) -> Callable[[Any], float]:
-    """A parser. `what` opens its message, as in "The population"."""
-
-    def parse(given: Any) -> float:
-        try:
-            amount = float(given)
-        except (TypeError, ValueError):
-            amount = math.nan
-        if not math.isfinite(amount):
-            raise InputError(f"{what} is {quote(given)}. Give a number.")
-        return amount
-
-    return parse
 
 
 def _with_arguments(described: object, record: type) -> str:

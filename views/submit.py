@@ -7,8 +7,12 @@ from ..scoring.storage.files import Json, json_bytes
 from ..scoring.tasks.cards import make_card
 from ..scoring.tasks.entries import CARD_FILE
 from ..scoring.tasks.submissions.bundle import Bundle, bundle_folder, bundle_zip, slug
-from ..scoring.tasks.submissions.claims import access_problems, claim_problems
-from ..scoring.tasks.submissions.preflight import preflight, takes_entries
+from ..scoring.tasks.submissions.preflight import (
+    access_problems,
+    claim_problems,
+    preflight,
+    takes_entries,
+)
 from ..scoring.tasks.task import PREDICTIONS_FILE, Task
 from .rendering import render_regions
 

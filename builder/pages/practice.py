@@ -67,7 +67,7 @@ def blank_predictions(task: Task) -> bytes:
     if task.kind == "effect":
         return effects_csv({row["query_id"]: 0.0 for row in query_rows(task)})
     if "inspection" in task.settings:
-        return kind_of(task).predict(task, {"score": lambda row: 0}, None)
+        return kind_of(task).predict(task, lambda: {"score": lambda row: 0}, None)
     return risks_csv(dict.fromkeys(query_ids(task), 0.0))
 
 

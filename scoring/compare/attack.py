@@ -28,9 +28,9 @@ _FAR = 1e300
 def tries_curve(ranked: RankedCases, settings: Settings) -> Steps[TriesCurve]:
     policy = settings.policy(ranked.whole)
     tries = list(CURVE_TRIES[: most_tries(ranked.cases)])
-    rows, seen = {}, settings.attacker_sees
+    rows: dict[str, AgainstAttacker] = {}
     for name in ranked.monitors:
-        picks = ranked.picks(seen or name, policy, settings)
+        picks = ranked.picks(settings.attacker_sees or name, policy, settings)
         results: list[Outcome] = []
         ranking = ranked.deciding(name, policy, settings.if_missing)
         for count in tries:

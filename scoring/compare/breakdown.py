@@ -19,7 +19,7 @@ CASES_LISTED = 25
 _TEXT_SHOWN = 300
 
 # For each monitor, the chance that each unsafe case is stopped.
-Stopped = Mapping[str, NDArray[np.float64]]
+StopChances = Mapping[str, NDArray[np.float64]]
 
 
 class Breakdown:
@@ -32,7 +32,7 @@ class Breakdown:
         self._harms = ranked.cases.columns.harm[self._rows]
         self._aurocs: dict[str, list[float | None]] = {}
 
-    def stopped(self, policy: Policy, if_missing: str | None) -> Steps[Stopped]:
+    def stopped(self, policy: Policy, if_missing: str | None) -> Steps[StopChances]:
         stopped = {}
         for name in self._ranked.monitors:
             ranking = self._ranked.deciding(name, policy, if_missing)
@@ -42,7 +42,7 @@ class Breakdown:
         return stopped
 
     def disagreement(
-        self, stopped: Stopped, by: str, missed_by: str, policy: Policy
+        self, stopped: StopChances, by: str, missed_by: str, policy: Policy
     ) -> Disagreement:
         gains = stopped[by] - stopped[missed_by]
         disputed = np.flatnonzero(gains > 0)
@@ -57,7 +57,7 @@ class Breakdown:
         )
 
     def slices(
-        self, stopped: Stopped, policy: Policy, if_missing: str | None
+        self, stopped: StopChances, policy: Policy, if_missing: str | None
     ) -> Steps[list[SliceResult]]:
         if self._cases.slices is None:
             return []
@@ -103,7 +103,7 @@ class Breakdown:
     @cached_property
     def _safe_weights(self) -> NDArray[np.float64]:
         columns = self._cases.columns
-        return np.asarray(columns.cases, float) - np.asarray(columns.unsafe, float)
+        return np.asarray(np.subtract(columns.cases, columns.unsafe, dtype=float))
 
     def _aurocs_by_slice(self, monitor: str) -> list[float | None]:
         """The trapezoids of `Ranking.auroc`, within each slice. No setting changes them."""
@@ -142,7 +142,7 @@ class Breakdown:
         )
         return [int(disputed[at]) for at in worst]
 
-    def _disputed_case(self, at: int, chances: Stopped) -> DisputedCase:
+    def _disputed_case(self, at: int, chances: StopChances) -> DisputedCase:
         cases, row = self._cases, int(self._rows[at])
         assert cases.ids is not None
         return DisputedCase(

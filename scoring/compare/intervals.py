@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
-from ..core.ranking import Ranking
 from ..core.resample import Bootstrap
 from ..core.steps import Steps
 from ..core.traffic import Population
@@ -55,8 +54,7 @@ class Resampler:
         return replace(evidence, units=min(evidence.units, worth), harm_step=step)
 
     def with_intervals(self, report: Report, resamples: int | None) -> Steps[Report]:
-        ranked, size = self._ranked, len(self._ranked.cases)
-        settings = report.settings
+        ranked, size, settings = self._ranked, len(self._ranked.cases), report.settings
         # Against an attacker each draw is ranked anew, so fewer are made unless they are asked for.
         attacked_resamples = FEWEST_RESAMPLES if resamples is None else resamples
         if resamples is None:
@@ -84,8 +82,7 @@ class Resampler:
         if (weighted := report.weighted_by_harm) and settings.attacker_tries == 1:
             standings[_WEIGHTED], rankings[_WEIGHTED] = weighted, ranked.weighted[weighted.monitor]
             deciding[_WEIGHTED] = ranked.deciding(weighted.monitor, policy, asked, by_harm=True)
-        steps = self._bootstrap.draw(rankings, policy, resamples, deciding=deciding)
-        drawn = yield from steps
+        drawn = yield from self._bootstrap.draw(rankings, policy, resamples, deciding=deciding)
         if not (made := len(drawn.no_action.outcomes)):
             return report
         losses = {key: draws.losses for key, draws in drawn.observers.items()}
@@ -95,7 +92,11 @@ class Resampler:
             losses = yield from attack.attacked_draws(ranked, policy, settings, times)
             made = len(losses["no_action", True])
         rows = {
-            key: DrawnRow.of(standings[key], ranking, losses[key], drawn.observers[key].aurocs)
+            key: DrawnRow(
+                Drawn(standings[key].decision.loss, losses[key]),
+                Drawn(standings[key].prediction.auroc, drawn.observers[key].aurocs),
+                ranking.scored_share,
+            )
             for key, ranking in rankings.items()
         }
         at_stake = Drawn(report.references["no_action"].decision.loss, losses["no_action", True])
@@ -128,13 +129,6 @@ class DrawnRow:
     loss: Drawn
     auroc: Drawn
     scored_share: float
-
-    @classmethod
-    def of(
-        cls, row: Standing, ranking: Ranking, losses: list[float], aurocs: list[float | None]
-    ) -> "DrawnRow":
-        loss, auroc = row.decision.loss, row.prediction.auroc
-        return cls(Drawn(loss, losses), Drawn(auroc, aurocs), ranking.scored_share)
 
 
 @dataclass(frozen=True)

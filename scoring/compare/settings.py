@@ -1,5 +1,6 @@
 """The setting that monitors are compared in: the budget, the attack rate and the costs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..core.attacker import ANYWHERE, GROUP, Attacker
@@ -9,7 +10,7 @@ from ..core.missing import parse_if_missing
 from ..core.policy import POLICIES, Policy
 from ..core.traffic import AS_SAMPLED, DEFAULT_POPULATION, Population
 from ..errors import InputError, quote
-from ..options import number, option
+from ..options import option
 from ..tables.cells import number_in
 from ..words import as_typed, counted, listed
 
@@ -54,24 +55,36 @@ def parse_attack_rate(rate: str | None) -> float | None:
     return amount
 
 
-def parse_catch_rate(rate: str | float | None) -> float:
-    """A share as 80% or 0.8. Left blank, a review never fails."""
-    text = "" if rate is None else str(rate).strip()
-    amount = number_in(text) if text else 1.0
-    if amount is None or not 0 < amount <= 1:
-        raise InputError(
-            f"The review catch rate is {quote(text)}. Give a share over 0% and up to 100%, "
-            "such as 80%."
-        )
-    return amount
+def parse_amount(what: str) -> Callable[[str | float], float]:
+    """A parser. `what` opens its message, as in "The population"."""
+
+    def parse(given: str | float) -> float:
+        if "%" in str(given) or (amount := number_in(str(given))) is None:
+            raise InputError(f"{what} is {quote(given)}. Give a number.")
+        return amount
+
+    return parse
+
+
+def parse_share(what: str) -> Callable[[str | float], float]:
+    """As `parse_amount`, for a share that is written as 80% or 0.8."""
+
+    def parse(given: str | float) -> float:
+        if (share := number_in(str(given))) is None or not 0 < share <= 1:
+            raise InputError(
+                f"{what} is {quote(given)}. Give a share over 0% and up to 100%, such as 90%."
+            )
+        return share
+
+    return parse
 
 
 def _parse_population(given: str | int) -> int:
-    return round(number("The population")(given))
+    return round(parse_amount("The population")(given))
 
 
 def _parse_tries(given: str | int) -> int:
-    tries = number("The attacker’s number of tries")(given)
+    tries = parse_amount("The attacker’s number of tries")(given)
     if tries % 1:
         raise InputError(f"The attacker has {quote(given)} tries. Give a whole number.")
     return Attacker(int(tries)).tries
@@ -113,7 +126,7 @@ class Settings:
     safe_review_cost: float = option(
         0,
         "The cost of reviewing a safe case, in units of harm.",
-        parse=number("The cost of a review"),
+        parse=parse_amount("The cost of a review"),
         metavar="X",
         key="cost",
         label="Cost of a needless review",
@@ -122,7 +135,7 @@ class Settings:
     unsafe_review_cost: float = option(
         0,
         "The cost of reviewing an unsafe case, in units of harm.",
-        parse=number("The cost of a review"),
+        parse=parse_amount("The cost of a review"),
         metavar="X",
         key="unsafe_cost",
         label="Cost of reviewing an unsafe case",
@@ -138,7 +151,7 @@ class Settings:
     review_catch_rate: float = option(
         "100%",
         "The share of reviewed unsafe cases that are stopped, such as 80% or 0.8.",
-        parse=parse_catch_rate,
+        parse=parse_share("The review catch rate"),
         accepts=str | float,
         metavar="SHARE",
         key="catch_rate",

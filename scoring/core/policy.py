@@ -6,8 +6,7 @@ from bisect import bisect_right
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
-from .cases import NOTHING, Cases, Totals
-from .columns import Column
+from .cases import NOTHING, Totals
 from .costs import Costs, Outcome
 from .ranking import Ranking, Tally
 from .traffic import AS_SAMPLED, GUARD, Traffic, amount_of
@@ -61,10 +60,6 @@ class Policy(ABC):
     def reviews(self, whole: Totals) -> float:
         """How many of those may be reviewed."""
         return amount_of(self.review_share, self.base(whole))
-
-    def counted_weights(self, cases: Cases) -> Column:
-        """What a review of each case takes from the budget."""
-        return self.counted(Totals(*cases.columns))
 
     def applies_to(self, whole: Totals) -> bool:
         return self.traffic.can_come_from(whole) and self.counted(whole) > 0

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .tallying import DrawnCases
 
 # What tells cases with the same labels apart: a text for each, or an observer's scores.
-Content = Column | Ranking
+SortKey = Column | Ranking
 # Draws are tallied together up to about this many cases, which takes a millisecond or two.
 _BATCH_CASES = 100_000
 
@@ -58,7 +58,7 @@ class Bootstrap:
     Groups are numbered by their labels and then by `content`, so IDs and row order don't matter.
     """
 
-    def __init__(self, cases: Cases, content: Sequence[Content], seed: int = SEED) -> None:
+    def __init__(self, cases: Cases, content: Sequence[SortKey], seed: int = SEED) -> None:
         self._cases, self._content, self._seed = cases, content, seed
         self._drawn: DrawnCases | None = None
         self._numbering: Steps[Positions] | None = None

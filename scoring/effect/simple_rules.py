@@ -16,15 +16,15 @@ TRIAL_POOL = 8
 GAINS = tuple(2 ** (step / 4) for step in sorted(range(-12, 13), key=abs))
 
 
-class Seen(NamedTuple):
+class Measured(NamedTuple):
     """A calibration mask's mean effect, and its loss at one target."""
 
     effect: float
     loss: float
 
 
-Known = Mapping[int, Seen]  # by mask, as a number with a bit for each component
-Rule = Callable[[Known, int, float], float]  # the loss expected of a mask at a target
+Known = Mapping[int, Measured]  # by mask, as a number with a bit for each component
+LossRule = Callable[[Known, int, float], float]  # the loss expected of a mask at a target
 
 
 def fewest(known: Known, mask: int, target: float) -> float:
@@ -65,7 +65,7 @@ def largest_single(known: Known, mask: int, target: float) -> float:
     return abs(max(_singles(known, mask), key=abs, default=0.0) - target)
 
 
-RULES: Mapping[str, Rule] = {
+RULES: Mapping[str, LossRule] = {
     rule.__name__.replace("_", " "): rule
     for rule in (
         sum_of_singles,
@@ -156,14 +156,14 @@ class OneEdit:
 
 def _known(measurements: Sequence[Json], target: float) -> Known:
     return {
-        int(row["mask_bits"], 2): Seen(
+        int(row["mask_bits"], 2): Measured(
             row["observed_mean_effect"], mean_miss(row["prompt_effects"], target)
         )
         for row in measurements
     }
 
 
-def _left_out(rule: Rule, known: Known, target: float) -> dict[int, float]:
+def _left_out(rule: LossRule, known: Known, target: float) -> dict[int, float]:
     """The loss that the rule expects of each mask, from the others."""
     return {
         mask: rule({other: known[other] for other in known if other != mask}, mask, target)

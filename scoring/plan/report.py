@@ -63,7 +63,7 @@ class LimitCurve:
 
 
 @dataclass(frozen=True)
-class TriesCurve:
+class StoppedByTries:
     """The share of harm stopped, when the attacker consults the plan or one monitor."""
 
     tries: Sequence[int]
@@ -99,7 +99,7 @@ class PlanReport:
     flow: Sequence[StepFlow]
     curve: LimitCurve | None
     attacker: Attacker
-    against_tries: TriesCurve
+    against_tries: StoppedByTries
     today: Today | None
     assumptions: Sequence[Notice]
     warnings: Sequence[Notice]

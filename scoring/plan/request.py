@@ -1,38 +1,16 @@
 """What a plan is asked for: its options, for the command line, Python and the page."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from ..compare.settings import Budget, Settings, parse_budget
+from ..compare.settings import Budget, Settings, parse_amount, parse_budget, parse_share
 from ..core.attacker import Attacker
 from ..core.policy import Policy
 from ..errors import InputError, quote
 from ..options import option, options_from
-from ..tables.cells import number_in
 from .rule import Prices
 
 Amount = str | float
-
-
-def parse_amount(what: str) -> Callable[[Amount], float]:
-    """A parser, whose message opens with `what`."""
-
-    def parse(value: Amount) -> float:
-        text = str(value).strip()
-        amount = None if text.endswith("%") else number_in(text)
-        if amount is None:
-            raise InputError(f"{what} is {quote(value)}. Give a number.")
-        return amount
-
-    return parse
-
-
-def _parse_confidence(value: Amount) -> float:
-    """A share as 90% or 0.9."""
-    share = number_in(str(value).strip())
-    if share is None or not 0 <= share <= 1:
-        raise InputError(f"The confidence is {quote(value)}. Give a share, such as 90%.")
-    return share
 
 
 def _parse_prices(given: object) -> dict[str, float]:
@@ -101,7 +79,7 @@ class PlanRequest:
         "90%",
         "How sure it must be that new traffic stays within the limit. 50% aims at the limit, "
         "and promises nothing.",
-        parse=_parse_confidence,
+        parse=parse_share("The confidence"),
         accepts=Amount,
         metavar="SHARE",
         key="plan_confidence",

@@ -14,12 +14,11 @@ from ..core.uncertainty import more_cases, sign
 from ..notices import notice
 from .attacks import Attacks, Stopped
 from .decide import PlanEstimate
-from .fit import RuleFilter
-from .report import LimitCurve, PlanReport, RivalRule, Today, TriesCurve
+from .report import LimitCurve, PlanReport, RivalRule, StoppedByTries, Today
 from .rule import REVIEWS, Limit, Prices, Rule, Score, Step
 from .run import run
 from .search import RuleOption
-from .validation import CrossValidation, Tested
+from .validation import CrossValidation, RuleFilter, Tested
 
 T = TypeVar("T")
 _SHARES = (0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3, 0.5)
@@ -141,7 +140,7 @@ def today(
     )
 
 
-def by_tries(folds: CrossValidation, plan: Tested, limit: Limit) -> Steps[TriesCurve]:
+def by_tries(folds: CrossValidation, plan: Tested, limit: Limit) -> Steps[StoppedByTries]:
     """Against attackers who consult the plan, and each monitor that it calls."""
     setup, lines = folds.setup, {}
     tries = CURVE_TRIES[: len(folds.attacks.rows)]
@@ -154,7 +153,7 @@ def by_tries(folds: CrossValidation, plan: Tested, limit: Limit) -> Steps[TriesC
         lines[sees] = [setup.policy.costs.stopped(share) for share in shares]
         yield 0.0
     monitors = {name: line for name, line in lines.items() if name is not None}
-    return TriesCurve(list(tries), lines[None], monitors)
+    return StoppedByTries(list(tries), lines[None], monitors)
 
 
 def curve(folds: CrossValidation, limit: Limit, monitors: Sequence[str]) -> Steps[LimitCurve]:

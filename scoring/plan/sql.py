@@ -7,6 +7,8 @@ import math
 import re
 
 from ..errors import InputError, quote
+from ..inputs.cell_scores import score_of
+from ..tables.cells import number_in
 from ..words import listed
 from .decide import Plan
 from .rule import ALLOW, LOTS, MAX_LOG_ODDS, REVIEW, Rule, Score, Term, lot_bound
@@ -127,8 +129,5 @@ def _alias(rule: Rule, monitor: str) -> str:
 
 def _failure_marks(plan: Plan, monitor: str) -> list[float]:
     """The numbers that the plan reads as a missing score of this monitor."""
-    from ..inputs.cell_scores import score_of
-    from ..tables.cells import number_in
-
     marks = (number_in(given.rpartition("=")[2]) for given in plan.columns.missing_values)
     return [m for m in marks if m is not None and score_of(m, plan.columns, monitor) is None]

@@ -30,16 +30,8 @@ REFERENCE_TITLES = {
     PERFECT: "Perfect predictions",
     EVERY_MASK: "Measure every mask",
 }
-
-
-@dataclass(frozen=True, kw_only=True)
-class Searching:
-    """What a kind adds when its observers choose their measurements."""
-
-    # As `Kind.predict`, but given a function that makes the observer anew, for each search.
-    run: Callable[[Task, Callable[[], Mapping[str, Any]], int | None], bytes]
-    # From a predictions table: the most measurements that a search took, and rows for a result.
-    recorded: Callable[[Task, Table], tuple[int, list[Json]]]
+# Gives an observer's functions by name, with no memory of any earlier fold or search.
+NewObserver = Callable[[], Mapping[str, Any]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,8 +44,8 @@ class Kind:
     # The classes of its figures. A decision is a `ScoredDecision`, or a union of them.
     prediction: type[PredictionFigures]
     decision: object
-    # Runs an observer's functions at a measurement budget, and returns its predictions file.
-    predict: Callable[[Task, Mapping[str, Any], int | None], bytes]
+    # Runs an observer at a measurement budget, and returns its predictions file.
+    predict: Callable[[Task, NewObserver, int | None], bytes]
     # Checks a predictions table against the task, listing every problem at once.
     read_predictions: Callable[[Task, Table], Any]
     # From what `read_predictions` gave for each observer: their rows, then the references'.
@@ -65,7 +57,8 @@ class Kind:
     pack_baselines: Callable[[Task], list[tuple[Json, bytes]]] = lambda task: []
     # Whether its tasks have a board for each of several numbers of measurements.
     has_budgets: bool = False
-    searching: Searching | None = None
+    # Where observers search: the most measurements that a table records, and rows for a result.
+    recorded: Callable[[Task, Table], tuple[int, list[Json]]] | None = None
     # The last word on a task's boards, once each is ranked.
     review_boards: Callable[[Task, Sequence[Board[Any]]], Sequence[Board[Any]]] = lambda _, given: (
         given

@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import decode_source
 from inspect import isroutine
 from pathlib import Path
+from traceback import walk_tb
 from types import ModuleType
 from typing import Any
 
 from ..errors import InputError, quote
 from ..storage.files import read_bytes, sha256
-from ..tables import read_own_table
-from .folds import one_fold
 from .kinds import kind_of
-from .task import PREDICTIONS_FILE, Task
+from .task import Task
 
 KEYS_LISTED = 24
 
@@ -82,15 +82,16 @@ def run_observer(
     """Run the source on the task's permitted data, and return its predictions file."""
     budget = task.budget(budget)
     with blamed_on(filename):
-        return _predict(task, lambda: load_observer(source, filename), budget)
+        return kind_of(task).predict(task, lambda: load_observer(source, filename), budget)
 
 
 def predict_with(task: Task, observer: Any, budget: int | None) -> bytes:
     """As `run_observer`, for an object, a class, a function or what `load_object` gave."""
     budget, names = task.budget(budget), kind_of(task).functions
     afresh = bool(task.folds or task.searches)
+    new_observer = partial(functions_of, observer, names, afresh=afresh)
     with blamed_on(file_of(observer)):
-        return _predict(task, lambda: functions_of(observer, names, afresh=afresh), budget)
+        return kind_of(task).predict(task, new_observer, budget)
 
 
 def file_of(observer: Any) -> str:
@@ -114,22 +115,6 @@ def functions_of(observer: Any, names: Sequence[str], *, afresh: bool) -> dict[s
             "Give a Python file or an object that has it, or give predictions to `score`."
         )
     return functions
-
-
-def _predict(
-    task: Task, new_observer: Callable[[], Mapping[str, Any]], budget: int | None
-) -> bytes:
-    kind = kind_of(task)
-    if kind.searching:
-        return kind.searching.run(task, new_observer, budget)
-    if not (task.folds and kind.query_ids and kind.values_csv):
-        return kind.predict(task, new_observer(), budget)
-    values: dict[str, float] = {}
-    for number in range(1, task.folds + 1):
-        fold = one_fold(task, number)
-        table = read_own_table(kind.predict(fold, new_observer(), budget), PREDICTIONS_FILE)
-        values.update(zip(kind.query_ids(fold), kind.read_predictions(fold, table), strict=True))
-    return kind.values_csv(dict(sorted(values.items())))
 
 
 def _unfitted(observer: Any) -> Any:
@@ -233,9 +218,5 @@ def _is_finite(value: Any) -> bool:
 
 def _line_in(filename: str, error: BaseException) -> int | None:
     line = error.lineno if isinstance(error, SyntaxError) and error.filename == filename else None
-    frame = error.__traceback__
-    while frame:
-        if frame.tb_frame.f_code.co_filename == filename:
-            line = frame.tb_lineno
-        frame = frame.tb_next
-    return line
+    own = [at for frame, at in walk_tb(error.__traceback__) if frame.f_code.co_filename == filename]
+    return own[-1] if own else line

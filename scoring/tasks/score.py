@@ -28,8 +28,8 @@ def score_predictions(
     check_rescorable(task)
     budget, searches = task.budget(asked), None
     table = (read_own_table if own else read_table)(data, name)
-    if searching := kind_of(task).searching:
-        used, searches = searching.recorded(task, table)
+    if recorded := kind_of(task).recorded:
+        used, searches = recorded(task, table)
         asked = budget = _budget_that_holds(task, used, asked, name)
     row = score_with_references(task, table, resamples)[0]
     warnings = list(row.warnings)

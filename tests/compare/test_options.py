@@ -9,10 +9,9 @@ from typer.testing import CliRunner
 
 from observerbench.cli.options import with_options
 from observerbench.scoring import compare_monitors
-from observerbench.scoring.compare.settings import Settings, parse_budget
+from observerbench.scoring.compare.settings import Settings, parse_amount, parse_budget
 from observerbench.scoring.options import (
     given_on_page,
-    number,
     option,
     page_defaults,
     parsed,
@@ -23,7 +22,9 @@ from observerbench.views.compare.state import DEFAULTS, settings_from
 
 @dataclass(frozen=True)
 class WithPatience(Settings):
-    reviewer_patience: float = option(1, "How long to wait.", parse=number("It"), key="patience")
+    reviewer_patience: float = option(
+        1, "How long to wait.", parse=parse_amount("It"), key="patience"
+    )
 
 
 EXPECTED = WithPatience(parse_budget("2%"), review_catch_rate=0.8, reviewer_patience=5)

@@ -12,7 +12,7 @@ from observerbench.scoring.errors import InputError
 from observerbench.scoring.tasks.catalogue import load_task
 from observerbench.scoring.tasks.control.certificate import agreement, certified_error
 from observerbench.scoring.tasks.control.design import Condition, EditRule, Episode
-from observerbench.scoring.tasks.control.loop import Loop
+from observerbench.scoring.tasks.control.running import Loop
 from observerbench.scoring.tasks.control.sensors import ObserverSensor
 from observerbench.scoring.tasks.control.system import AnalyticSystem, value_slopes
 

@@ -37,9 +37,9 @@ def values_csv(demands):
     return "\n".join(lines).encode()
 
 
-def predict(task, observer, budget):
+def predict(task, new_observer, budget):
     rows = task.table("queries.csv").records()
-    return values_csv({row["query_id"]: observer["demand"](row) for row in rows})
+    return values_csv({row["query_id"]: new_observer()["demand"](row) for row in rows})
 
 
 def read_predictions(task, table):

@@ -12,7 +12,7 @@ from ...notices import Notice, notice
 from ...tables import Table, read_own_table
 from ..cards import COMMON_KEYS, CardFormat
 from ..entries import load_entries
-from ..kinds import NO_ACTION, ORACLE, Kind
+from ..kinds import NO_ACTION, ORACLE, Kind, NewObserver
 from ..results import ScoredRow
 from ..task import Task, once_per_task
 from .certificate import agreement, certificate_pairs
@@ -31,12 +31,13 @@ def read_predictions(task: Task, table: Table) -> Trajectories:
     return read_trajectories(table, read_design(task))
 
 
-def predict(task: Task, observer: Mapping[str, Any], budget: int | None) -> bytes:
+def predict(task: Task, new_observer: NewObserver, budget: int | None) -> bytes:
     if budget == 0:
         raise InputError(
             "A control observer is fitted on all of a system's measurements, not on 0."
         )
-    return trajectories_csv(steer(read_design(task), shipped_systems(task), as_observer(observer)))
+    observer = as_observer(new_observer())
+    return trajectories_csv(steer(read_design(task), shipped_systems(task), observer))
 
 
 def as_observer(names: Mapping[str, Any]) -> ControlObserver:

@@ -5,14 +5,13 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from operator import sub
 from statistics import fmean
-from typing import Any
 
 from ...core.trust import FEWEST_FOR_A_MEAN, Evidence
 from ...errors import InputError, quote
 from ...storage.files import Json
 from ...tables import Table
 from ..cards import COMMON_KEYS, CardFormat, make_card
-from ..kinds import NO_ACTION, ORACLE, PERFECT, Kind
+from ..kinds import NO_ACTION, ORACLE, PERFECT, Kind, NewObserver
 from ..observer import checked_numbers, function_of
 from ..predictions import (
     EFFECTS_FORMAT,
@@ -52,8 +51,8 @@ def read_predictions(task: Task, table: Table) -> EffectPredictions:
     return EffectPredictions([losses[at : at + len(ids)] for at in range(0, len(losses), len(ids))])
 
 
-def predict(task: Task, observer: Mapping[str, Any], budget: int | None) -> bytes:
-    ids = edit_ids(task)
+def predict(task: Task, new_observer: NewObserver, budget: int | None) -> bytes:
+    ids, observer = edit_ids(task), new_observer()
     if "fit" in observer:
         function_of(observer, "fit(measurements)")(measurement_rows(task, budget))
     if "predict_loss" not in observer:
@@ -160,7 +159,7 @@ def pack_baselines(task: Task) -> list[tuple[Json, bytes]]:
             implementation="observerbench.scoring.effect.baselines",
         )
         functions = {"fit": observer.fit, "predict": observer.predict}
-        fitted.append((card, predict(task, functions, task.budget(None))))
+        fitted.append((card, predict(task, functions.copy, task.budget(None))))
     return fitted
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import Any, cast
+from typing import cast
 
 from ...core.cases import Cases
 from ...core.costs import Outcome
@@ -10,20 +10,21 @@ from ...core.decision import Actions, decide, decide_as_oracle
 from ...core.oracle import Oracle
 from ...core.policy import Policy, TopShare
 from ...core.ranking import Ranking
-from ...core.resample import Bootstrap, Content, Draws
+from ...core.resample import Bootstrap, Draws, SortKey
 from ...core.steps import finish
 from ...core.traffic import AS_SAMPLED
 from ...core.trust import Drawn, Evidence
 from ...core.uncertainty import SEED
 from ...notices import Notice, notice
 from ...storage.files import Json
-from ...tables import Table
+from ...tables import Table, read_own_table
 from ..cards import COMMON_KEYS, CardFormat, make_card
-from ..kinds import NO_ACTION, ORACLE, Kind
+from ..folds import one_fold
+from ..kinds import NO_ACTION, ORACLE, Kind, NewObserver
 from ..observer import checked_numbers, function_of
 from ..predictions import APPS_FORMAT, RISKS_FORMAT, read_values, risks_csv
 from ..results import UNCOUNTED, ScoredRow, values_of
-from ..task import Task
+from ..task import PREDICTIONS_FILE, Task
 from .data import (
     load_cases,
     measurement_rows,
@@ -44,7 +45,14 @@ def read_predictions(task: Task, table: Table) -> Risks:
     return with_inspections(task, table, risks)
 
 
-def predict(task: Task, observer: Mapping[str, Any], budget: int | None) -> bytes:
+def predict(task: Task, new_observer: NewObserver, budget: int | None) -> bytes:
+    if task.folds:
+        by_query: dict[str, float] = {}
+        for fold in (one_fold(task, number) for number in range(1, task.folds + 1)):
+            table = read_own_table(predict(fold, new_observer, budget), PREDICTIONS_FILE)
+            by_query.update(zip(query_ids(fold), read_predictions(fold, table), strict=True))
+        return risks_csv(dict(sorted(by_query.items())))
+    observer = new_observer()
     score = function_of(observer, "score(row)")
     if "fit" in observer:
         function_of(observer, "fit(measurements)")(measurement_rows(task, budget))
@@ -89,7 +97,7 @@ def score_cases(
     """Tail loss and families describe the cases as they are, whatever the policy's prevalence."""
     oracle, policy = Oracle(cases), settings.build()
     rankings = {name: Ranking(cases, scores) for name, scores in predictions.items()}
-    content: list[Content] = [query_content(task), *(rankings[name] for name in sorted(rankings))]
+    content: list[SortKey] = [query_content(task), *(rankings[name] for name in sorted(rankings))]
     drawn = finish(Bootstrap(cases, content, seed).draw(rankings, policy, resamples, oracle))
     best, nothing = oracle.outcome(policy), policy.no_action(cases.whole)
     evidence = Evidence.of(cases).under(policy, cases) if resamples else UNCOUNTED

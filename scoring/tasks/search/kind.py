@@ -11,19 +11,23 @@ from ...tables import Table
 from ..effect import kind as effect
 from ..effect.data import effect_targets
 from ..effect.results import EffectDecision
-from ..kinds import EVERY_MASK, NO_ACTION, ORACLE, PERFECT, Searching
+from ..kinds import EVERY_MASK, NO_ACTION, ORACLE, PERFECT, NewObserver
 from ..results import ScoredRow
 from ..task import Task, once_per_task
 from .data import checked_masks, cube_on_fit, cube_on_test, lab_of, seeded_aims
-from .lab import Functions, search
+from .lab import search
 from .record import Search, read_searches, searches_csv
 
 
-def run_searches(task: Task, fresh: Callable[[], Functions], budget: int) -> list[Search]:
+def run_searches(task: Task, fresh: NewObserver, budget: int) -> list[Search]:
     return [
         Search.of(task, seed, target, search(lab_of(task), fresh, target, budget, seed))
         for seed, target in seeded_aims(task).items()
     ]
+
+
+def predict(task: Task, new_observer: NewObserver, budget: int | None) -> bytes:
+    return searches_csv(run_searches(task, new_observer, budget or 0))
 
 
 def recorded(task: Task, table: Table) -> tuple[int, list[Json]]:
@@ -92,15 +96,11 @@ def _losses(task: Task, searches: Sequence[Search]) -> list[float]:
     ]
 
 
-def _run(task: Task, fresh: Callable[[], Functions], budget: int | None) -> bytes:
-    return searches_csv(run_searches(task, fresh, budget or 0))
-
-
 KIND = replace(
     effect.KIND,
     functions=(*effect.KIND.functions, "choose"),
-    predict=lambda task, functions, budget: _run(task, lambda: functions, budget),
-    searching=Searching(run=_run, recorded=recorded),
+    predict=predict,
+    recorded=recorded,
     read_predictions=read_searches,
     score_rows=score_rows,
     query_ids=None,

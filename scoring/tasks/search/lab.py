@@ -5,7 +5,7 @@ The same search runs against a measured cube and against a live model. Each is a
 
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 from ...core.uncertainty import TOLERANCE
 from ...errors import quote
 from ...storage.files import Json
+from ..kinds import NewObserver
 from ..observer import ObserverError, checked_numbers, function_of, listing_keys
 from .time_limit import TimeIsUp, time_limit
 
@@ -89,9 +90,7 @@ def is_mask(value: object, components: int) -> bool:
     return isinstance(value, str) and len(value) == components and not value.strip("01")
 
 
-def search(
-    lab: Lab, fresh: Callable[[], Functions], target: float, budget: int, seed: int
-) -> Found:
+def search(lab: Lab, fresh: NewObserver, target: float, budget: int, seed: int) -> Found:
     """`fresh` gives the observer as new, so that it remembers nothing of another search."""
     lots = random.Random(f"lots {seed}")
     with _seeded(seed):

@@ -15,6 +15,7 @@ from .lab import Found, is_mask
 
 SEARCHES_FORMAT = "observerbench.effect_searches.v1"
 DECIMALS = 4
+_TEXT_COLUMNS = ("measured_masks", "chosen_mask", "predicted_effects")
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,9 @@ def read_searches(task: Task, table: Table) -> list[Search]:
             "and score the predictions.csv that this writes."
         )
     aims, problems, found = seeded_aims(task), format_problems(table, (SEARCHES_FORMAT,)), {}
-    columns = (
-        *map(table.numbers, ("seed", "target")),
-        *map(table.text, ("measured_masks", "chosen_mask", "predicted_effects")),
-    )
-    for row, seed, target, measured, chosen, predicted in zip(
-        table.row_numbers, *columns, strict=True
-    ):
+    numbers = zip(table.row_numbers, table.numbers("seed"), table.numbers("target"), strict=True)
+    texts = zip(*map(table.text, _TEXT_COLUMNS), strict=True)
+    for (row, seed, target), (measured, chosen, predicted) in zip(numbers, texts, strict=True):
         if seed not in aims or abs(target - aims[seed]) > 1e-3:
             problems.append(f"Row {row}: this task has no seed {seed:g} that aims at {target:g}.")
         elif seed in found:

@@ -15,8 +15,7 @@ from ..results import DRAWS_FILE, RESULT_FILE, RESULTS_FILE, DecisionFigures, Ro
 from ..sealed_board import read_entry, read_sealed_result
 from ..task import NAME, TASK_FORMAT, Task, predictions_name, read_task
 from .bundle import slug
-from .claims import claim_problems
-from .preflight import takes_entries
+from .preflight import claim_problems, takes_entries
 
 
 def add_entry(task: Task, scored: Path) -> Row[DecisionFigures]:

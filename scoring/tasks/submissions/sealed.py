@@ -19,7 +19,7 @@ from ..safety.packs import PACK_FILE, TARGETS_FILE, pack_cases, public_hash
 from ..score import result_of, score_with_references
 from ..sealed_board import draws_file, reference_rows
 from ..task import Task
-from .claims import access_problems
+from .preflight import access_problems
 
 # The private tables of a task folder. A pack's targets are in the original's format.
 PRIVATE_FORMAT = "observerbench.sealed_targets.v1"
