@@ -52,7 +52,9 @@ def plan(
     if outdir is not None:
         saved = f"The plan is {outdir / 'plan.json'}, and its report is {outdir / 'plan.html'}."
     say(saved if details else f"{saved} Add --details for the rest.")
-    warn([*map(str, report.reading.notices), *map(sentence, report.warnings)])
+    # A plan counts unlabelled cases in its limit, and says so itself.
+    doubts = [each for each in report.reading.notices if each.kind != "inputs.unlabelled"]
+    warn([*map(str, doubts), *map(sentence, report.warnings)])
     if resamples is not None:
         warn(["A plan's intervals need no resampling, so --resamples changed nothing."])
 
@@ -158,7 +160,7 @@ def _print_answer(report: "PlanReport") -> None:
     from ..scoring.wording.plan_report import rivals_that_matter, short_answer
     from ..views.plan import summaries
 
-    say(" ".join(short_answer(report)) + "\n")
+    say(" ".join(short_answer(report)))
     say(" ".join(str(report.plan).splitlines()) + "\n")
     columns, rows = summaries.rivals_table(report, rivals_that_matter(report))
     print_table(columns, [[name, *map(with_interval, cells)] for name, cells in rows])

@@ -1,5 +1,6 @@
 """`compare`, `plan` and `check` print their answer on one small screen, and the rest on request."""
 
+import re
 import textwrap
 from pathlib import Path
 
@@ -33,3 +34,10 @@ def test_the_example_takes_at_most_15_lines(observerbench, tmp_path, command, an
     assert detail in whole.stdout and detail not in short.stdout
     assert "label = label" in whole.stdout
     assert short.stderr == whole.stderr
+
+
+def test_a_plan_says_why_it_is_not_a_rule_that_stops_more(observerbench):
+    printed = observerbench("plan", EXAMPLE, "--budget", "2%", "--today", "Judge=70").stdout
+    own, rival = map(int, re.findall(r"stops (\d+)%", printed)[:2])
+    assert ("chosen on part of the cases" in printed) is (rival > own)
+    assert "Today you review when Judge is above 70" in printed

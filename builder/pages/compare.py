@@ -3,7 +3,8 @@
 import json
 from dataclasses import asdict
 
-from ...scoring.inputs import FOLDER_SUFFIXES, open_sources, read_labelled
+from ...scoring.inputs.api import read_labelled
+from ...scoring.inputs.sources import FOLDER_SUFFIXES, open_sources
 from ...scoring.tables import write_csv
 from ...scoring.tasks.task import Task
 from ...views.compare.preview import check_step
@@ -16,7 +17,7 @@ from ..text import example
 from ..tool_requests import CREDIT, tool_calls
 
 ADDRESS = "compare/"
-TASK = "tool_calls_smollm2_360m"
+TASK = "tool_calls_all_smollm2_360m"
 # The name goes into saved reports, which quote the requests, so it carries their credit.
 NAME = "Tool calls (Berkeley Function Calling Leaderboard)"
 # A text rule, the model's own two signals, a probe, and a second model.

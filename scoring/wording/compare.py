@@ -82,8 +82,11 @@ def advice(report: "Report") -> str:
         return "There is no single winner."
     if all(pair.sure for pair in pairs if _rival(pair) != _RIVALS["harm_alone"]):
         return f"Deploy {report.leader}."
-    doubt = ", but that could be chance" if report.resamples or report.withheld else ""
-    return f"{report.leader} leads{doubt}."
+    if not (report.resamples or report.withheld):
+        return f"{report.leader} leads."
+    close = [_rival(pair) for pair in pairs if not pair.sure and not pair.second_is_reference]
+    doubt = f"{close[0]} could be as good" if len(close) == 1 else "that could be chance"
+    return f"{report.leader} leads, but {doubt}."
 
 
 def headline(report: "Report") -> Headline:

@@ -23,10 +23,8 @@ if TYPE_CHECKING:
     from ..plan.report import PlanReport, RivalRule
     from ..plan.rule import Limit
 
-# A rival that stops this much more of the harm is named in the answer, however unsure the lead.
+# A second rival that stops this much more of the harm is named, however unsure the lead.
 _NOTABLE = 0.02
-# From this lead on, the answer says why the plan is not that rival.
-_SLIGHT = 0.01
 
 
 def answer(report: PlanReport) -> str:
@@ -45,7 +43,7 @@ def short_answer(report: PlanReport) -> list[str]:
     assert own.harm_stopped
     stops = _stops(report, "The plan", f"{in_percent(own.harm_stopped)[0]} of the harm")
     verdicts = [_against(rival, in_full=False) for rival in rivals[:-1] or rivals]
-    return [stops, promise_in_words(report.plan.limit), *verdicts]
+    return [stops, promise_in_words(report.plan.limit), *verdicts, *_why_not(report, rivals)]
 
 
 def rivals_that_matter(report: PlanReport) -> list[RivalRule]:
@@ -64,14 +62,19 @@ def comparisons(report: PlanReport) -> list[str]:
     """Each rival that matters, with the plan's lead over it."""
     rivals = rivals_that_matter(report)[1:]
     found = [_against(rival) for rival in rivals[:-1] or rivals]
-    is_behind = any(rival.lead and rival.lead.value < -_SLIGHT for rival in report.rivals[1:-1])
-    if report.plan.limit.is_promised and is_behind:
-        found.append(
-            "The plan was chosen on part of your cases, since the rest are needed to set a safe "
-            "threshold. A comparison uses all the cases and the whole limit, so it may prefer "
-            "another monitor."
-        )
-    return found
+    return [*found, *_why_not(report, rivals)]
+
+
+def _why_not(report: PlanReport, rivals: Sequence[RivalRule]) -> list[str]:
+    """Why the plan is not a rule that stops more."""
+    if not any(rival.lead and rival.lead.value < 0 for rival in rivals):
+        return []
+    if not report.plan.limit.is_promised:
+        return ["The search keeps the simplest rule that seems to do about as well as the best."]
+    return [
+        "The plan was chosen on part of the cases, keeping the rest to test its promise; a "
+        "comparison uses them all."
+    ]
 
 
 def _stops(report: PlanReport, subject: str, share: str) -> str:
@@ -268,7 +271,7 @@ def too_few(
     if largest * units > 2:
         text += f" It takes more when sizes differ, and one holds {percent(largest, 1)} of all."
     if least is not None:
-        text += f" They can promise a limit of {_rounded_up(limit, least)} or more."
+        text += f" They can promise {_rounded_up(limit, least)} or any higher limit."
     return f"{text} For a plan with no promise, set the confidence to 50% (--confidence 50%)."
 
 

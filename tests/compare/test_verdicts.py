@@ -33,8 +33,11 @@ def verdict(compare):
 @pytest.mark.parametrize(
     ("rows", "reason"),
     [
-        (table(200, 50, groups=2, a=5, b=0), "only 2 groups. That takes at least 10 groups"),
-        (table(200, 5, a=5, b=0), "only 5 unsafe cases. That takes at least 10 cases"),
+        (
+            table(200, 50, groups=2, a=5, b=0),
+            "only 2 groups. Safe and unsafe cases each need at least 10",
+        ),
+        (table(200, 5, a=5, b=0), "only 5 unsafe cases. Intervals need at least 10 safe"),
         (table(200, 196, a=5, b=0), "only 4 safe cases"),
         (
             [

@@ -52,7 +52,7 @@ def test_cases_without_a_score_are_treated_as_for_the_monitor_alone(action):
     ("table", "budget", "expected"),
     [
         (world(2000, (1,), a=2.5, b=0.5), "10%", "Deploy a."),
-        (world(2000, (1,), a=1.5, b=1.5), "10%", "leads, but that could be chance."),
+        (world(2000, (1,), a=1.5, b=1.5), "10%", "could be as good."),
         (world(2000, a=1.5, b=0.5), "10%", "Use a, weighted by harm."),
         (world(2000, (1,), a=2.5, b=0.5), "100%", "No monitor beats random review."),
     ],

@@ -222,7 +222,7 @@ def test_check_fails_a_wave_of_attacks_unless_it_is_a_test_set(world, save, comm
     simulated = world([3], 1500)
     make_plan(simulated.table(0), "3%", attack_rate="1%").save("plan.json")
     printed = command("check", "plan.json", save(simulated.table(1)), status=1)
-    assert "Reweighted to 1% attacks" in printed and "As they are" in printed
+    assert "If 1% of cases were attacks" in printed and "Of these cases" in printed
     command("check", "plan.json", "cases.csv", "--attack-rate", "1%")
 
 

@@ -4,8 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...scoring.inputs import Columns
-from ...scoring.inputs.columns import as_texts
+from ...scoring.inputs.columns import Columns, as_texts
 from ...scoring.tables import Table
 
 # The IDs of the files, under a key for each choice: `label=kind`, `monitors=judge`.

@@ -6,17 +6,13 @@ from typing import Any
 
 from ...scoring.core.cases import Cases
 from ...scoring.errors import InputError
-from ...scoring.inputs import (
-    ROLES,
-    Columns,
-    Doubt,
-    NoSuchMonitor,
-    Reading,
-    Source,
-    Spec,
-    best_reading,
-    read_labelled,
-)
+from ...scoring.inputs.api import read_labelled
+from ...scoring.inputs.columns import ROLES, Columns
+from ...scoring.inputs.proposing.proposal import best_reading
+from ...scoring.inputs.questions import Doubt, NoSuchMonitor
+from ...scoring.inputs.reading import Reading
+from ...scoring.inputs.sources import Source
+from ...scoring.inputs.spec import Spec
 from ...scoring.storage.files import Json
 from .belonging import Owners, owners_of, without_orphans
 from .files import OpenFiles

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from ...scoring.errors import InputError
-from ...scoring.inputs import Source, Spec, open_sources
-from ...scoring.inputs.spec import SPEC_FORMAT
+from ...scoring.inputs.sources import Source, open_sources
+from ...scoring.inputs.spec import SPEC_FORMAT, Spec
 from ...scoring.storage.files import read_json_object
 from ...scoring.tables import Table
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from ...scoring.errors import InputError
-from ...scoring.inputs import load
+from ...scoring.inputs.loading.cases import load
 from ...scoring.storage.files import Json, json_bytes
 from ..pickers import State
 from ..rendering import Regions, macros

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...scoring.errors import InputError
-from ...scoring.inputs import ROLES, Reading, Source
-from ...scoring.inputs.sources import as_tables
+from ...scoring.inputs.columns import ROLES
+from ...scoring.inputs.reading import Reading
+from ...scoring.inputs.sources import Source, as_tables
 from ...scoring.tables import Table
 from ...scoring.tables.table import column_key
 from ..rendering import Regions, macros

@@ -13,7 +13,7 @@ from ...scoring.compare.settings import Settings
 from ...scoring.core.cases import Cases
 from ...scoring.core.steps import Steps, finish
 from ...scoring.errors import InputError
-from ...scoring.inputs import Reading
+from ...scoring.inputs.reading import Reading
 from ...scoring.wording.compare import cases_compared
 from ..pickers import State
 from ..plan import step as plan

@@ -9,7 +9,7 @@ from ...scoring.compare.settings import Settings
 from ...scoring.core.cases import Cases
 from ...scoring.core.steps import Steps
 from ...scoring.errors import InputError
-from ...scoring.inputs import Reading
+from ...scoring.inputs.reading import Reading
 from ...scoring.options import given_on_page, page_defaults, parsed
 from ...scoring.plan.report import PlanReport
 from ...scoring.plan.request import PlanRequest
@@ -56,7 +56,7 @@ class PlanStep:
     ) -> None:
         self._cases, self._reading, self._every_case = cases, reading, every_case or cases
         if every_case:
-            from ...scoring.inputs import judged
+            from ...scoring.inputs.loading.cases import judged
 
             # A limit on all cases counts those without a label too.
             self._cases = judged(every_case, reading, keep_unlabelled=True)[0]
