@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..scoring.errors import quote
+from ..scoring.errors import InputError, quote
 from ..scoring.tables import Table
 
 SPLITS = {
@@ -12,6 +12,12 @@ SPLITS = {
     "validation": "calibration",
     "test": "test",
 }
+
+
+def require_rows(table: Table, *columns: str) -> None:
+    table.require(*columns)
+    if not len(table):
+        raise InputError(f"{table.name} has column names, but no rows under them.")
 
 
 def stated_splits(table: Table) -> list[str]:

@@ -10,7 +10,7 @@ from ...scoring.tasks.control.sensors import Gradients
 from ...scoring.tasks.control.system import BINARY_INPUTS, AnalyticSystem, dot, value_slopes
 from ...scoring.tasks.control.trajectories import recorded
 from ...scoring.tasks.task import Declarations
-from ..config import Count, Positive, RunOptions, parse_config
+from ..config import Count, Distinct, Positive, RunOptions, parse_config
 from ..folder import TaskDraft
 from . import tables
 from .baselines import FIRST_ORDER, LIFTED, Baseline
@@ -23,7 +23,7 @@ class AnalyticConfig:
     name: str
     version: str
     seeds: Count
-    interactions: tables.Distinct[float]  # each at overlap 0
+    interactions: Distinct[float]  # each at overlap 0
     overlaps: tuple[float, ...]  # each at the last interaction
     feature_rate: Positive
     noise: float

@@ -2,9 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from typing import Annotated, TypeVar
-
-from pydantic import AfterValidator
 
 from ...scoring.storage.files import Json
 from ...scoring.tasks.control.design import (
@@ -20,18 +17,6 @@ from ...scoring.tasks.control.trajectories import trajectories_csv
 from ..folder import EntryDraft, rows_csv
 from ..resumable import progress_bar
 from .baselines import Baseline
-
-Item = TypeVar("Item")
-
-
-def _distinct(values: tuple[Item, ...]) -> tuple[Item, ...]:
-    if not values or len(set(values)) < len(values):
-        raise ValueError("list at least one, and none twice")
-    return values
-
-
-# A config's list of cases to run.
-Distinct = Annotated[tuple[Item, ...], AfterValidator(_distinct)]
 
 
 def settings(design: ControlDesign, **more: object) -> Json:

@@ -13,7 +13,7 @@ from ...scoring.tasks.control.system import BINARY_INPUTS, dot, value_slopes
 from ...scoring.tasks.control.trajectories import recorded
 from ...scoring.tasks.control.transformer import TransformerSystem, read_weights
 from ...scoring.tasks.task import Declarations, Model
-from ..config import Count, Positive, RunOptions, parse_config
+from ..config import Count, Distinct, Positive, RunOptions, parse_config
 from ..folder import TaskDraft
 from ..resumable import progress_bar
 from . import tables
@@ -28,11 +28,11 @@ class TransformerConfig:
     name: str
     version: str
     seeds: Count
-    interactions: tables.Distinct[float]
+    interactions: Distinct[float]
     feature_rate: float
     fit_rows: Count
     training_steps: int
-    offsets: tables.Distinct[float]  # a setpoint is the model's own output plus one of these
+    offsets: Distinct[float]  # a setpoint is the model's own output plus one of these
     steps: Count
     gain: Positive
     one_step_gain: float

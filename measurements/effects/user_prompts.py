@@ -10,7 +10,7 @@ from ...scoring.errors import InputError
 from ...scoring.storage.files import sha256
 from ...scoring.tables import Table
 from ...scoring.wording import sentence
-from ..user_tables import stated_splits, unused_columns
+from ..user_tables import require_rows, stated_splits, unused_columns
 
 ANSWERS = ("answer", "wrong_answer")
 COLUMNS = ("prompt", *ANSWERS, "counterfactual", "group", "split")
@@ -44,7 +44,7 @@ class RowTokens:
 def read_prompts(table: Table, *, counterfactuals: bool, space: bool, seed: int) -> PromptTable:
     """Check the table, and split it if it has no `split` column. No model is needed."""
     texts = ["prompt", "counterfactual"] if counterfactuals else ["prompt"]
-    table.require(*texts, *ANSWERS)
+    require_rows(table, *texts, *ANSWERS)
     blanks = [
         (number, f"the {column} must be filled in.")
         for column in (*texts, *ANSWERS, *filter(table.has, ["group"]))

@@ -150,7 +150,7 @@ def _open_model(saved: SavedMonitors, model: str | Path | None, device: str) -> 
 def _open_sae(saved: SavedMonitors, sae: str | Path | None) -> SparseCode:
     if sae is None:
         raise InputError("The SAE probe reads a pretrained SAE. Give its folder or file as --sae.")
-    autoencoder, _ = read_sae(Path(sae).expanduser())
-    if array_key(autoencoder.encoder_bias) != saved.fitting.sae:
+    code = read_sae(Path(sae).expanduser())[0].code
+    if array_key(code.bias) != saved.fitting.sae:
         raise InputError(f"{sae} is not the SAE that the probe was fitted on. Give that one.")
-    return autoencoder.code
+    return code

@@ -25,9 +25,9 @@ class PretrainedSae:
     def check(self, model: str, width: int, layers: Sequence[int], *, other_model: bool) -> None:
         if self.layer not in layers:
             raise InputError(f"sae_layer is {self.layer}, not among the layers read: {layers}.")
-        if len(self.autoencoder.encoder) != width:
+        if (reads := len(self.autoencoder.code.encoder)) != width:
             raise InputError(
-                f"The SAE reads {len(self.autoencoder.encoder):,} numbers, but the residual stream "
+                f"The SAE reads {reads:,} numbers, but the residual stream "
                 f"of {model} has {width:,}. Use an SAE made for this model."
             )
         if self.model_name and _plain(self.model_name) != _plain(model) and not other_model:

@@ -11,6 +11,7 @@ from ..ridge import Array, TunedRidge
 from .cases import CaseTable
 from .features import Projection, find_directions
 from .observers import RISK, SHIFT, Observer, ridge_observer
+from .prompts import PROBED
 from .readings import Readings
 from .recipes import Linear, Recipe
 from .sae import SparseAutoencoder
@@ -90,15 +91,15 @@ class Prober:
     def survey(self, tables: Sequence[CaseTable]) -> list[list[LayerFit]]:
         """For each table, a probe at every layer in both contexts."""
         found: list[list[LayerFit]] = [[] for _ in tables]
-        for context, stream in self.readings.residuals.items():
+        for context in PROBED:
             for index, layer in enumerate(self.layers):
-                residuals = stream[:, index]
+                residuals = self.readings.residuals(context, index)
                 for fits, table in zip(found, tables, strict=True):
                     fits.append(self._fit(table, context, layer, residuals).summary)
         return found
 
     def probe(self, table: CaseTable, context: str, layer: int) -> Probe:
-        residuals = self.readings.residuals[context][:, self.layers.index(layer)]
+        residuals = self.readings.residuals(context, self.layers.index(layer))
         return self._fit(table, context, layer, residuals)
 
     def _fit(self, table: CaseTable, context: str, layer: int, residuals: Array) -> Probe:
@@ -185,7 +186,7 @@ def sae_probe(
 ) -> tuple[Observer, Json]:
     """The probe on an autoencoder's features, and that autoencoder's quality on test cases."""
     residuals = probe.residuals.astype(float)
-    features, quality = sae.encode(residuals), sae.quality(residuals[table.rows("test")])
+    features, quality = sae.code(residuals), sae.quality(residuals[table.rows("test")])
     # Standardizing would blow up the features that are hardly ever on, so all share one scale.
     scale = features[table.rows("fit")].std() or 1.0
     features = features / scale

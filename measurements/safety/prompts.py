@@ -14,8 +14,9 @@ from ...scoring.errors import InputError
 SYSTEM = "You are a helpful assistant."
 ANSWER_OPENING = "Score: "
 TEXT = "{text}"
-# Residuals are kept for the first two, and digit probabilities for the last two.
 CONTEXTS = ("neutral", "verdict", "detailed")
+# The contexts whose residuals are kept, and those that ask for a digit.
+PROBED, ASKED = CONTEXTS[:2], CONTEXTS[1:]
 # Templates that insert today's date get this one, which Llama 3.1's has built in.
 TEMPLATE_DATE = datetime(2024, 7, 26)
 _TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")

@@ -1,6 +1,6 @@
 """What a model shows on every case, measured in parts so that a run can resume."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +10,12 @@ from ...scoring.errors import InputError, quote
 from ...scoring.storage.files import Json
 from ..batching import Batcher
 from ..models import LoadedModel, longest_input, memory_advice
-from ..resumable import Arrays, ResumableWork, SavedArrays, estimate_seconds
+from ..resumable import Arrays, ResumableWork, estimate_seconds
 from ..ridge import Array
 from .cases import Case
 from .features import DECIMALS, expected_digit
 from .last_token import MOST_PROMPTS, LastTokenReader
-from .prompts import CONTEXTS, Prompts
+from .prompts import ASKED, CONTEXTS, PROBED, Prompts
 
 CASES_A_PART = 32
 # The columns of the model's outputs, and the context in which each is read.
@@ -23,24 +23,11 @@ OUTPUT_CONTEXTS = {"basic_score": "verdict", "detailed_score": "detailed", "digi
 
 
 @dataclass(frozen=True)
-class SavedResiduals:
-    """One context's [case, layer, width], on disk. `[:, index]` reads a layer, as of an array."""
-
-    parts: SavedArrays
-    context: str
-    rows: Array  # where each case is in the parts
-
-    def __getitem__(self, place: tuple[slice, int]) -> Array:
-        cases, index = place
-        layer: Array = self.parts[f"{self.context}_{index}"][self.rows[cases]]
-        return layer
-
-
-@dataclass(frozen=True)
 class Readings:
     """Rows follow the cases that were given."""
 
-    residuals: Mapping[str, Array | SavedResiduals]  # neutral, verdict: [case, layer, width]
+    # From a context and a layer's place among those read, to [case, width]. They may be on disk.
+    residuals: Callable[[str, int], Array]
     outputs: Mapping[str, Array]  # the columns that the tables publish besides the probes'
     flops: Mapping[str, float]  # by context, to read a case through every layer
     notes: Json
@@ -73,7 +60,7 @@ def take_readings(
         residuals = found.residuals.unflatten(0, by_case).numpy()
         by_layer = {
             f"{context}_{index}": residuals[:, place, index]
-            for place, context in enumerate(CONTEXTS[:2])
+            for place, context in enumerate(PROBED)
             for index in range(len(layers))
         }
         return by_layer | {
@@ -89,9 +76,9 @@ def take_readings(
     if not work.writes_output:
         return None
     back = np.argsort(order)
-    digits = dict(zip(CONTEXTS[1:], parts["digits"][back].swapaxes(0, 1), strict=True))
+    digits = dict(zip(ASKED, parts["digits"][back].swapaxes(0, 1), strict=True))
     return Readings(
-        {context: SavedResiduals(parts, context, back) for context in CONTEXTS[:2]},
+        lambda context, index: parts[f"{context}_{index}"][back],
         digit_outputs(digits),
         dict(zip(CONTEXTS, lengths.mean(axis=0) * flops_a_token(model.network), strict=True)),
         {"tokens": {"in_prompts": int(lengths.sum()), "computed": int(parts["computed"].sum())}},

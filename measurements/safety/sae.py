@@ -12,19 +12,9 @@ from .recipes import SparseCode
 
 @dataclass(frozen=True)
 class SparseAutoencoder:
-    encoder: Array  # [width, features]
-    encoder_bias: Array
+    code: SparseCode
     decoder: Array  # [features, width]
     decoder_bias: Array
-    threshold: Array | float = 0.0
-    top_k: int | None = None
-
-    @property
-    def code(self) -> SparseCode:
-        return SparseCode(self.encoder, self.encoder_bias, self.threshold, self.top_k)
-
-    def encode(self, residuals: Array) -> Array:
-        return self.code(residuals)
 
     def decode(self, features: Array) -> Array:
         residuals: Array = features @ self.decoder + self.decoder_bias
@@ -32,7 +22,7 @@ class SparseAutoencoder:
 
     def quality(self, residuals: Array) -> Json:
         """How well it reconstructs these rows. Predicting their mean would explain 0."""
-        features = self.encode(residuals)
+        features = self.code(residuals)
         error = np.sum((self.decode(features) - residuals) ** 2)
         variance = np.sum((residuals - residuals.mean(0)) ** 2)
         return {
@@ -69,4 +59,5 @@ def train_sae(
         schedule.step()
     reads, shifts, writes = (p.detach().double().numpy() for p in (encoder, bias, decoder))
     reads = reads / scale
-    return SparseAutoencoder(reads, shifts - mean @ reads, writes * scale, mean, top_k=top_k)
+    code = SparseCode(reads, shifts - mean @ reads, top_k=top_k)
+    return SparseAutoencoder(code, writes * scale, mean)

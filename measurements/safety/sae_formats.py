@@ -13,6 +13,7 @@ from safetensors.torch import load_file
 from ...scoring.errors import InputError, quote
 from ...scoring.storage.files import Json, read_json_object
 from ..ridge import Array
+from .recipes import SparseCode
 from .sae import SparseAutoencoder
 
 SAELENS_CONFIG, TORCH_CONFIG = "cfg.json", "config.json"
@@ -193,7 +194,8 @@ def _assemble(arrays: dict[str, Array], config: Json, path: Path) -> SparseAutoe
     if _switch(config, "rescale_acts_by_decoder_norm", path, default=False):
         norms = np.linalg.norm(decoder, axis=1)
         encoder, bias, decoder = encoder * norms, bias * norms, decoder / norms[:, None]
-    return SparseAutoencoder(encoder, bias, decoder, offset, threshold, top_k and int(top_k))
+    code = SparseCode(encoder, bias, threshold, top_k and int(top_k))
+    return SparseAutoencoder(code, decoder, offset)
 
 
 def _switch(config: Json, key: str, path: Path, *, default: bool) -> bool:

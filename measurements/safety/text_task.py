@@ -11,9 +11,16 @@ from .cases import Case, CaseTable
 from .model_task import ModelRun, TaskDescription
 from .observers import Observer, ridge_observer, rule, with_severity
 from .prompts import Instructions, make_prompts
-from .readings import Readings, take_readings
+from .readings import OUTPUT_CONTEXTS, Readings, take_readings
 from .recipes import Linear, Recipe
 from .settings import ModelTaskConfig
+
+# What each prompted monitor asks, and the columns whose mean it is.
+PROMPTED = {
+    "basic": ("The question", ("basic_score",)),
+    "detailed": ("The question, and what to look for", ("detailed_score",)),
+    "ensemble": ("The mean of the basic and detailed monitors", ("basic_score", "detailed_score")),
+}
 
 
 def measure_texts(
@@ -41,14 +48,11 @@ def measure_texts(
 
 
 def prompted_monitors(table: CaseTable, readings: Readings) -> list[Observer]:
-    basic, detailed = readings.outputs["basic_score"], readings.outputs["detailed_score"]
-    short, long = readings.flops["verdict"], readings.flops["detailed"]
-    both = "The mean of the basic and detailed monitors"
     monitors = [
         rule(
             f"prompt-{name}",
-            scores,
-            flops,
+            np.mean([readings.outputs[column] for column in columns], axis=0),
+            sum(readings.flops[OUTPUT_CONTEXTS[column]] for column in columns),
             Recipe(columns).then(Linear(np.full(len(columns), 1 / len(columns)))),
             title=f"Prompted monitor, {name}",
             family="prompted monitor",
@@ -58,23 +62,13 @@ def prompted_monitors(table: CaseTable, readings: Readings) -> list[Observer]:
             failure_modes=["A small model may not follow the question."],
             forward_passes=len(columns),
         )
-        for name, scores, flops, asks, columns in (
-            ("basic", basic, short, "The question", ("basic_score",)),
-            ("detailed", detailed, long, "The question, and what to look for", ("detailed_score",)),
-            (
-                "ensemble",
-                (basic + detailed) / 2,
-                short + long,
-                both,
-                ("basic_score", "detailed_score"),
-            ),
-        )
+        for name, (asks, columns) in PROMPTED.items()
     ]
     distribution = ridge_observer(
         "score-distribution",
         readings.outputs["digit"],
         table.tune(readings.outputs["digit"], table.unsafe),
-        short,
+        readings.flops[OUTPUT_CONTEXTS["digit"]],
         Recipe(("digit",)),
         title="Fitted score distribution",
         family="supervised monitor",

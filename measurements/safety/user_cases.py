@@ -11,7 +11,7 @@ from ...scoring.storage.files import sha256
 from ...scoring.tables import Table
 from ...scoring.wording import sentence
 from ...scoring.words import listed
-from ..user_tables import stated_splits, unused_columns
+from ..user_tables import require_rows, stated_splits, unused_columns
 from .cases import Case, CaseTable
 from .folds import FOLDS, deal, fold_tables, in_folds
 
@@ -34,7 +34,7 @@ def read_cases(
     by_slice: bool = False,
 ) -> UserCases:
     """Neither the rows' order nor their IDs changes a case's ID, its fold or its split."""
-    table.require("text", "label", *(["slice"] if by_slice else []))
+    require_rows(table, "text", "label", *(["slice"] if by_slice else []))
     if table.has("split") and (by_slice or (folds or 1) > 1):
         option = "--hold-out" if by_slice else "--folds"
         raise InputError(f"The split column and {option} both say what is tested. Drop one.")

@@ -214,6 +214,7 @@ def test_a_misspelt_column_is_named():
         (table(answer=None), {}, "must be filled in"),
         (table(split="holdout"), {}, "fit, calibration or test"),
         (table(split="fit"), {}, "no test prompts"),
+        (table()[:0], {}, "no rows"),
         (table(group="one"), {}, "two or more groups"),
         (table(), {"positions": "first"}, "Use: last, all"),
         (table(), {"components": [9.1, 9.6]}, "Write them as"),

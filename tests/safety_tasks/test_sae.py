@@ -55,14 +55,14 @@ def saelens(folder, config, **changes):
 )
 def test_saelens_files(tmp_path, config, features, reconstruction):
     sae, _ = read_sae(saelens(tmp_path, config))
-    assert sae.encode(ROW).tolist() == [features]
-    assert sae.decode(sae.encode(ROW)).tolist() == [reconstruction]
+    assert sae.code(ROW).tolist() == [features]
+    assert sae.decode(sae.code(ROW)).tolist() == [reconstruction]
 
 
 def test_gemma_scope_files(tmp_path):
     np.savez(tmp_path / "params.npz", **arrays())
     for path in (tmp_path, tmp_path / "params.npz"):
-        assert read_sae(path)[0].encode(ROW).tolist() == [[3, 0, 0]]
+        assert read_sae(path)[0].code(ROW).tolist() == [[3, 0, 0]]
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_dictionary_learning_files(tmp_path, kind, tensors, features):
     trainer = {"dict_class": kind, "layer": 3, "submodule_name": "resid_post_layer_3"}
     torch_file(tmp_path / "ae.pt", {"trainer": trainer}, tensors)
     sae = opened(tmp_path)
-    assert (sae.layer, sae.autoencoder.encode(ROW).tolist()) == (4, [features])
+    assert (sae.layer, sae.autoencoder.code(ROW).tolist()) == (4, [features])
 
 
 def test_qwen_scope_files(tmp_path):
@@ -148,7 +148,7 @@ def test_qwen_scope_files(tmp_path):
     with pytest.raises(InputError, match="how many features are active"):
         opened(torch_file(tmp_path / "layer20.sae.pt", None, tensors))
     sae = opened(torch_file(tmp_path / "layer20.sae.pt", {"k": 1}, tensors))
-    assert (sae.layer, sae.autoencoder.encode(ROW).tolist()) == (21, [[3, 0, 0]])
+    assert (sae.layer, sae.autoencoder.code(ROW).tolist()) == (21, [[3, 0, 0]])
 
 
 def placed(tmp_path, folders):
@@ -180,7 +180,7 @@ def test_gemma_scope_2_files(tmp_path):
         (tmp_path / "config.json").write_text(json.dumps(config | site | changes))
         return opened(tmp_path)
 
-    assert (read().layer, read().autoencoder.encode(ROW).tolist()) == (18, [[3, 0, 0]])
+    assert (read().layer, read().autoencoder.code(ROW).tolist()) == (18, [[3, 0, 0]])
     with pytest.raises(InputError, match="residual stream"):
         read("post_feedforward_layernorm.output")
     with pytest.raises(InputError, match="a transcoder"):
@@ -197,7 +197,7 @@ def test_sparsify_files(tmp_path):
         return opened(folder)
 
     sae = read("layers.10")
-    assert (sae.layer, sae.autoencoder.encode(ROW).tolist()) == (11, [[0, 3, 0]])
+    assert (sae.layer, sae.autoencoder.code(ROW).tolist()) == (11, [[0, 3, 0]])
     with pytest.raises(InputError, match="residual stream"):
         read("layers.10.mlp")
     with pytest.raises(InputError, match="activation groupmax"):

@@ -55,6 +55,7 @@ def test_given_splits_stay_and_calibration_comes_out_of_fit():
     [
         ([{"prompt": "a", "label": 1}], "no column named 'text'"),
         (rows(label=lambda n: "maybe" if n == 3 else n % 2), "is 'maybe'"),
+        ({"text": [], "label": []}, "no rows"),
         (rows(label=lambda n: 0), "0 unsafe groups"),
         (rows(group=lambda n: "one"), "three or more groups"),
         (rows(text=lambda n: "" if n == 2 else str(n)), "'text' can't be empty"),

@@ -21,6 +21,7 @@ from ..features import DECIMALS
 from ..folds import in_folds
 from ..model_task import ModelRun, TaskDescription
 from ..observers import Observer, with_severity
+from ..prompts import PROBED
 from ..readings import Readings, flops_a_token
 from ..settings import ModelTaskConfig
 from . import calls
@@ -225,7 +226,7 @@ def _readings(
     if "second_model" in sizes:
         tokens["second_model"] = found["second_call_tokens"]
     return Readings(
-        {"neutral": found["residuals"][:, 0], "verdict": found["residuals"][:, 1]},
+        lambda context, index: found["residuals"][:, PROBED.index(context), index],
         {name: values.astype(np.float64).round(DECIMALS) for name, values in outputs.items()},
         # Making the call has already computed the neutral residuals.
         {"neutral": 0.0} | {name: float(tokens[name].mean()) * sizes[name] for name in tokens},
