@@ -138,7 +138,7 @@ class Batch:
         for point in points:
             passing.branch(self.steps[point], self.values[point], forks[point], point == points[-1])
         attended, added = passing.outputs()
-        return attended.add_(added).unflatten(0, (-1, asked))
+        return torch.unflatten(attended.add_(added), 0, (-1, asked))
 
     def _first_logits(self, states: Tensor) -> Tensor:
         """[prompts, states, width] to [prompts, states, candidates]."""

@@ -151,7 +151,7 @@ class HookPath:
                 return outputs
 
             self._forward([prompts[row] for row in batch], places, watch)
-            return torch.cat([seen[place] for place in sorted(seen)], -1).split(counts)
+            return torch.split(torch.cat([seen[place] for place in sorted(seen)], -1), counts)
 
         return self._each(prompts, run, keeps_layers=False)
 
@@ -213,7 +213,8 @@ class HookPath:
         keeps_layers: bool,
     ) -> list[Result]:
         """A result for each prompt. `run` takes the places of some prompts of one length."""
-        lengths, found = list(map(_length, prompts)), {}
+        found: dict[int, Result] = {}
+        lengths = list(map(_length, prompts))
         order = sorted(range(len(prompts)), key=lengths.__getitem__)
         for _, group in groupby(order, lengths.__getitem__):
             rows = list(group)

@@ -66,7 +66,7 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
 def draft_task(config: SearchConfig, source: Task, on_fit: Floats) -> TaskDraft:
     """`on_fit` is [mask, fit prompt], with the masks in the order of the source's cube."""
     files = task_tables(source, on_fit, config.seed)
-    settings = source.settings | {"searches_per_target": config.searches_per_target}
+    settings: Json = source.settings | {"searches_per_target": config.searches_per_target}
     # The task as the baselines will meet it, before it has a folder.
     task = replace(source, name=config.name, settings=settings, private=files)
     things = f"{len(settings['heads'])} {component_word(settings['heads'])}s"

@@ -28,7 +28,7 @@ class Fitting:
 
     dtype: str
     weights: str  # the model's fingerprint
-    model_is_folder: bool
+    model_is_folder: bool  # for people: `load_recorded` knows a folder by its lack of a revision
     sae: str | None = None  # a pretrained SAE's fingerprint
 
 
