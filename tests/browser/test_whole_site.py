@@ -62,6 +62,7 @@ class Links(HTMLParser):
 
 
 def addresses(site):
+    assert (site / "index.html").is_file()
     return sorted(
         str(path.relative_to(site)).removesuffix("index.html") for path in site.rglob("index.html")
     )
