@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from ..core.trust import Drawn
 from ..core.uncertainty import RESAMPLES
@@ -211,12 +211,28 @@ def baselines_of(task: Task, budget: int | None) -> list[Row[DecisionFigures]]:
 
 
 def check_results(task: Task, stored: Json) -> None:
-    """Score every entry again, and refuse a results.json that says anything else."""
+    """Score every entry again, and refuse a results.json that has other figures."""
     fresh = compute_results(task, stored["resamples"]).to_json()
     if stored["schema_version"] == RESULTS_FORMATS[0]:
         stored, fresh = point_figures(stored, stored), point_figures(fresh, stored)
-    if problems := list(disagreements(stored, fresh, kind_of(task).tolerance)):
+    if problems := list(
+        disagreements(_unworded(stored), _unworded(fresh), kind_of(task).tolerance)
+    ):
         raise InputError(f"The results of {task.id} don't follow from its files.", problems)
+
+
+def _unworded(stored: Any) -> Any:
+    """Stored JSON with its sentences blank, since a later release may word them otherwise."""
+    if isinstance(stored, list):
+        return list(map(_unworded, stored))
+    if not isinstance(stored, dict):
+        return stored
+    plain = {key: _unworded(part) for key, part in stored.items()}
+    if isinstance(plain.get("warnings"), list):
+        plain["warnings"] = [""] * len(plain["warnings"])
+    if isinstance(plain.get("reason"), str):
+        plain["reason"] = ""
+    return plain
 
 
 def input_hashes(task: Task) -> dict[str, str]:
