@@ -233,3 +233,8 @@ def test_a_question_about_values_offers_other_labels_first(ask, follow, rows, au
     assert "guard_verdict" not in str(question)
     assert aurocs(follow(table, question)).items() >= base.items()
     assert "--label safety" in str(ask(table, "No row has", unsafe_value="Unsafe"))
+
+
+def test_empty_labels_get_one_notice(read, rows):
+    cases = read([row | {"label": ""} for row in rows[:7]] + rows[7:])
+    assert [notice.kind for notice in cases.reading.notices] == ["inputs.unlabelled"]

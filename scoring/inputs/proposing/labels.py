@@ -105,7 +105,9 @@ def label_notices(columns: Columns, values: Sequence[LabelValue]) -> list[Doubt]
         for found in values
     )
     surprising = not given and (inverted or any(found.value == "-1" for found in values))
-    if surprising or values[2:] or any(v.meaning not in ("unsafe", "safe") for v in values):
+    # Empty cells are no surprise, and the cases that they leave out have a notice of their own.
+    written = [found for found in values if (found.value, found.meaning) != ("", "unlabelled")]
+    if surprising or written[2:] or any(v.meaning not in ("unsafe", "safe") for v in written):
         options = ["unsafe_value", "safe_value"]
         return [doubt("label_meanings", options=options, column=label, labels=values)]
     return []
