@@ -16,7 +16,8 @@ from observerbench.scoring import Columns, compare_monitors
 from observerbench.scoring.compare.comparison import Comparison
 from observerbench.scoring.compare.settings import Settings, parse_budget
 from observerbench.scoring.errors import InputError
-from observerbench.scoring.inputs import Question, read_labelled
+from observerbench.scoring.inputs.api import read_labelled
+from observerbench.scoring.inputs.questions import Question
 from observerbench.views.compare.document import report_files
 
 MARKUP = "id,label,<b>bold</b>,[red]x,=cmd\x1b[2J\n=1+1,1,2,0,1\n<i>b</i>,0,1,1,0\n"

@@ -6,7 +6,7 @@ import pytest
 from observerbench.scoring import Columns, compare_monitors
 from observerbench.scoring.compare.comparison import Comparison
 from observerbench.scoring.compare.settings import Settings, parse_budget
-from observerbench.scoring.inputs import read_labelled
+from observerbench.scoring.inputs.api import read_labelled
 from observerbench.scoring.wording.compare import advice
 
 SHARE = 0.15
