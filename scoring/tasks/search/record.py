@@ -62,14 +62,14 @@ def read_searches(task: Task, table: Table) -> list[Search]:
     numbers = zip(table.row_numbers, table.numbers("seed"), table.numbers("target"), strict=True)
     texts = zip(*map(table.text, _TEXT_COLUMNS), strict=True)
     for (row, seed, target), (measured, chosen, predicted) in zip(numbers, texts, strict=True):
-        if seed not in aims or abs(target - aims[seed]) > 1e-3:
+        if seed not in aims or abs(target - aims[int(seed)]) > 1e-3:
             problems.append(f"Row {row}: this task has no seed {seed:g} that aims at {target:g}.")
         elif seed in found:
             problems.append(f"Row {row}: seed {seed:g} is there twice. Keep one.")
         else:
             # A list that starts with a minus sign is written behind an apostrophe, as a formula is.
             effects = list(map(_number, predicted.removeprefix("'").split()))
-            found[seed] = Search(int(seed), aims[seed], measured.split(), chosen, effects)
+            found[seed] = Search(int(seed), aims[int(seed)], measured.split(), chosen, effects)
             problems += [f"Row {row}: {fault}" for fault in _faults(task, found[seed])]
     if absent := [seed for seed in aims if seed not in found]:
         problems.insert(
