@@ -111,11 +111,11 @@ def first_predicts_better(pair: Contrast) -> Replication:
     return _verdict(pair.predicts_better)
 
 
-def sure_reversals(task: Task) -> tuple[int, int]:
-    """How many pairs of the board's entries surely reverse, and how many pairs there are."""
+def sure_orders(task: Task) -> tuple[int, int, int]:
+    """Of the pairs of a board's entries: where the two orders surely agree, reverse, and all."""
     pairs = [contrast_rows(task, *two) for two in combinations(board_of(task).entries, 2)]
-    scored = [pair for pair in pairs if pair.prediction]
-    return sum(orders_reverse(pair) is Replication.REPEATED for pair in scored), len(scored)
+    found = [orders_reverse(pair) for pair in pairs if pair.prediction]
+    return found.count(Replication.NOT_REPEATED), found.count(Replication.REPEATED), len(found)
 
 
 def tally(verdicts: Sequence[Replication]) -> str:

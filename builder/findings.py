@@ -1,7 +1,7 @@
 """The picture of each finding. Its title is computed from the figures that it draws."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..scoring import words
@@ -17,14 +17,17 @@ from ..views.colours import task_palette
 from ..views.figures import Bar, Figure, bar, figure
 from ..views.scales import Axis
 from ..views.standings import loss_of
-from .contrasts import contrast
-from .studies import chosen_context
+from .contrasts import Contrast, contrast
+from .retests import rare_contrast, refits
+from .studies import interval_of, study_rows
 
-TOOL_CALLS = "tool_calls_smollm2_360m"
+TOOL_CALLS = "tool_calls_all_smollm2_360m"
 PAIR_STUDY, PAIR_FORMAT = LEADERBOARDS / "pair_study.json", "observerbench.pair_study.v1"
 PERFECT = "(perfect predictions)"
 MATCHED, RIDGE = "matched-probe-along-gradient", "ridge-probe-along-gradient"
-PAIR_COLOUR = 2
+PAIR_COLOUR = 3
+
+Estimate = tuple[float | None, Ends]
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,9 @@ def effects_picture(task: Task) -> ScoreBars:
         "direct-loss": "Predict how far each edit will miss",
         ORACLE: "Best choice in hindsight",
     }
-    perfect, nothing = (_loss(task, name) for name in (PERFECT, NO_ACTION))
+    perfect, nothing = (words.number(loss, 2) for loss, _ in _losses(task, (PERFECT, NO_ACTION)))
     title = f"Perfect predictions miss the goal by {perfect}, and making no edit by {nothing}"
-    return _score_bars(task, title, names, "", "Loss: distance from the goal")
+    return _score_bars(task, title, names, {"Loss: distance from the goal": _losses(task, names)})
 
 
 def steering_picture(task: Task) -> ScoreBars:
@@ -54,20 +57,44 @@ def steering_picture(task: Task) -> ScoreBars:
     ratio = loss_of(board[RIDGE]) / loss_of(board[MATCHED])
     title = f"With about the same error, one probe has {words.number(ratio, 0)} times the loss"
     names = {RIDGE: "Ordinary probe", MATCHED: "Probe fitted for steering"}
-    return _score_bars(task, title, names, "Prediction error", "Loss: squared distance from goal")
+    columns = {
+        "Prediction error": _predictions(task, names),
+        "Loss: squared distance from goal": _losses(task, names),
+    }
+    return _score_bars(task, title, names, columns)
 
 
-def harms_picture(task: Task) -> ScoreBars:
-    probe = f"{chosen_context(task)}-probe"
-    names = {probe: "Probe", f"{probe}-severity": "Probe × possible harm"}
-    plain, weighted = (_loss(task, name) for name in names)
-    return _call_bars(task, f"Weighting by harm takes the loss from {plain} to {weighted}", names)
+def rare_picture(task: Task) -> ScoreBars:
+    names = {"self-check": "The model checks itself", "sae-probe": "A probe reads the model"}
+    rows = study_rows(task, "rare.csv")
+    asked, probed = (words.number(row["missed"], 1) for row in rows)
+    columns = {
+        "AUROC": _predictions(task, names),
+        "Wrong calls missed": [(row["missed"], interval_of(row, "missed")) for row in rows],
+    }
+    title = f"The probe misses {probed} wrong calls on average, and the self-check {asked}"
+    return _score_bars(task, title, names, columns, gap_words(rare_contrast(task), "rare"))
 
 
 def context_picture(task: Task) -> ScoreBars:
-    names = {"neutral-probe": "As it makes the call", "verdict-probe": "Asked to check the call"}
-    before, after = (words.number(board_of(task)[name].prediction.value, 2) for name in names)
-    return _call_bars(task, f"Asking takes the probe’s AUROC from {before} to {after}", names)
+    names = {"neutral-probe": "Probe, before asking", "verdict-probe": "Probe, after asking"}
+    scores = _predictions(task, names)
+    before, after = (words.number(score, 2) for score, _ in scores)
+    columns = {"AUROC": scores, "Loss: harm missed per call": _losses(task, names)}
+    title = f"Asking takes the probe’s AUROC from {before} to {after}"
+    note = gap_words(contrast(task, "verdict-probe", "neutral-probe"), "context")
+    return _score_bars(task, title, names, columns, note)
+
+
+def gap_words(pair: Contrast, comparison: str) -> str:
+    """The paired gap in decisions, which can be clear where the two intervals overlap."""
+    gaps, is_count = refits(pair.task, comparison, "decision"), pair.decision.unit == "missed"
+    noun, digits = ("misses", 1) if is_count else ("loss", 2)
+    gap, least, most = (words.number(one, digits) for one in (gaps[0], min(gaps), max(gaps)))
+    return (
+        f"The gap in {noun} is {gap} ({words.span(pair.decision.interval, digits)}). "
+        f"Fitting again moves it between {least} and {most}."
+    )
 
 
 def worth_count(task: Task) -> tuple[str, str]:
@@ -136,34 +163,30 @@ def points(interval: Ends, digits: int = 0) -> str:
     return words.span(interval and [100 * end for end in interval], digits)
 
 
-def _loss(task: Task, name: str) -> str:
-    return words.number(board_of(task)[name].decision.loss, 2)
+def _losses(task: Task, names: Iterable[str]) -> list[Estimate]:
+    decisions = [board_of(task)[name].decision for name in names]
+    return [(one.loss, one.loss_interval) for one in decisions]
 
 
-def _call_bars(task: Task, title: str, names: Mapping[str, str]) -> ScoreBars:
-    """Two losses' own intervals can overlap though their paired one is clear, so it is given."""
-    first, second = names
-    bars = _score_bars(task, title, names, "AUROC", "Loss: harm missed per call")
-    change = words.span(contrast(task, second, first).decision.interval, 2)
-    return replace(bars, note=f"On the same calls, the change in loss is {change}.")
+def _predictions(task: Task, names: Iterable[str]) -> list[Estimate]:
+    predictions = [board_of(task)[name].prediction for name in names]
+    return [(one.value, one.interval) for one in predictions]
 
 
 def _score_bars(
-    task: Task, title: str, names: Mapping[str, str], prediction: str, loss: str
+    task: Task,
+    title: str,
+    names: Mapping[str, str],
+    columns: Mapping[str, Sequence[Estimate]],
+    note: str = "",
 ) -> ScoreBars:
-    """With no heading for the prediction, only the losses."""
-    rows, colours = [board_of(task)[name] for name in names], task_palette(task)
-    columns = {loss: _bars([(row.decision.loss, row.decision.loss_interval) for row in rows])}
-    if prediction:
-        scores = [(row.prediction.value, row.prediction.interval) for row in rows]
-        columns = {prediction: _bars(scores), **columns}
-    drawn = [
-        (label, colours.get(name), [cells[at] for cells in columns.values()])
+    """Each column's bars start at zero, on a scale of its own."""
+    colours, drawn = task_palette(task), []
+    for column in columns.values():
+        limit = max(interval[1] for _, interval in column if interval)
+        drawn.append([(figure(*one, 1 if limit > 10 else 2), bar(*one, limit)) for one in column])
+    rows = [
+        (label, colours.get(name), [cells[at] for cells in drawn])
         for at, (name, label) in enumerate(names.items())
     ]
-    return ScoreBars(title, list(columns), drawn)
-
-
-def _bars(estimates: Sequence[tuple[float | None, Ends]]) -> list[tuple[Figure, Bar | None]]:
-    limit = max(interval[1] for _, interval in estimates if interval)
-    return [(figure(*estimate, 2), bar(*estimate, limit)) for estimate in estimates]
+    return ScoreBars(title, list(columns), rows, note)

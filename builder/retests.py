@@ -99,6 +99,12 @@ def rare_contrast(task: Task) -> Contrast:
     return Contrast(task, names, *figures, remark, setting=RARE_SETTING)
 
 
+def harms_contrast(task: Task) -> Contrast:
+    """The task's better probe, against the same probe weighted by harm."""
+    probe = f"{chosen_context(task)}-probe"
+    return contrast(task, probe, f"{probe}-severity")
+
+
 def refits(task: Task, comparison: str, column: str) -> list[float]:
     """A fixed comparison's difference in each fit of the probes. The board's own comes first."""
     rows = study_rows(task, "refits.csv")
@@ -182,10 +188,7 @@ def safety_tests(site: Site, paper: Json) -> list[Retest]:
         )
         for name, found in paper["severity"].items()
     ]
-    probes = [
-        contrast(task, probe := f"{chosen_context(task)}-probe", f"{probe}-severity")
-        for task in measured(site, "tool_calls", "paired_scope")
-    ]
+    probes = [harms_contrast(task) for task in measured(site, "tool_calls", "paired_scope")]
     rare = [
         *map(rare_contrast, measured(site, "tool_calls")),
         *(contrast(t, "prompt-detailed", "sae-probe") for t in measured(site, "code_monitoring")),

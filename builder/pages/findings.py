@@ -8,7 +8,7 @@ from ...scoring.tasks.safety.data import query_ids
 from ...scoring.tasks.search.worth import worth_of
 from .. import findings, replications, retests, studies
 from ..board_status import is_confounded
-from ..contrasts import sure_reversals
+from ..contrasts import sure_orders
 from ..site import Site
 
 ADDRESS = "findings/"
@@ -25,6 +25,7 @@ def _add_findings(site: Site) -> None:
     ioi, search = site.task("ioi_gpt2"), site.task(SEARCHES[0])
     steering, calls = site.task("control_steering_gpt2"), site.task(findings.TOOL_CALLS)
     pairs, chosen = findings.read_pair_study(), worth_of(search).budget
+    harms = retests.harms_contrast(calls)
     site.page(
         ADDRESS,
         "findings.html",
@@ -38,13 +39,15 @@ def _add_findings(site: Site) -> None:
             count=len(query_ids(calls)),
             chosen=chosen,
             worth=findings.worth_count(search)[0],
+            harms=harms,
+            harms_gap=findings.gap_words(harms, "harms"),
         ),
         # By anchor: the picture, and the board and the setting that show the same figures.
         shown={
             "effects": (findings.effects_picture(ioi), ioi, ""),
             "search": (findings.search_picture(search), search, f"?measurements={chosen}"),
             "control": (findings.steering_picture(steering), steering, ""),
-            "safety": (findings.harms_picture(calls), calls, ""),
+            "safety": (findings.rare_picture(calls), calls, retests.RARE_SETTING),
             "context": (findings.context_picture(calls), calls, ""),
             "pairs": (findings.pair_picture(calls, pairs), calls, f"?tries={pairs['tries']}"),
         },
@@ -74,7 +77,7 @@ def _add_comparisons(site: Site) -> None:
             best_auroc=studies.best_auroc,
             calls=calls,
             tool_calls=retests.measured(site, "tool_calls"),
-            sure_reversals=sure_reversals,
+            sure_orders=sure_orders,
             cube=retests.cube_contrast(site.task("ioi_gpt2"), "direct-loss", "per-prompt"),
             loop=replications.loop_test(transformer, paper),
             searches=[(one, worth_of(one).budget, *findings.worth_count(one)) for one in searches],
@@ -85,7 +88,7 @@ def _add_comparisons(site: Site) -> None:
             "safety": retests.safety_tests(site, paper),
             "context": retests.context_tests(site, paper),
         },
-        refits=retests.refit_rows(calls) if "refits.csv" in calls.files else [],
+        refits=retests.refit_rows(calls),
         pairs=pairs,
         points=findings.points,
         collateral=replications.collateral_rows(analytic, paper),

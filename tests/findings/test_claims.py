@@ -12,9 +12,9 @@ from functools import cache
 import pytest
 
 from observerbench.builder.board_status import Status, trick_test
-from observerbench.builder.contrasts import contrast_rows
+from observerbench.builder.contrasts import contrast_rows, sure_orders
 from observerbench.builder.findings import MATCHED, RIDGE, TOOL_CALLS, read_pair_study, worth_count
-from observerbench.builder.retests import cube_contrast, reuse_test
+from observerbench.builder.retests import REFITTED, cube_contrast, rare_contrast, refits, reuse_test
 from observerbench.builder.studies import study_rows
 from observerbench.scoring import list_tasks, load_task
 from observerbench.scoring.core.uncertainty import sign
@@ -93,6 +93,21 @@ def shows_in_the_second_half(task):
     return best["layer"] > rows[-1]["layer"] / 2 and best["auroc_low"] > rows[0]["auroc_high"]
 
 
+def orders_mostly_agree(task):
+    agree, reverse, pairs = sure_orders(task)
+    return reverse < 0.01 * pairs and agree > 10 * reverse
+
+
+def the_probe_ranks_and_catches_better(task):
+    found = rare_contrast(task)
+    return found.predicts_better == found.decides_better == -1
+
+
+def refits_keep_each_order(task):
+    fits = [refits(task, name, column) for name in REFITTED for column in ("auroc", "decision")]
+    return all(len(found) > 1 and sign((min(found), max(found))) for found in fits)
+
+
 def per_prompt_wins_the_cube(task):
     return cube_contrast(task, "direct-loss", "per-prompt").decides_better < 0
 
@@ -123,7 +138,6 @@ class Claim:
 IOI, YEARS, STEERING = "ioi_gpt2", "greater_than_gpt2", "control_steering_gpt2"
 CALLS, CALLS_1_7B = "tool_calls_smollm2_360m", "tool_calls_smollm2_1_7b"
 SCOPE, CODE = "paired_scope_smollm2_360m", "code_monitoring_smollm2_360m"
-ALL_CALLS = "tool_calls_all_smollm2_360m"
 SEARCHES = ("ioi_gpt2_search", "greater_than_gpt2_search")
 PAIRED = [board["task"] for board in read_pair_study()["boards"]]
 PAGES = ("findings", "comparisons", "studies", "home")
@@ -160,20 +174,20 @@ CLAIMS = [
     Claim(
         "asking hides mistakes",
         (
-            Pair(ALL_CALLS, "prediction", "neutral-probe", BETTER, "verdict-probe"),
-            Pair(ALL_CALLS, "prediction", "verdict-probe", BETTER, "self-check"),
-            Pair(ALL_CALLS, "prediction", "self-check", UNTOLD, "constant"),
+            Pair(TOOL_CALLS, "prediction", "neutral-probe", BETTER, "verdict-probe"),
+            Pair(TOOL_CALLS, "prediction", "verdict-probe", BETTER, "self-check"),
+            Pair(TOOL_CALLS, "prediction", "self-check", UNTOLD, "constant"),
         ),
     ),
     Claim(
         "the answer",
         PERFECT + WORSE_CHOOSES_BETTER,
-        says="no better than doing nothing, and a method that predicts worse can choose better",
+        says="no better than doing nothing, and a method that predicted worse chose better",
     ),
     Claim(
-        "the home page",
-        PERFECT + WORSE_CHOOSES_BETTER,
-        says="no better than doing nothing, and a method that predicted worse chose better",
+        "often",
+        tuple(Fact(task, orders_mostly_agree) for task in (TOOL_CALLS, CALLS, CALLS_1_7B)),
+        says="the better predictor was seldom clearly worse",
     ),
     Claim("the right mean", PERFECT, says="Perfect predictions can choose no better"),
     Claim(
@@ -190,9 +204,18 @@ CLAIMS = [
     Claim("about as accurate", STEERS, says="about as accurate, and steer very differently"),
     Claim(
         "weighting by harm",
-        (Pair(TOOL_CALLS, "loss", "neutral-probe-severity", UNTOLD, "neutral-probe"),),
-        says="Weighting a probe by harm may cut",
+        (
+            Pair(TOOL_CALLS, "prediction", "neutral-probe", BETTER, "neutral-probe-severity"),
+            Pair(TOOL_CALLS, "loss", "neutral-probe-severity", UNTOLD, "neutral-probe"),
+        ),
+        says="but that could be chance",
     ),
+    Claim(
+        "rare mistakes",
+        (Fact(TOOL_CALLS, the_probe_ranks_and_catches_better),),
+        says="the better predictor also caught more",
+    ),
+    Claim("refits", (Fact(TOOL_CALLS, refits_keep_each_order),), says="No refit changes which"),
     Claim("asking", ASKING, says="can make its mistakes harder to find"),
     Claim("a pair", NO_SURE_GAIN, says="did not clearly outlast the better one"),
     Claim("a pair's lead", (Fact(TOOL_CALLS, pair_is_ahead),), says="The pair comes out ahead"),

@@ -16,8 +16,15 @@ from observerbench.builder.contrasts import (
     orders_reverse,
     tally,
 )
+from observerbench.builder.findings import TOOL_CALLS
 from observerbench.builder.pages import findings
-from observerbench.builder.retests import measured, reuse_test
+from observerbench.builder.retests import (
+    harms_contrast,
+    measured,
+    rare_contrast,
+    refits,
+    reuse_test,
+)
 from observerbench.scoring import load_task, score
 from observerbench.views import board
 
@@ -124,6 +131,7 @@ def test_a_finding_is_a_claim_one_picture_and_the_board_that_has_its_figures(sit
         assert (section.count("<h2"), section.count("<figure")) == (1, 1)
         rows = rows_behind(site, section).values()
         shown = {f"{x:.2f}" for row in rows for x in (row.decision.loss, row.prediction.value or 0)}
+        shown |= {f"{getattr(row.decision, 'missed', 0):.1f}" for row in rows}
         assert set(re.findall(r"<b>(.*?)</b>", section)) <= shown
     chosen = rows_behind(site, sections["search"])["thompson"].decision.loss
     assert f"{chosen:.4f}" in sections["search"]
@@ -137,6 +145,16 @@ def test_a_rare_attack_link_opens_the_board_where_it_has_those_misses(site):
         rows = rows_behind(site, row)
         missed = [rows[name].decision.missed for name in ("self-check", "sae-probe")]
         assert "missed {:.2f} vs {:.2f}".format(*missed) in words_of(row)
+
+
+def test_the_first_of_the_refits_is_the_boards_own_fit(site):
+    task = site.task(TOOL_CALLS)
+    context = contrast(task, "verdict-probe", "neutral-probe")
+    fixed = {"harms": harms_contrast(task), "rare": rare_contrast(task), "context": context}
+    for name, found in fixed.items():
+        for column, figures in (("auroc", found.prediction), ("decision", found.decision)):
+            gap = figures.first - figures.second
+            assert refits(task, name, column)[0] == pytest.approx(gap, abs=1e-5)
 
 
 def test_a_link_to_a_file_says_so(site):
