@@ -82,9 +82,9 @@ def pair_is_ahead(task):
     return min(gain["value"] for gain in pair_study(task)["pair_gains"].values()) > 0
 
 
-def shared_misses(task):
-    """1 if the two monitors surely miss the same attacks more often than by chance."""
-    return sign(pair_study(task)["overlap"]["interval"])
+def shares_misses_where_we_say(task):
+    said = task.family == "paired_scope" or task.name == TOOL_CALLS
+    return sign(pair_study(task)["overlap"]["interval"]) == said
 
 
 def shows_in_the_second_half(task):
@@ -219,14 +219,16 @@ CLAIMS = [
     Claim("asking", ASKING, says="can make its mistakes harder to find"),
     Claim("a pair", NO_SURE_GAIN, says="did not clearly outlast the better one"),
     Claim("a pair's lead", (Fact(TOOL_CALLS, pair_is_ahead),), says="The pair comes out ahead"),
+    Claim(
+        "the same calls",
+        (Fact(TOOL_CALLS, shares_misses_where_we_say),),
+        says="miss the same calls more often than chance",
+    ),
     Claim("no pair", NO_SURE_GAIN, says="On no board does it clearly beat the better monitor"),
     Claim(
         "shared misses",
-        tuple(
-            Fact(task, lambda task: shared_misses(task) == (task.family == "paired_scope"))
-            for task in PAIRED
-        ),
-        says="On authorization, a little more often than chance would give",
+        tuple(Fact(task, shares_misses_where_we_say) for task in PAIRED),
+        says="On authorization and the largest tool-call board, more often than chance",
     ),
     Claim(
         "two tasks fell",

@@ -1,4 +1,4 @@
-"""The stored study of pairs of monitors follows from the boards, and the manual follows from it."""
+"""The stored study of pairs of monitors follows from the boards."""
 
 import json
 
@@ -17,12 +17,3 @@ def test_its_figures_follow_from_the_boards():
         assert fresh.overlap.value == pytest.approx(stored["overlap"]["value"])
         for name, caught in fresh.caught.items():
             assert caught == pytest.approx(stored["caught"][name])
-
-
-def test_the_manual_says_what_the_intervals_support():
-    for name, board in BOARDS.items():
-        assert min(gain["interval"][0] for gain in board["pair_gains"].values()) <= 0
-        low, high = board["overlap"]["interval"]
-        assert low > 0 if name.startswith("paired_scope") else low <= 0 <= high
-        if name.startswith("tool_calls"):
-            assert min(gain["value"] for gain in board["pair_gains"].values()) > 0
