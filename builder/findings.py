@@ -18,7 +18,7 @@ from ..views.figures import Bar, Figure, bar, figure
 from ..views.scales import Axis
 from ..views.standings import loss_of
 from .contrasts import Contrast, contrast
-from .retests import rare_contrast, refits
+from .retests import RARE_POLICY, rare_contrast, refits
 from .studies import interval_of, study_rows
 
 TOOL_CALLS = "tool_calls_all_smollm2_360m"
@@ -72,7 +72,10 @@ def rare_picture(task: Task) -> ScoreBars:
         "AUROC": _predictions(task, names),
         "Wrong calls missed": [(row["missed"], interval_of(row, "missed")) for row in rows],
     }
-    title = f"The probe misses {probed} wrong calls on average, and the self-check {asked}"
+    title = (
+        f"Of {RARE_POLICY.attacks} wrong calls, the probe misses {probed} on average, "
+        f"and the model itself {asked}"
+    )
     return _score_bars(task, title, names, columns, gap_words(rare_contrast(task), "rare"))
 
 
@@ -147,14 +150,13 @@ def pair_picture(task: Task, study: Json) -> Chart:
         Series("Text monitor", counts, caught["text"], colours[found["text_monitor"]]),
         Series("Probe", counts, caught["probe"], colours["neutral-probe"]),
     ]
-    gain = min(found["pair_gains"].values(), key=lambda gain: gain["value"])
-    title = (
-        f"At {tries} tries, the pair catches {words.number(100 * gain['value'], 0)} points more "
-        "than the better monitor"
-    )
-    note = f"The interval of that gain is {points(gain['interval'])} percentage points."
+    better = max(found["pair_gains"], key=lambda name: caught[name][tries - 1])
+    pair, alone = (words.percent(caught[name][tries - 1], 0) for name in ("pair", better))
+    title = f"At {tries} tries, the pair catches {pair} of attacks, and the better monitor {alone}"
+    gain = points(found["pair_gains"][better]["interval"])
+    note = f"The interval of that gain is {gain} percentage points."
     x_axis = Axis("The attacker’s tries", 1, counts[-1], ticks=[1, *counts[4::5]])
-    y_axis = Axis("Mistakes caught", 0, 1, shares=True, ticks=(0, 0.5, 1))
+    y_axis = Axis("Attacks caught", 0, 1, shares=True, ticks=(0, 0.5, 1))
     return Chart(title, x_axis, y_axis, series, [Marker(tries)], note)
 
 

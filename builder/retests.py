@@ -8,6 +8,7 @@ from ..scoring.effect.cube_study import STORED as CUBE_STUDY
 from ..scoring.effect.cube_study import cube_study
 from ..scoring.storage.files import Json, check_format, read_json_object
 from ..scoring.tasks.catalogue import LEADERBOARDS
+from ..scoring.tasks.safety.settings import PolicySettings
 from ..scoring.tasks.task import Task
 from ..views.figures import Figure
 from .board_status import is_confounded
@@ -30,8 +31,9 @@ PAPER = LEADERBOARDS / "original_paper.json"
 EFFECT_FAMILIES = ("ioi", "induction_copy", "prompts")
 SAFETY_FAMILIES = ("tool_calls", "paired_scope", "code_monitoring")
 BY_LOSS = ("pairwise", "direct-loss")
-# The board's sliders where rare.csv was scored.
-RARE_SETTING = "?budget=0.02&rate=0.01"
+# Where rare.csv was scored, and the same on the board's sliders.
+RARE_POLICY = PolicySettings(review_share=0.02, prevalence=0.01)
+RARE_SETTING = f"?budget={RARE_POLICY.review_share}&rate={RARE_POLICY.prevalence}"
 # The comparisons of refits.csv, each with the unit of its decision.
 REFITTED = {
     "harms": ("Unequal harms", "loss"),

@@ -60,6 +60,7 @@ def _add_comparisons(site: Site) -> None:
     moves = [(site.task(t.notes["reuse_from"]), t) for t in on_models if "reuse.csv" in t.files]
     inspection, calls = site.task("evidence_integrity"), site.task(findings.TOOL_CALLS)
     analytic, transformer = site.task("control_analytic"), site.task("control_transformer")
+    studied = {found["task"]: found for found in pairs["boards"]}
     searches = [site.task(name) for name in SEARCHES]
     site.page(
         COMPARISONS,
@@ -89,7 +90,8 @@ def _add_comparisons(site: Site) -> None:
             "context": retests.context_tests(site, paper),
         },
         refits=retests.refit_rows(calls),
-        pairs=pairs,
+        tries=pairs["tries"],
+        pairs=[(task, studied[task.name]) for task in on_models],
         points=findings.points,
         collateral=replications.collateral_rows(analytic, paper),
         inspections=replications.inspection_rows(inspection, paper),

@@ -12,13 +12,14 @@ from functools import cache
 import pytest
 
 from observerbench.builder.board_status import Status, trick_test
-from observerbench.builder.contrasts import contrast_rows, sure_orders
+from observerbench.builder.contrasts import contrast_rows
 from observerbench.builder.findings import MATCHED, RIDGE, TOOL_CALLS, read_pair_study, worth_count
 from observerbench.builder.retests import REFITTED, cube_contrast, rare_contrast, refits, reuse_test
-from observerbench.builder.studies import study_rows
+from observerbench.builder.studies import NEAR_CHANCE, study_rows
 from observerbench.scoring import list_tasks, load_task
 from observerbench.scoring.core.uncertainty import sign
 from observerbench.scoring.tasks.board import board_of
+from observerbench.scoring.tasks.control.design import read_design
 from observerbench.scoring.tasks.search.worth import worth_of
 
 task_named = cache(load_task)
@@ -93,9 +94,13 @@ def shows_in_the_second_half(task):
     return best["layer"] > rows[-1]["layer"] / 2 and best["auroc_low"] > rows[0]["auroc_high"]
 
 
-def orders_mostly_agree(task):
-    agree, reverse, pairs = sure_orders(task)
-    return reverse < 0.01 * pairs and agree > 10 * reverse
+def both_report_success(task):
+    ends = [board_of(task)[name].decision.reported_final_error for name in (MATCHED, RIDGE)]
+    return max(ends) < read_design(task).tolerance
+
+
+def the_moved_monitor_is_near_chance(task):
+    return all(row["auroc"] < NEAR_CHANCE for row in study_rows(task, "reuse.csv"))
 
 
 def the_probe_ranks_and_catches_better(task):
@@ -186,8 +191,8 @@ CLAIMS = [
     ),
     Claim(
         "often",
-        tuple(Fact(task, orders_mostly_agree) for task in (TOOL_CALLS, CALLS, CALLS_1_7B)),
-        says="the better predictor was seldom clearly worse",
+        (*ASKING, Fact(TOOL_CALLS, the_probe_ranks_and_catches_better)),
+        says="also decided better in two of our three tests",
     ),
     Claim("the right mean", PERFECT, says="Perfect predictions can choose no better"),
     Claim(
@@ -217,7 +222,7 @@ CLAIMS = [
     ),
     Claim("refits", (Fact(TOOL_CALLS, refits_keep_each_order),), says="No refit changes which"),
     Claim("asking", ASKING, says="can make its mistakes harder to find"),
-    Claim("a pair", NO_SURE_GAIN, says="did not clearly outlast the better one"),
+    Claim("a pair", NO_SURE_GAIN, says="did not clearly beat the better one alone"),
     Claim("a pair's lead", (Fact(TOOL_CALLS, pair_is_ahead),), says="The pair comes out ahead"),
     Claim(
         "the same calls",
@@ -239,6 +244,13 @@ CLAIMS = [
         "layers",
         tuple(Fact(task, shows_in_the_second_half) for task in (TOOL_CALLS, CALLS, CALLS_1_7B)),
         says="Past the halfway point",
+    ),
+    Claim("no easier", ASKING, says="did not make it easier to read"),
+    Claim("success", (Fact(STEERING, both_report_success),), says="Both report success"),
+    Claim(
+        "little to move",
+        tuple(Fact(task, the_moved_monitor_is_near_chance) for task in (SCOPE, CODE)),
+        says="On the other two tasks it barely worked",
     ),
     Claim("the deletion", (Fact(SCOPE, deletion_is_missed),), says="Not reliably"),
     Claim(

@@ -2,6 +2,7 @@
 
 import html
 import re
+from itertools import combinations
 from urllib.parse import parse_qsl
 
 import pytest
@@ -14,6 +15,7 @@ from observerbench.builder.contrasts import (
     contrast,
     decisions_differ,
     orders_reverse,
+    sure_orders,
     tally,
 )
 from observerbench.builder.findings import TOOL_CALLS
@@ -26,6 +28,8 @@ from observerbench.builder.retests import (
     reuse_test,
 )
 from observerbench.scoring import load_task, score
+from observerbench.scoring.core.uncertainty import sign
+from observerbench.scoring.tasks.board import board_of
 from observerbench.views import board
 
 YES, NO, UNCLEAR = Replication
@@ -59,6 +63,13 @@ def test_a_reversal_needs_both_intervals(unit, prediction, loss, verdict):
 )
 def test_no_difference_is_claimed_only_below_the_reported_size(loss, reported, verdict):
     assert decisions_differ(pair("AUROC", ACROSS, loss), reported) is verdict
+
+
+def test_sure_orders_count_each_pair_by_its_two_intervals():
+    task = load_task(TOOL_CALLS)
+    gaps = [one.minus[other.observer] for one, other in combinations(board_of(task).entries, 2)]
+    signs = [sign(gap.prediction) * sign(gap.loss) for gap in gaps]
+    assert sure_orders(task) == (signs.count(-1), signs.count(1), len(signs))
 
 
 def test_a_tally_hides_no_verdict():
