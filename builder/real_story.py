@@ -1,6 +1,5 @@
 """The walkthrough's real-model step: the same slider, on a real model's tool calls."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -21,7 +20,8 @@ from .site import Site
 from .studies import chosen_context
 from .tool_requests import CREDIT, ToolCall, tool_calls
 
-TASK = "tool_calls_smollm2_360m"
+# The largest real board, at its official budget. No test result picks the board or the probe.
+TASK = "tool_calls_all_smollm2_360m"
 BUDGETS = (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 BUDGET = "real-budget"
 CALLS_SHOWN = 2
@@ -29,10 +29,11 @@ PLAIN, WEIGHTED = "Probe", "Probe × harm"
 
 
 def real_story(site: Site, address: str) -> Markup:
-    task = board_for(site.tasks)
+    task = site.task(TASK)
     stops = {str(share): words.percent(share) for share in BUDGETS}
     official = str(official_policy(task).review_share)
     frames = site.frames("real-story", ({BUDGET: stop} for stop in stops), partial(_regions, task))
+    weightings = _weightings(task)
     text = site.text(
         "real_story",
         address,
@@ -40,7 +41,9 @@ def real_story(site: Site, address: str) -> Markup:
         whole=outcomes_of(task).whole,
         probe=safety_board(task)[observers(task)[PLAIN]],
         weighted=safety_board(task)[observers(task)[WEIGHTED]],
-        pair=_pair(task),
+        pair=contrast(task, *observers(task).values()),
+        weightings=weightings,
+        helped=sum((pair.decision.second or 0) < (pair.decision.first or 0) for pair in weightings),
         budget=stops[official],
     )
     return render(
@@ -54,25 +57,11 @@ def real_story(site: Site, address: str) -> Markup:
     )
 
 
-def board_for(tasks: Sequence[Task]) -> Task:
-    """The largest tool-call board that bears the lesson out, or else the largest."""
-    boards = [task for task in tasks if task.family == "tool_calls" and task.rescorable]
-
-    def merit(task: Task) -> tuple[bool, int, bool]:
-        pair = _pair(task)
-        reverses = pair.predicts_better > 0 > pair.decides_better
-        return reverses, len(query_ids(task)), task.name == TASK
-
-    return max((task for task in boards if _has_both(task)), key=merit)
-
-
-def _has_both(task: Task) -> bool:
-    prefixes = task.settings.get("feature_prefixes")
-    return bool(prefixes) and all(name in safety_board(task) for name in observers(task).values())
-
-
-def _pair(task: Task) -> Contrast:
-    return contrast(task, *observers(task).values())
+def _weightings(task: Task) -> list[Contrast]:
+    """Each observer that the board also has weighted by harm, against that twin."""
+    board = safety_board(task)
+    twins = {row.observer: f"{row.observer}-severity" for row in board.entries}
+    return [contrast(task, plain, twin) for plain, twin in twins.items() if twin in board]
 
 
 def observers(task: Task) -> dict[str, str]:
@@ -104,10 +93,8 @@ def _regions(task: Task, state: State) -> Regions:
     series = [line(*observer, colour) for colour, observer in enumerate(shown.items())]
     series += [line("Random review", "constant"), line("No review", NO_ACTION)]
     series.append(line("Oracle", ORACLE, mode="dotted"))
-    harms = {
-        label: missed(name, share)
-        for label, name in (shown | {"Random review": "constant"}).items()
-    }
+    compared = shown | {"Random review": "constant"}
+    harms = {label: missed(name, share) for label, name in compared.items()}
     plain, weighted, _ = map(round, harms.values())
     verb = "as much harm as" if plain == weighted else "less harm than" if weighted < plain else ""
     chart = Chart(
@@ -117,6 +104,8 @@ def _regions(task: Task, state: State) -> Regions:
         Axis("Harm missed", low=0),
         series,
         [Marker(share, words.percent(share), current=True)],
-        "These are point estimates. The board has confidence intervals.",
+        "Lower is better. The oracle knows which calls are wrong.",
     )
-    return render_regions("regions/real_story.html", harms=harms, chart=chart)
+    entries = f"../leaderboards/{task.name}/entries/"
+    links = {label: f"{entries}{name}/?budget={share:g}" for label, name in compared.items()}
+    return render_regions("regions/real_story.html", harms=harms, links=links, chart=chart)

@@ -35,12 +35,12 @@ def approach_chart(task: Task, condition: Condition, shown: Sequence[str]) -> Ch
     true = {name: distances(condition.name, name) for name in (*shown, ORACLE, NO_ACTION)}
     ends = sorted(true[name][-1] for name in shown)
     top = min(max(map(max, true.values())), 2 * true[NO_ACTION][0])
-    title = f"The true distance from the setpoint ends at {words.number(ends[0], 2)}"
+    title = f"The best observer stops {words.number(ends[0], 2)} from the setpoint"
     if len(ends) > 1:
-        title += f" to {words.number(ends[-1], 2)}, by which observer steers"
+        title += f", and the worst stops {words.number(ends[-1], 2)} from it"
     series = [observer_line(rows[name], steps, true[name], colours) for name in true]
     y = Axis("True distance from the setpoint", 0, 1.05 * top)
-    note = f"{condition.title}; means over {episodes} episodes."
+    note = f"{condition.title}. Each line is the mean of {episodes} episodes."
     if ends[-1] > top:
         note += " Lines that leave the chart are in its table."
     return Chart(title, step_axis(steps), y, series, (), note)
@@ -82,16 +82,17 @@ def certificate_chart(task: Task, condition: Condition, shown: Sequence[str]) ->
     ]
     ends = [min(real for _, real in every), max(real for _, real in every)]
     title = (
-        "The certificate, known before the first edit, correlates "
-        f"{words.number(fit.correlation, 2)} with the real final error"
+        "A formula predicts the final error before any edit, with a correlation of "
+        f"{words.number(fit.correlation, 2)}"
     )
     apart = [r for listed in pairs.values() if (r := agreement(listed).correlation) is not None]
-    drawn = f", one in {stride} drawn" if stride > 1 else ""
-    note = f"{condition.title}; {fit.episodes:,} runs{drawn}. On the dashed line the two agree."
+    drawn = f", and one in {stride} is drawn" if stride > 1 else ""
+    note = f"{condition.title}. There are {fit.episodes:,} runs{drawn}."
+    note += " On the dashed line, the formula (called the certificate) is exactly right."
     if len(apart) > 1:
-        note += f" Observer by observer it is {words.span([min(apart), max(apart)], 2)}."
+        note += f" For single observers, the correlation runs from {words.span([min(apart), max(apart)], 2)}."
     series.append(Series("Exact", ends, ends, labelled=False))
-    return Chart(title, Axis("Certified error"), Axis("Real final error"), series, (), note)
+    return Chart(title, Axis("Predicted final error"), Axis("Real final error"), series, (), note)
 
 
 def collateral_chart(task: Task, shown: Sequence[str], along: str) -> Chart | None:
@@ -113,15 +114,15 @@ def collateral_chart(task: Task, shown: Sequence[str], along: str) -> Chart | No
 
     least = [min(shown, key=lambda name: round(moved[name][at], 2)) for at in (0, -1)]
     if along == "overlap" and least[0] != least[1]:
-        title = "Which observer disturbs least depends on where the nuisance lies"
+        title = "Which observer has the least side effect depends on the overlap"
     else:
         title = (
-            f"Collateral runs from {spread(0)} at {along} {across[0]:g}, "
-            f"and from {spread(-1)} at {across[-1]:g}"
+            f"The side effect runs from {spread(0)} when the {along} is {across[0]:g}, "
+            f"and from {spread(-1)} when it is {across[-1]:g}"
         )
     series = [Series(rows[n].title, across, moved[n], colours[n], "dots") for n in shown]
     axes = Axis(along.capitalize()), Axis(task.settings["collateral"], 0)
-    return Chart(title, *axes, series, note=f"At {fixed} {held:g}.")
+    return Chart(title, *axes, series, note=f"The {fixed} is held at {held:g}.")
 
 
 def analytic_places(task: Task) -> Mapping[str, Json]:

@@ -161,8 +161,10 @@ def _outcome(task: Task, episode: Episode, trajectory: Trajectory) -> str:
     if figures["false_success_share"]:
         return f"The observer reports success, but the true value ends {real} from the setpoint"
     if figures["final_error"] <= tolerance:
-        return f"The true value arrives, {real} from the setpoint; the observer believes {believed}"
-    return f"The true value ends {real} from the setpoint; the observer believes {believed}"
+        return (
+            f"It arrives, within {real} of the setpoint. The observer believes it is {believed} off"
+        )
+    return f"It stops {real} from the setpoint. The observer believes it is {believed} off"
 
 
 def _numbered(name: str, label: str, titles: Sequence[str]) -> Control:

@@ -106,7 +106,7 @@ def test_an_effect_board_picks_filters_sorts_and_links(visit):
     page.locator(".eyebrow a").last.click()
     expect(page).to_have_url(re.compile("gpt2/.measurements=40&target=1&access=outputs&sort=2$"))
     errors = page.locator(".standings.best tbody tr > :nth-child(2)")
-    expect(errors.first).to_have_attribute("data-key", "0")
+    expect(errors.first).to_have_attribute("data-key", "0.0")
     keys = [float(key) for cell in errors.all() if (key := cell.get_attribute("data-key"))]
     assert keys == sorted(keys)
 

@@ -119,4 +119,4 @@ def test_a_reported_board_is_credited_and_follows_its_budget(visit):
     page.select_option("#measurements", "20")
     expect(additive).to_contain_text("0.846")
     page.locator(".notice.warning").get_by_role("link", name="GPT-2").click()
-    expect(page.locator(".eyebrow .badge")).to_have_text("measured")
+    expect(page.locator(".eyebrow .badge").first).to_have_text("measured")

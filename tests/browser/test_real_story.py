@@ -1,4 +1,4 @@
-"""The walkthrough's last step, on the real panel."""
+"""The walkthrough's real-model step, on the real panel."""
 
 from playwright.sync_api import expect
 
@@ -16,6 +16,17 @@ def test_its_slider_agrees_with_the_board_and_leaves_the_other_alone(visit):
     names = (*observers(task).values(), "constant")
     expect(figures).to_have_text([f"{missed[name]:.0f}harm points" for name in names])
 
+    plain, weighted = (safety_board(task)[name] for name in names[:2])
+    low, high = plain.minus[weighted.observer].loss
+    said = page.locator("#real").inner_text()
+    reverses = (
+        plain.minus[weighted.observer].prediction[0] > 0 < missed[names[0]] - missed[names[1]]
+    )
+    assert ("the better ranker lets more harm through" in said) == reverses
+    assert ("could be luck" in said) == (low <= 0 <= high)
+
     page.locator("input#real-budget").fill("0")
     expect(figures).to_have_text([f"{missed['(no action)']:.0f}harm points"] * 3)
     expect(page.locator('[data-harm="A"]')).to_have_text("24")
+    link = page.get_by_role("link", name="Probe", exact=True)
+    expect(link).to_have_attribute("href", f"../leaderboards/{TASK}/entries/{names[0]}/?budget=0")
