@@ -80,6 +80,8 @@ def first_paint(browser: Browser, site: Served) -> Figure:
 
 def slider(browser: Browser, site: Served) -> Figure:
     with browser.new_context() as context:
+        # With no frames, only Pyodide can be answering.
+        context.route("**/*-frames.*.json", lambda route: route.fulfill(json={}))
         page = context.new_page()
         open_ready(page, f"{site.url}walkthrough/?choice=A")
         times = [page.evaluate(TIME_ONE_MOVE, ["#budget", move % 17]) for move in range(MOVES)]
