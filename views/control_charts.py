@@ -90,7 +90,8 @@ def certificate_chart(task: Task, condition: Condition, shown: Sequence[str]) ->
     note = f"{condition.title}. There are {fit.episodes:,} runs{drawn}."
     note += " On the dashed line, the formula (called the certificate) is exactly right."
     if len(apart) > 1:
-        note += f" For single observers, the correlation runs from {words.span([min(apart), max(apart)], 2)}."
+        span = words.span([min(apart), max(apart)], 2)
+        note += f" For single observers, the correlation runs from {span}."
     series.append(Series("Exact", ends, ends, labelled=False))
     return Chart(title, Axis("Predicted final error"), Axis("Real final error"), series, (), note)
 
