@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .colours import colour_class
-from .line_labels import Label, Line, in_the_margin, on_the_lines
+from .line_labels import Label, Line, crowded, in_the_margin, on_the_lines
 from .scales import Axis, Scale
 
 
@@ -62,6 +62,10 @@ class Layout:
     y_ticks: Sequence[tuple[str, float]]
     marks: Sequence[Marks]
     labels: Sequence[Label]
+
+    @property
+    def crowded(self) -> bool:
+        return crowded(self.labels)
 
 
 @dataclass(frozen=True)

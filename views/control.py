@@ -54,7 +54,8 @@ def board(task: Task, state: State, shown: Sequence[str]) -> BoardView:
     ]
     episodes = [one for one in design.episodes if picked in (ALL_CONDITIONS, one.condition)]
     groups = words.counted(len({one.group_id for one in episodes}), task.settings["group"])
-    return BoardView(rows, columns, macros("settings.html").control(len(episodes), groups), charts)
+    setting = macros("settings.html").control(len(episodes), groups, task.settings["collateral"])
+    return BoardView(rows, columns, setting, charts)
 
 
 def _typical_episode(task: Task, condition: Condition, rows: Sequence[BoardRow]) -> Chart:

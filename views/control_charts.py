@@ -111,15 +111,15 @@ def collateral_chart(task: Task, shown: Sequence[str], along: str) -> Chart | No
 
     def spread(at: int) -> str:
         values = [series[at] for series in moved.values()]
-        return f"{words.number(min(values), 2)} to {words.number(max(values), 2)}"
+        return " to ".join(dict.fromkeys(words.number(end(values), 2) for end in (min, max)))
 
     least = [min(shown, key=lambda name: round(moved[name][at], 2)) for at in (0, -1)]
     if along == "overlap" and least[0] != least[1]:
         title = "Which observer has the least side effect depends on the overlap"
     else:
         title = (
-            f"The side effect runs from {spread(0)} when the {along} is {across[0]:g}, "
-            f"and from {spread(-1)} when it is {across[-1]:g}"
+            f"The side effect is {spread(0)} when the {along} is {across[0]:g}, "
+            f"and {spread(-1)} when it is {across[-1]:g}"
         )
     series = [Series(rows[n].title, across, moved[n], colours[n], "dots") for n in shown]
     axes = Axis(along.capitalize()), Axis(task.settings["collateral"], 0)

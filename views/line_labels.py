@@ -10,6 +10,8 @@ from textwrap import wrap
 
 # The plot's height in lines of label text, and about how many letters fit on a line of the margin.
 _LINES, _LETTERS = 17, 11
+# The hundredths of a margin that names may fill.
+_FULL = 66
 # In hundredths of the plot: the places tried on a line, and the room that a label needs on a phone.
 _PLACES = range(14, 88, 3)
 _WIDTH, _HEIGHT = 26, 6
@@ -46,7 +48,7 @@ class Label:
 def in_the_margin(lines: Sequence[Line]) -> list[Label]:
     """Each name beside its line's right end, moved apart just enough not to overlap."""
     lines = sorted(lines, key=lambda line: -line.points[-1][1])
-    heights = [min(3, len(wrap(line.name, _LETTERS))) * 100 / _LINES for line in lines]
+    heights = [_height(line.name) for line in lines]
     tops = [max(0.0, min(100.0, 100 - line.points[-1][1])) for line in lines]
     gaps = [(above + below) / 2 for above, below in pairwise(heights)]
     for index, gap in enumerate(gaps):
@@ -59,6 +61,15 @@ def in_the_margin(lines: Sequence[Line]) -> list[Label]:
         Label(line.name, line.colour, 100 - top, stroke=line.stroke)
         for line, top in zip(lines, tops, strict=True)
     ]
+
+
+def crowded(labels: Sequence[Label]) -> bool:
+    """Whether they would run together in a phone's margin."""
+    return sum(_height(label.name) for label in labels) > _FULL
+
+
+def _height(name: str) -> float:
+    return min(3, len(wrap(name, _LETTERS))) * 100 / _LINES
 
 
 def on_the_lines(lines: Sequence[Line]) -> list[Label]:

@@ -106,8 +106,10 @@ def orders_chart(rows: Sequence[BoardRow], colours: Mapping[str, int]) -> TwoOrd
     crossed, total = _crossings(shown)
     if total == 1:
         title = "The better predictor decides worse" if crossed else "The two orders don’t cross"
+    elif crossed:
+        title = f"The better predictor decides worse in {crossed} of {total} pairs"
     else:
-        title = f"The better predictor decides worse in {crossed or 'none'} of {total} pairs"
+        title = f"The better predictor never decides worse, in {total} pairs"
     note = "The best is at the top. Small gaps may be due to chance."
     if len(shown) < len(placed):
         note += f" Only the best {len(shown)} are drawn. Among all {len(placed)}, it happens in "

@@ -95,7 +95,7 @@ def test_the_crossing_chart_counts_what_it_shows(scope):
     left, right = chart.orders()
     crossed = sum(right.index(a) > right.index(b) for at, a in enumerate(left) for b in left[at:])
     assert len(left) == 6
-    assert chart.title.endswith(f"in {crossed or 'none'} of 15 pairs")
+    assert chart.title.endswith(f"in {crossed} of 15 pairs" if crossed else "worse, in 15 pairs")
 
 
 def test_an_entry_names_its_slices_and_their_attack_rate(scope):
@@ -108,6 +108,12 @@ def test_a_wide_interval_does_not_round_a_small_loss_away(scope):
     row = board_of(scope).entries[0]
     row = replace(row, decision=replace(row.decision, loss=0.013, loss_interval=(-0.0, 17.0)))
     assert "0.013 0.000 to 17.000" in text(macros("board_parts.html").headline(row))
+
+
+def test_a_chart_with_many_long_names_also_lists_them_for_a_phone():
+    charts = board.render(load_task("control_transformer"), {})["charts"]
+    assert charts.count('class="line-key"') == 1
+    assert "line-key" not in board.render(load_task("backup_deletion"), {})["charts"]
 
 
 def test_prices():
