@@ -3,7 +3,7 @@
 from ..scoring.core.uncertainty import sign
 from ..scoring.tasks.results import DecisionFigures, Ends, Row
 
-UNCONFIRMED = ", though by less than the data can confirm"
+UNCONFIRMED = ", though the gap could be due to chance"
 
 
 def caveat(difference: Ends) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from ..scoring.core.uncertainty import RESAMPLES
 from ..scoring.storage.files import Json
 from ..scoring.tables import read_own_table, read_table
+from ..scoring.tasks.control.design import read_design
 from ..scoring.tasks.kinds import NO_ACTION, kind_of
 from ..scoring.tasks.observer import run_observer
 from ..scoring.tasks.results import Result, Row
@@ -103,9 +104,10 @@ def render(
             context["unsafe"] = safety.unsafe_at(task, {})
             context["inspections"] = safety.inspections(task, result.decision)
         elif task.kind == "control" and predicted:
+            condition = read_design(task).condition
             context["episodes"] = [
-                (episode, loss, episode_link(task, episode, YOURS))
-                for episode, loss in worst_episodes(task, predicted, EPISODES_SHOWN)
+                (one, condition(one.condition).title, loss, episode_link(task, one, YOURS))
+                for one, loss in worst_episodes(task, predicted, EPISODES_SHOWN)
             ]
         yours = Row(
             observer=YOURS,

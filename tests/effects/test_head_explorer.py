@@ -52,16 +52,18 @@ def test_its_sentences_are_true_of_the_cube(task):
         assert ("falls" in text["answer"]) == (effect[mask] >= 0.01)
         assert ("rises" in text["answer"]) == (effect[mask] <= -0.01)
         assert pytest.approx(clean - effect[mask], abs=0.0051) in figures(text["answer"])
-        if "Together" in text["answer"]:
+        if mask and mask.bit_count() < 12:
             worth = [effect[8191 - mask], effect[8191] - effect[mask]]
-            assert figures(text["answer"])[-2:] == pytest.approx(worth, abs=0.0051)
+            said = re.findall(r"(raise|lower)d? (?:the lead|it) by (\d+\.\d\d)", text["answer"])
+            signed = [float(size) * (1 if verb == "raise" else -1) for verb, size in said]
+            assert signed == pytest.approx(worth, abs=0.0051)
         gains = {
             label[2:]: effect[mask | bit] - effect[mask] - effect[bit]
             for place, label in enumerate(task.settings["heads"])
             if not mask & (bit := 4096 >> place)
         }
         best = [max(gains, key=gains.get)] if max(gains.values(), default=0) >= 0.01 else []
-        assert re.findall(r"Head (\S+) gains most", text["repair"]) == best
+        assert re.findall(r"Head (\S+) steps in most", text["repair"]) == best
 
 
 @pytest.mark.parametrize("name", ["ioi_gpt2", "greater_than_gpt2", "induction_copy_gpt2"])

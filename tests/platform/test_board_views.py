@@ -18,7 +18,6 @@ from observerbench.views import (
     attack_story,
     board,
     entry,
-    heads,
     misses,
     practice,
     safety,
@@ -42,7 +41,7 @@ def scope():
 
 def test_a_caveat_follows_from_the_interval():
     assert [caveat((0.1, 0.3)), caveat((-0.3, -0.1))] == ["", ""]
-    assert "less than the data can confirm" in caveat((-0.1, 0.3))
+    assert "could be due to chance" in caveat((-0.1, 0.3))
     assert "point estimates" in caveat(None)
 
 
@@ -223,17 +222,6 @@ def test_scores_beside_the_templates_zeros_are_not_passed_over():
     data = "\n".join(["query_id,predicted_risk,score", *lines]).encode()
     with pytest.raises(InputError, match="still holds the template's zeros"):
         walkthrough.submit(task, data=data, name="mine.csv")
-
-
-def test_the_nearest_estimate_of_a_head_is_the_one_with_the_least_miss_in_the_table():
-    task = load_task("ioi_gpt2")
-    for place in range(13):
-        html = heads.render(task, {f"h{place}": "off"})["predictions"]
-        title, _, table = html.partition("<table")
-        rows = re.findall(r'"row">(.*?)</th>.*?>([\d.]*)</td></tr>', table, re.S)
-        found = {name: float(miss) for name, miss in rows if miss}
-        least = {name for name, miss in found.items() if miss == min(found.values())}
-        assert {name for name in found if name in title} == (least if least < set(found) else set())
 
 
 def test_no_sentence_runs_into_the_next(built_site):
