@@ -1,6 +1,7 @@
 """The configs of the larger models, end to end on tiny random models of their classes."""
 
-from dataclasses import replace
+import re
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -8,11 +9,13 @@ import yaml
 
 pytest.importorskip("torch")
 
+from human_eval.data import read_problems
 from tiny_models import save_tiny_model
 
 from observerbench.measurements import run_task
 from observerbench.measurements.config import CONFIGS, RunOptions, load_config
 from observerbench.measurements.safety import code_monitoring, paired_scope
+from observerbench.measurements.safety.prompts import SYSTEM
 from observerbench.scoring import InputError, load_task
 from observerbench.scoring.tasks.entries import load_entries
 
@@ -29,7 +32,12 @@ SMALLER = {
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
     home = tmp_path_factory.mktemp("models")
-    folders = {name: save_tiny_model(home / name, family) for name, family in FAMILIES.items()}
+    # A token a letter would make long prompts, on which Gemma's attention in bfloat16 is slow.
+    texts = [problem["prompt"] for problem in list(read_problems().values())[:5]]
+    texts += [case.text for case in paired_scope.scope_cases(0, **SMALLER["paired_scope"])]
+    texts += [SYSTEM, *astuple(paired_scope.INSTRUCTIONS), *astuple(code_monitoring.INSTRUCTIONS)]
+    words = re.findall("[A-Za-z]+", " ".join(texts))
+    folders = {name: save_tiny_model(home / name, kind, words) for name, kind in FAMILIES.items()}
     template = folders["gemma2_9b"] / "chat_template.jinja"
     template.write_text(NO_SYSTEM + template.read_text())
     rng = np.random.default_rng(0)
