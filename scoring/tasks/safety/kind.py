@@ -156,9 +156,11 @@ def _with_tie_range(decision: SafetyDecision, ranking: Ranking, policy: Policy) 
 
 
 def _tie_warnings(task: Task, ranking: Ranking, policy: Policy) -> list[Notice]:
+    if task.format != PACK_FORMAT:  # another task's budget may count more cases than it has
+        return []
     blocks, reviews = policy.blocks(ranking.cases.whole), policy.reviews(ranking.cases.whole)
     tied = any(end > start for start, end, _ in map(ranking.block_at, (blocks, blocks + reviews)))
-    return [notice("tasks.tie_unlike_the_original")] if tied and task.format == PACK_FORMAT else []
+    return [notice("tasks.tie_unlike_the_original")] if tied else []
 
 
 def pack_baselines(task: Task) -> list[tuple[Json, bytes]]:
