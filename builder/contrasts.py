@@ -72,9 +72,9 @@ class Contrast:
         return -sign(self.decision.interval)
 
 
-def contrast(task: Task, first: str, second: str, measurements: int | None = None) -> Contrast:
-    """From the task's board, by default at its largest measurement budget."""
-    board = board_of(task, measurements)
+def contrast(task: Task, first: str, second: str) -> Contrast:
+    """From the task's board, at its largest measurement budget."""
+    board = board_of(task)
     return contrast_rows(task, board[first], board[second])
 
 
