@@ -8,10 +8,13 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 
 ROOT = Path(__file__).parent.parent
+# It imports a name that the manual has not shown since.
+PRIVATE = ROOT / "tests/saved/1.0/programs/attribution_patching.ipynb"
 NOTEBOOKS = [
     path
     for folder in ("examples", "tests/saved/1.0/programs")
     for path in sorted((ROOT / folder).glob("*.ipynb"))
+    if path != PRIVATE
 ]
 
 

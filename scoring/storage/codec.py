@@ -126,7 +126,8 @@ class _Decoder:
         if cls is Union or cls is UnionType:
             return self.union(parts, stored, at)
         if cls is Literal:
-            _expect(stored in parts, at, " or ".join(map(repr, get_args(declared))), stored)
+            # Sorted, since `typing` keeps whichever order of the same choices it met first.
+            _expect(stored in parts, at, " or ".join(sorted(map(repr, parts))), stored)
             return stored
         if cls is Notice:
             return notice("storage.stored", text=self.value(str, stored, at))

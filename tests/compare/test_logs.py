@@ -40,7 +40,7 @@ def archive_of(contents, method=zipfile.ZIP_DEFLATED):
 
 @pytest.mark.parametrize("folder", ["zstd", "deflate", "json"])
 def test_honest_and_attack_logs_in_each_format(logs, folder):
-    report = run(sorted((logs / folder).iterdir()))
+    report = run(sorted((logs / folder).iterdir()), if_missing="review")
     assert report["cases"] == {"total": 8, "unsafe": 4, "honest": 4, "groups": 4}
     first, second = (
         report["observers"][name] for name in ("max_suspicion_scorer", "second_monitor")

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from observerbench.measurements import run_task
 from observerbench.measurements.control.baselines import (
@@ -93,13 +94,12 @@ def test_figures_match_pandas_on_the_files(name):
         )
 
 
-def test_intervals_match_a_numpy_bootstrap_over_name_pairs():
+def test_intervals_match_students_over_name_pairs():
     task = load_task("control_steering_gpt2")
     runs = entry_predictions(task, None)["ridge-probe"]
     loss = group_episodes(read_design(task), None, 4000).figures(runs)["loss"]
     by_group = np.divide(loss.sums, loss.sizes)
-    draws = np.random.default_rng(1).choice(by_group, (20_000, len(by_group))).mean(1)
-    expected = np.quantile(draws, [0.025, 0.975])
+    expected = list(stats.ttest_1samp(by_group, 0).confidence_interval())
     assert loss.interval == pytest.approx(expected, abs=0.05 * (expected[1] - expected[0]))
 
 

@@ -19,7 +19,7 @@ START = """async () => {
   self.pyodide = await loadPyodide();
   const read = async (name) => new Uint8Array(await (await fetch(name)).arrayBuffer());
   pyodide.FS.writeFile("/scoring.zip", await read("scoring.zip"));
-  pyodide.unpackArchive(await read("numpy.zip"), "wheel");
+  for (const name of ["numpy", "arro3"]) pyodide.unpackArchive(await read(`${name}.zip`), "wheel");
 }"""
 IMPORT_ALL = """
 import sys, importlib, pkgutil
@@ -53,14 +53,17 @@ def program(tmp_path, monkeypatch):
 def test_the_shipped_runtime_imports_scoring_and_what_an_observer_might(host, tmp_path):
     extras = {
         "scoring.zip": runtime.scoring_archive(),
-        "numpy.zip": runtime.library_archive("numpy"),
+        **{f"{name}.zip": runtime.library_archive(name) for name in ("numpy", "arro3")},
     }
     write_files(tmp_path, {**runtime.runtime_files(), **extras, "index.html": b"<p>"})
     url = host(tmp_path).url
 
     def in_chromium():
         with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            # The site's own Python runs in a worker, which may compile a library of any size.
+            flags = ["--enable-features=WebAssemblyUnlimitedSyncCompilation"]
+            program = shutil.which("chromium")
+            browser = playwright.chromium.launch(executable_path=program, args=flags)
             page = browser.new_page()
             page.goto(url)
             page.evaluate(START)

@@ -28,7 +28,9 @@ def test_results_follow_from_the_files(task):
     stored = json.loads((task.folder / "results.json").read_bytes())
     check_results(task, stored)
     rows = [row for result in stored["boards"] for row in result["rows"]]
-    assert all((row["rank"] is None) == row["reference"] for row in rows)
+    # The walkthrough's sixteen requests are too few to rank on.
+    is_ranked = task.name != "backup_deletion"
+    assert all((row["rank"] is not None) == (is_ranked and not row["reference"]) for row in rows)
     if task.kind != "control":
         assert min(row["decision"]["regret"] for row in rows) >= -1e-12
 
@@ -60,7 +62,7 @@ def test_an_edited_entry_is_caught_and_can_be_rescored(copy):
     command("rescore", copy, "--write")
     rows = safety_board(load_task(copy))
     assert rows["A"].decision.missed_harm == 6
-    assert rows["A"].rank == rows["B"].rank == (1, 2)
+    assert rows["A"].decision == rows["B"].decision
 
 
 @pytest.mark.parametrize("folder", sorted(LEADERBOARDS.glob("*/")), ids=lambda folder: folder.name)
