@@ -31,6 +31,8 @@ LIBRARIES = {
     ),
 }
 _HEADING = re.compile(r'<h([123]) id="([^"]*)"[^>]*>(.*?)</h\1>', re.DOTALL)
+# What a command prints uses many words and explains none.
+_OUTPUT = re.compile(r'<pre [^>]*class="output">.*?</pre>', re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def search_files(site: Site, bodies: Mapping[str, str]) -> dict[str, str]:
 
 
 def _sections(address: str, html: str) -> Iterator[Section]:
-    parts = [Markup(part).striptags() for part in _HEADING.split(html)[1:]]
+    parts = [Markup(part).striptags() for part in _HEADING.split(_OUTPUT.sub("", html))[1:]]
     title, opening = parts[2:4]
     yield Section(address, "title", title, title, opening)
     for at in range(4, len(parts), 4):

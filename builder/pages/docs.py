@@ -54,9 +54,9 @@ def _address(name: str) -> str:
 
 def _body(site: Site, name: str, source: str) -> Markup:
     html = str(render_markdown(_LINK.sub(partial(_site_link, site, name), source)))
-    # A command's output scrolls sideways, since wrapping would break its tables.
-    output = '<pre class="output" tabindex="0"><code>'
-    return Markup(html.replace('<pre><code class="language-text">', output))
+    html = html.replace('<pre><code class="language-text">', '<pre class="output"><code>')
+    # Code scrolls sideways instead of wrapping, so the keyboard must be able to reach it.
+    return Markup(html.replace("<pre", '<pre tabindex="0"'))
 
 
 def _site_link(site: Site, page: str, link: re.Match[str]) -> str:
