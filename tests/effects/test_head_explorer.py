@@ -54,7 +54,7 @@ def test_its_sentences_are_true_of_the_cube(task):
         assert pytest.approx(clean - effect[mask], abs=0.0051) in figures(text["answer"])
         if mask and mask.bit_count() < 12:
             worth = [effect[8191 - mask], effect[8191] - effect[mask]]
-            said = re.findall(r"(raise|lower)d? (?:the lead|it) by (\d+\.\d\d)", text["answer"])
+            said = re.findall(r"(raise|lower)e?d? (?:the lead|it) by (\d+\.\d\d)", text["answer"])
             signed = [float(size) * (1 if verb == "raise" else -1) for verb, size in said]
             assert signed == pytest.approx(worth, abs=0.0051)
         gains = {
