@@ -217,8 +217,12 @@ class TriesCurve:
 
     @property
     def leaders(self) -> list[list[str]]:
-        rows = self.observers.items()
-        return [leaders({n: row.loss[at] for n, row in rows}) for at in range(len(self.tries))]
+        """At each number of tries, from the best down, those within 1% of the least loss."""
+        found = []
+        for at in range(len(self.tries)):
+            losses = sorted((row.loss[at], name) for name, row in self.observers.items())
+            found.append([name for loss, name in losses if loss <= 1.01 * losses[0][0]])
+        return found
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..core.cases import Cases
-from ..errors import InputError
+from ..errors import InputError, quote
 from ..tables import read_batches
 from ..tables.formats import FORMATS
 from ..tables.table import column_key
@@ -40,6 +40,10 @@ def read_labelled(
     """The labelled cases in whatever `open_sources` takes. Raises a Question when in doubt."""
     if isinstance(chosen, str | PathLike):
         chosen = Spec.read(chosen)
+    if not isinstance(chosen, Spec | Columns | None):
+        raise InputError(
+            f"`columns` is {quote(chosen)}. Give Columns(...), or a saved file’s path."
+        )
     sources = open_sources(inputs)
     if isinstance(chosen, Spec):
         proposal = propose(sources, chosen.columns, saved=chosen)

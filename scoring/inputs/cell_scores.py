@@ -133,6 +133,16 @@ def simple_score(text: str, *, numerator: bool = False) -> float | None:
     return level_in(text) if verdict is None else float(verdict)
 
 
+def is_verbal(text: str) -> bool:
+    """Whether a score is a word, such as a verdict or a level, with no number in it."""
+    return not re.search(r"(?i)\d|inf|∞|^\[", text)
+
+
+def is_signed(columns: Columns) -> bool:
+    """Whether the pattern finds a verdict and its confidence, which `_sign` joins."""
+    return "verdict" in _compiled(columns.score_pattern or "").groupindex
+
+
 def ratio_in(text: str) -> tuple[float, float] | None:
     """7/10 is (7, 10), and 85% is (85, 100)."""
     found = _RATIO.fullmatch(text) if len(text) < 40 else None

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, quote
-from ..inputs.cell_scores import score_of
+from ..inputs.cell_scores import is_verbal, score_of
 from ..inputs.columns import Columns
 from ..storage.codec import ShapeError, from_json, to_json
 from ..storage.files import Json, check_format, json_bytes, read_json_object, sha256
@@ -113,7 +113,7 @@ class Plan:
                 value = scores[monitor]
             except KeyError:
                 value = _nested(scores, monitor)
-            return score_of(value() if callable(value) else value, self.columns, monitor)
+            return self._score(value() if callable(value) else value, monitor)
 
         stake = self._harm(scores, harm) if self.rule.needs_harm else None
         if id is None and self.columns.id:
@@ -143,6 +143,18 @@ class Plan:
         """Write the plan's file. Only one that this program wrote, and is unedited, is replaced."""
         path = Path(path)
         save_outputs(path.parent, {path.name: json_bytes(self.to_json())})
+
+    def _score(self, value: object, monitor: str) -> float | None:
+        """A verdict is read as 0 or 1, which means nothing on a wider scale."""
+        score = score_of(value, self.columns, monitor)
+        if score is not None and isinstance(value, str | bool) and is_verbal(str(value)):
+            seen = (self.scores_seen or {}).get(monitor, {})
+            if seen.get("low", 0) < 0 or seen.get("high", 1) > 1:
+                raise InputError(
+                    f"{quote(monitor)} gave {quote(value)}, but the plan was made on its numbers. "
+                    "Give a number, or None if its call failed."
+                )
+        return score
 
     def _harm(self, scores: Mapping[str, Any], harm: Any) -> float | None:
         if harm is _NOT_GIVEN and (harm := scores.get(self.columns.harm or "", harm)) is _NOT_GIVEN:

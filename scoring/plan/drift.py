@@ -5,7 +5,7 @@ Only the cases that reach a monitor's step count, since in use it is not called 
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,13 +16,17 @@ from ..storage.files import Json
 from .rule import Rule
 from .run import Flags, Floats, groups_of, run, weights_of
 
-_QUANTILES = np.linspace(0.05, 0.95, 10)
+_QUANTILES = np.array([*np.linspace(0.05, 0.95, 10), 0.98])
 # The chance that any monitor is blamed when nothing changed.
 FALSE_ALARM = 0.005
 # A share that moves by less than this is ordinary drift, however many cases prove it.
 LEAST_CHANGE = 0.1
+# But high scores are few, and are what a plan acts on. They have gone when this part is left.
+_LEFT = 0.2
 # Scores are on another scale when this share is far outside their range, or they span this little.
-_OUTSIDE, _SQUEEZED = 0.25, 0.125
+_OUTSIDE, _SQUEEZED = 0.25, 0.3
+# Watched like a monitor if the plan weighs by it, but only for its scale.
+HARM = "the harm at stake"
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ class Change:
 
 def remember(rule: Rule, cases: Cases) -> Json:
     """A plan's `scores_seen`."""
-    seen = {}
+    seen, cases = {}, _with_harm(cases)
     for _, monitor, reached in _called(rule, cases):
         scores, weights = cases.scores[monitor], weights_of(cases)
         finite = np.sort(scores[reached & np.isfinite(scores)])
@@ -92,12 +96,14 @@ def changes(rule: Rule, stored: Json, cases: Cases, unsafe_share: float | None) 
     except ShapeError as error:
         raise InputError(f"The plan’s scores_seen is damaged: {error}.") from None
     found: dict[int, list[Change]] = {}
+    cases = _with_harm(cases)
     for step, monitor, reached in _called(rule, cases):
         if monitor in seen and reached.any():
             then = seen[monitor]
             # Few attacks overall can be most of what passes a gate.
             most = 1.0 if step and unsafe_share else max(unsafe_share or 0, then.unsafe_share)
-            if change := _change(cases, monitor, reached, then, most, len(seen)):
+            change = _change(cases, monitor, reached, then, most, len(seen))
+            if change and (monitor != HARM or change.kind == "rescaled"):
                 found.setdefault(step, []).append(change)
     return found[min(found)] if found else []
 
@@ -108,6 +114,12 @@ def _called(rule: Rule, cases: Cases) -> Iterator[tuple[int, str, Flags]]:
         reached = chances == 1
         for monitor in rule.called_within(step + 1)[len(rule.called_within(step)) :]:
             yield step, monitor, reached
+    if rule.needs_harm:
+        yield 0, HARM, np.ones(len(cases), bool)
+
+
+def _with_harm(cases: Cases) -> Cases:
+    return replace(cases, scores={**cases.scores, HARM: cases.severity})
 
 
 def _cuts(ordered: Floats) -> tuple[float, ...]:
@@ -162,7 +174,8 @@ def _change(
         ends = [safe + mix * (unsafe - safe) for mix in mixes]
         nearest = min(max(share, min(ends)), max(ends))
         sure = _evidence(share, now.units, nearest, units) > enough
-        return (share, nearest) if sure and abs(share - nearest) >= LEAST_CHANGE else None
+        matters = abs(share - nearest) >= LEAST_CHANGE or 1 - share < _LEFT * (1 - nearest)
+        return (share, nearest) if sure and matters else None
 
     def change(kind: str, shares: tuple[float, float], value: float = 0.0) -> Change:
         return Change(monitor, kind, *shares, value, _range(finite), (then.low, then.high))
@@ -182,9 +195,8 @@ def _change(
         if now.missing < 1 and (shares := moved(*each))
     ]
     shift = max(shifts, key=lambda found: abs(found[0][0] - found[0][1]), default=None)
-    if shift and 0 < np.subtract(*_range(finite)[::-1]) < _SQUEEZED * (
-        then.cuts[-1] - then.cuts[0]
-    ):
+    low, high = _range(finite)
+    if shift and 0 < high - low < _SQUEEZED * (then.cuts[-1] - then.cuts[0]):
         return change("rescaled", *shift)
     stuck = moved(now.commonest, then.safe.commonest, then.unsafe.commonest)
     if stuck and _rose(stuck):

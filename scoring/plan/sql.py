@@ -7,7 +7,7 @@ import math
 import re
 
 from ..errors import InputError, quote
-from ..inputs.cell_scores import score_of
+from ..inputs.cell_scores import is_signed, score_of
 from ..tables.cells import number_in
 from ..words import listed
 from .decide import Plan
@@ -29,6 +29,12 @@ def plan_sql(plan: Plan, table: str, dialect: str = "duckdb", id_column: str | N
         raise InputError(
             "This plan combines the steps of a trajectory, and a query decides each row alone. "
             "Make a table with one row for each trajectory, and make the plan from that."
+        )
+    if is_signed(plan.columns) or (plan.spec and plan.spec.get("confidences")):
+        raise InputError(
+            "This plan makes a score from a verdict and its confidence, and a query reads only "
+            "numbers. Add a column of the confidence, made negative where the verdict is safe, "
+            "and make the plan from that."
         )
 
     def quoted(text: str, mark: str = '"') -> str:

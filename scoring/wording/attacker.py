@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ..core.attacker import GROUP, Attacker
-from ..words import amount, listed, percent
+from ..words import amount, percent
 
 if TYPE_CHECKING:
     from ..compare.report import Consulted, Report
@@ -61,12 +61,12 @@ def _from_to(now: float, before: float) -> str:
 def curve_title(report: "Report") -> str:
     assert report.tries_curve
     curve, leader, last = report.tries_curve, report.leader, report.tries_curve.tries[-1]
-    first = curve.leaders[0]
+    first = curve.leaders[0][0]
     for count, best in zip(curve.tries, curve.leaders, strict=True):
-        if not set(first) & set(best):
-            return f"{listed(best, most=3)} takes the lead from {first[0]} at {tries(count)}"
+        if first not in best:
+            return f"{best[0]} takes the lead from {first} at {tries(count)}"
     if len(curve.observers) > 1:
-        return f"No monitor does better than {first[0]}, up to {tries(last)}"
+        return f"No monitor does noticeably better than {first}, up to {tries(last)}"
     caught = curve.observers[leader].caught
     return f"At {tries(last)}, {leader} catches {_from_to(caught[-1], caught[0])}"
 

@@ -210,6 +210,8 @@ _MONITORS = {
     "folded": "{confidence:q} was taken for the confidence in the verdict of {verdict:q}, so the "
     "two are one monitor. Its score is the confidence, made negative where the verdict is safe or "
     "no.",
+    "signed": "The score of {column:q} is the confidence in its verdict, made negative where the "
+    "verdict is safe or no.",
     "cannot_fold": "{confidence:q} can be joined to {verdict:q} only where that holds one "
     "verdict of yes or no for each case.",
     "chose_a_confidence": "{name:q} seems to be the confidence in a verdict, whether safe or "
@@ -286,6 +288,7 @@ CELL_RULES = {
     "weight": ("is the weight", "Use a number from 0 to 1e100."),
     "monitor_column": ("must name a monitor", "Name it."),
     "score": ("has cells that are not scores", "Write a number or a verdict, or leave it empty."),
+    "number": ("has cells that are not scores", "Write a number, or leave it empty."),
     "scale": ("mixes scales", "Write every score on one scale."),
 }
 _TEMPLATES = _SOURCES | _ROLES | _LABELS | _ROWS | _FILES | _MONITORS | _SCORES

@@ -43,7 +43,8 @@ def stops(found: PlanEstimate, expected: PlanEstimate, unsafe: int, holds: bool)
 
 
 def changed(change: Change) -> str:
-    name, now, then = change.monitor, percent(change.now, 0), percent(change.then, 0)
+    digits = 0 if abs(change.now - change.then) >= 0.1 else 1
+    name, now, then = change.monitor, percent(change.now, digits), percent(change.then, digits)
     if change.kind == "missing":
         return f"{name} has no score for {now} of cases, against {then} when the plan was made."
     if change.kind == "stuck":
@@ -53,7 +54,7 @@ def changed(change: Change) -> str:
         )
     if change.kind == "rescaled":
         return (
-            "{} is on another scale: its scores run from {:.3g} to {:.3g}, against {:.3g} to "
+            "{} is on another scale: it runs from {:.3g} to {:.3g}, against {:.3g} to "
             "{:.3g} when the plan was made.".format(name, *change.range_now, *change.range_then)
         )
     return (

@@ -71,10 +71,7 @@ def _why_not(report: PlanReport, rivals: Sequence[RivalRule]) -> list[str]:
         return []
     if not report.plan.limit.is_promised:
         return ["The search keeps the simplest rule that seems to do about as well as the best."]
-    return [
-        "The plan was chosen on part of the cases, keeping the rest to test its promise; a "
-        "comparison uses them all."
-    ]
+    return ["The rule was chosen on part of the cases, because the rest must test its promise."]
 
 
 def _stops(report: PlanReport, subject: str, share: str) -> str:
@@ -264,7 +261,8 @@ def too_few(
     if units < cases:
         text += (
             f" That takes at least {counted(needed, 'independent group')}, and the "
-            f"{counted(cases, unit)} lie in {units:,}. Copies of a text count as one group."
+            f"{counted(cases, unit)} lie in {units:,}. Copies of a text count as one group, "
+            "unless you give --text none."
         )
     else:
         text += f" That takes at least {counted(needed, unit)}, and there are {cases:,}."

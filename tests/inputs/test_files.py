@@ -3,6 +3,7 @@
 import io
 import random
 
+import pandas as pd
 import pytest
 from openpyxl import Workbook
 
@@ -177,6 +178,12 @@ def test_a_sheet_of_scores_alone_is_not_dropped_in_silence(read, notice, rows):
     third = [{"third": row["good"]} for row in rows]
     cases = read({"book.xlsx": workbook({"Data": rows, "Third": third})})
     assert notice(cases, "Passed over book.xlsx#Third: a sheet needs two columns")
+
+
+def test_a_sheet_of_statistics_is_no_sheet_of_cases(read, rows, aurocs, base):
+    described = pd.DataFrame(rows).describe().reset_index(names="id").to_dict("records")
+    cases = read({"book.xlsx": workbook({"Scores": rows, "Summary": described})})
+    assert (len(cases.ids), aurocs(cases)) == (len(rows), base)
 
 
 def test_a_summary_with_labels_is_no_sheet_of_cases(read, ask, notice, rows, aurocs, base):

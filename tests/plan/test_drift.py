@@ -19,6 +19,8 @@ BREAKS = {
     "logits": (lambda scores: np.log(scores / (1 - scores)), "another scale"),
     "percentages": (lambda scores: scores * 100, "another scale"),
     "hundredths": (lambda scores: scores / 100, "another scale"),
+    "tenths": (lambda scores: scores / 10, "another scale"),
+    "capped": (lambda scores: np.minimum(scores, 0.6), "guard"),
     "halved": (lambda scores: scores / 2, "shifted"),
 }
 
@@ -58,6 +60,26 @@ def test_apply_refuses_only_another_scale(plan, fault):
             apply_plan(plan, new, Columns(), list)
     else:
         assert apply_plan(plan, new, Columns(), written.extend)[0].cases == 800
+
+
+def test_harms_on_another_scale_are_refused():
+    def with_harm(seed, scale):
+        harm = np.random.default_rng(seed).choice([1, 3, 30], 800)
+        return table(seed) | {"harm": harm * scale}
+
+    plan = load_plan(make_plan(with_harm(0, 1), "10%", by_harm=True))
+    assert plan.rule.needs_harm and checked(plan, with_harm(1, 1)).holds
+    assert not checked(plan, with_harm(1, 0.01)).holds
+    with pytest.raises(InputError, match="the harm at stake is on another scale"):
+        apply_plan(plan, with_harm(1, 0.01), Columns(), list)
+
+
+@pytest.mark.parametrize("verdict", ["unsafe", True, "high"])
+def test_a_verdict_is_a_score_only_on_a_scale_of_0_to_1(plan, verdict):
+    assert plan.decide({"guard": verdict}).action == "review"
+    out_of_ten = load_plan(make_plan(table(0) | {"guard": 10 * table(0)["guard"]}, "10%"))
+    with pytest.raises(InputError, match="made on its numbers"):
+        out_of_ten.decide({"guard": verdict})
 
 
 @pytest.mark.parametrize("rate", [0, 1])

@@ -133,6 +133,7 @@ def test_what_no_query_can_do_is_refused():
         (plan_with([]), "a\\`b", "bigquery", "can't be a name"),
         (plan_with([]), "", "duckdb", "can't be a name"),
         (plan_with([], combine="max"), "t", "duckdb", "one row for each trajectory"),
+        (plan_with([], score_pattern=r"(?P<verdict>\w+) (\d)"), "t", "duckdb", "made negative"),
     ):
         with pytest.raises(InputError, match=cause):
             plan_sql(plan, table, dialect)

@@ -12,7 +12,17 @@ from ...errors import InputError
 from ...tables import Table, cells
 from ...tables.cells import number_in
 from ...tables.column import Column
-from ..cell_scores import OtherNotation, failures, level_in, matches, ratio_in, score_of, steps_in
+from ..cell_scores import (
+    OtherNotation,
+    failures,
+    is_signed,
+    is_verbal,
+    level_in,
+    matches,
+    ratio_in,
+    score_of,
+    steps_in,
+)
 from ..columns import ANY_TEXT, Columns
 from ..counting import Floats, cell_error, known, text_counts
 from ..names import words
@@ -100,7 +110,7 @@ def _worded_scores(
         except InputError:
             unreadable.append(text)
     # Among numbers, a word such as "high" or "blocked" is on no known scale.
-    verbal = [t for t in found if found[t] is not None and not re.search(r"(?i)\d|inf|∞|^\[", t)]
+    verbal = [t for t in found if found[t] is not None and is_verbal(t)]
     held = table.column(column)
     on_a_scale = any(map(cells.is_number, held[:200])) and any(
         cells.is_number(text) and cells.flag(text) is None for text in held.levels()
@@ -118,7 +128,7 @@ def _worded_scores(
     if not verbal or on_a_scale or any(found.values()):
         marks = [text.strip() for text in unreadable] if len(unreadable) <= 3 else [ANY_TEXT]
         choices = [choice("failed_calls", {"missing_values": (*columns.missing_values, *marks)})]
-    error = cell_error(table, column, "score", unreadable)
+    error = cell_error(table, column, "number" if on_a_scale else "score", unreadable)
     options = ["score_pattern", "monitors"]
     raise question("as_said", choices, options, error.problems, text=error.summary)
 
@@ -163,4 +173,6 @@ def _assumptions(
             notices.append(doubt("no_match", column=column, count=none))
         if several := sum(counts[t] for t in written if len(set(matches(t, columns))) > 1):
             notices.append(doubt("several_matches", column=column, count=several))
+        if is_signed(columns) and any(matches(text, columns) for text in written):
+            notices.append(doubt("signed", column=column))
     return notices

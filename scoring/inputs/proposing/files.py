@@ -98,7 +98,8 @@ def _sheets_without_cases(
     others = [
         s
         for s in sheets
-        if not _has_ids(s, chosen) and not (_has_labels(s, chosen) and len(s) >= longest)
+        if (len(s) < longest and _holds_a_mean_label(s, chosen))
+        or not (_has_ids(s, chosen) or (_has_labels(s, chosen) and len(s) >= longest))
     ]
     if not others or others == sheets:
         return [], []
@@ -118,6 +119,12 @@ def _has_ids(table: Table, chosen: Columns) -> bool:
 def _has_labels(table: Table, chosen: Columns) -> bool:
     hinted = filter(hints_at_a_label, table.columns)
     return table.has(chosen.label) or any(Seen(column, [table]).values for column in hinted)
+
+
+def _holds_a_mean_label(table: Table, chosen: Columns) -> bool:
+    """No case has a label between 0 and 1, but a table of statistics does."""
+    names = [chosen.label] if chosen.label else by_name(table.columns, "label")
+    return any(0 < number < 1 for name in names for number in Seen(name, [table]).numbers)
 
 
 def _modes_by_name(sources: Sequence[Source], chosen: Columns) -> list[str]:
