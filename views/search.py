@@ -85,9 +85,10 @@ def steps_chart(task: Task, name: str, search: Search) -> Chart | None:
     if not losses:
         return None
     steps, least = range(1, len(losses) + 1), cube.losses[search.target][cube.best(search.target)]
+    best_so_far = list(accumulate(losses, min))
     series = [
         Series("Each mask", steps, losses, colour, "points", labelled=False),
-        Series("Best so far", steps, list(accumulate(losses, min)), colour),
+        Series("Best so far", steps, best_so_far, colour),
         Series("Best of all masks", steps, [least] * len(losses), mode="dotted"),
     ]
     title = (
