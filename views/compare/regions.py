@@ -18,6 +18,7 @@ from ...scoring.compare.report import (
 from ...scoring.core.uncertainty import Interval
 from ...scoring.wording import attacker, sentence
 from ...scoring.wording import compare as wording
+from ...scoring.wording import compare_pictures as pictures
 from ...scoring.wording.compare import REFERENCE_TITLES, LossUnit
 from ..chart import Chart, Marker, Series
 from ..colours import palette
@@ -162,7 +163,7 @@ def meanings(view: ReportView) -> Context:
     top = {name: both.all.loss for name, both in results.items()}
     honest = {name: both.honest.loss for name, both in results.items() if both.honest}
     return {
-        "title": honest and wording.meanings_title(len(top), leaders(top), leaders(honest)),
+        "title": honest and pictures.meanings_title(len(top), leaders(top), leaders(honest)),
         "thresholds": {name: wording.threshold(view.report, name) for name in results},
     }
 
@@ -170,11 +171,11 @@ def meanings(view: ReportView) -> Context:
 def slices(view: ReportView) -> Context:
     parts = sorted(view.report.slices or (), key=lambda part: -part.harm)
     worst = wording.worst_slice(view.report)
-    return {"title": wording.slices_title(parts), "rows": parts, "worst": worst}
+    return {"title": pictures.slices_title(parts), "rows": parts, "worst": worst}
 
 
 def ties(view: ReportView) -> Context:
-    return {"title": wording.ties_title(view.report)}
+    return {"title": pictures.ties_title(view.report)}
 
 
 @dataclass(frozen=True)
@@ -207,12 +208,12 @@ def curve(view: ReportView) -> Context:
     changes = [Marker(places[lead.start]) for lead in found.sole_leads()[1:]]
     cases = words.counted(report.traffic.cases, "case")
     chart = Chart(
-        wording.curve_title(found),
+        pictures.curve_title(found),
         axis,
         Axis(f"{view.unit.name.capitalize()} in {cases}", low=0),
         series,
         changes if len(changes) <= _CHANGES_MARKED else (),
-        wording.curve_note(found, len(names)),
+        pictures.curve_note(found, len(names)),
         labels_inside=True,
     )
     starts = [max(0.0, Scale(axis, ()).at(places[lead.start])) for lead in found.winners]
@@ -231,14 +232,14 @@ def marker(view: ReportView) -> Context:
         return {"mark": None, "left": 0}
     axis = _budget_axis(report, report.curve)[0]
     at = report.budget_share if axis.log else report.budget_count
-    label = wording.budget_name(str(report.settings.budget))
+    label = pictures.budget_name(str(report.settings.budget))
     return {"mark": Marker(at, label, current=True), "left": Scale(axis, ()).at(at)}
 
 
 def winner_map(view: ReportView) -> Context:
     found = view.report.map
     if found is None:
-        return {"grid": None, "absence": wording.no_map(view.report)}
+        return {"grid": None, "absence": pictures.no_map(view.report)}
     position = map_position(view.report)
 
     def tile(cell: MapCell) -> Tile:
@@ -253,7 +254,10 @@ def winner_map(view: ReportView) -> Context:
         (words.percent(rate), [tile(cell) for cell in found.cells if cell.attack_rate == rate])
         for rate in reversed(found.attack_rates)
     ]
-    title, note = wording.map_title(found), wording.map_note(found, view.report.settings.budget_of)
+    title, note = (
+        pictures.map_title(found),
+        pictures.map_note(found, view.report.settings.budget_of),
+    )
     grid = Heatmap(title, "Rate", list(map(words.percent, found.budgets)), rows, note)
     return {"grid": grid, "winners": list(found.outright_wins())}
 
@@ -278,8 +282,8 @@ def orders(view: ReportView) -> Context:
     ]
     headings = ("By prediction (AUROC)", f"By decision ({view.unit.name})")
     return {
-        "picture": TwoOrders(wording.orders_title(report), headings, items, "Best at the top."),
-        "reversals": wording.reversals(report),
+        "picture": TwoOrders(pictures.orders_title(report), headings, items, "Best at the top."),
+        "reversals": pictures.reversals(report),
     }
 
 
