@@ -43,7 +43,7 @@ def print_report(task: Task, outdir: Path, budget: str) -> None:
     )
     folder, scores = shlex.quote(str(outdir)), shlex.quote(str(outdir / "scores.csv"))
     say(f"\nWrote the task folder {outdir}. Next, make a plan, score new texts or build a site:")
-    say(f"  observerbench plan {scores} --budget {budget} --outdir plan")
+    say(f"  observerbench plan {scores} --higher-is-riskier all --budget {budget} --outdir plan")
     say(f"  observerbench predict {folder} NEW_TEXTS.csv --out new_scores.csv")
     say(f"  observerbench build --only --pack {folder}")
 
