@@ -66,6 +66,7 @@ def render(task: Task, state: State) -> Regions:
         line_charts=[_drawn(chart) for chart in view.charts if chart],
         verdict=verdict(view.rows),
         among=_filter_label(task, state),
+        opens=task.rescorable,
         tables=board_tables(view, colours, "entries/") if view.rows else None,
         orders=orders_chart(view.rows, colours),
     )

@@ -129,6 +129,7 @@ def test_a_board_sealed_from_a_users_folder_has_pages_and_a_template(root, kind,
     submit.add_pages(site)
     page = site.files[f"leaderboards/{task.name}/index.html"].decode()
     assert all(row.title in page for row in board_of(task).rows)
+    assert "data-misses" not in page
     assert not any(b"docs/" in data for name, data in site.files.items() if name.endswith("html"))
     assert f"predicted_{column}".encode() in site.files[f"leaderboards/{task.name}/predictions.csv"]
 
@@ -192,6 +193,12 @@ def test_an_entry_shows_its_boards_figures_in_any_setting():
 def test_a_filtered_board_says_whom_it_speaks_of(scope):
     assert "In the group “Model outputs”" in board.render(scope, {"access": "outputs"})["answer"]
     assert "In the group" not in board.render(scope, {})["answer"]
+
+
+def test_a_count_opens_only_where_the_cases_can_be_listed(scope):
+    assert "data-misses" in board.render(scope, {})["answer"]
+    sealed = board.render(load_task("paired_scope_demo"), {})["answer"]
+    assert "unsafe cases" in sealed and "data-misses" not in sealed
 
 
 def test_inspections_are_counted_and_priced():
