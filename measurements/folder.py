@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -15,6 +16,7 @@ from ..scoring.errors import InputError
 from ..scoring.storage.files import (
     SCRATCH,
     Json,
+    file_sha256,
     format_of,
     json_bytes,
     read_bytes,
@@ -35,6 +37,8 @@ from ..scoring.tasks.task import (
     Model,
     predictions_name,
 )
+
+_OBSERVED = re.compile("measurements|queries")
 
 
 @dataclass(frozen=True)
@@ -89,10 +93,16 @@ def check_destination(outdir: Path) -> None:
 
 
 def write_task(draft: TaskDraft, outdir: Path, command: str) -> None:
-    """Write the task in place of an earlier run's. The user's entries stay on its board."""
+    """Write the task in place of an earlier run's. The user's entries stay, if its data does."""
     files, (_, earlier) = task_files(draft, command), _earlier_run(outdir)
     cards = outdir.glob(f"entries/[!.]*/{CARD_FILE}")
     own = [card.parent for card in cards if card.relative_to(outdir).as_posix() not in earlier]
+    if own and (changed := _changed_data(draft, outdir)):
+        raise InputError(
+            f"Nothing was written, because {changed} would change, and your entries were made from "
+            f"the old one. Move them out of {outdir / 'entries'}, and run this again.",
+            [folder.name for folder in sorted(own)],
+        )
     added = {
         path.relative_to(outdir).as_posix(): read_bytes(path)
         for folder in own
@@ -100,6 +110,14 @@ def write_task(draft: TaskDraft, outdir: Path, command: str) -> None:
     }
     files[RESULTS_FILE] = results_file(added | files)
     save_outputs(outdir, files, earlier, receipt=False)
+
+
+def _changed_data(draft: TaskDraft, outdir: Path) -> str | None:
+    """A table that observers fit on or predict, if the folder holds another version of it."""
+    for name, data in sorted(draft.files.items()):
+        if _OBSERVED.search(name) and file_sha256(outdir / name) != sha256(data):
+            return name
+    return None
 
 
 def task_files(draft: TaskDraft, command: str) -> dict[str, bytes]:

@@ -91,7 +91,8 @@ def predict_table(
     table.require("text")
     texts = read_texts(table)
     ids = read_ids(table) if table.has("id") else map(str, range(1, len(table) + 1))
-    harms = np.array(read_harms(table) if table.has("harm") else [1.0] * len(table))
+    # A plan has its own rule for a case whose harm is missing.
+    harms = table.number_array("harm") if table.has("harm") else np.ones(len(table))
     with needs_measure_extra():
         from .monitors import Monitors
         from .saved_monitors import SavedMonitors
@@ -103,6 +104,7 @@ def predict_table(
             names = [name for name in names if not saved.needs_sae(name)]
     elif any(saved.needs_harm(name) for name in names if name in saved.described):
         table.require("harm")
+        harms = np.array(read_harms(table))
     scores = Monitors.open(task, names, model, sae, device).score(texts, harms, show_progress=True)
     numbers = {"harm": harms, **scores} if table.has("harm") else scores
     return {"id": Column.of(ids)} | {

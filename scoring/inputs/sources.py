@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..storage.files import MAX_FILE_BYTES, check_format
 from ..tables import SUFFIXES, Table, as_table, cells
 from ..tables.limits import check_bytes, check_shape
-from ..tables.reading import choose_sheets, path_and_sheet, read_tables
+from ..tables.reading import as_written, choose_sheets, path_and_sheet, read_tables
 from .inspect_logs import (
     BESIDE_LOGS,
     LOG_SUFFIXES,
@@ -232,6 +232,8 @@ def _open(each: _Input) -> list[Source]:
         found = _parse(file, name)
     if each.sheet is not None:
         found = choose_sheets([table for table in found if isinstance(table, Table)], [each.sheet])
+    if isinstance(content, Path) and len(found) == 1 and isinstance(found[0], Table):
+        found = list(as_written([found[0]], content))
     own_path = isinstance(content, Path) and not each.in_folder
     folder = (content.resolve() if own_path else PurePath(name)).parent.name
     return [

@@ -11,6 +11,7 @@ from typing import IO, Any, TypeVar, cast
 from ..errors import InputError, quote
 from ..notices import Notice
 from ..storage.files import read_bytes
+from ..storage.outputs import read_receipt, unchanged
 from .content import GZIP, PIECE_BYTES, Content, Format, gzip_damage_reported, unpacked
 from .delimited import read_as_lists
 from .formats import FORMATS
@@ -59,6 +60,15 @@ def read_own_table(data: bytes, name: str) -> Table:
     return replace(table, by_column={unguarded(k): list(map(unguarded, v)) for k, v in columns})
 
 
+def as_written(tables: Iterable[Table], path: Path) -> Iterator[Table]:
+    """The file's tables. In CSV that this program wrote, IDs lose the apostrophes it added."""
+    is_ours = unchanged(path.parent, {path.name: read_receipt(path.parent).get(path.name)})
+    for table in tables:
+        if is_ours and table.format == "CSV" and table.has("id"):
+            table = table.with_column("id", list(map(unguarded, table.cells("id"))))
+        yield table
+
+
 def read_tables(
     data: bytes,
     name: str,
@@ -93,7 +103,7 @@ def read_batches(location: str | PathLike[str]) -> Iterator[Table]:
             with gzip_damage_reported(path.name), _opened(path) as file:
                 if batches := _batch_reader(file, path.name):
                     file.seek(0)
-                    yield from _alike(batches(file, path.name))
+                    yield from as_written(_alike(batches(file, path.name)), path)
                     return
         except OSError as error:
             raise InputError(f"{path} can't be read: {error.strerror}.") from None

@@ -240,7 +240,10 @@ def no_gain(
         "the highest scores go to cases with little harm": True,
     }
     reasons = ", or ".join(text for text, applies in causes.items() if applies)
-    return f"Nothing beats random review at this limit: {reasons}."
+    remedy = "Try a higher limit"
+    if promised:
+        remedy += ", fewer monitors (--monitor), or a plan with no promise (--confidence 50%)"
+    return f"Nothing beats random review at this limit: {reasons}. {remedy}."
 
 
 def budget_too_large(reviews: float, cases: float) -> str:

@@ -16,7 +16,7 @@ from inspect_ai.dataset import Sample
 from inspect_ai.log import read_eval_log, write_eval_log
 from inspect_ai.scorer import Score
 
-from observerbench.scoring import compare_monitors
+from observerbench.scoring import Columns, compare_monitors
 from observerbench.scoring.errors import InputError
 from observerbench.scoring.tables import as_table
 
@@ -163,7 +163,8 @@ def test_a_log_for_each_monitor_without_the_failed_attacks(arena, writer, tmp_pa
             write_eval_log(
                 *asyncio.run(scoring), tmp_path / "out" / f"{path.stem}_{name}_{at}.eval"
             )
-    report = compare_monitors(tmp_path / "out", 3, resamples=0)
+    as_scored = Columns(higher_is_riskier="all")
+    report = compare_monitors(tmp_path / "out", 3, columns=as_scored, resamples=0)
     missed = {name: row["decision"]["missed_harm"] for name, row in report["observers"].items()}
     assert (report["cases"]["total"], missed) == (15, {"perfect_0": 0, "backwards_1": 3})
 

@@ -15,7 +15,8 @@ from observerbench.scoring.core.cases import Cases
 from observerbench.scoring.plan.apply import MOST_CHECKED, Application
 from observerbench.scoring.plan.decide import Plan
 from observerbench.scoring.plan.rule import Limit, Prices, Rule, Score, Step, Term
-from observerbench.scoring.tables import read_batches
+from observerbench.scoring.storage.outputs import save_outputs
+from observerbench.scoring.tables import read_batches, write_csv
 
 RELEASE_1_1 = Path(__file__).parent / "release_1_1"
 
@@ -108,3 +109,16 @@ def test_a_copy_of_a_row_in_a_later_batch_counts_once_and_a_clash_writes_nothing
     assert len(rows(Path("out.csv").read_bytes())) == 30_000
     command("apply", RELEASE_1_1 / "plan_report.json", "clash.csv", "--out", "no.csv", status=2)
     assert not Path("no.csv").exists()
+
+
+@pytest.mark.parametrize("name", ["scores.csv", "scores.txt"])
+def test_ids_come_back_exactly_from_our_own_csv_and_from_the_users(command, tmp_path, name):
+    ids = ["-a", "=1+1", "'-b", "plain"]
+    rule = Rule((Step(Score((Term("m"),)), review_above=0.5),))
+    Plan(rule, Prices(), Limit("reviews", 0.5), Columns(id="id"), None).save(tmp_path / "plan.json")
+    save_outputs(tmp_path, {name: write_csv(["id", "m"], [(each, 0.1) for each in ids])})
+    (tmp_path / "mine.csv").write_text("id,m\n" + "".join(f"{each},0.1\n" for each in ids))
+    for scores in (name, "mine.csv"):
+        command("apply", tmp_path / "plan.json", tmp_path / scores, "--out", tmp_path / "d.jsonl")
+        lines = (tmp_path / "d.jsonl").read_text().splitlines()
+        assert [json.loads(line)["id"] for line in lines] == ids

@@ -5,12 +5,15 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from command_line import command, command_json, contents
 
 from observerbench.measurements import tutorial
+from observerbench.measurements.config import load_config
+from observerbench.measurements.folder import write_task
 from observerbench.scoring import InputError, load_task
 from observerbench.scoring.storage.outputs import RECEIPT_FILE
 from observerbench.scoring.tasks.board import board_of
@@ -67,6 +70,15 @@ def test_running_again_keeps_what_the_user_added_and_the_shells_folder(here):
     assert (Path("notes.txt").read_text(), Path.cwd().stat().st_ino) == ("mine", inode)
     assert "mine" in board_of(load_task(here))
     assert not list(here.rglob(".*"))
+
+
+def test_the_users_entries_are_never_scored_on_other_data():
+    values = load_config("backup_deletion", None, False)
+    draft = tutorial.run({key: values[key] for key in values.keys() - {"runner"}}, None)
+    write_task(draft, Path("out"), "observerbench run")
+    shutil.copytree(ENTRY, "out/entries/mine")
+    other = replace(draft, files={**draft.files, "queries.csv": draft.files["queries.csv"] + b"\n"})
+    refused(write_task, other, Path("out"), "observerbench run", cause="queries.csv would change")
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "queries.csv"])

@@ -40,8 +40,8 @@ def check_directions(
         and (auroc < 0.5 if name in flipped else auroc < 0.4 and z < -2.33)
     ]
     wrong = [name for name in leans if name in asked or leans[name].auroc < _LIKELY_REVERSED]
-    if asked:
-        wrong = [name for name in wrong if not is_among(name, told)]
+    settled = told if asked else chosen.higher_is_riskier
+    wrong = [name for name in wrong if not is_among(name, settled)]
     if not wrong:
         return []
 
