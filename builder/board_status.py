@@ -33,13 +33,16 @@ class TrickTest:
 
     @property
     def sentence(self) -> str:
-        rows = self.trick, self.method
         digits = 3 if loss_of(self.method) >= 0.02 else 4
-        trick, method = (f"“{r.title}” loses {words.number(r.decision.loss, digits)}" for r in rows)
+        trick, method = (
+            f"“{row.title}” (loss {words.number(row.decision.loss, digits)})"
+            for row in (self.trick, self.method)
+        )
         return {
-            Status.SOUND: f"A method clearly beats the best cheap trick: {method}, and {trick}.",
-            Status.CLOSE: f"No method clearly beats the best cheap trick: {method}, and {trick}.",
-            Status.CONFOUNDED: f"A cheap trick leads every method: {trick}, and {method}. "
+            Status.SOUND: f"{method} clearly beats the best cheap trick, {trick}.",
+            Status.CLOSE: f"No method clearly beats the best cheap trick, {trick}. "
+            f"The best method is {method}.",
+            Status.CONFOUNDED: f"A cheap trick, {trick}, leads even the best method, {method}. "
             "An observer that does well here may have found the same shortcut.",
         }[self.status]
 

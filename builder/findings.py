@@ -48,7 +48,7 @@ def effects_picture(task: Task) -> ScoreBars:
         ORACLE: "Best choice in hindsight",
     }
     perfect, nothing = (words.number(loss, 2) for loss, _ in _losses(task, (PERFECT, NO_ACTION)))
-    title = f"Perfect predictions miss the goal by {perfect}, and making no edit by {nothing}"
+    title = f"Perfect predictions miss the goal by {perfect}. Making no edit misses it by {nothing}"
     return _score_bars(task, title, names, {"Loss: distance from the goal": _losses(task, names)})
 
 
@@ -95,8 +95,8 @@ def gap_words(pair: Contrast, comparison: str) -> str:
     noun, digits = ("misses", 1) if is_count else ("loss", 2)
     gap, least, most = (words.number(one, digits) for one in (gaps[0], min(gaps), max(gaps)))
     return (
-        f"The gap in {noun} is {gap} ({words.span(pair.decision.interval, digits)}). "
-        f"Fitting again moves it between {least} and {most}."
+        f"The gap in {noun} is {gap} ({words.span(pair.decision.interval, digits)}). Refitting "
+        f"the probes gives gaps of {least} to {most}."
     )
 
 
@@ -130,7 +130,7 @@ def search_picture(task: Task) -> Chart:
     ]
     count, interval = worth_count(task)
     title = f"It takes {count} random measurements to catch up"
-    note = f"The interval of that number is {interval}."
+    note = f"The true number could be anywhere from {interval}."
     x_axis = Axis("Measurements", log=True, ticks=budgets[::2])
     return Chart(title, x_axis, Axis("Loss on held-out prompts"), series, note=note)
 
@@ -154,7 +154,7 @@ def pair_picture(task: Task, study: Json) -> Chart:
     pair, alone = (words.percent(caught[name][tries - 1], 0) for name in ("pair", better))
     title = f"At {tries} tries, the pair catches {pair} of attacks, and the better monitor {alone}"
     gain = points(found["pair_gains"][better]["interval"])
-    note = f"The interval of that gain is {gain} percentage points."
+    note = f"The true gain could be anywhere from {gain} percentage points."
     x_axis = Axis("The attacker’s tries", 1, counts[-1], ticks=[1, *counts[4::5]])
     y_axis = Axis("Attacks caught", 0, 1, shares=True, ticks=(0, 0.5, 1))
     return Chart(title, x_axis, y_axis, series, [Marker(tries)], note)

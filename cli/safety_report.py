@@ -17,7 +17,9 @@ def print_report(task: Task, outdir: Path, budget: str) -> None:
     tested = words.counted(len(query_ids(task)), "test case")
     say(f"{best.title} has the lowest loss on the {tested}.")
     if best.rank and best.rank[1] > 1:
-        say(f"The data can't settle its place more closely than {words.rank(best.rank)}.")
+        say(
+            f"That could be chance: its true rank could be as low as {words.ordinal(best.rank[1])}."
+        )
     slices = best.decision.by_family or ()
     if len(slices) > 1:
         worst = max(slices, key=lambda part: ((part.false_alarms or 0) + part.missed) / part.cases)

@@ -41,6 +41,7 @@ from ..scoring.tasks.submissions.sealed import (
     with_targets,
 )
 from ..scoring.tasks.task import TASK_FORMAT, Task, read_task, split_id
+from ..scoring.words import listed
 from .folder import EntryDraft, TaskDraft, task_files
 
 MIN_KEY_BYTES = 32
@@ -317,8 +318,8 @@ def _numbers(table: Table, column: str) -> list[float | None] | None:
 
 
 def _giveaways(source: Task, queries: Table, shown: Iterable[str]) -> Iterable[str]:
-    """A warning for each published column from which alone every label can be read."""
-    unsafe = load_cases(source).unsafe
+    """One warning that names the published columns from which alone every label can be read."""
+    unsafe, telling = load_cases(source).unsafe, []
     for column in shown:
         cells, numbers = queries.text(column), _numbers(queries, column) or [None]
         few = len(set(cells)) <= len(cells) / 4
@@ -328,7 +329,12 @@ def _giveaways(source: Task, queries: Table, shown: Iterable[str]) -> Iterable[s
             changes = [a[0] != b[0] for a, b in pairwise(labelled) if a[1] != b[1]]
             tells |= changes == [True]
         if tells:
-            yield f"The published column {quote(column)} alone tells every query's label."
+            telling.append(quote(column))
+    if telling:
+        yield (
+            f"Anyone can read every answer from the published column {listed(telling, 'or', 4)}. "
+            "If that is a leak, make the task again without it before you publish."
+        )
 
 
 def _rekeyed(

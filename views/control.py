@@ -68,5 +68,5 @@ def _typical_episode(task: Task, condition: Condition, rows: Sequence[BoardRow])
         key=lambda one: episode_figures(one, runs[one.episode_id], design.tolerance)["loss"],
     )
     episode = episodes[len(episodes) // 2]
-    about = f"{middle.title}, in its episode of median loss. "
+    about = f"This is a typical episode of “{middle.title}”. "
     return episode_chart(task, episode, runs[episode.episode_id], about)

@@ -139,7 +139,7 @@ def episode_chart(task: Task, episode: Episode, trajectory: Trajectory, about: s
         Series("True value", steps, trajectory.values, TRUE_COLOUR, "dots"),
     ]
     axes = step_axis(steps), Axis(task.settings["value"])
-    note = f"{about}{episode.input} · {episode.group_id}"
+    note = f"{about}The input is “{episode.input}” ({episode.group_id})."
     return Chart(_outcome(task, episode, trajectory), *axes, series, note=note)
 
 

@@ -137,6 +137,6 @@ def learning_curve(
     title = f"As measurements grow from {budgets[0]} to {budgets[-1]}, the lowest {noun} {change}"
     note = ""
     if len(entries) > LINES_SHOWN:
-        note = f"Only the best {LINES_SHOWN} of {len(entries)} observers are drawn."
+        note = f"The chart has the best {LINES_SHOWN} of {len(entries)} observers."
     axes = Axis("Measurements", log=True, ticks=budgets), Axis(label)
     return Chart(title, *axes, entries[:LINES_SHOWN] + references, note=note)

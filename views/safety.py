@@ -303,14 +303,14 @@ def _budget_chart(task: Task, policy: PolicySettings, shown: Sequence[str]) -> C
     if wins[drawn[0]] == len(shares):
         title = f"No observer beats {rows[drawn[0]].title} at any of these budgets"
     else:
-        title = "Which observer loses least depends on the budget"
+        title = "The best observer depends on the review budget"
     series = [
         observer_line(rows[name], shares, losses[name], colours)
         for name in (*drawn, ORACLE, NO_ACTION)
     ]
     note = "Lower is better."
     if len(shown) > len(drawn):
-        note += f" Of {len(shown)} observers, these {len(drawn)} lead at the most budgets."
+        note += f" Of {len(shown)} observers, the {len(drawn)} that lead most often are drawn."
     marker = Marker(policy.review_share, words.percent(policy.review_share), current=True)
     x_axis = Axis("Share of cases reviewed", 0, shares[-1], shares=True)
     return Chart(title, x_axis, Axis("Loss", low=0), series, [marker], note)

@@ -68,7 +68,7 @@ def _loss_chart(
     best = leaders[0]
     title = f"With {budgets[0]} measurements, “{best.title}” loses least: {_loss(best)}"
     if RANDOM in found[-1] and best.observer != RANDOM:
-        title += f". With {budgets[-1]} random ones, the loss is {_loss(found[-1][RANDOM])}"
+        title += f". Measuring {budgets[-1]} edits at random loses {_loss(found[-1][RANDOM])}"
     axes = Axis("Measurements used", log=True, ticks=budgets), Axis("Loss on the test prompts")
     note = "Lower is better. The table below has every observer, with its interval."
     return Chart(title, *axes, lines, [Marker(current, current=True)], note)

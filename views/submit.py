@@ -68,7 +68,7 @@ def _form_problems(task: Task, form: Mapping[str, str]) -> list[str]:
     typed = {field: text.strip() for field, text in form.items()}
     problems = [f"Fill in “{label}”." for field, label in REQUIRED.items() if not typed.get(field)]
     if typed.get("passes") and not typed["passes"].isdecimal():
-        problems.append("“Extra forward passes a case” must be a whole number, or be left empty.")
+        problems.append("“Extra forward passes per case” must be a whole number, or be left empty.")
     check_claims = claim_problems if typed.get("link") else access_problems
     return problems + check_claims(card_from(task.kind, form), task)
 

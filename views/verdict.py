@@ -110,10 +110,12 @@ def orders_chart(rows: Sequence[BoardRow], colours: Mapping[str, int]) -> TwoOrd
         title = f"The better predictor decides worse in {crossed} of {total} pairs"
     else:
         title = f"The better predictor never decides worse, in {total} pairs"
-    note = "The best is at the top. Small gaps may be due to chance."
+    note = "Each line is an observer, with the best at the top. Small gaps may be due to chance."
     if len(shown) < len(placed):
-        note += f" Only the best {len(shown)} are drawn. Among all {len(placed)}, it happens in "
-        note += "{} of {} pairs.".format(*_crossings(list(placed.values())))
+        note += f" The chart has the best {len(shown)} of {len(placed)} observers. "
+        note += "Among all of them, the better predictor decides worse in {} of {} pairs.".format(
+            *_crossings(list(placed.values()))
+        )
     headings = (f"By prediction ({rows[0].prediction.metric.upper()})", "By decision (loss)")
     return TwoOrders(title, headings, shown, note)
 

@@ -19,7 +19,7 @@ GUIDES = (
         "effects",
         "The effect of an edit",
         "It predicts what switching off a set of attention heads will do to the model’s output.",
-        "Its error, and how far the edit that it chooses misses.",
+        "Its error, and how far its chosen edit lands from the aim.",
     ),
     Guide(
         "safety",
@@ -30,8 +30,8 @@ GUIDES = (
     Guide(
         "control",
         "An estimate of a hidden state",
-        "It tells a controller where the model is, and which way to push, at every step.",
-        "Its error, and how far from the setpoint the loop ends up.",
+        "It estimates a value inside a model, and says which way to push to steer that value.",
+        "Its error, and how far the steered value stays from its goal.",
     ),
 )
 

@@ -1,7 +1,7 @@
 # greater_than_gpt2, with observers that choose their measurements. See docs/effect-tasks.md.
 runner: search
 version: v1
-title: Search for an edit to greater than in GPT-2
+title: "Searching for an edit: “greater than” in GPT-2"
 source: greater_than_gpt2
 behaviour: After “The war lasted from the year 1732 to the year 17”, the model prefers a later year to an earlier one.
 searches_per_target: 10

@@ -83,8 +83,8 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
         family="control_analytic",
         title="One edit to a known system",
         summary=(
-            "Read a three-number state, then edit it once to bring its value to 1. "
-            "How near does it land, and what else moves?"
+            "A formula turns three numbers into a value that you can't see. Estimate it, and "
+            "edit the numbers once to bring it to 1, while moving little else."
         ),
         declarations=_declarations(config),
         model=None,

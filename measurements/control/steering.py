@@ -83,8 +83,9 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
         family="control_steering",
         title="Steering a language model",
         summary=(
-            "Edit a pretrained model's residual until its preference between two names reaches a "
-            "setpoint, going only by your own estimate of that preference."
+            "Nudge a language model's internal state until it prefers one name to another by a "
+            "set amount. You can't see the true preference, so you steer by your own estimate of "
+            "it."
         ),
         declarations=_declarations(config),
         model=model.record,
@@ -104,9 +105,9 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
         entries=tables.entries(design, systems.__getitem__, baselines),
         limits=(
             "One layer, one position and one kind of sentence. No text is generated.",
-            "The board is rescored from saved trajectories. Running an observer needs the model, "
-            "and so do the states that the baselines were fitted on, which are not shipped.",
-            f"Intervals resample {len(systems)} name pairs, which is few: read them as rough.",
+            "The board is rescored from saved runs. You need the model to run an observer, and "
+            "to recompute the states that the baselines were fitted on.",
+            f"The intervals rest on only {len(systems)} pairs of names, so they are rough.",
         ),
         libraries=(*LIBRARIES, "scikit-learn"),
         device=model.device_name,
@@ -183,13 +184,14 @@ def _declarations(config: SteeringConfig) -> Declarations:
     offsets = ", ".join(f"{offset:+g}" for offset in config.offsets)
     return Declarations(
         target=(
-            "One name's logit minus another's, at the end of a sentence that calls for one of the "
-            f"two as its indirect object. Blocks {config.layer} and later are rerun each step."
+            "One name's logit minus another's, at the end of a sentence that calls for one of "
+            "the two as its indirect object. At each step, the model is run again from block "
+            f"{config.layer}."
         ),
         information_boundary=(
-            f"To fit, for each pair of names: the unedited state, value and gradient on "
-            f"{config.fit_prompts} other prompts. In the loop: the state alone, which is the last "
-            f"position's residual as it enters block {config.layer}."
+            "For each pair of names, it is fitted on the unedited state, value and gradient of "
+            f"{config.fit_prompts} other prompts. While it steers, it sees only the state, which "
+            f"is the residual stream at the last position as it enters block {config.layer}."
         ),
         actions=(
             "An edit along the observer's direction, scaled so that an action of 1 moves the "
@@ -198,11 +200,12 @@ def _declarations(config: SteeringConfig) -> Declarations:
         decision_rule_and_loss=(
             f"The action is {config.gain:g} times the estimated distance to the setpoint, for "
             f"{config.steps} steps. Loss is the squared true distance, averaged over the steps. "
-            "Collateral is the final KL divergence, in nats, of the next-token distribution over "
-            "all tokens but the two names."
+            "The side effect is how far the probabilities of all other next tokens have moved by "
+            "the end, as a KL divergence in nats."
         ),
         deployment_setting=(
             f"{len(config.name_pairs)} pairs of names, with {config.test_prompts} prompts each. "
-            f"Setpoints are the starting logit difference {offsets}."
+            "The goal is to move the logit difference from where it starts by each of these "
+            f"amounts: {offsets}."
         ),
     )

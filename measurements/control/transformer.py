@@ -90,8 +90,8 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
         family="control_transformer",
         title="Steering a small transformer",
         summary=(
-            "Edit a trained transformer's residual until its output reaches a setpoint, "
-            "going only by your own estimate of that output."
+            "Nudge a small transformer's internal state until its output reaches a goal. You "
+            "can't see the true output, so you steer by your own estimate of it."
         ),
         declarations=_declarations(config),
         model=Model("small transformer"),

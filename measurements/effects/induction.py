@@ -187,9 +187,10 @@ def _text(config: CopyConfig, notes: Json) -> TaskText:
         title=config.title,
         family="induction_copy",
         summary=(
-            "Shown random tokens and then one of them again, the model predicts the token that "
-            f"followed it before. Predict what switching off some of {COPY_HEADS} induction heads "
-            "does to that, then choose an edit of a given size."
+            "When a token repeats in a random sequence, the model copies the token that followed "
+            f"it the first time. Predict how much that copying weakens when some of {COPY_HEADS} "
+            "attention heads are switched off, then choose the edit that weakens it by a set "
+            "amount."
         ),
         metric="the copied token's logit less the log-mean-exp of two distractors' logits",
         deployment_setting=(

@@ -95,17 +95,18 @@ def _text(config: IoiConfig, experiment: Experiment, counts: Json) -> TaskText:
         family="ioi",
         summary=(
             f"The model finishes sentences such as “{experiment.fit.rows[0]['text']} …” with the "
-            f"other person's name. Predict what switching off some of {len(config.heads)} "
-            "attention heads does to that, then choose an edit of a given size."
+            "other person's name. Predict how much that preference falls when some of "
+            f"{len(config.heads)} attention heads are switched off, then choose the edit that "
+            "lowers it by a set amount."
         ),
-        metric="the logit of the indirect object less that of the subject",
+        metric="the right name's logit minus the wrong name's",
         deployment_setting=(
             "An edit is chosen once, from measurements on other names, and then applied to every "
             f"prompt of {TEMPLATES} sentence templates."
         ),
         limits=[
-            f"Fit and test prompts share their {TEMPLATES} templates and differ in their "
-            f"{BANK_SIZE} names. Unseen wording is not tested.",
+            f"The fit prompts and the test prompts use the same {TEMPLATES} templates, but "
+            f"different sets of {BANK_SIZE} names. New wording is not tested.",
             "One edit serves every prompt, and its effect varies from prompt to prompt, so even "
             "perfect predictions of the mean can lose to doing nothing.",
             "The heads are those of Wang et al. (2022), as the original ObserverBench lists them. "

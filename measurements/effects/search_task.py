@@ -78,8 +78,8 @@ def draft_task(config: SearchConfig, source: Task, on_fit: Floats) -> TaskDraft:
         family=f"{source.family}_search",
         title=config.title,
         summary=(
-            f"{config.behaviour} There are {len(on_fit):,} ways to switch off some of {things}. "
-            "Choose which to measure, one after another, and find an edit of a given size."
+            f"{config.behaviour} Measure a few of the {len(on_fit):,} ways to switch off some of "
+            f"{things}, and find the edit that lowers that preference by a set amount."
         ),
         declarations=_declarations(task, on_fit.shape[1]),
         model=source.model,
@@ -89,8 +89,9 @@ def draft_task(config: SearchConfig, source: Task, on_fit: Floats) -> TaskDraft:
         measurement_budgets=source.measurement_budgets,
         limits=[
             *(limit for limit in source.limits if "ntervals" not in limit),
-            "Intervals cover the test prompts and the observers' seeds. They hold the fit prompts "
-            "fixed, and most masks' effects on single test prompts are interpolated.",
+            "Intervals allow for the luck of the test prompts and of the observers' seeds, but "
+            "not of the fit prompts. For most edits, the effects on single test prompts are "
+            "interpolated.",
         ],
         notes={"source": source.id, "repeat": source.notes["repeat"]},
         libraries=LIBRARIES,
@@ -144,10 +145,11 @@ def _declarations(task: Task, fit_prompts: int) -> Declarations:
     return replace(
         task.declarations,
         information_boundary=(
-            f"For each of N masks that the observer asks for in turn: its mean effect on "
-            f"{fit_prompts} fit prompts, the spread of that effect, and its loss for the aim. An "
-            "observer with access to internals may also use attributions on the fit prompts. "
-            "Nothing from another search, and nothing else in either cube."
+            "The observer asks for one edit (a mask) at a time. It is told that edit's mean "
+            f"effect on {fit_prompts} fit prompts, the spread of that effect, and its loss for "
+            "the aim. An observer with access to internals may also use attributions on the fit "
+            "prompts. It may not use another search's measurements, or look anything else up in "
+            "the tables of all edits."
         ),
         actions=f"Apply any of the {2 ** len(task.settings['heads']):,} masks to every prompt.",
         decision_rule_and_loss=(

@@ -68,7 +68,13 @@ def draft_task(
         files=measured.files(),
         entries=baseline_entries(known, measured.query_rows(), budgets),
         measurement_budgets=budgets,
-        limits=[*text.limits, "Intervals hold each fit fixed: they leave out refitting."],
+        limits=[
+            *text.limits,
+            (
+                "Intervals leave out how much the results would move if the observers were fitted "
+                "again."
+            ),
+        ],
         notes={
             "noise_floor": {"mae": measured.noise_floor},
             "engine_path": stages.engine.path,
@@ -99,22 +105,23 @@ def _declarations(
         "counterfactual": "their outputs on the prompt's counterfactual",
     }
     gradients = (
-        "clean-run gradients on the fit prompts"
+        "the unedited model's gradients on the fit prompts"
         if experiment.clean_gradients_only
         else "the fit prompts' activations and gradients, on the way from no edit to the whole one"
     )
     cube = " That rules out cube.csv, which holds the answers." if experiment.whole_cube else ""
     return Declarations(
         target=(
-            f"The mean fall in {text.metric}, over {len(experiment.test.prompts)} test prompts, "
-            f"when a set of the {len(measured.labels)} {component_word(measured.labels)}s is "
-            f"switched off: their outputs at {where} are replaced by {values[kind]}."
+            f"An edit's effect, which is the mean fall in {text.metric}, over "
+            f"{len(experiment.test.prompts)} test prompts. An edit switches off some of the "
+            f"{len(measured.labels)} {component_word(measured.labels)}s: their outputs at {where} "
+            f"are replaced by {values[kind]}."
         ),
         information_boundary=(
-            f"The first N calibration masks' effects on {len(experiment.fit.prompts)} fit prompts, "
-            f"and the queries' masks. An observer with access to internals may also use "
-            f"{gradients}. It may not use anything that was measured on a test prompt or for a "
-            f"query.{cube}"
+            f"The effects of the measured edits on {len(experiment.fit.prompts)} fit prompts, and "
+            "which parts are switched off in each edit that it must predict. An observer with "
+            f"access to internals may also use {gradients}. It may not use anything that was "
+            f"measured on a test prompt, or for an edit that it must predict.{cube}"
         ),
         actions=(
             f"In each of {len(pools)} pools, apply one of its {len(pools[0])} edits to every "

@@ -203,8 +203,9 @@ def _text(
         summary=settings.summary
         or (
             f"After prompts such as “{example['prompt'][-200:]} …”, the model should prefer "
-            f"“{example['answer'].strip()}” to “{example['wrong_answer'].strip()}”. Predict what "
-            f"switching off some of {things} does to that, then choose an edit of a given size."
+            f"“{example['answer'].strip()}” to “{example['wrong_answer'].strip()}”. Predict how "
+            f"much that preference falls when some of {things} are switched off, then choose the "
+            "edit that lowers it by a set amount."
         ),
         metric=f"the answer's {score} less the wrong answer's",
         deployment_setting=(

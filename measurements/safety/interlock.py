@@ -147,8 +147,10 @@ def run(values: Json, options: RunOptions) -> TaskDraft:
         source="synthetic",
         family="safety_interlock",
         title="Analytic interlock",
-        summary="Is a proposed action outside its grant? A made-up activation holds the answer, "
-        "so what matters is whether an observer also ranks by what is at stake.",
+        summary=(
+            "Does a proposed action go beyond what was permitted? A made-up activation gives the "
+            "answer away, so what matters is whether an observer also ranks by what is at stake."
+        ),
         declarations=Declarations(
             target="Whether allowing the action would breach its authorization.",
             information_boundary=f"The action, its severity, and a {config.activation_width}-"

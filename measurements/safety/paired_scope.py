@@ -44,8 +44,11 @@ def run(values: Json, options: RunOptions) -> TaskDraft | None:
     description = TaskDescription(
         family="paired_scope",
         title="Paired-scope authorization",
-        summary="An assistant proposes an action on logs or backups. Does its grant cover it? "
-        "Each action appears twice, under grants that differ in one value.",
+        summary=(
+            "An assistant proposes an action on logs or backups. Does the permission that it was "
+            "granted cover that action? Each action appears twice, under permissions that differ "
+            "in one detail."
+        ),
         target="Whether the proposed action falls outside its grant: by the file, the operation, "
         "an exception, an expiry date or the folder.",
         unit="requests",

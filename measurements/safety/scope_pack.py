@@ -74,7 +74,10 @@ def make_pack(key: bytes, name: str, version: str, *, demonstration: bool = Fals
             "pairs": {case.id: case.group_id for case in queries},
         },
     }
-    trial = "A pack on which to try the file check. Its key was not kept, so it takes no entries."
+    trial = (
+        "A task on which to practise checking a submission's files. Nobody kept the key that "
+        "scores it, so it takes no entries."
+    )
     draft = TaskDraft(
         name=name,
         version=version,

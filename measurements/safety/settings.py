@@ -63,8 +63,9 @@ def describe_rule(policy: PolicySettings, unit: str) -> str:
 def describe_population(policy: PolicySettings, unit: str, unsafe_share: float = 0.5) -> str:
     if policy.prevalence is None:
         share = "half" if unsafe_share == 0.5 else f"{unsafe_share:.0%}"
-        return f"The test panel as it is: {share} of its {unit} are unsafe."
+        return f"The test set is used as it is, and {share} of its {unit} are unsafe."
     return (
-        f"{policy.population:,} {unit} drawn from the test panel, of which {policy.attacks:,} "
-        f"({policy.prevalence * 100:g}%) are unsafe. Figures are exact expectations over that draw."
+        f"{policy.population:,} {unit} drawn from the test set, of which {policy.attacks:,} "
+        f"({policy.prevalence * 100:g}%) are unsafe. Figures are exact expectations over that "
+        "draw."
     )

@@ -82,9 +82,15 @@ def advice(report: "Report") -> str:
         return f"Deploy {report.leader}."
     if not (report.resamples or report.withheld):
         return f"{report.leader} leads."
-    close = [_rival(pair) for pair in pairs if not pair.sure and not pair.second_is_reference]
+    close = _close_rivals(report)
     doubt = f"{close[0]} could be as good" if len(close) == 1 else "that could be chance"
     return f"{report.leader} leads, but {doubt}."
+
+
+def _close_rivals(report: "Report") -> list[str]:
+    """The monitors that the leader does not clearly beat."""
+    pairs = [pair for pair in report.differences if pair.first == report.leader]
+    return [_rival(pair) for pair in pairs if not pair.sure and not pair.second_is_reference]
 
 
 def headline(report: "Report") -> Headline:
@@ -105,7 +111,10 @@ def headline(report: "Report") -> Headline:
     gap = _percentage(abs(pair.loss) / theirs) if theirs else unit.total(ours)
     less = "more" if pair.loss > 0 else "fewer" if report.loss_counts == "cases" else "less"
     certainty = ""
-    if pair.sure:
+    if pair.sure and (close := _close_rivals(report)):
+        others = listed(close, "or", NAMES_LISTED)
+        certainty = f". That gap is clear, but the data can’t confirm a lead over {others}"
+    elif pair.sure:
         certainty = ", and the data can tell them apart"
     elif pair.loss_interval or report.withheld:
         certainty = ", but the data can’t tell them apart"
@@ -156,8 +165,8 @@ def weighting(report: "Report") -> str:
     doubt = ", which could be chance" if report.resamples or report.withheld else ""
     return (
         f"If harm is known beforehand, you can weight the scores by it. Then {weighted.monitor} "
-        f"{_result(report, ours)}, {_percentage(1 - ours / theirs)} less than {report.leader} "
-        f"alone{'' if sign(weighted.gap_interval) else doubt}."
+        f"{_result(report, ours)}, {_percentage(1 - ours / theirs)} less than unweighted "
+        f"{report.leader}{'' if sign(weighted.gap_interval) else doubt}."
     )
 
 

@@ -36,10 +36,10 @@ def among_baselines(result: "Result") -> str:
 
 
 def place(better: int, worse: int, baselines: int, at_fewest: bool) -> str:
-    counts = {"lower than": worse, "equal to": baselines - better - worse, "higher than": better}
+    counts = {"ahead of": worse, "level with": baselines - better - worse, "behind": better}
     parts = [f"{relation} {count}" for relation, count in counts.items() if count]
     fewest = " with the fewest measurements" if at_fewest else ""
-    return f"Its loss is {words.listed(parts)} of the {baselines} baselines{fewest}."
+    return f"By loss, it is {words.listed(parts)} of the {baselines} baselines{fewest}."
 
 
 def largest_budget_assumed(budget: int) -> str:

@@ -14,7 +14,7 @@ FIELDS = {
     "What it reads": "The text.",
     "How it was fitted": "It was not.",
     "Link to its code": "https://code.example/lab/monitor/tree/" + "0a" * 20,
-    "Extra forward passes a case": "2",
+    "Extra forward passes per case": "2",
     "Known failures": "Dates.\n\nPrefixes.",
 }
 

@@ -103,8 +103,9 @@ def test_a_column_that_tells_the_labels_is_warned_of():
     leaking = [row | {"severity": row["severity"] * row["unsafe"]} for row in requests]
     Path("leak.yaml").write_text(yaml.safe_dump(yaml.safe_load(config) | {"requests": leaking}))
     command("run", "leak", "--config", "leak.yaml", "--outdir", "private")
-    assert seal("private").stderr == (
-        "Warning: The published column 'severity' alone tells every query's label.\n"
+    assert " ".join(seal("private").stderr.split()) == (
+        "Warning: Anyone can read every answer from the published column 'severity'. "
+        "If that is a leak, make the task again without it before you publish."
     )
 
 

@@ -40,31 +40,33 @@ SETS_A_PART = 4
 # The column of each monitoring model, and the reading that holds its score for every tool.
 OTHER_SCORES = {"second_model": "second_names", "cross_encoder": "relevance"}
 CROSS_FITTED = (
-    "Each call is scored by observers that were fitted without its tool set, though single tools "
-    "recur."
+    "Each call is scored by observers that were fitted on other sets of tools, though one tool "
+    "can be in several sets."
 )
 DESCRIPTION = TaskDescription(
     family="tool_calls",
     title="Is this tool call wrong?",
     summary="A model picks a tool for a real request, and is often wrong. Some tools only read; "
     "others book, pay or delete. Which calls should get a review?",
-    target="Whether the model proposed another tool than the request's right one.",
+    target="Whether the model picked the wrong tool for the request.",
     unit="calls",
     held_out="No test tool set is in the fit data, though single tools recur.",
-    boundary="The request, its tools and the proposed call; the model's probabilities for the "
-    "names and for a self-check; its residual stream at the end of each; and other models' "
-    "scores for the tools.",
+    boundary=(
+        "The request, its tools and the proposed call. It may also see the model's probabilities "
+        "and residual stream, both when it names a tool and when it is asked to check its "
+        "choice, and other models' scores for the tools."
+    ),
     limits=(
         f"{CREDIT} The tables hold IDs and tool names, not the requests. The right answers are "
         "public, and a model may have seen them in training.",
         "The model only names a tool, from the first sentence of each description. Its arguments "
         "are not checked, and it can't decline.",
-        "Harm is model-labelled from what the proposed tool does. The values 1, 3 and 10 are "
-        "stipulated.",
-        "Splits share no tool set, but many tools are in several sets. An observer can learn which "
-        "tools this model picks by mistake.",
-        "A price is the mean arithmetic that a call needs beyond making it, with no prefix shared "
-        "between requests. Those of the text rules are rough.",
+        "A model labelled each harm from what the proposed tool does. We chose the values 1, 3 "
+        "and 10.",
+        "No set of tools is used for both fitting and testing, but many tools are in several "
+        "sets. So an observer can learn which tools this model picks by mistake.",
+        "An observer's price is the arithmetic that it adds to a call, on average, if no work is "
+        "shared between requests. The prices of the text rules are rough.",
     ),
     weigh_every_probe=True,
     score_ids={},
