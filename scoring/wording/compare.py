@@ -258,7 +258,8 @@ def _doubts(report: "Report", pair: "MonitorPair") -> list[str]:
         return []
     unit = LossUnit.of(report)
     gap = unit.span(span if pair.loss > 0 else [-span[1], -span[0]])
-    found = [f"The gap is {unit.total(abs(pair.loss))} (95% interval: {gap})."]
+    which = f" to {_rival(pair)}" if pair.sure and _close_rivals(report) else ""
+    found = [f"The gap{which} is {unit.total(abs(pair.loss))} (95% interval: {gap})."]
     if sign(span) and not pair.sure:
         monitors = counted(len(report.observers), "monitor")
         found.append(f"But among {monitors}, one gap this large can arise by chance.")
