@@ -179,7 +179,7 @@ def reversed_scores(monitors: Sequence[str]) -> str:
 
 def left_out(monitors: Sequence[str]) -> str:
     names = listed(monitors, most=8)
-    return f"These are not clearly better than chance, so they were left out: {names}."
+    return f"The plan leaves out {names}, which did not clearly beat chance."
 
 
 def unpriced(monitors: Sequence[str]) -> str:
