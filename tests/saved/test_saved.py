@@ -86,6 +86,14 @@ def test_a_comparison_keeps_its_keys():
     assert_still_holds(old, json.loads(json.dumps(fresh)))
 
 
+def test_a_comparison_keeps_its_attacker_and_its_weighting():
+    folder = SAVED.with_name("1.2") / "comparison"
+    old = json.loads((folder / "comparison.json").read_bytes())
+    fresh = json.loads(json.dumps(compare_monitors(folder / "monitors.csv", "10%", resamples=0)))
+    for part in ("observers", "tries_curve", "consulted", "audit_safety", "weighted_by_harm"):
+        assert_still_holds(old[part], fresh[part])
+
+
 def test_a_sealed_board_still_takes_an_entry(observerbench, tmp_path):
     board = shutil.copytree(SAVED / "retired_sealed_task", tmp_path / "board")
     assert_figures_hold(
