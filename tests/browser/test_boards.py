@@ -60,7 +60,7 @@ def check_rescoring(page):
     page.get_by_role("button", name="Rescore this board").click()
     expect(page.locator('[data-region="rescored"]')).to_contain_text("Confirmed.")
     expect(page.locator("[data-unchecked]")).to_be_hidden()
-    page.get_by_label("Review budget").fill("7")
+    page.get_by_role("slider", name="Review budget").fill("7")
     expect(page.locator("[data-unchecked]")).to_be_visible()
 
 

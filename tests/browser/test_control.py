@@ -30,7 +30,7 @@ def saved(root, task, observer, episode, series):
 
 def test_a_visitor_steers_the_transformer_and_sees_their_mistakes(visit, root):
     page = visit("practice/control_transformer/?group=3&input=4&setpoint=4", ready=True)
-    expect(page.locator(TITLE)).to_contain_text("x1=1, x2=1 · seed 2")
+    expect(page.locator(TITLE)).to_contain_text("“x1=1, x2=1” (seed 2)")
     page.click("[data-run]")
     expect(page.locator("#observer")).to_have_value("(yours)")
     expect(page.locator("[data-message]")).to_have_text("Scoring every episode…")
@@ -70,7 +70,8 @@ def test_the_analytic_score_is_pythons_and_a_loop_behind_a_picker_can_be_stopped
         assert there[key] == pytest.approx(here[key], rel=1e-6)
     worst = page.locator("[data-episode]").first
     worst.click()
-    expect(page.locator(TITLE)).to_contain_text(worst.inner_text())
+    for part in worst.inner_text().split(" · "):
+        expect(page.locator(TITLE)).to_contain_text(part)
     expect(episode).not_to_have_attribute("data-stale", "")
 
     # It hangs in its second episode, whichever that is.

@@ -11,9 +11,9 @@ from observerbench.scoring.effect.baselines import PerPrompt
 from observerbench.scoring.effect.cube_study import compute_cube_study, cube_edits, cube_study
 from observerbench.scoring.effect.simple_rules import (
     RULES,
+    Measured,
     OneEdit,
     RescaledSum,
-    Seen,
     SimpleRule,
     two_sizes,
 )
@@ -71,7 +71,9 @@ def test_a_rules_trial_loss_is_its_mean_over_every_pool():
     )
     observer.fit(rows)
     known = {
-        mask: Seen(row["observed_mean_effect"], np.mean(abs(np.array(row["prompt_effects"]) - 1)))
+        mask: Measured(
+            row["observed_mean_effect"], np.mean(abs(np.array(row["prompt_effects"]) - 1))
+        )
         for mask, row in enumerate(rows)
     }
     larger = [mask for mask in known if mask.bit_count() > 1]

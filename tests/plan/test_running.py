@@ -131,7 +131,7 @@ def test_nothing_of_the_users_is_overwritten(world, save, command):
     ("edit", "message"),
     [
         (lambda plan: plan.update(schema_version="observerbench.plan.v3"), "Upgrade"),
-        (lambda plan: plan.update(if_missing="block"), "if_missing must be 'review' or 'allow'"),
+        (lambda plan: plan.update(if_missing="block"), "if_missing must be 'allow' or 'review'"),
         (lambda plan: plan.pop("prices"), "/prices is missing"),
         (
             lambda plan: plan["steps"][0].update(reveiw_if={}),
