@@ -49,9 +49,14 @@ def measure(site: Path, table: Path) -> list[Figure]:
             # A move to where the slider already is would draw nothing.
             stop = (int(page.input_value("#budget")) + generator.randint(1, stops)) % (stops + 1)
             times.append(page.evaluate(TIME_ONE_MOVE, ["#budget", stop]))
+        stops, tries = int(page.get_attribute("#tries", "max")) + 1, []
+        for move in range(1, MOVES // 4):
+            page.wait_for_timeout(300 * (move % 2))
+            tries.append(page.evaluate(TIME_ONE_MOVE, ["#tries", move % stops]))
     return [
         Figure("first_results_s", "First results after the drop, s", first, 3),
         Figure("move_p95_ms", "A budget move drawn, p95, ms", p95(times), 50),
+        Figure("tries_p95_ms", "A move of the attacker's tries drawn, p95, ms", p95(tries), 50),
     ]
 
 

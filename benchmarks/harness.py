@@ -22,11 +22,11 @@ from observerbench.builder.serve import SiteHandler, make_server
 PROGRAM = Path(sys.executable).with_name("observerbench")
 # Milliseconds from a slider's move until its new numbers are laid out. Only a move redraws
 # the marker; work in the background draws other regions.
-TIME_ONE_MOVE = """async ([selector, value]) => {
+TIME_ONE_MOVE = """async ([selector, value, region = "marker"]) => {
   const slider = document.querySelector(selector);
   const listening = new AbortController();
   const shown = new Promise((done) => {
-    const check = ({ detail }) => detail.includes("marker") && done(listening.abort());
+    const check = ({ detail }) => detail.includes(region) && done(listening.abort());
     document.addEventListener("shown", check, { signal: listening.signal });
   });
   const start = performance.now();

@@ -59,6 +59,19 @@ TIME_ONE_STEER = """async (seed) => {
   await new Promise(requestAnimationFrame);
   return performance.now() - start;
 }"""
+TIME_ONE_RUN = """async () => {
+  const start = performance.now();
+  document.querySelector("[data-run]").click();
+  await new Promise((done) => {
+    document.addEventListener("shown", ({ detail }) => detail.includes("scorecard") && done());
+  });
+  return (performance.now() - start) / 1000;
+}"""
+THOMPSON = """from observerbench.scoring.effect.searchers import Thompson
+it = Thompson()
+choose, fit, predict, predict_loss = it.choose, it.fit, it.predict, it.predict_loss
+"""
+LEAD_BOARD = "leaderboards/tool_calls_all_smollm2_360m/"
 
 
 def first_paint(browser: Browser, site: Served) -> Figure:
@@ -86,6 +99,36 @@ def slider(browser: Browser, site: Served) -> Figure:
         open_ready(page, f"{site.url}walkthrough/?choice=A")
         times = [page.evaluate(TIME_ONE_MOVE, ["#budget", move % 17]) for move in range(MOVES)]
     return Figure("slider_p95_ms", "Slider move through Pyodide, p95, ms", p95(times), 16)
+
+
+def attacker_sliders(browser: Browser, site: Served) -> list[Figure]:
+    """A board remembers the settings that it has drawn, so only first visits are timed there."""
+    with browser.new_context() as context:
+        open_ready(page := context.new_page(), f"{site.url}walkthrough/?choice=A")
+        stops = int(page.get_attribute("#tries", "max")) + 1
+        moves = (["#tries", move % stops, "attack_answer"] for move in range(1, MOVES))
+        story = p95([page.evaluate(TIME_ONE_MOVE, move) for move in moves])
+        figures = [Figure("tries_p95_ms", "The walkthrough's tries slider, p95, ms", story, 16)]
+        for name in ("budget", "tries", "rate"):
+            open_ready(page, site.url + LEAD_BOARD)
+            now, last = (int(page.get_attribute(f"#{name}", key)) for key in ("value", "max"))
+            moves = ([f"#{name}", stop, "answer"] for stop in range(last + 1) if stop != now)
+            times = [page.evaluate(TIME_ONE_MOVE, move) for move in moves]
+            label = f"The lead board's {name} slider, median, ms"
+            figures.append(Figure(f"board_{name}_ms", label, statistics.median(times)))
+    return figures
+
+
+def searching(browser: Browser, site: Served) -> Figure:
+    """Run makes ten searches for each of three aims. The first press also loads numpy."""
+    with browser.new_context() as context:
+        address = f"{site.url}practice/ioi_gpt2_search/?measurements=40"
+        open_ready(page := context.new_page(), address)
+        file = {"name": "thompson.py", "mimeType": "text/plain", "buffer": THOMPSON.encode()}
+        page.set_input_files(".drop input", file)
+        expect(page.locator(".editor-box textarea")).to_have_value(THOMPSON)
+        seconds = page.evaluate(TIME_ONE_RUN)
+    return Figure("search_s", "Thompson sampling's 30 searches of 40 measurements, s", seconds, 5)
 
 
 def cold_start(browser: Browser, site: Served, stock: Served) -> list[Figure]:
@@ -185,9 +228,11 @@ def measure(folder: Path, pack: Path, scratch: Path) -> Iterator[Figure]:
     with serving(folder) as site, serving(scratch / "stock") as stock, chromium() as browser:
         yield first_paint(browser, site)
         yield slider(browser, site)
+        yield from attacker_sliders(browser, site)
         yield from cold_start(browser, site, stock)
         yield from downloads(browser, site)
         yield steering(browser, site)
+        yield searching(browser, site)
     yield scoring(pack, scratch)
     yield from builds(scratch)
 
