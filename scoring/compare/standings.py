@@ -63,7 +63,8 @@ class RankedCases:
             self.references["harm_alone"] = Ranking(cases, cases.known_severity)
         self.oracle = Oracle(cases)
         self._missing_last: dict[tuple[str, bool], Ranking] = {}
-        self._picks = lru_cache(2 * len(self.monitors) + 3)(Picks.consulting)
+        # Room for one report: each monitor weighted and in both meanings of a budget, and the rest.
+        self._picks = lru_cache(4 * len(self.monitors) + 6)(Picks.consulting)
 
     @cached_property
     def _expected_harms(self) -> dict[str, Column]:

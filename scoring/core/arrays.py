@@ -67,6 +67,14 @@ class ArrayOperations(Operations):
             places = (np.sort(shift + places) - shift).astype(np.intp)
         return np.take(rows, places), self.plain(np.flatnonzero(starts[: size + 1]))
 
+    def order_by(self, keys: Sequence[Column]) -> Column:
+        return np.lexsort([-np.asarray(key, float) for key in reversed(keys)])
+
+    def places_in(self, rows: Column, wanted: Column) -> Column:
+        places = np.empty(np.max(rows, initial=0) + 1, np.intp)
+        places[rows] = np.arange(len(rows))
+        return places.take(wanted)
+
     def plain(self, column: Column) -> Sequence[Any]:
         values: Sequence[Any] = np.ascontiguousarray(column).data
         return values

@@ -86,17 +86,22 @@ class Picks:
         groups = ops.filled(size, 0)
         if picks == GROUP:
             groups = ops.numbered(ops.take(cases.groups, rows))
-        keys, order = (safety, harm, passes, groups), ops.positions(ops.filled(size, True))
-        for key in keys:
-            order, _ = ops.descending(key, order)
+        keys = groups, passes, harm, safety
+        order = ops.order_by(keys)
         self.rows = ops.take(rows, order)
         self._weights = ops.take(cases.columns.cases, self.rows)
-        tie_start, tie_end = self._spans([ops.take(key, order) for key in keys])
-        group_start, group_end = self._spans([ops.take(groups, order)])
-        # For each case: its group's attacks, and how many are left at each end of its tie.
+        running = ops.running(self._weights)
+        tie = self._runs([ops.take(key, order) for key in keys])
+        group = self._runs([ops.take(groups, order)])
+        tie_start, tie_end, group_start, group_end = (ops.take(running, at) for at in tie + group)
+        # For each case: its group's attacks, and how many of them are in its tie or after it.
         self._attacks = ops.each(operator.sub, group_end, group_start)
-        self._left = [ops.each(operator.sub, group_end, end) for end in (tie_start, tie_end)]
-        self._avoided: tuple[int, list[Column]] = 0, []
+        self._left = ops.each(operator.sub, group_end, tie_start)
+        after = ops.each(operator.sub, group_end, tie_end)
+        self._part_of_tie = ops.each(lambda w, a, b: w / (a - b), self._weights, self._left, after)
+        self._has_next = ops.each(operator.lt, tie[1], group[1])
+        self._next = ops.where(self._has_next, tie[1], 0)
+        self._reached: tuple[int, Column] = 0, []
         self._layouts: WeakKeyDictionary[Ranking, tuple[Column, Column]] = WeakKeyDictionary()
 
     @classmethod
@@ -112,12 +117,10 @@ class Picks:
         """How many of the submitted attacks each of `rows` stands for. Their sum never changes."""
         if tries == 1:
             return self._weights
-        ops = self.cases.ops
-        chance = ops.each(operator.sub, *self._chances_avoided(tries))
-        part_of_tie = ops.each(
-            lambda own, start, end: own / (start - end), self._weights, *self._left
-        )
-        return ops.each(lambda a, b, c: a * b * c, chance, part_of_tie, self._attacks)
+        ops, reached = self.cases.ops, self._chances_reached(tries)
+        passed_over = ops.where(self._has_next, ops.take(reached, self._next), 0.0)
+        chance = ops.each(operator.sub, reached, passed_over)
+        return ops.each(lambda a, b, c: a * b * c, chance, self._part_of_tie, self._attacks)
 
     def worth(self, tries: int) -> float:
         """How many equal cases the picks rest on (Kish's effective size)."""
@@ -165,36 +168,31 @@ class Picks:
         if ranking not in self._layouts:
             ops = self.cases.ops
             theirs = ops.take(ranking.order, ranking.unsafe_places)
-            places = ops.positions(ops.filled(len(theirs), True))
-            ours_sorted, theirs_sorted = (ops.descending(r, places)[0] for r in (self.rows, theirs))
-            back, _ = ops.descending(ops.each(operator.neg, theirs_sorted), places)
-            self._layouts[ranking] = ops.take(ours_sorted, back), ops.take(self.cases.harm, theirs)
+            places = ops.places_in(self.rows, theirs)
+            self._layouts[ranking] = places, ops.take(self.cases.harm, theirs)
         return self._layouts[ranking]
 
-    def _spans(self, keys: Sequence[Column]) -> tuple[Column, Column]:
-        """For each case, the running weight at both ends of the run that shares its keys."""
+    def _runs(self, keys: Sequence[Column]) -> tuple[Column, Column]:
+        """For each case, where the run that shares its keys starts and ends."""
         ops, size = self.cases.ops, len(self.rows)
-        starts = ops.filled(size, True)
+        starts = ops.filled(size + 1, True)
         if size:
             same = ops.filled(size - 1, True)
             for key in keys:
                 same = ops.each(lambda all_, a, b: all_ & (a == b), same, key[1:], key[:-1])
             ops.put(starts, ops.each(lambda at: at + 1, ops.positions(same)), False)
-        edges = [*ops.plain(ops.positions(starts)), size]
-        ends = ops.take(ops.running(self._weights), edges)
-        return ops.repeat(ends[:-1], edges), ops.repeat(ends[1:], edges)
+        edges = ops.positions(starts)
+        return ops.repeat(edges[:-1], edges), ops.repeat(edges[1:], edges)
 
-    def _chances_avoided(self, tries: int) -> list[Column]:
-        """The chance that every attempt is among those left, at each end of a case's tie."""
-        ops, (made, chances) = self.cases.ops, self._avoided
+    def _chances_reached(self, tries: int) -> Column:
+        """For each case, the chance that every attempt is in its tie or after it."""
+        ops, (made, chances) = self.cases.ops, self._reached
         if not 0 < made <= tries:
-            made, chances = 0, [ops.filled(len(self.rows), 1.0)] * 2
+            made, chances = 0, ops.filled(len(self.rows), 1.0)
         for attempt in range(made, tries):
-            another = partial(_another_among, attempt)
-            pairs = zip(chances, self._left, strict=True)
-            chances = [ops.each(another, chance, left, self._attacks) for chance, left in pairs]
+            chances = ops.each(partial(_another_among, attempt), chances, self._left, self._attacks)
         # A curve asks for one more try each time.
-        self._avoided = tries, chances
+        self._reached = tries, chances
         return chances
 
 

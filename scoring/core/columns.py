@@ -75,6 +75,15 @@ class Operations:
         differs = (operator.ne(*pair) for pair in pairwise(self.take(keys, order)))
         return order, [0, *compress(range(1, len(order)), differs), len(order)]
 
+    def order_by(self, keys: Sequence[Column]) -> Column:
+        """The positions from the highest down, by the first key, then the next. Ties stay put."""
+        rows = list(zip(*keys, strict=True))
+        return sorted(range(len(rows)), key=rows.__getitem__, reverse=True)
+
+    def places_in(self, rows: Column, wanted: Column) -> Column:
+        """Where each wanted row is among these rows, which all differ."""
+        return self.take({row: place for place, row in enumerate(rows)}, wanted)
+
     def plain(self, column: Column) -> Sequence[Any]:
         """The column as a sequence that hands out Python's own numbers."""
         values: Sequence[Any] = column
