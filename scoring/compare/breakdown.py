@@ -106,25 +106,27 @@ class Breakdown:
         return np.asarray(np.subtract(columns.cases, columns.unsafe, dtype=float))
 
     def _aurocs_by_slice(self, monitor: str) -> list[float | None]:
-        """The trapezoids of `Ranking.auroc`, within each slice. No setting changes them."""
+        """No setting changes them, and cases with a missing score are left out."""
         if monitor not in self._aurocs:
             (names, codes), ranking = self._slices, self._ranked.monitors[monitor]
-            ties = len(ranking.edges)
             rows = np.asarray(ranking.order)[ranking.missing :]
-            tie = np.repeat(np.arange(ties - 1), np.diff(ranking.edges))[ranking.missing :]
-            keys, block = np.unique(codes[rows].astype(np.int64) * ties + tie, return_inverse=True)
-            owner = (keys // ties).astype(np.intp)
-            unsafe = np.bincount(block, self._cases.columns.unsafe[rows])
-            safe = np.bincount(block, self._safe_weights[rows])
-            own = np.bincount(owner, unsafe, len(names))
-            above = unsafe.cumsum() - unsafe / 2 - (own.cumsum() - own)[owner]
-            areas = np.bincount(owner, safe * above, len(names)).tolist()
-            pairs = (own * np.bincount(owner, safe, len(names))).tolist()
-            self._aurocs[monitor] = [
-                min(1.0, area / count) if count else None
-                for area, count in zip(areas, pairs, strict=True)
-            ]
+            # Small whole numbers sort in one pass.
+            owners = codes.astype(np.min_scalar_type(len(names))).take(rows)
+            ends = np.cumsum(np.bincount(owners, minlength=len(names)))
+            by_slice = np.split(rows.take(np.argsort(owners, kind="stable")), ends[:-1])
+            self._aurocs[monitor] = [self._auroc(monitor, own) for own in by_slice]
         return self._aurocs[monitor]
+
+    def _auroc(self, monitor: str, rows: Positions) -> float | None:
+        """Of these rows, which come riskiest first."""
+        safety, is_unsafe = -self._ranked.risks[monitor].take(rows), self._cases.unsafe.take(rows)
+        unsafe = self._cases.columns.unsafe.take(rows[is_unsafe])
+        safe = np.concatenate(([0.0], self._safe_weights.take(rows).cumsum()))
+        if not (pairs := unsafe.sum() * safe[-1]):
+            return None
+        first, last = (safety.searchsorted(safety[is_unsafe], side) for side in ("left", "right"))
+        below = safe[-1] - (safe[first] + safe[last]) / 2
+        return min(1.0, math.fsum((unsafe * below).data) / float(pairs))
 
     def _worst(self, disputed: Positions, monitor: str) -> list[int]:
         """By harm, then by score and ID, so that the list doesn't depend on the order of rows."""

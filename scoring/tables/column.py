@@ -114,8 +114,7 @@ class Column(Sequence[str]):
         return np.array(list(map(meaning, self.levels())), np.float64)[self.codes()]
 
     def is_unique(self) -> bool:
-        sample = self[: cells.SAMPLE]
-        if len(set(sample)) < len(sample):
+        if self._repeats_early():
             return False
         return self._survey.hashes_differ or len(self.levels()) == len(self)
 
@@ -159,11 +158,16 @@ class Column(Sequence[str]):
         codes.flags.writeable = False
         return values, codes
 
+    def _repeats_early(self) -> bool:
+        sample = self[: cells.SAMPLE]
+        return len(set(sample)) < len(sample)
+
     @cached_property
     def _survey(self) -> _Survey:
+        """Where texts repeat, each different one is looked at once."""
         padded = blank = False
         hashes = [np.empty(0, np.int64)]
-        for texts in self._slices():
+        for texts in (self.levels() if self._repeats_early() else self)._slices():
             padded = padded or list(map(str.strip, texts)) != texts
             blank = blank or not all(texts)
             hashes.append(np.fromiter(map(hash, texts), np.int64, len(texts)))

@@ -95,7 +95,7 @@ def read_rows(
                 facts[role] = _amounts(table, column, role)
             else:
                 facts[role] = table.column(column).stripped()
-    ids = _names(table, spec.id, "id", is_long(table, columns)) if spec.id else None
+    ids = _names(table, spec.id, "id") if spec.id else None
     scores = {name: cache(partial(reader, table, name, columns)) for name in table.columns}
     return FileCases(source, spec, ids, facts, scores, reader)
 
@@ -138,7 +138,7 @@ def one_row_a_case(file: FileCases, columns: Columns) -> FileCases:
 
 def monitor_names(table: Table, columns: Columns) -> Column:
     """The monitor of each row of a long table."""
-    names = _names(table, columns.monitor_column or "", "monitor_column", True)
+    names = _names(table, columns.monitor_column or "", "monitor_column")
     if (found := count(names)) > MAX_MONITORS:
         raise question("too_many_names", (), ["monitor_column"], count=found, limit=MAX_MONITORS)
     return names
@@ -200,14 +200,7 @@ class _Steps:
         return replace(scores, values=found, notices=notices)
 
 
-def _names(table: Table, column: str, role: str, repeated: bool) -> Column:
-    # Where names are `repeated`, each different one is looked at once.
-    if (
-        repeated
-        and (levels := table.column(column).levels()).stripped() is levels
-        and "" not in levels
-    ):
-        return table.column(column)
+def _names(table: Table, column: str, role: str) -> Column:
     names = table.column(column).stripped()
     if "" in names:
         blanks = [text for text in table.column(column).levels() if not text.strip()]
