@@ -342,9 +342,9 @@ def test_the_readme_says_what_chosen_measurements_are_worth(root):
 
 def test_the_readmes_speeds_are_those_of_the_manual(root):
     readme, manual = ((root / n).read_text("utf-8") for n in ("README.md", "docs/performance.md"))
-    gains = re.findall(r"([\d.]+) times as fast", " ".join(readme.split()))
+    gains = re.findall(r"([\d.]+(?: to [\d.]+)?) times as fast", " ".join(readme.split()))
     (row,) = (line for line in manual.splitlines() if line.startswith("| `ioi_8192`"))
-    assert gains and set(gains) <= set(re.findall(r"[\d.]+", row))
+    assert gains and all(f"| {gain} " in row for gain in gains)
 
 
 def test_a_task_calls_itself_confounded_exactly_when_its_board_is():
