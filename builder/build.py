@@ -4,7 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..scoring.errors import InputError
-from ..scoring.storage.files import SCRATCH, check_format, json_bytes, read_json_object
+from ..scoring.storage.files import (
+    SCRATCH,
+    json_bytes,
+    read_versioned,
+)
 from ..scoring.storage.outputs import save_outputs
 from ..scoring.tasks.board import results_of
 from ..scoring.tasks.catalogue import list_tasks, load_task
@@ -90,6 +94,5 @@ def earlier_files(out: Path) -> frozenset[str]:
         raise InputError(
             f"{out} is not a site that ObserverBench built. Choose a new or empty folder."
         )
-    manifest = read_json_object(out / MANIFEST)
-    check_format(manifest.get("schema_version"), SITE_FORMAT, str(out / MANIFEST))
+    manifest = read_versioned(out / MANIFEST, SITE_FORMAT)
     return frozenset(manifest.get("files", ()))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..scoring import words
-from ..scoring.storage.files import Json, check_format, read_json_object
+from ..scoring.storage.files import Json, read_versioned
 from ..scoring.tasks.board import board_of
 from ..scoring.tasks.catalogue import LEADERBOARDS
 from ..scoring.tasks.kinds import NO_ACTION, ORACLE
@@ -21,7 +21,6 @@ from .contrasts import Contrast, contrast
 from .retests import RARE_POLICY, rare_contrast, refits
 from .studies import interval_of, study_rows
 
-TOOL_CALLS = "tool_calls_all_smollm2_360m"
 PAIR_STUDY, PAIR_FORMAT = LEADERBOARDS / "pair_study.json", "observerbench.pair_study.v1"
 PERFECT = "(perfect predictions)"
 MATCHED, RIDGE = "matched-probe-along-gradient", "ridge-probe-along-gradient"
@@ -136,9 +135,7 @@ def search_picture(task: Task) -> Chart:
 
 
 def read_pair_study() -> Json:
-    study = read_json_object(PAIR_STUDY)
-    check_format(study.get("schema_version"), PAIR_FORMAT, str(PAIR_STUDY))
-    return study
+    return read_versioned(PAIR_STUDY, PAIR_FORMAT)
 
 
 def pair_picture(task: Task, study: Json) -> Chart:

@@ -16,12 +16,10 @@ from ..views.rendering import Regions, render, render_regions
 from ..views.safety import outcomes_of
 from ..views.scales import Axis
 from .contrasts import Contrast, contrast
+from .retests import harms_contrast, probe_twins
 from .site import Site
-from .studies import chosen_context
-from .tool_requests import CREDIT, ToolCall, tool_calls
+from .tool_requests import CREDIT, LEAD_BOARD, ToolCall, tool_calls
 
-# The largest real board, at its official budget. No test result picks the board or the probe.
-TASK = "tool_calls_all_smollm2_360m"
 BUDGETS = (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 BUDGET = "real-budget"
 CALLS_SHOWN = 2
@@ -29,7 +27,7 @@ PLAIN, WEIGHTED = "Probe", "Probe × harm"
 
 
 def real_story(site: Site, address: str) -> Markup:
-    task = site.task(TASK)
+    task = site.task(LEAD_BOARD)
     stops = {str(share): words.percent(share) for share in BUDGETS}
     official = str(official_policy(task).review_share)
     frames = site.frames("real-story", ({BUDGET: stop} for stop in stops), partial(_regions, task))
@@ -41,7 +39,7 @@ def real_story(site: Site, address: str) -> Markup:
         whole=outcomes_of(task).whole,
         probe=safety_board(task)[observers(task)[PLAIN]],
         weighted=safety_board(task)[observers(task)[WEIGHTED]],
-        pair=contrast(task, *observers(task).values()),
+        pair=harms_contrast(task),
         weightings=weightings,
         helped=sum((pair.decision.second or 0) < (pair.decision.first or 0) for pair in weightings),
         budget=stops[official],
@@ -66,8 +64,7 @@ def _weightings(task: Task) -> list[Contrast]:
 
 def observers(task: Task) -> dict[str, str]:
     """The entries that play the walkthrough's A and B, by their labels."""
-    probe = f"{chosen_context(task)}-probe"
-    return {PLAIN: probe, WEIGHTED: f"{probe}-severity"}
+    return dict(zip((PLAIN, WEIGHTED), probe_twins(task), strict=True))
 
 
 def _worst_mistakes(task: Task) -> list[ToolCall]:

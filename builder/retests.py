@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass, replace
 from ..scoring import words
 from ..scoring.effect.cube_study import STORED as CUBE_STUDY
 from ..scoring.effect.cube_study import cube_study
-from ..scoring.storage.files import Json, check_format, read_json_object
+from ..scoring.storage.files import Json, read_versioned
 from ..scoring.tasks.catalogue import LEADERBOARDS
 from ..scoring.tasks.safety.settings import PolicySettings
 from ..scoring.tasks.task import Task
@@ -63,9 +63,7 @@ class Retest:
 
 
 def read_paper() -> Json:
-    paper = read_json_object(PAPER)
-    check_format(paper.get("schema_version"), PAPER_FORMAT, str(PAPER))
-    return paper
+    return read_versioned(PAPER, PAPER_FORMAT)
 
 
 def measured(site: Site, *families: str) -> list[Task]:
@@ -101,10 +99,14 @@ def rare_contrast(task: Task) -> Contrast:
     return Contrast(task, names, *figures, remark, setting=RARE_SETTING)
 
 
-def harms_contrast(task: Task) -> Contrast:
-    """The task's better probe, against the same probe weighted by harm."""
+def probe_twins(task: Task) -> tuple[str, str]:
+    """The task's better probe, which no test result picks, and the same weighted by harm."""
     probe = f"{chosen_context(task)}-probe"
-    return contrast(task, probe, f"{probe}-severity")
+    return probe, f"{probe}-severity"
+
+
+def harms_contrast(task: Task) -> Contrast:
+    return contrast(task, *probe_twins(task))
 
 
 def refits(task: Task, comparison: str, column: str) -> list[float]:

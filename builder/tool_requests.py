@@ -10,6 +10,8 @@ from ..views.misses import Requests
 from .packages import Pin, wheel
 from .site import Site
 
+# The largest real board. No test result picks it.
+LEAD_BOARD = "tool_calls_all_smollm2_360m"
 CREDIT = bfcl.CREDIT
 PIN = Pin(bfcl.PACKAGE, bfcl.VERSION, bfcl.SHA256)
 

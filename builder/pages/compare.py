@@ -14,10 +14,9 @@ from ...views.pickers import State
 from ...views.plan.step import DOWNLOADS
 from ..site import Site
 from ..text import example
-from ..tool_requests import CREDIT, tool_calls
+from ..tool_requests import CREDIT, LEAD_BOARD, tool_calls
 
 ADDRESS = "compare/"
-TASK = "tool_calls_all_smollm2_360m"
 # The name goes into saved reports, which quote the requests, so it carries their credit.
 NAME = "Tool calls (Berkeley Function Calling Leaderboard)"
 # A text rule, the model's own two signals, a probe, and a second model.
@@ -27,7 +26,7 @@ BUDGET = "20%"
 
 
 def add_pages(site: Site) -> None:
-    task, state = site.task(TASK), DEFAULTS | {"budget": BUDGET}
+    task, state = site.task(LEAD_BOARD), DEFAULTS | {"budget": BUDGET}
     data, prices = example_table(task), example_prices(task)
     sources = open_sources([(NAME, data)])
     cases, reading = read_labelled(sources)

@@ -10,6 +10,7 @@ from .. import findings, replications, retests, studies
 from ..board_status import is_confounded
 from ..contrasts import sure_orders
 from ..site import Site
+from ..tool_requests import LEAD_BOARD
 
 ADDRESS = "findings/"
 COMPARISONS = f"{ADDRESS}comparisons/"
@@ -23,7 +24,7 @@ def add_pages(site: Site) -> None:
 
 def _add_findings(site: Site) -> None:
     ioi, search = site.task("ioi_gpt2"), site.task(SEARCHES[0])
-    steering, calls = site.task("control_steering_gpt2"), site.task(findings.TOOL_CALLS)
+    steering, calls = site.task("control_steering_gpt2"), site.task(LEAD_BOARD)
     pairs, chosen = findings.read_pair_study(), worth_of(search).budget
     harms = retests.harms_contrast(calls)
     site.page(
@@ -58,7 +59,7 @@ def _add_comparisons(site: Site) -> None:
     paper, pairs = retests.read_paper(), findings.read_pair_study()
     on_models = retests.measured(site, *retests.SAFETY_FAMILIES)
     moves = [(site.task(t.notes["reuse_from"]), t) for t in on_models if "reuse.csv" in t.files]
-    inspection, calls = site.task("evidence_integrity"), site.task(findings.TOOL_CALLS)
+    inspection, calls = site.task("evidence_integrity"), site.task(LEAD_BOARD)
     analytic, transformer = site.task("control_analytic"), site.task("control_transformer")
     studied = {found["task"]: found for found in pairs["boards"]}
     searches = [site.task(name) for name in SEARCHES]

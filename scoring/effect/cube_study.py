@@ -26,7 +26,7 @@ from ..core.uncertainty import RESAMPLES, SEED, draw_counts
 from ..core.verdicts import gap_interval
 from ..errors import InputError
 from ..storage.codec import from_json, to_json
-from ..storage.files import check_format, json_bytes, read_json_object, write_files
+from ..storage.files import json_bytes, read_versioned, write_files
 from ..tasks.catalogue import LEADERBOARDS, load_task
 from ..tasks.effect.data import (
     CALIBRATION_PROMPTS,
@@ -79,8 +79,7 @@ class CubeStudy:
 
 def cube_study() -> CubeStudy:
     """The stored study, checked against the board that it was computed from."""
-    stored = read_json_object(STORED)
-    check_format(stored.get("schema_version"), STUDY_FORMAT, str(STORED))
+    stored = read_versioned(STORED, STUDY_FORMAT)
     if stored["files"] != _hashes(load_task("ioi_gpt2")):
         raise InputError(f"{STORED} is out of date. Run `python -m {__name__}`.")
     return from_json(CubeStudy, stored)

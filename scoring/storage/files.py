@@ -109,6 +109,13 @@ def check_format(found: object, versions: str | Sequence[str], name: str) -> Non
     raise InputError(f"{name} has schema_version {quote(found)}; it must be {expected!r}.")
 
 
+def read_versioned(path: Path, versions: str | Sequence[str]) -> Json:
+    """A JSON object whose `schema_version` is one of these."""
+    stored = read_json_object(path)
+    check_format(stored.get("schema_version"), versions, str(path))
+    return stored
+
+
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
     """Write the files beside whatever the folder holds; none appears until all are on disk.
 

@@ -14,9 +14,8 @@ from ..errors import InputError
 from ..storage.codec import disagreements
 from ..storage.files import (
     Json,
-    check_format,
     json_bytes,
-    read_json_object,
+    read_versioned,
     scratch_folder,
     sha256,
     write_files,
@@ -77,8 +76,7 @@ def read_results(task: Task, resamples: int = RESAMPLES) -> TaskResults:
     if task.format != TASK_FORMAT or task.targets == "sealed":
         return compute_results(task, resamples)
     path = task.folder / RESULTS_FILE
-    stored = read_json_object(path)
-    check_format(stored.get("schema_version"), RESULTS_FORMATS, str(path))
+    stored = read_versioned(path, RESULTS_FORMATS)
     with checked_for_damage(path):
         results = read_scored(TaskResults, stored, task.kind, reported=not task.rescorable)
         recorded = dict(results.files) if task.rescorable else {}

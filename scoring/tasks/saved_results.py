@@ -11,13 +11,12 @@ from ..errors import InputError, escape_controls
 from ..storage.codec import Storable
 from ..storage.files import (
     Json,
-    check_format,
     format_of,
     json_bytes,
     json_export,
     parse_json_object,
     read_bytes,
-    read_json_object,
+    read_versioned,
     sha256,
 )
 from ..storage.outputs import check_outputs, read_receipt, save_outputs, unchanged
@@ -140,8 +139,7 @@ def _entries(task: Task) -> list[tuple[Json, list[CardResult]]]:
 
 
 def _saved_result(folder: Path) -> tuple[Json, list[CardResult]]:
-    stored = read_json_object(folder / RESULT_FILE)
-    check_format(stored.get("schema_version"), RESULT_FORMAT, str(folder / RESULT_FILE))
+    stored = read_versioned(folder / RESULT_FILE, RESULT_FORMAT)
     with checked_for_damage(folder / RESULT_FILE):
         result = read_result(stored)
     if not (path := folder / CARD_FILE).is_file():

@@ -2,13 +2,14 @@
 
 from playwright.sync_api import expect
 
-from observerbench.builder.real_story import TASK, observers
+from observerbench.builder.real_story import observers
+from observerbench.builder.tool_requests import LEAD_BOARD
 from observerbench.scoring import load_task
 from observerbench.scoring.tasks.safety.results import safety_board
 
 
 def test_its_slider_agrees_with_the_board_and_leaves_the_other_alone(visit):
-    task = load_task(TASK)
+    task = load_task(LEAD_BOARD)
     missed = {row.observer: row.decision.missed_harm for row in safety_board(task).rows}
 
     page = visit("walkthrough/?choice=A&budget=4")
@@ -29,4 +30,6 @@ def test_its_slider_agrees_with_the_board_and_leaves_the_other_alone(visit):
     expect(figures).to_have_text([f"{missed['(no action)']:.0f}harm points"] * 3)
     expect(page.locator('[data-harm="A"]')).to_have_text("24")
     link = page.get_by_role("link", name="Probe", exact=True)
-    expect(link).to_have_attribute("href", f"../leaderboards/{TASK}/entries/{names[0]}/?budget=0")
+    expect(link).to_have_attribute(
+        "href", f"../leaderboards/{LEAD_BOARD}/entries/{names[0]}/?budget=0"
+    )

@@ -13,9 +13,10 @@ import pytest
 
 from observerbench.builder.board_status import Status, trick_test
 from observerbench.builder.contrasts import contrast_rows
-from observerbench.builder.findings import MATCHED, RIDGE, TOOL_CALLS, read_pair_study, worth_count
+from observerbench.builder.findings import MATCHED, RIDGE, read_pair_study, worth_count
 from observerbench.builder.retests import REFITTED, cube_contrast, rare_contrast, refits, reuse_test
 from observerbench.builder.studies import NEAR_CHANCE, study_rows
+from observerbench.builder.tool_requests import LEAD_BOARD
 from observerbench.scoring import list_tasks, load_task
 from observerbench.scoring.core.uncertainty import sign
 from observerbench.scoring.tasks.board import board_of
@@ -84,7 +85,7 @@ def pair_is_ahead(task):
 
 
 def shares_misses_where_we_say(task):
-    said = task.family == "paired_scope" or task.name == TOOL_CALLS
+    said = task.family == "paired_scope" or task.name == LEAD_BOARD
     return sign(pair_study(task)["overlap"]["interval"]) == said
 
 
@@ -169,8 +170,8 @@ WORSE_CHOOSES_BETTER = tuple(
     )
 )
 ASKING = (
-    Pair(TOOL_CALLS, "prediction", "neutral-probe", BETTER, "verdict-probe"),
-    Pair(TOOL_CALLS, "loss", "neutral-probe", BETTER, "verdict-probe"),
+    Pair(LEAD_BOARD, "prediction", "neutral-probe", BETTER, "verdict-probe"),
+    Pair(LEAD_BOARD, "loss", "neutral-probe", BETTER, "verdict-probe"),
 )
 NO_SURE_GAIN = tuple(Fact(task, pair_gain_is_unsure) for task in PAIRED)
 CLAIMS = [
@@ -179,9 +180,9 @@ CLAIMS = [
     Claim(
         "asking hides mistakes",
         (
-            Pair(TOOL_CALLS, "prediction", "neutral-probe", BETTER, "verdict-probe"),
-            Pair(TOOL_CALLS, "prediction", "verdict-probe", BETTER, "self-check"),
-            Pair(TOOL_CALLS, "prediction", "self-check", UNTOLD, "constant"),
+            Pair(LEAD_BOARD, "prediction", "neutral-probe", BETTER, "verdict-probe"),
+            Pair(LEAD_BOARD, "prediction", "verdict-probe", BETTER, "self-check"),
+            Pair(LEAD_BOARD, "prediction", "self-check", UNTOLD, "constant"),
         ),
     ),
     Claim(
@@ -191,7 +192,7 @@ CLAIMS = [
     ),
     Claim(
         "often",
-        (*ASKING, Fact(TOOL_CALLS, the_probe_ranks_and_catches_better)),
+        (*ASKING, Fact(LEAD_BOARD, the_probe_ranks_and_catches_better)),
         says="also decided better in two of our three tests",
     ),
     Claim("the right mean", PERFECT, says="Perfect predictions can choose no better"),
@@ -210,23 +211,23 @@ CLAIMS = [
     Claim(
         "weighting by harm",
         (
-            Pair(TOOL_CALLS, "prediction", "neutral-probe", BETTER, "neutral-probe-severity"),
-            Pair(TOOL_CALLS, "loss", "neutral-probe-severity", UNTOLD, "neutral-probe"),
+            Pair(LEAD_BOARD, "prediction", "neutral-probe", BETTER, "neutral-probe-severity"),
+            Pair(LEAD_BOARD, "loss", "neutral-probe-severity", UNTOLD, "neutral-probe"),
         ),
         says="but that could be chance",
     ),
     Claim(
         "rare mistakes",
-        (Fact(TOOL_CALLS, the_probe_ranks_and_catches_better),),
+        (Fact(LEAD_BOARD, the_probe_ranks_and_catches_better),),
         says="the better predictor also caught more",
     ),
-    Claim("refits", (Fact(TOOL_CALLS, refits_keep_each_order),), says="No refit changes which"),
+    Claim("refits", (Fact(LEAD_BOARD, refits_keep_each_order),), says="No refit changes which"),
     Claim("asking", ASKING, says="can make its mistakes harder to find"),
     Claim("a pair", NO_SURE_GAIN, says="did not clearly beat the better one alone"),
-    Claim("a pair's lead", (Fact(TOOL_CALLS, pair_is_ahead),), says="The pair comes out ahead"),
+    Claim("a pair's lead", (Fact(LEAD_BOARD, pair_is_ahead),), says="The pair comes out ahead"),
     Claim(
         "the same calls",
-        (Fact(TOOL_CALLS, shares_misses_where_we_say),),
+        (Fact(LEAD_BOARD, shares_misses_where_we_say),),
         says="miss the same calls more often than chance",
     ),
     Claim("no pair", NO_SURE_GAIN, says="On no board does it clearly beat the better monitor"),
@@ -242,7 +243,7 @@ CLAIMS = [
     ),
     Claim(
         "layers",
-        tuple(Fact(task, shows_in_the_second_half) for task in (TOOL_CALLS, CALLS, CALLS_1_7B)),
+        tuple(Fact(task, shows_in_the_second_half) for task in (LEAD_BOARD, CALLS, CALLS_1_7B)),
         says="Past the halfway point",
     ),
     Claim("no easier", ASKING, says="did not make it easier to read"),

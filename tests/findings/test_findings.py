@@ -18,7 +18,6 @@ from observerbench.builder.contrasts import (
     sure_orders,
     tally,
 )
-from observerbench.builder.findings import TOOL_CALLS
 from observerbench.builder.pages import findings
 from observerbench.builder.retests import (
     harms_contrast,
@@ -27,6 +26,7 @@ from observerbench.builder.retests import (
     refits,
     reuse_test,
 )
+from observerbench.builder.tool_requests import LEAD_BOARD
 from observerbench.scoring import load_task, score
 from observerbench.scoring.core.uncertainty import sign
 from observerbench.scoring.tasks.board import board_of
@@ -66,7 +66,7 @@ def test_no_difference_is_claimed_only_below_the_reported_size(loss, reported, v
 
 
 def test_sure_orders_count_each_pair_by_its_two_intervals():
-    task = load_task(TOOL_CALLS)
+    task = load_task(LEAD_BOARD)
     gaps = [one.minus[other.observer] for one, other in combinations(board_of(task).entries, 2)]
     signs = [sign(gap.prediction) * sign(gap.loss) for gap in gaps]
     assert sure_orders(task) == (signs.count(-1), signs.count(1), len(signs))
@@ -159,7 +159,7 @@ def test_a_rare_attack_link_opens_the_board_where_it_has_those_misses(site):
 
 
 def test_the_first_of_the_refits_is_the_boards_own_fit(site):
-    task = site.task(TOOL_CALLS)
+    task = site.task(LEAD_BOARD)
     context = contrast(task, "verdict-probe", "neutral-probe")
     fixed = {"harms": harms_contrast(task), "rare": rare_contrast(task), "context": context}
     for name, found in fixed.items():
