@@ -70,8 +70,9 @@ def test_the_analytic_score_is_pythons_and_a_loop_behind_a_picker_can_be_stopped
         assert there[key] == pytest.approx(here[key], rel=1e-6)
     worst = page.locator("[data-episode]").first
     worst.click()
-    for part in worst.inner_text().split(" · "):
-        expect(page.locator(TITLE)).to_contain_text(part)
+    expect(page.locator(TITLE)).to_contain_text(
+        "“{}” ({})".format(*worst.inner_text().split(" · "))
+    )
     expect(episode).not_to_have_attribute("data-stale", "")
 
     # It hangs in its second episode, whichever that is.
