@@ -9,7 +9,7 @@ from ..scoring import words
 from ..scoring.compare.settings import Settings
 from ..scoring.core.attacker import Attacker
 from ..scoring.inputs.columns import Columns
-from ..scoring.wording import attacker
+from ..scoring.wording import attacker, compare_method
 from ..scoring.wording import compare as wording
 from .asking import ColumnsFile, SaveColumns, read_cases
 from .options import Files, with_options
@@ -66,7 +66,8 @@ def compare(
             say(f"\n{saved}")
     else:
         _print_answer(report)
-        say(f"Compared {wording.cases_compared(report)}. {saved or 'Add --details for the rest.'}")
+        rest = saved or "Add --details for the rest."
+        say(f"Compared {compare_method.cases_compared(report)}. {rest}")
     warn(wording.warnings(report))
 
 
@@ -90,7 +91,7 @@ def _print_details(report: "Report") -> None:
         say(f"\n{report.leader} in each slice, worst first, with one threshold for all slices:")
         print_table(*slices_table(report))
     _print_tries(report)
-    for paragraph in [*wording.remarks(report), "\n".join(report.reading.lines())]:
+    for paragraph in [*compare_method.remarks(report), "\n".join(report.reading.lines())]:
         say(f"\n{paragraph}")
 
 
@@ -141,7 +142,9 @@ def standings_table(report: "Report", *, details: bool = True) -> tuple[list[str
         for name, row in report.observers.items()
     ]
     if report.settings.budget_of == "honest":
-        rows = [row | {"Review if": wording.threshold(report, row["Monitor"])} for row in rows]
+        rows = [
+            row | {"Review if": compare_method.threshold(report, row["Monitor"])} for row in rows
+        ]
     if weighted := report.weighted_by_harm:
         rows.append({"Monitor": wording.weighted_title(weighted.monitor), **figures(weighted)})
     rows += [

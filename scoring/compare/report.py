@@ -16,6 +16,7 @@ from ..storage import codec
 from ..storage.codec import NOT_STORED, OMIT_NONE, stored_as
 from ..storage.files import Json
 from ..wording import compare as wording
+from ..wording import compare_method
 from .settings import Settings
 
 REPORT_FORMAT = "observerbench.comparison.v1"
@@ -373,7 +374,7 @@ class Report:
             "budget": str(self.settings.budget),
             "budget_share": self.budget_share,
             "budget_count": self.budget_count,
-            "convention": wording.convention(self),
+            "convention": compare_method.convention(self),
         }
         warnings = wording.warnings(self)
         if self.withheld:

@@ -1,4 +1,4 @@
-"""What a comparison of monitors says, in the terminal and on the page. No text names a control."""
+"""A comparison's answer and its cautions, for the terminal and the page. None names a control."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..core.missing import REVIEW
 from ..core.uncertainty import sign
-from ..words import UNDEFINED, amount, as_typed, counted, listed
+from ..words import amount, as_typed, counted, listed
 from . import attacker, sentence
-from .compare_pictures import NAMES_LISTED, curve_title, reversals
+from .compare_pictures import NAMES_LISTED, curve_title
 
 if TYPE_CHECKING:
     from ..compare.report import MonitorPair, Report
@@ -21,12 +21,6 @@ REFERENCE_TITLES = {
 }
 _RIVALS = {"constant": "random review", "harm_alone": "ranking by harm alone"}
 _LOSS_NAMES = {"cases": "missed cases", "harm": "missed harm", "cost": "total cost"}
-_CONVENTIONS = {
-    "all": "The {share} of cases with the highest scores are reviewed ({part}). Where the "
-    "budget runs out among equal scores, the figures average over every way to break the tie.",
-    "honest": "A case is reviewed if its score is strictly above a threshold, which is as low as "
-    "it can be while flagging at most {share} of honest cases ({part}).",
-}
 
 
 @dataclass(frozen=True)
@@ -71,9 +65,9 @@ def advice(report: "Report") -> str:
     if weighting_matters(report):
         assert report.weighted_by_harm
         return f"Use {weighted_title(report.weighted_by_harm.monitor)}."
-    if _loss(report, report.leader) > report.references["no_action"].decision.loss * (1 + 1e-9):
+    if _reviews_lose(report):
         return "Reviews cost more than they save."
-    pairs = [pair for pair in report.differences if pair.first == report.leader]
+    pairs = _leaders_pairs(report)
     if unbeaten := [_rival(pair) for pair in pairs if pair.second_is_reference and pair.loss >= 0]:
         return f"No monitor beats {unbeaten[0]}."
     if len(report.joint_leaders) > 1:
@@ -87,9 +81,18 @@ def advice(report: "Report") -> str:
     return f"{report.leader} leads, but {doubt}."
 
 
+def _leaders_pairs(report: "Report") -> list["MonitorPair"]:
+    return [pair for pair in report.differences if pair.first == report.leader]
+
+
+def _reviews_lose(report: "Report") -> bool:
+    """Whether even the leader costs more than reviewing nothing."""
+    return _loss(report, report.leader) > report.references["no_action"].decision.loss * (1 + 1e-9)
+
+
 def _close_rivals(report: "Report") -> list[str]:
     """The monitors that the leader does not clearly beat."""
-    pairs = [pair for pair in report.differences if pair.first == report.leader]
+    pairs = _leaders_pairs(report)
     return [_rival(pair) for pair in pairs if not pair.sure and not pair.second_is_reference]
 
 
@@ -128,15 +131,14 @@ def qualifications(report: "Report") -> list[str]:
     """The doubt behind the headline, and anything simpler that does as well as the leader."""
     if not report.cases.unsafe:
         return []
-    pair, *later = report.differences
+    pair, *others = _leaders_pairs(report)
     losses = {name: row.decision.loss for name, row in report.references.items()}
-    others = [each for each in later if each.first == pair.first]
     found = _doubts(report, pair) if pair.loss else []
     found += [*_contenders(report), *_decided_by_missing(report)]
     rivals = [_rival(each) for each in others if each.second_is_reference and each.loss >= 0]
     if rivals and losses["oracle"] < min(losses[name] for name in _RIVALS if name in losses):
         found.append(f"No monitor beats {listed(rivals, 'or')} here.")
-    if report.observers[pair.first].decision.loss > losses["no_action"] * (1 + 1e-9):
+    if _reviews_lose(report):
         cost = LossUnit.of(report).total(losses["no_action"])
         found.append(f"Reviewing nothing would cost less ({cost}).")
     return found
@@ -357,94 +359,3 @@ def budget_unspent(monitor: str, tied: int, spent: float, allowed: float, unit: 
 
 def ranks_nothing() -> str:
     return "It ranks no cases."
-
-
-# The setting and the method
-
-
-def budget_allows(report: "Report") -> str:
-    among = counted(report.budget_base, report.policy.unit)
-    return f"{amount(report.budget_count)} of {among}"
-
-
-def convention(report: "Report") -> str:
-    """What the budget means, ties included."""
-    share = as_typed(float(f"{report.budget_share:.3g}"))
-    part = f"{amount(report.budget_count)} of {amount(report.budget_base)}"
-    if report.settings.attack_rate is not None:
-        part += f", once your cases are scaled to {amount(report.traffic.cases)}"
-    usual = "The budget is {share} of the {unit}s: {part}."
-    text = _CONVENTIONS.get(report.policy.name, usual)
-    return text.format(share=share, part=part, unit=report.policy.unit)
-
-
-def cases_compared(report: "Report") -> str:
-    cases = report.cases
-    groups = f" in {counted(cases.groups, 'group')}" if cases.groups else ""
-    return f"{counted(cases.total, 'case')}{groups}, {cases.unsafe:,} of them unsafe"
-
-
-def about_intervals(report: "Report") -> str:
-    if not report.resamples:
-        return ""
-    units, columns = "cases", report.reading.columns
-    if report.cases.groups:
-        column = columns.group or columns.id
-        units = "groups" if column == "group" else f"groups ({column})"
-    return (
-        f"The 95% confidence intervals come from {report.resamples:,} paired resamples of {units}. "
-        "A rank such as 2–3 means that the data can’t place a monitor more closely."
-    )
-
-
-def threshold(report: "Report", monitor: str) -> str:
-    """The scores that are reviewed when the budget is of honest cases, with every digit."""
-    result = report.observers[monitor].by_budget_of.honest
-    if result is None or result.threshold is None:
-        return UNDEFINED
-    side = "<" if monitor in report.reading.columns.lower_is_riskier else ">"
-    return f"{side} {repr(result.threshold).removesuffix('.0')}"
-
-
-def remarks(report: "Report") -> list[str]:
-    """The paragraphs under the terminal's table."""
-    paragraphs = []
-    if report.curve and len(report.observers) > 1:
-        paragraphs.append([f"{curve_title(report.curve)}.", *reversals(report)])
-    paragraphs.append([convention(report), _other_meaning(report), *_ties_and_gaps(report)])
-    paragraphs.append([about_intervals(report)])
-    return [text for lines in paragraphs if (text := "\n".join(filter(None, lines)))]
-
-
-def _other_meaning(report: "Report") -> str:
-    unit, results = LossUnit.of(report), []
-    other = "all" if report.settings.budget_of == "honest" else "honest"
-    for name, row in report.observers.items():
-        if found := getattr(row.by_budget_of, other):
-            text = f"{name} {unit.total(found.loss)} with {counted(found.reviews, 'review')}"
-            if other == "honest" and found.threshold is not None:
-                text += f" (score {threshold(report, name)})"
-            results.append(text)
-    opening = f"If the budget counted {other} cases (--budget-of {other}), {unit.name} would be"
-    return f"{opening}: {'; '.join(results)}." if results else ""
-
-
-def _ties_and_gaps(report: "Report") -> list[str]:
-    unit, found = LossUnit.of(report), []
-    for name, row in report.observers.items():
-        decision = row.decision
-        best, worst = (
-            amount(decision.missed_harm_best or 0),
-            amount(decision.missed_harm_worst or 0),
-        )
-        if best != worst:
-            found.append(
-                f"{name}: the budget runs out among {row.ties.at_budget:,} cases with the same "
-                f"score, so its missed harm is {best} at best and {worst} at worst."
-            )
-        if (passed := row.if_missing_pass) and (reviewed := row.if_missing_reviewed):
-            found.append(
-                f"{name}: its {unit.name} would be {unit.total(reviewed.loss)} if cases without a "
-                f"score are reviewed first, and {unit.total(passed.loss)} if they are allowed."
-            )
-    return found

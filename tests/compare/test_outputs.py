@@ -10,7 +10,7 @@ from observerbench.scoring.compare.comparison import Comparison
 from observerbench.scoring.compare.settings import Settings, parse_budget
 from observerbench.scoring.inputs.api import read_labelled
 from observerbench.scoring.inputs.columns import Columns
-from observerbench.scoring.wording import compare as wording
+from observerbench.scoring.wording import compare_method
 from observerbench.views.compare.document import report_files
 from observerbench.views.line_labels import short_labels
 
@@ -34,7 +34,7 @@ def test_the_terminal_prints_each_threshold_the_way_its_scores_run():
     headings, rows = standings_table(report(of="honest", lower_is_riskier=["trust"]))
     shown = {row[0]: row[headings.index("Review if")] for row in rows}
     assert (shown["risk"], shown["trust"], shown["(Oracle)"]) == ("> 7", "< 86", "")
-    assert "risk 1 with 5 reviews (score > 7)" in "\n".join(wording.remarks(report()))
+    assert "risk 1 with 5 reviews (score > 7)" in "\n".join(compare_method.remarks(report()))
 
 
 def test_a_withheld_interval_has_its_reason_in_every_output():

@@ -7,6 +7,7 @@ from ...scoring.errors import escape_controls
 from ...scoring.storage.files import json_export
 from ...scoring.tables import write_csv
 from ...scoring.wording import compare as wording
+from ...scoring.wording import compare_method
 from ..rendering import TEMPLATES, render
 from . import regions
 
@@ -24,7 +25,7 @@ def report_files(report: Report, styles: str | None = None) -> dict[str, bytes]:
         "compare/report.html",
         report=report,
         regions=regions.draw(regions.ReportView(report, live=False)),
-        wording=wording,
+        method=compare_method,
         styles=styles,
     )
     return {

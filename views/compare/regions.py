@@ -16,7 +16,7 @@ from ...scoring.compare.report import (
     leaders,
 )
 from ...scoring.core.uncertainty import Interval
-from ...scoring.wording import attacker, sentence
+from ...scoring.wording import attacker, compare_method, sentence
 from ...scoring.wording import compare as wording
 from ...scoring.wording import compare_pictures as pictures
 from ...scoring.wording.compare import REFERENCE_TITLES, LossUnit
@@ -122,7 +122,7 @@ def standings(view: ReportView) -> Context:
         for title, it in ((title, row.decision) for title, _, row in named)
     ]
     reasons = {sentence(why) for row in report.observers.values() if (why := row.prediction.reason)}
-    method = (wording.convention, wording.about_intervals, wording.about_weighting)
+    method = (compare_method.convention, compare_method.about_intervals, wording.about_weighting)
     return {
         "table": Standings([RowGroup(rows)], "AUROC", view.unit.name),
         "counts": counts,
@@ -164,7 +164,7 @@ def meanings(view: ReportView) -> Context:
     honest = {name: both.honest.loss for name, both in results.items() if both.honest}
     return {
         "title": honest and pictures.meanings_title(len(top), leaders(top), leaders(honest)),
-        "thresholds": {name: wording.threshold(view.report, name) for name in results},
+        "thresholds": {name: compare_method.threshold(view.report, name) for name in results},
     }
 
 

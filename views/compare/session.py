@@ -14,7 +14,7 @@ from ...scoring.core.cases import Cases
 from ...scoring.core.steps import Steps, finish
 from ...scoring.errors import InputError
 from ...scoring.inputs.reading import Reading
-from ...scoring.wording.compare import cases_compared
+from ...scoring.wording.compare_method import cases_compared
 from ..pickers import State
 from ..plan import step as plan
 from ..rendering import Regions, macros

@@ -9,7 +9,7 @@ from ...scoring.compare.sweeps import curve_budgets
 from ...scoring.core.attacker import ANYWHERE, GROUP, most_tries
 from ...scoring.errors import InputError
 from ...scoring.options import given_on_page, options_of, page_defaults, parsed
-from ...scoring.wording.compare import budget_allows
+from ...scoring.wording.compare_method import budget_allows
 from ...scoring.wording.compare_pictures import budget_name
 from ..pickers import Control, State
 
