@@ -92,7 +92,8 @@ export class Scorer {
 
   // Ends whatever is running; its calls reject with Stopped. The next call starts afresh.
   stop() {
-    this.#worker?.terminate();
+    // Python may throw as it is ended, and that must not pass for a failure of the next worker.
+    if (this.#worker) Object.assign(this.#worker, { onmessage: null, onerror: (event) => event.preventDefault() }).terminate();
     this.#started = undefined;
     this.#rejectAll(new Stopped("Stopped."));
   }

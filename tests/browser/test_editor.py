@@ -92,6 +92,25 @@ def test_errors_printing_and_dropped_code(visit):
     holds(page, "x = 2")
 
 
+def test_an_error_from_a_stopped_worker_leaves_the_next_one_running(visit):
+    page = visit(PAGE, ready=True)
+    # Python that is ended halfway sometimes throws as it goes.
+    page.evaluate("""() => {
+      const { terminate } = Worker.prototype;
+      Worker.prototype.terminate = function () {
+        terminate.call(this);
+        setTimeout(() => this.dispatchEvent(new ErrorEvent("error", { message: "NoGilError" })));
+      };
+    }""")
+    write_code(page, "print('started')\nwhile True: pass")
+    page.click("[data-run]")
+    expect(page.locator("[data-printed]")).to_contain_text("started")
+    page.click("[data-stop]")
+    expect(page.locator("[data-message]")).to_have_text("Stopped.")
+    expect(page.locator("html")).not_to_have_attribute("data-scorer", "loading")
+    assert page.get_attribute("html", "data-scorer") == "ready"
+
+
 def test_without_codemirror_the_plain_editor_keeps_the_code(visit):
     page = visit(None, python=False)
     page.context.route("**/codemirror-*/**", lambda route: route.abort())
